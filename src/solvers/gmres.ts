@@ -18,7 +18,6 @@ import {
   divide,
   increment,
   multiply,
-  negate,
   ratio,
   scalars,
   set,
@@ -32,6 +31,9 @@ import { endIteration, type Iteration, type System, stopAtMost, stopUnlessFinite
 
 /** A second projection below ε to this power, relative to what is left of the vector, is not subtracted. */
 const NEGLIGIBLE_POWER = 2 / 3;
+
+/** Where, in a copy of its block, the real part of the slot that lies `index` after this one is. */
+const positionOf = (slot: Slot, index = 0): number => slot.offset / 8 + 2 * index;
 
 /** What a cycle leaves for the host, in one block. Row k of a table, and entry k of a list, belong to iteration k. */
 class Journal {
@@ -49,6 +51,8 @@ class Journal {
   readonly #workspace: Workspace;
   readonly #size: number;
   readonly #mirror: Float64Array;
+  /** The columns of H, kept from cycle to cycle, since making them takes longer than filling them. */
+  readonly #columns: Float64Array[] = [];
 
   constructor(workspace: Workspace, size: number) {
     const slots = 2 * size * size + 3 * size + 2;
@@ -68,12 +72,16 @@ class Journal {
   }
 
   #column(k: number): Float64Array {
-    const at = (slot: Slot, index: number): Float64Array => this.#mirror.subarray(slot.offset / 8 + 2 * index);
-    const [first, second] = [at(this.first, k * this.#size), at(this.second, k * this.#size)];
-    const twice = at(this.subtracted, k)[0] > 0;
-    const column = new Float64Array(2 * k + 4);
-    for (let part = 0; part < 2 * k + 2; part++) column[part] = first[part] + (twice ? second[part] : 0);
-    column[2 * k + 2] = at(this.below, k)[0];
+    const mirror = this.#mirror;
+    const first = positionOf(this.first, k * this.#size);
+    const second = positionOf(this.second, k * this.#size);
+    const twice = mirror[positionOf(this.subtracted, k)] > 0;
+    this.#columns[k] ??= new Float64Array(2 * k + 4);
+    const column = this.#columns[k];
+    for (let part = 0; part < 2 * k + 2; part++)
+      column[part] = mirror[first + part] + (twice ? mirror[second + part] : 0);
+    column[2 * k + 2] = mirror[positionOf(this.below, k)];
+    column[2 * k + 3] = 0;
     return column;
   }
 
@@ -83,8 +91,8 @@ class Journal {
     const run = async (checkAlive: () => void): Promise<void> => {
       await backend.read(this.first.block, 0, this.#mirror);
       checkAlive();
-      const columns = Array.from({ length: this.#mirror[this.count.offset / 8] }, (_, k) => this.#column(k));
-      const y = solveHessenberg(columns, -scale * this.#mirror[this.beta.offset / 8], epsilonOf(dtype));
+      const columns = Array.from({ length: this.#mirror[positionOf(this.count)] }, (_, k) => this.#column(k));
+      const y = solveHessenberg(columns, -scale * this.#mirror[positionOf(this.beta)], epsilonOf(dtype));
       backend.write(this.solution.block, this.solution.offset, y);
     };
     return { kind: 'host', waits: false, run };
@@ -97,8 +105,8 @@ export function gmres({ A, M, x, r, loop, workspace }: System, restart: number):
   const journal = new Journal(workspace, size);
   const { beta, count: done } = journal;
   const u: Slot = { block: workspace.block((size + 1) * SLOT_BYTES), offset: 0 };
-  const { tiny, count, limit, uh, uu, entry, term } = workspace.slots(
-    'tiny',
+  const { minusTiny, count, limit, uh, uu, entry, term } = workspace.slots(
+    'minusTiny',
     'count',
     'limit',
     'uh',
@@ -144,7 +152,7 @@ export function gmres({ A, M, x, r, loop, workspace }: System, restart: number):
         [sqrt(length, ww), sqrt(beta, ww), set(done, 0), set(count, 1), set(limit, size)],
         [
           set(one, 1),
-          set(tiny, 1e-100),
+          set(minusTiny, -1e-100),
           set(u, 1),
           set(uu, 1),
           set(noise, epsilonOf(x.dtype) ** (2 * NEGLIGIBLE_POWER)),
@@ -166,14 +174,9 @@ export function gmres({ A, M, x, r, loop, workspace }: System, restart: number):
       scalars(
         [sqrt(length, ww), { op: 'store', into: journal.below, a: length, b: done }],
         // With nothing left of w the basis holds the solution, and the norm comes out as good as zero.
-        add(term, length, tiny),
-        [
-          divide(entry, uh, term),
-          conjugate(term, entry),
-          negate(term, term),
-          { op: 'store', into: u, a: term, b: count },
-        ],
-        [multiply(term, term, entry), subtract(uu, uu, term), sqrt(norm, uu), divide(norm, beta, norm)],
+        subtract(term, minusTiny, length),
+        [divide(entry, uh, term), conjugate(term, entry), { op: 'store', into: u, a: term, b: count }],
+        [multiply(term, term, entry), add(uu, uu, term), sqrt(norm, uu), divide(norm, beta, norm)],
         [increment(done, done), increment(count, count)],
         endIteration(loop, norm),
         stopAtMost(loop, limit, done, Stop.restart),

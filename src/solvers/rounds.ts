@@ -3,6 +3,7 @@
  * where r is the true residual of x, scaled by a power of two so that no sum of squares overflows or underflows.
  * Then x + d, the candidate, has its own residual computed afresh.
  */
+import type { Scalars } from '../device/commands.js';
 import { type LoopState, type Program, type Slot, type Span, Stop } from '../device/contract.js';
 import type { Linear, Preconditioner } from '../device/linear.js';
 import type { Recording, Step } from '../device/recording.js';
@@ -127,13 +128,13 @@ export class Rounds {
   configure({ rtol, atol, maxIterations }: Controls): void {
     const settings = [rtol, atol, maxIterations].join();
     if (settings === this.#settings) return;
-    this.#set({ rtol, atol, maxIterations, one: 1, floor: this.#floor });
+    this.workspace.backend.submit([this.#setting({ rtol, atol, maxIterations, one: 1, floor: this.#floor })]);
     this.#settings = settings;
   }
 
   /** After `prepare`: makes `verify` take what the caller has since put into `candidate` as it is. */
   proposeGuess(): void {
-    this.#set({ stop: Stop.converged, unscale: 1 });
+    this.workspace.backend.submit([this.#setting({ stop: Stop.converged, unscale: 1 })]);
   }
 
   saveX(): void {
@@ -147,13 +148,13 @@ export class Rounds {
   restart(target: number): number {
     const [r, norm] = [this.#r, this.value('rNorm')];
     const scale = unitScale(norm, r.dtype);
+    const unscale = 1 / this.value('scale') / scale;
     this.workspace.backend.submit([
       { kind: 'copy', out: this.x, x: this.candidate },
       { kind: 'fill', out: this.candidate, value: 0 },
       { kind: 'combine', out: r, alpha: scale, x: r, beta: 0, y: r },
+      this.#setting({ stop: 0, unscale, target: scale * Math.max(target, this.#floor * norm) }),
     ]);
-    const unscale = 1 / this.value('scale') / scale;
-    this.#set({ stop: 0, unscale, target: scale * Math.max(target, this.#floor * norm) });
     return scale;
   }
 
@@ -163,8 +164,7 @@ export class Rounds {
     return program && this.workspace.adopt(program);
   }
 
-  #set(values: Partial<Record<SlotName, number>>): void {
-    const ops = Object.entries(values).map(([name, value]) => set(this.#slots[name as SlotName], value));
-    this.workspace.backend.submit([scalars(ops)]);
+  #setting(values: Partial<Record<SlotName, number>>): Scalars {
+    return scalars(Object.entries(values).map(([name, value]) => set(this.#slots[name as SlotName], value)));
   }
 }
