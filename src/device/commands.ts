@@ -215,9 +215,9 @@ export interface Defect extends Grid {
 }
 
 /**
- * Arithmetic on slots. `add`, `subtract`, `multiply`, `divide`, `negate`, `conjugate`, `copy` and `store`
- * are complex, but use real arithmetic
- * when no operand has an imaginary part. The others look at real parts only, and write no imaginary part.
+ * Arithmetic on slots. `add`, `subtract`, `multiply`, `divide`, `negate`, `conjugate`, `copy` and `store` are complex,
+ * but use real arithmetic when no operand has an imaginary part. The others look at real parts only, and write no
+ * imaginary part.
  */
 export type ScalarOp =
   | { readonly op: 'set'; readonly into: Slot; readonly value: Complex }

@@ -132,6 +132,19 @@ describeCommands('recorded programs', (rig) => {
     }
   });
 
+  test('finish a long list of scalar operations that closes their guard on the way', async () => {
+    const [count, stop] = [rig.slot(0), rig.slot(0)];
+    const counting = Array.from({ length: 100 }, () => ({ op: 'increment', into: count, a: count }) as const);
+    const commands: Command[] = [
+      { kind: 'fill', out: rig.vector(rig.randomValues(20_000)), value: 1 },
+      { kind: 'scalars', ops: [{ op: 'set', into: stop, value: [1, 0] }, ...counting] },
+    ];
+    const program = rig.backend.record(commands, { guard: { slot: stop, runWhile: 'zero' } });
+    program.run(2);
+    expect((await rig.readSlot(count))[0]).toBe(100);
+    program.dispose();
+  });
+
   test('run a loop at least as often as asked, and at most up to the next multiple of the grain', async () => {
     const { commands, guard, state } = countingLoop(rig.slot(1000));
     const program = rig.backend.record(commands, { guard, loop: true });

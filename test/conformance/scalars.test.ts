@@ -112,6 +112,39 @@ function suite(rig: Rig): void {
     }
   });
 
+  test('a slot that store and other operations both write ends with what came last', async () => {
+    const table = rig.slots([], 3);
+    const [slot, two, seven] = [slotAfter(table, 2), rig.slot(2), rig.slot(7)];
+    const writes: ScalarOp[] = [
+      { op: 'store', into: table, a: seven, b: two },
+      { op: 'store', into: slotAfter(table, 1), a: two, b: rig.slot(1) },
+      { op: 'set', into: slot, value: [-3, 0] },
+      { op: 'increment', into: slot, a: slot },
+    ];
+    for (const first of writes) {
+      for (const second of writes) await check({ op: 'set', into: slot, value: [11, 0] }, first, second);
+      for (const second of writes) await check(first, second);
+    }
+  });
+
+  test('any list over few or many slots gives what its operations give one by one', async () => {
+    const index = fc.nat(1000);
+    const choice = fc.tuple(fc.constantFrom('set', 'copy', 'add', 'subtract', 'max'), index, index, index);
+    const lists = fc.array(choice, { maxLength: 100, size: 'max' });
+    await forAll(15, fc.tuple(fc.constantFrom(2, 29, 33, 90), lists), async ([count, list]) => {
+      const first = rig.slots(Array.from({ length: count }, (_, k) => [k + 1, 0]));
+      const ops = list.map(([op, ...indices]): ScalarOp => {
+        const [into, a, b] = indices.map((k) => slotAfter(first, k % count));
+        return op === 'set'
+          ? { op, into, value: [indices[1], 0] }
+          : op === 'copy'
+            ? { op, into, a }
+            : { op, into, a, b };
+      });
+      await check(...ops);
+    });
+  });
+
   test('a stop test sets its code when it is met, unless a code is already set', async () => {
     for (const value of EDGES) {
       for (const earlier of [0, 2]) {

@@ -1,14 +1,12 @@
 /** Writes the struct that a kernel takes. Every field is eight bytes, in the order of the struct's declaration. */
-import type { Coefficient, ScalarOp, Weight } from '../../device/commands.js';
+import type { Coefficient, Weight } from '../../device/commands.js';
 import type { Block, Guard, Slot, Span } from '../../device/contract.js';
-import { addressOf, toInstruction } from '../../device/scalar-code.js';
+import { addressOf } from '../../device/scalar-code.js';
+import { WARP } from './context.js';
+import type { Script } from './script.js';
 
 /** The most that a kernel's parameters may take on every driver and GPU. */
 export const MAX_ARGUMENT_BYTES = 4096;
-
-/** As in control.cuh. */
-export const MAX_INSTRUCTIONS = 24;
-const INSTRUCTION_BYTES = 32;
 
 const scratch = new Uint8Array(MAX_ARGUMENT_BYTES);
 const fields = new DataView(scratch.buffer);
@@ -78,16 +76,20 @@ export class Arguments {
     return typeof weight === 'number' ? this.ints(0).doubles(weight) : this.pointers(weight).doubles(0);
   }
 
-  /** The count and the instructions of an `Ending`. */
-  instructions(ops: readonly ScalarOp[]): this {
-    this.ints(ops.length);
-    for (const op of ops) {
-      const { opcode, immediate, into, a, b } = toInstruction(op);
-      this.#pair(opcode, immediate);
-      if (op.op === 'set') this.ints(into).doubles(op.value[0], op.value[1]);
-      else this.ints(into, a, b);
+  /** Without a script, one that does nothing. */
+  script({ lanes, instructions }: Script = { lanes: [], instructions: [] }): this {
+    const constants = lanes.reduce<number>(
+      (bits, value, lane) => (typeof value === 'number' ? bits : bits | (1 << lane)),
+      0,
+    );
+    this.#pair(instructions.length, constants);
+    for (const value of lanes) {
+      if (typeof value === 'number') this.ints(value, 0);
+      else this.doubles(...value);
     }
-    return this.#zeros(INSTRUCTION_BYTES * (MAX_INSTRUCTIONS - ops.length));
+    this.#zeros(16 * (WARP - lanes.length));
+    for (const [fields, immediate] of instructions) this.#pair(fields, immediate);
+    return this.#zeros(8 * (WARP - instructions.length));
   }
 
   bytes(): Uint8Array {

@@ -2,8 +2,9 @@
 import type { ScalarOp } from '../../device/commands.js';
 import { type Block, type Guard, SLOT_BYTES, type Slot } from '../../device/contract.js';
 import type { DType } from '../../matrix/dtype.js';
-import { Arguments, MAX_INSTRUCTIONS } from './arguments.js';
+import { Arguments } from './arguments.js';
 import { type Kernel, WARP } from './context.js';
+import { type Script, toScripts } from './script.js';
 import type { Launch, Stream } from './stream.js';
 
 /** The most blocks that a kernel with sums may have, and the doubles that all of them may leave: three or four
@@ -39,7 +40,7 @@ export class Plan {
   readonly #alternates: boolean;
   #passes = 0;
   /** Scalar operations that follow the command being planned. Its last kernel may take them on. */
-  #following: readonly ScalarOp[] = [];
+  #following: Script[] = [];
 
   /** With `alternates`, every other pass over the vectors runs backwards. */
   constructor(stream: Stream, scratch: Scratch, guard?: Guard, alternates = false) {
@@ -85,37 +86,30 @@ export class Plan {
 
   /** Writes the `Ending` of a kernel. Only a command's last takes on the scalar operations that follow. */
   ending(args: Arguments, isLast = true): Arguments {
-    const taken = isLast && this.#following.length <= MAX_INSTRUCTIONS ? this.#following : [];
-    if (taken.length > 0) this.#following = [];
-    return this.#writeEnding(args, taken);
-  }
-
-  #writeEnding(args: Arguments, ops: readonly ScalarOp[]): Arguments {
-    return args.pointers(this.#scratch.partials, this.#scratch.arrivals).instructions(ops);
+    const script = isLast && this.#following.length === 1 ? this.#following.pop() : undefined;
+    return args.pointers(this.#scratch.partials, this.#scratch.arrivals).script(script);
   }
 
   /** Plans a command and then the scalar operations after it, unless its kernel has taken those on. */
   followedBy(ops: readonly ScalarOp[], plan: () => void): void {
-    this.#following = ops;
+    this.#following = toScripts(ops);
     plan();
-    this.scalars(this.#following);
-    this.#following = [];
+    this.#addScripts(this.#following.splice(0));
   }
 
   scalars(ops: readonly ScalarOp[]): void {
+    this.#addScripts(toScripts(ops));
+  }
+
+  #addScripts(scripts: readonly Script[]): void {
     let { guard } = this;
-    const add = (piece: readonly ScalarOp[], pieceGuard?: Guard): void =>
-      this.add(
-        this.kernel('vector', 'f64', 'scalars', WARP),
-        1,
-        this.#writeEnding(new Arguments().guard(pieceGuard), piece),
-      );
-    if (guard && ops.length > MAX_INSTRUCTIONS) {
-      add([{ op: 'copy', into: this.#scratch.latch, a: guard.slot }]);
+    const add = (script: Script, scriptGuard?: Guard): void =>
+      this.add(this.kernel('vector', 'f64', 'scalars', WARP), 1, new Arguments().guard(scriptGuard).script(script));
+    if (guard && scripts.length > 1) {
+      add(toScripts([{ op: 'copy', into: this.#scratch.latch, a: guard.slot }])[0]);
       guard = { ...guard, slot: this.#scratch.latch };
     }
-    for (let from = 0; from < ops.length; from += MAX_INSTRUCTIONS)
-      add(ops.slice(from, from + MAX_INSTRUCTIONS), guard);
+    for (const script of scripts) add(script, guard);
   }
 
   enqueue(): void {

@@ -40,4 +40,11 @@ DEVICE void storeRelaxed(unsigned long long* to, unsigned long long word) {
   __atomic_store_n(to, word, __ATOMIC_RELAXED);
 }
 
+DEVICE unsigned countInOrder(unsigned* word, unsigned last) {
+  __threadfence();
+  const unsigned before = standIn::update(word, [=](unsigned old) { return old >= last ? 0 : old + 1; });
+  __threadfence();
+  return before;
+}
+
 DEVICE void yieldToOthers() { standIn::yield(); }

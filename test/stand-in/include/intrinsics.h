@@ -112,7 +112,3 @@ template <class T>
 T atomicCAS(T* word, standIn::Integer<T> expected, standIn::Integer<T> value) {
   return standIn::update(word, [=](T old) { return old == expected ? value : old; });
 }
-
-inline unsigned atomicInc(unsigned* word, unsigned last) {
-  return standIn::update(word, [=](unsigned old) { return old >= last ? 0 : old + 1; });
-}

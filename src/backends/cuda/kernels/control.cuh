@@ -2,10 +2,7 @@
 // start, and sums and scalar arithmetic at the end. `arguments.ts` writes these structs, eight bytes to a field.
 #pragma once
 
-#include "memory.cuh"
-#include "warp.cuh"
-
-using Slot = c128;
+#include "script.cuh"
 
 struct Guard {
   const Slot* slot;  // null: always run
@@ -39,101 +36,24 @@ DEVICE T combination(T alpha, T a, T beta, T b) {
   return isZero(alpha) ? beta * b : mulAdd(alpha, a, beta * b);
 }
 
-// In the order of device/scalar-code.ts.
-enum Opcode {
-  SET, COPY, NEGATE, SQRT, INCREMENT, ADD, MULTIPLY, DIVIDE, MAX, UNIT_SCALE, LOG,
-  STOP_AT_MOST, STOP_UNLESS_POSITIVE, STOP_UNLESS_FINITE, SUBTRACT, CONJUGATE, STORE,
-};
-
-struct Instruction {
-  int opcode, immediate;
-  Slot* into;
-  const Slot* a;  // For SET, these two fields hold the bits of the value.
-  const Slot* b;
-};
-
-constexpr int MAX_INSTRUCTIONS = 24;
-
 // What the last block to finish does. Every block has read the guard and the coefficients by then, so the
-// instructions may change them: that saves an iteration a launch for each piece of scalar arithmetic.
+// script may change them: that saves an iteration a launch for each piece of scalar arithmetic.
 struct Ending {
   double* partials;
   unsigned* arrivals;  // zero between kernels
-  i64 count;
-  Instruction instructions[MAX_INSTRUCTIONS];
+  Script script;
 };
-
-DEVICE double unitScale(double a, int limit) {
-  const int exponent = int(bitCast<u64>(a) >> 52 & 0x7ff) - 1023;
-  return bitCast<double>(u64(1023 - max(-limit, min(exponent, limit))) << 52);
-}
-
-// What an instruction's slot holds afterwards, given what it held and its operands.
-DEVICE c128 evaluate(const Instruction& instruction, c128 held, c128 a, c128 b) {
-  const c128 stopped = held.re == 0 ? c128{double(instruction.immediate), 0} : held;
-  switch (instruction.opcode) {
-    case SET: return {bitCast<double>(instruction.a), bitCast<double>(instruction.b)};
-    case NEGATE: return {-a.re, a.im == 0 ? 0 : -a.im};
-    case CONJUGATE: return {a.re, a.im == 0 ? 0 : -a.im};
-    case SQRT: return {sqrt(a.re), 0};
-    case INCREMENT: return {a.re + 1, 0};
-    case ADD: return a + b;
-    case SUBTRACT: return a - b;
-    case MULTIPLY: return a.im == 0 && b.im == 0 ? c128{a.re * b.re, 0} : a * b;
-    case DIVIDE: return divide(a, b);
-    case MAX: return {Larger{}(a.re, b.re), 0};
-    case UNIT_SCALE: return {unitScale(a.re, instruction.immediate), 0};
-    case STOP_AT_MOST: return a.re <= b.re ? stopped : held;
-    case STOP_UNLESS_POSITIVE: return a.re > 0 ? held : stopped;
-    case STOP_UNLESS_FINITE: return isfinite(a.re) ? held : stopped;
-    default: return a;
-  }
-}
-
-// For a whole warp. Each lane fetches one instruction and its operands, all at once. The lanes then take turns, and
-// pass each result to those that need it.
-static __device__ __noinline__ void executeAll(const Ending& ending) {
-  const int count = ending.count;
-  if (count == 0) return;
-  __syncwarp();
-  const Instruction own = ending.instructions[min(laneIndex(), count - 1)];
-  const bool hasA = own.opcode != SET, hasB = hasA && own.b;
-  const Slot* sources[3] = {own.into, hasA ? own.a : own.into, hasB ? own.b : own.into};
-  c128 operands[3];
-#pragma unroll
-  for (int k = 0; k < 3; k++) operands[k] = loadFresh(sources[k]);
-#pragma unroll 1
-  for (int turn = 0; turn < count; turn++) {
-    __syncwarp();
-    c128 result{};
-    Slot* into = nullptr;
-    if (laneIndex() == turn && own.opcode == LOG) {
-      reinterpret_cast<double*>(own.into)[unsigned(operands[2].re) % unsigned(own.immediate)] = operands[1].re;
-    } else if (laneIndex() == turn) {
-      into = own.into + (own.opcode == STORE ? unsigned(operands[2].re) : 0);
-      *into = result = evaluate(own, operands[0], operands[1], operands[2]);
-    }
-    const u64 address = __shfl_sync(ALL_LANES, bitCast<u64>(into), turn);
-    result = {__shfl_sync(ALL_LANES, result.re, turn), __shfl_sync(ALL_LANES, result.im, turn)};
-#pragma unroll
-    for (int k = 0; k < 3; k++) operands[k] = bitCast<u64>(sources[k]) == address ? result : operands[k];
-  }
-}
 
 // For thread 0, once its block is done.
 DEVICE bool arrivesLast(const Ending& ending) {
-  if (gridDim.x == 1) return true;
-  __threadfence();
-  const bool isLast = atomicInc(ending.arrivals, gridDim.x - 1) == gridDim.x - 1;
-  if (isLast) __threadfence();
-  return isLast;
+  return gridDim.x == 1 || countInOrder(ending.arrivals, gridDim.x - 1) == gridDim.x - 1;
 }
 
 // Ends a kernel that sums nothing.
 DEVICE void end(const Ending& ending) {
-  if (ending.count == 0) return;
+  if (ending.script.count == 0) return;
   __syncthreads();
-  if (warpIndex() == 0 && __any_sync(ALL_LANES, threadIdx.x == 0 && arrivesLast(ending))) executeAll(ending);
+  if (warpIndex() == 0 && __any_sync(ALL_LANES, threadIdx.x == 0 && arrivesLast(ending))) execute(ending.script);
 }
 
 // Merges every thread's `values`, blocks in their order. Returns true in the last block, where thread 0 has them.
@@ -172,7 +92,7 @@ template <int N, class Store, class Merge = Plus>
 DEVICE void endWithSums(const Ending& ending, double (&values)[N], Store store, Merge merge = {}) {
   if (!mergeOverBlocks(ending, values, merge) || warpIndex() != 0) return;
   if (threadIdx.x == 0) store();
-  executeAll(ending);
+  execute(ending.script);
 }
 
 // Ends a kernel by summing a value, and M real numbers, from every thread into slots. A null slot is left out.

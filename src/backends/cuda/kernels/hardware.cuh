@@ -36,5 +36,13 @@ DEVICE void storeRelaxed(unsigned long long* to, unsigned long long word) {
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(to), "l"(word) : "memory");
 }
 
+// Counts from 0 to `last` and round again, and returns the count before. What the caller has written, or has seen
+// written, is visible to those that count later. It is lighter than a relaxed count between two `__threadfence`s.
+DEVICE unsigned countInOrder(unsigned* word, unsigned last) {
+  unsigned before;
+  asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(before) : "l"(word), "r"(last) : "memory");
+  return before;
+}
+
 // Called by a thread each time it has polled in vain. The hardware schedules other warps by itself.
 DEVICE void yieldToOthers() {}

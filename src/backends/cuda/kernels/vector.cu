@@ -37,11 +37,11 @@ DEVICE P load(P pack, const Weight& weight, i64 at) {
 
 struct ScalarsArgs {
   Guard guard;
-  Ending ending;
+  Script script;
 };
 
 KERNEL(scalars, ScalarsArgs, WARP, 1) {
-  if (!args.guard.isClosed()) executeAll(args.ending);
+  if (!args.guard.isClosed()) execute(args.script);
 }
 
 struct FillArgs {
