@@ -237,13 +237,12 @@ export class Solver extends Resource {
     const { ladder } = this.#current;
     const [began, setupBefore] = [performance.now(), ladder.setupMs];
     const signal = checkWatchers(options).signal ?? this.#defaults.signal;
-    const controls: Controls = {
-      ...checkStops(ladder.subject.A, options, this.#defaults),
+    const controls: Controls = Object.assign(checkStops(ladder.subject.A, options, this.#defaults), {
       checkAlive: (): void => {
         signal?.throwIfAborted();
         this.use('the solver');
       },
-    };
+    });
     controls.checkAlive();
     const b = this.#input('b', given, this.rows);
     const x0 = options.x0 == null ? undefined : this.#input('x0', options.x0, this.cols);
@@ -263,10 +262,12 @@ export class Solver extends Resource {
       b instanceof DeviceVector
         ? await this.#toDevice(ending, out as DeviceVector)
         : await this.#toHost(ending, out as Values);
-    const { isLimitedByRounding = false, ...solved } = ending.solved;
-    const result = { ...solved, x, converged: solved.status === 'converged', ...ending.setup.report, attempts };
+    const { status, residual, iterations, history, isLimitedByRounding = false } = ending.solved;
+    // V8 is slow to add to a copy that a spread has made: here that took a tenth of a short solve on a GPU.
+    const outcome = { status, x, residual, iterations, history, converged: status === 'converged' };
+    const result = Object.assign(outcome, ending.setup.report, { attempts });
     const advice = result.converged ? {} : { advice: adviceFor(result, attempts, this.dtype, isLimitedByRounding) };
     const { setupMs } = ladder;
-    return { ...result, ...advice, setupMs, solveMs: performance.now() - began - (setupMs - setupBefore) };
+    return Object.assign(result, advice, { setupMs, solveMs: performance.now() - began - (setupMs - setupBefore) });
   }
 }

@@ -92,7 +92,8 @@ export class Arguments {
     return this.#zeros(8 * (WARP - instructions.length));
   }
 
+  /** A copy from Node's pool, which is quicker than one with memory of its own. */
   bytes(): Uint8Array {
-    return scratch.slice(0, this.#at);
+    return Buffer.from(scratch.subarray(0, this.#at));
   }
 }

@@ -22,13 +22,10 @@ function program(holdings: Holdings, fitted: Fitted, state: CgState): Program {
     .pointers(state.stop, state.iterations, state.maxIterations, state.target, state.history)
     .ints(state.historyCapacity)
     .bytes();
+  const launch = { cooperative: fitted.blocks > 1, ...fitted };
   return {
     run(times: number): void {
-      stream.launch({
-        ...fitted,
-        args: new Arguments().raw(prefix).ints(times).bytes(),
-        cooperative: fitted.blocks > 1,
-      });
+      stream.launch({ ...launch, args: new Arguments().raw(prefix).ints(times).bytes() });
     },
     dispose: () => holdings.dispose(),
   };
