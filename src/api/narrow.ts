@@ -1,9 +1,10 @@
 /** Single-precision copies of double-precision matrices and functions, scaled into range by a power of two. */
 
-import { type CheckAlive, eachInTurns, rangesOf } from '../device/event-loop.js';
+import { type CheckAlive, eachInTurns } from '../device/event-loop.js';
 import type { HostOperator } from '../device/operator.js';
 import { randomValues } from '../gallery/random.js';
 import { unitScale, type Values } from '../matrix/dtype.js';
+import { rangesOf } from '../matrix/steps.js';
 import type { Matrix } from '../matrix/types.js';
 import type { Recipe } from './problem.js';
 

@@ -1,17 +1,13 @@
 /** Passes over a large host matrix, made a band of rows at a time so that the event loop and an abort get through. */
 import { checkMatrix } from '../matrix/check.js';
+import { linesOf } from '../matrix/compress.js';
 import { stridesOf, toCsr } from '../matrix/convert.js';
 import { arrayTypeOf, partsOf, zeros } from '../matrix/dtype.js';
 import { entriesOf, patternOf } from '../matrix/pattern.js';
 import { placeIn } from '../matrix/rows.js';
+import { rangesOf, STEP_ELEMENTS } from '../matrix/steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix } from '../matrix/types.js';
-import { type CheckAlive, eachInTurns, rangesOf, STEP_ELEMENTS } from './event-loop.js';
-
-/** The rows, or block rows, of a sparse matrix: how many, where indices start, and the array elements of an entry. */
-export function linesOf(A: CsrMatrix | BsrMatrix): { count: number; base: number; width: number } {
-  if (A.format === 'csr') return { count: A.rows, base: 0, width: partsOf(A.dtype) };
-  return { count: A.blockRows, base: A.indexBase, width: partsOf(A.dtype) * A.blockSize ** 2 };
-}
+import { type CheckAlive, eachInTurns } from './event-loop.js';
 
 /** Consecutive ranges of rows that each make one step, when an entry has `width` array elements. */
 export function* rowRangesOf(rowPtr: Int32Array, width: number): Generator<[first: number, end: number]> {

@@ -1,3 +1,5 @@
+import { rangesOf, type Steps } from '../matrix/steps.js';
+
 /** Resolves once the event loop has had a turn: timers, input and output, and with them an abort, get through. */
 export function nextTurn(): Promise<void> {
   return new Promise((resolve) => {
@@ -12,19 +14,8 @@ export function nextTurn(): Promise<void> {
 /** How long the event loop may be kept waiting. */
 export const SPELL_MS = 10;
 
-/** The array elements of one step of long work, which then takes a few milliseconds at most. */
-export const STEP_ELEMENTS = 2 ** 18;
-
 /** Throws if the work that calls it is no longer wanted. */
 export type CheckAlive = () => void;
-
-/** Work that offers a pause every few milliseconds. No result depends on where it is taken. */
-export type Steps<T = void> = Generator<void, T>;
-
-/** Runs the steps without a pause. */
-export function atOnce<T>(steps: Steps<T>): T {
-  for (let state = steps.next(); ; state = steps.next()) if (state.done) return state.value;
-}
 
 /** Runs the steps, and gives the event loop a turn after each spell. */
 export async function inTurns<T>(steps: Steps<T>, checkAlive?: CheckAlive): Promise<T> {
@@ -52,11 +43,6 @@ export function eachInTurns<T>(
   visit: (item: T) => void,
 ): Promise<void> {
   return inTurns(eachOf(items, visit), checkAlive);
-}
-
-/** The numbers below `count`, in consecutive ranges. */
-export function* rangesOf(count: number, step = STEP_ELEMENTS): Generator<[from: number, to: number]> {
-  for (let from = 0; from < count; from += step) yield [from, Math.min(count, from + step)];
 }
 
 /** The bytes of an array in pieces, each with its offset. One view could not hold more than 4 GiB in Node 20. */

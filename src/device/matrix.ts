@@ -2,11 +2,13 @@ import { checkOptions, oneOf, size } from '../matrix/arguments.js';
 import { type DType, isComplex } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { entriesOf } from '../matrix/pattern.js';
-import type { BsrMatrix, CsrMatrix, Matrix } from '../matrix/types.js';
+import { STEP_ELEMENTS } from '../matrix/steps.js';
+import { transposing } from '../matrix/transpose.js';
+import type { Matrix } from '../matrix/types.js';
 import { patternInTurns } from './bands.js';
 import type { Product, Transposition } from './commands.js';
 import type { Resident } from './contract.js';
-import { type CheckAlive, STEP_ELEMENTS } from './event-loop.js';
+import { type CheckAlive, inTurns } from './event-loop.js';
 import { type Connection, owned, Resource } from './resource.js';
 import { coefficientOf, type Factor } from './scalar.js';
 import { type BlockRows, DeviceSelection, type SelectOptions, selects } from './selection.js';
@@ -110,11 +112,9 @@ export class DeviceMatrix extends Resource {
     const conjugate = this.#conjugates(transpose);
     if (this.format === 'dense' || this.nnz <= STEP_ELEMENTS || this.#transposes.has(conjugate)) return;
     using _ = this.pin();
-    const { transposeInTurns } = await import('./transposing.js');
-    const A = (this.resident.peek?.() ?? (await this.resident.download(checkAlive))) as CsrMatrix | BsrMatrix;
-    const built = await this.connection.backend.upload(await transposeInTurns(A, conjugate, checkAlive), {
-      checkAlive,
-    });
+    const A = this.resident.peek?.() ?? (await this.resident.download(checkAlive));
+    const transposed = await inTurns(transposing(A, conjugate), checkAlive);
+    const built = await this.connection.backend.upload(transposed, { checkAlive });
     if (this.#transposes.has(conjugate)) built.dispose();
     else this.#transposes.set(conjugate, built);
   }

@@ -1,10 +1,11 @@
 import { asVector, oneOf, sameLength, show } from '../matrix/arguments.js';
 import { arrayTypeOf, bytesOf, type DType, isSingle, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
+import { STEP_ELEMENTS } from '../matrix/steps.js';
 import type { Numbers } from '../matrix/types.js';
 import type { Command } from './commands.js';
 import type { Backend, Span } from './contract.js';
-import { type CheckAlive, eachInTurns, piecesOf, STEP_ELEMENTS } from './event-loop.js';
+import { type CheckAlive, eachInTurns, piecesOf } from './event-loop.js';
 import { type Connection, owned, Resource } from './resource.js';
 import { coefficientOf, type DeviceScalar, type Factor, outputSlot } from './scalar.js';
 import type { WebGpuBuffer } from './webgpu.js';

@@ -1,7 +1,7 @@
 /** The counting sort behind triplets, compressed columns and transposition. Nothing here checks its input. */
 import { type DType, partsOf, type Values } from './dtype.js';
 import { sortRows } from './sort.js';
-import type { CsrMatrix } from './types.js';
+import type { BsrMatrix, CsrMatrix } from './types.js';
 
 type Arrays = Pick<CsrMatrix, 'rowPtr' | 'colIdx' | 'values'>;
 
@@ -59,4 +59,10 @@ export function compress(triplets: Triplets): CsrMatrix {
 /** The indices counted from 0: the array itself if they already are. */
 export function zeroBased(indices: Int32Array, base: number): Int32Array {
   return base === 0 ? indices : indices.map((index) => index - base);
+}
+
+/** The rows, or block rows, of a sparse matrix: how many, where indices start, and the array elements of an entry. */
+export function linesOf(A: CsrMatrix | BsrMatrix): { count: number; base: number; width: number } {
+  if (A.format === 'csr') return { count: A.rows, base: 0, width: partsOf(A.dtype) };
+  return { count: A.blockRows, base: A.indexBase, width: partsOf(A.dtype) * A.blockSize ** 2 };
 }

@@ -1,46 +1,78 @@
 import { checkOptions } from './arguments.js';
 import { checkMatrix } from './check.js';
-import { expandPointers, groupByRow, zeroBased } from './compress.js';
-import { isComplex, partsOf } from './dtype.js';
+import { linesOf, moveToPlaces } from './compress.js';
+import { arrayTypeOf, isComplex } from './dtype.js';
+import { atOnce, rangesOf, STEP_ELEMENTS, type Steps } from './steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix, Order } from './types.js';
+
+/** Its stores are scattered, so a step takes fewer elements than one of a copy. */
+const STEP = STEP_ELEMENTS / 4;
 
 function flip(order: Order): Order {
   return order === 'row' ? 'column' : 'row';
 }
 
-function transposeCsr(A: CsrMatrix): CsrMatrix {
-  const arrays = groupByRow(A.cols, A.colIdx, { colIdx: expandPointers(A.rowPtr), values: A.values }, partsOf(A.dtype));
-  return { ...A, rows: A.cols, cols: A.rows, ...arrays };
+function* pass(count: number, step: number, work: (from: number, to: number) => void): Steps {
+  for (const [from, to] of rangesOf(count, step)) {
+    yield;
+    work(from, to);
+  }
 }
 
-/** Blocks move whole: reading one in the other direction transposes it. */
-function transposeBsr(A: BsrMatrix): BsrMatrix {
-  const base = A.indexBase;
-  const blocks = { colIdx: expandPointers(zeroBased(A.rowPtr, base)), values: A.values };
-  const moved = groupByRow(A.blockCols, zeroBased(A.colIdx, base), blocks, partsOf(A.dtype) * A.blockSize ** 2);
-  return {
-    ...A,
-    rows: A.cols,
-    cols: A.rows,
-    blockRows: A.blockCols,
-    blockCols: A.blockRows,
-    direction: flip(A.direction),
-    rowPtr: moved.rowPtr.map((pointer) => pointer + base),
-    colIdx: moved.colIdx.map((index) => index + base),
-    values: moved.values,
-  };
+/** A counting sort. Blocks move whole: reading one in the other direction transposes it. */
+function* transposeSparse(A: CsrMatrix | BsrMatrix): Steps<CsrMatrix | BsrMatrix> {
+  const { base, width } = linesOf(A);
+  const { rowPtr: pointers, colIdx: columns } = A;
+  const [lines, entries] = [A.format === 'csr' ? A.cols : A.blockCols, A.colIdx.length];
+
+  // Pointer j + 1 first counts column j. Then it holds that column's start, and moves to its end as it fills.
+  const rowPtr = new Int32Array(lines + 1).fill(base, 0, 1);
+  yield* pass(entries, STEP, (from, to) => {
+    for (let k = from; k < to; k++) rowPtr[columns[k] - base + 1]++;
+  });
+  let start = base;
+  yield* pass(lines, STEP, (from, to) => {
+    for (let j = from; j < to; j++) {
+      const count = rowPtr[j + 1];
+      rowPtr[j + 1] = start;
+      start += count;
+    }
+  });
+  const [colIdx, values] = [new Int32Array(entries), new (arrayTypeOf(A.dtype))(A.values.length)];
+  const places = new Int32Array(Math.min(entries, Math.ceil(STEP / width)));
+  let rowReached = 0;
+  yield* pass(entries, places.length, (from, to) => {
+    let row = rowReached;
+    for (let k = from; k < to; k++) {
+      while (pointers[row + 1] - base <= k) row++;
+      const place = rowPtr[columns[k] - base + 1]++ - base;
+      places[k - from] = place;
+      colIdx[place] = row + base;
+    }
+    rowReached = row;
+    moveToPlaces(A.values.subarray(from * width, to * width), values, places.subarray(0, to - from), width);
+  });
+
+  const flipped = { rows: A.cols, cols: A.rows, rowPtr, colIdx, values };
+  if (A.format === 'csr') return { ...A, ...flipped };
+  return { ...A, ...flipped, blockRows: A.blockCols, blockCols: A.blockRows, direction: flip(A.direction) };
 }
 
 function transposeDense(A: DenseMatrix): DenseMatrix {
   return { ...A, rows: A.cols, cols: A.rows, order: flip(A.order), values: A.values.slice() };
 }
 
+/** @internal `transpose` of a checked matrix, in steps. */
+export function* transposing(A: Matrix, conjugate = false): Steps<Matrix> {
+  const result = A.format === 'dense' ? transposeDense(A) : yield* transposeSparse(A);
+  const { values } = result;
+  yield* pass(conjugate && isComplex(A.dtype) ? values.length : 0, STEP, (from, to) => {
+    for (let k = from + 1; k < to; k += 2) values[k] = -values[k];
+  });
+  return result;
+}
+
 /** Aᵀ, or Aᴴ with `conjugate`, as a new matrix of the same format. */
 export function transpose<M extends Matrix>(matrix: M, options: { readonly conjugate?: boolean } = {}): M {
-  const A: Matrix = checkMatrix('A', matrix);
-  const result = A.format === 'csr' ? transposeCsr(A) : A.format === 'bsr' ? transposeBsr(A) : transposeDense(A);
-  if (checkOptions(options).conjugate && isComplex(A.dtype)) {
-    for (let k = 1; k < result.values.length; k += 2) result.values[k] = -result.values[k];
-  }
-  return result as M;
+  return atOnce(transposing(checkMatrix('A', matrix), checkOptions(options).conjugate)) as M;
 }

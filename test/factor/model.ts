@@ -1,9 +1,9 @@
 /** Dense models in complex double precision, and seeded matrices to compare with them. */
 
 import fc from 'fast-check';
-import { atOnce } from '../../dist/device/event-loop.js';
 import { fromTriplets } from '../../dist/matrix/construct.js';
 import { type Complex, type DType, partsOf, type Values, zeros } from '../../dist/matrix/dtype.js';
+import { atOnce } from '../../dist/matrix/steps.js';
 import type { CsrMatrix } from '../../dist/matrix/types.js';
 import type { Factors } from '../../dist/preconditioners/factor/index.js';
 import { uniform } from '../support/random.js';

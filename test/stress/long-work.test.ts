@@ -3,8 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { Stream } from '../../dist/backends/cuda/stream.js';
 import { checkInTurns, patternInTurns, toCsrInTurns } from '../../dist/device/bands.js';
-import { STEP_ELEMENTS } from '../../dist/device/event-loop.js';
-import { transposeInTurns } from '../../dist/device/transposing.js';
+import { inTurns } from '../../dist/device/event-loop.js';
 import {
   type CsrMatrix,
   createSolver,
@@ -15,9 +14,11 @@ import {
   solve,
   toBsr,
   toCsr,
-  transpose,
 } from '../../dist/index.js';
 import { checkMatrix } from '../../dist/matrix/check.js';
+import { expandPointers } from '../../dist/matrix/compress.js';
+import { STEP_ELEMENTS } from '../../dist/matrix/steps.js';
+import { transposing } from '../../dist/matrix/transpose.js';
 import { ilu0 } from '../../dist/preconditioners/factor/index.js';
 import { BatchSizer } from '../../dist/solvers/batches.js';
 import { randomDense } from '../conformance/matrices.js';
@@ -46,7 +47,7 @@ describe('a pass over a large host matrix', () => {
     ['checking', (check: () => void) => checkInTurns('A', A, check)],
     ['hashing', (check: () => void) => patternInTurns(A, check)],
     ['expanding', (check: () => void) => toCsrInTurns(BLOCKS, check)],
-    ['transposing', (check: () => void) => transposeInTurns(A, false, check)],
+    ['transposing', (check: () => void) => inTurns(transposing(A), check)],
   ])('can be ended after every step of %s', async (_, pass) => {
     using _clock = hurryClock();
     const check = vi.fn();
@@ -62,7 +63,10 @@ describe('a pass over a large host matrix', () => {
     const denses = (['row', 'column'] as const).map((order) => randomDense('c64', 700, 500, order, 3));
     for (const M of [BLOCKS, ...denses]) expectSame(await toCsrInTurns(M), toCsr(M));
     for (const M of [A, BLOCKS, COMPLEX]) {
-      expectSame(toCsr(await transposeInTurns(M, true)), toCsr(transpose(M, { conjugate: true })));
+      const { rowPtr, colIdx, ...rest } = toCsr(M);
+      const values = rest.values.map((value, k) => (M === COMPLEX && k % 2 === 1 ? -value : value));
+      const swapped = fromTriplets({ ...rest, rowIdx: colIdx, colIdx: expandPointers(rowPtr), values });
+      expectSame(toCsr(await inTurns(transposing(M, true))), swapped);
     }
     expect(await patternInTurns(unsorted)).not.toBe(await patternInTurns(A));
   });

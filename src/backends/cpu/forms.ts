@@ -1,11 +1,12 @@
 /** Puts the arrays of a matrix into a device's memory, in the form that its kernels read. */
 
 import type { Block } from '../../device/contract.js';
-import { piecesOf, rangesOf, type Steps } from '../../device/event-loop.js';
+import { piecesOf } from '../../device/event-loop.js';
 import { moveBlocks, planeLength } from '../../layout/planes.js';
 import type { Paper } from '../../layout/sheet.js';
 import { sliceCsr } from '../../layout/slices.js';
 import { arrayTypeOf, bytesOf, type DType, partsOf, type Values } from '../../matrix/dtype.js';
+import { rangesOf, type Steps } from '../../matrix/steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Order } from '../../matrix/types.js';
 import { Format } from './abi.js';
 import type { Arena } from './arena.js';

@@ -1,7 +1,8 @@
 /** A matrix in a device's memory, with its transpose once a product has needed that. */
 import type { Block, Resident, Span } from '../../device/contract.js';
-import { atOnce, type CheckAlive, inTurns, type Steps } from '../../device/event-loop.js';
+import { type CheckAlive, inTurns } from '../../device/event-loop.js';
 import { bytesOf, type DType, zeros } from '../../matrix/dtype.js';
+import { atOnce, type Steps } from '../../matrix/steps.js';
 import { transpose } from '../../matrix/transpose.js';
 import type { BsrMatrix, CsrMatrix, Matrix } from '../../matrix/types.js';
 import { Form, Format } from './abi.js';

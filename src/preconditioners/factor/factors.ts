@@ -1,7 +1,7 @@
 /** The form that every factorization ends in, and the substitutions that apply it. */
 import { rowRangesOf } from '../../device/bands.js';
-import { rangesOf, type Steps } from '../../device/event-loop.js';
 import type { Values } from '../../matrix/dtype.js';
+import { rangesOf, type Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import { multiplyBy, type Parts, setScaled } from './arithmetic.js';
 import type { Scaling } from './scaling.js';

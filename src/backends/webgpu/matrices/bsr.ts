@@ -5,9 +5,9 @@
  */
 
 import type { Selection } from '../../../device/commands.js';
-import type { Steps } from '../../../device/event-loop.js';
 import { zeroBased } from '../../../matrix/compress.js';
 import { stridesOf } from '../../../matrix/convert.js';
+import type { Steps } from '../../../matrix/steps.js';
 import type { BsrMatrix } from '../../../matrix/types.js';
 import { joined, type Operands, reads } from '../kernel.js';
 import { walkByRows } from '../kernels/entries.js';

@@ -6,9 +6,9 @@
 
 import type { Product } from '../../../device/commands.js';
 import type { Block, Span } from '../../../device/contract.js';
-import type { Steps } from '../../../device/event-loop.js';
 import { lanesFor } from '../../../device/lanes.js';
 import { roundUp } from '../../../matrix/bytes.js';
+import type { Steps } from '../../../matrix/steps.js';
 import type { DenseMatrix } from '../../../matrix/types.js';
 import { reads, writes } from '../kernel.js';
 import type { Walk } from '../kernels/entries.js';

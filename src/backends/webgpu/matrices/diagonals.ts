@@ -5,8 +5,8 @@
  */
 
 import type { Block, Span } from '../../../device/contract.js';
-import type { Steps } from '../../../device/event-loop.js';
 import { roundUp } from '../../../matrix/bytes.js';
+import type { Steps } from '../../../matrix/steps.js';
 import type { CsrMatrix } from '../../../matrix/types.js';
 import { joined, type Operands, reads } from '../kernel.js';
 import { walkByRows } from '../kernels/entries.js';

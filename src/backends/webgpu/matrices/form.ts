@@ -1,7 +1,8 @@
 /** What a layout provides, and the memory that it is stored in. */
 import type { Product } from '../../../device/commands.js';
 import type { Block, Span } from '../../../device/contract.js';
-import { piecesOf, type Steps } from '../../../device/event-loop.js';
+import { piecesOf } from '../../../device/event-loop.js';
+import { rangesOf, type Steps } from '../../../matrix/steps.js';
 import type { Walk } from '../kernels/entries.js';
 import { byRows, type Rowwise, type Summing } from '../kernels/product.js';
 import type { Plan } from '../plan.js';
@@ -36,9 +37,9 @@ export function* inRuns(
   work: (first: number, end: number) => unknown,
   length = ROWS_PER_PAUSE,
 ): Steps<boolean> {
-  for (let first = 0; first < rows; first += length) {
+  for (const [first, end] of rangesOf(rows, length)) {
     if (first > 0) yield;
-    if (work(first, Math.min(rows, first + length)) === false) return false;
+    if (work(first, end) === false) return false;
   }
   return true;
 }

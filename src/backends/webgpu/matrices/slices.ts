@@ -3,8 +3,9 @@
  * them store their first pairs of entries together, then their second, and so on. Bytes: for each entry a value and a
  * column, in two bytes if every tile's columns lie close together; for each row a byte, x and y.
  */
-import type { Steps } from '../../../device/event-loop.js';
+
 import { roundUp } from '../../../matrix/bytes.js';
+import type { Steps } from '../../../matrix/steps.js';
 import type { CsrMatrix } from '../../../matrix/types.js';
 import { joined, reads } from '../kernel.js';
 import { walkByRows } from '../kernels/entries.js';

@@ -4,8 +4,8 @@
  * which a kernel before sums. Bytes: the CSR arrays, x and y.
  */
 
-import type { Steps } from '../../../device/event-loop.js';
 import { lanesFor } from '../../../device/lanes.js';
+import type { Steps } from '../../../matrix/steps.js';
 import type { CsrMatrix } from '../../../matrix/types.js';
 import { joined, reads, writes } from '../kernel.js';
 import { type Summing, tiled } from '../kernels/product.js';

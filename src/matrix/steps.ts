@@ -1,0 +1,17 @@
+/** Long work in steps. device/event-loop.ts lets the event loop run between them. */
+
+/** The array elements of one step of long work, which then takes a few milliseconds at most. */
+export const STEP_ELEMENTS = 2 ** 18;
+
+/** Work that offers a pause every few milliseconds. No result depends on where it is taken. */
+export type Steps<T = void> = Generator<void, T>;
+
+/** Runs the steps without a pause. */
+export function atOnce<T>(steps: Steps<T>): T {
+  for (let state = steps.next(); ; state = steps.next()) if (state.done) return state.value;
+}
+
+/** The numbers below `count`, in consecutive ranges. */
+export function* rangesOf(count: number, step = STEP_ELEMENTS): Generator<[from: number, to: number]> {
+  for (let from = 0; from < count; from += step) yield [from, Math.min(count, from + step)];
+}
