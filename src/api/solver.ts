@@ -263,7 +263,7 @@ export class Solver extends Resource {
         ? await this.#toDevice(ending, out as DeviceVector)
         : await this.#toHost(ending, out as Values);
     const { status, residual, iterations, history, isLimitedByRounding = false } = ending.solved;
-    // V8 is slow to add to a copy that a spread has made: here that took a tenth of a short solve on a GPU.
+    // V8 is slow to add to a copy that a spread has made: here that took about 8 µs a solve.
     const outcome = { status, x, residual, iterations, history, converged: status === 'converged' };
     const result = Object.assign(outcome, ending.setup.report, { attempts });
     const advice = result.converged ? {} : { advice: adviceFor(result, attempts, this.dtype, isLimitedByRounding) };

@@ -1,4 +1,4 @@
-import { rangesOf, type Steps } from '../matrix/steps.js';
+import { eachOf, rangesOf, type Steps } from '../matrix/steps.js';
 
 /** Resolves once the event loop has had a turn: timers, input and output, and with them an abort, get through. */
 export function nextTurn(): Promise<void> {
@@ -25,14 +25,6 @@ export async function inTurns<T>(steps: Steps<T>, checkAlive?: CheckAlive): Prom
     await nextTurn();
     checkAlive?.();
     deadline = performance.now() + SPELL_MS;
-  }
-}
-
-/** A step for each item. */
-function* eachOf<T>(items: Iterable<T>, visit: (item: T) => void): Steps {
-  for (const item of items) {
-    yield;
-    visit(item);
   }
 }
 

@@ -1,9 +1,7 @@
-/** The counting sort behind triplets, compressed columns and transposition. Nothing here checks its input. */
+/** The counting sort behind triplets and compressed columns. Nothing here checks its input. */
 import { type DType, partsOf, type Values } from './dtype.js';
 import { sortRows } from './sort.js';
 import type { BsrMatrix, CsrMatrix } from './types.js';
-
-type Arrays = Pick<CsrMatrix, 'rowPtr' | 'colIdx' | 'values'>;
 
 /** Replaces the row of each entry by its place in CSR, keeping the order within a row. `rowPtr` starts as zeros. */
 export function assignPlaces(rowIdx: Int32Array, rowPtr: Int32Array): Int32Array {
@@ -23,14 +21,6 @@ export function moveToPlaces<A extends Int32Array | Values>(from: A, to: A, plac
     }
   }
   return to;
-}
-
-/** Groups entries by row, keeping their order. An entry has `width` array elements. */
-export function groupByRow(rows: number, rowIdx: Int32Array, entries: Omit<Arrays, 'rowPtr'>, width: number): Arrays {
-  const places = rowIdx.slice();
-  const rowPtr = assignPlaces(places, new Int32Array(rows + 1));
-  const colIdx = moveToPlaces(entries.colIdx, new Int32Array(places.length), places, 1);
-  return { rowPtr, colIdx, values: moveToPlaces(entries.values, entries.values.slice(), places, width) };
 }
 
 /** The row of each entry, from pointers that start at 0. */
@@ -53,7 +43,11 @@ export interface Triplets {
 /** A canonical CSR matrix from zero-based triplets that are known to be in range. */
 export function compress(triplets: Triplets): CsrMatrix {
   const { dtype, rows, cols, rowIdx } = triplets;
-  return sortRows({ format: 'csr', dtype, rows, cols, ...groupByRow(rows, rowIdx, triplets, partsOf(dtype)) });
+  const places = rowIdx.slice();
+  const rowPtr = assignPlaces(places, new Int32Array(rows + 1));
+  const colIdx = moveToPlaces(triplets.colIdx, new Int32Array(places.length), places, 1);
+  const values = moveToPlaces(triplets.values, triplets.values.slice(), places, partsOf(dtype));
+  return sortRows({ format: 'csr', dtype, rows, cols, rowPtr, colIdx, values });
 }
 
 /** The indices counted from 0: the array itself if they already are. */

@@ -15,3 +15,16 @@ export function atOnce<T>(steps: Steps<T>): T {
 export function* rangesOf(count: number, step = STEP_ELEMENTS): Generator<[from: number, to: number]> {
   for (let from = 0; from < count; from += step) yield [from, Math.min(count, from + step)];
 }
+
+/** A step for each item. */
+export function* eachOf<T>(items: Iterable<T>, visit: (item: T) => void): Steps {
+  for (const item of items) {
+    yield;
+    visit(item);
+  }
+}
+
+/** A step for each of the `rangesOf`. */
+export function inRanges(count: number, step: number, work: (from: number, to: number) => void): Steps {
+  return eachOf(rangesOf(count, step), ([from, to]) => work(from, to));
+}

@@ -2,7 +2,7 @@ import { checkOptions } from './arguments.js';
 import { checkMatrix } from './check.js';
 import { linesOf, moveToPlaces } from './compress.js';
 import { arrayTypeOf, isComplex } from './dtype.js';
-import { atOnce, rangesOf, STEP_ELEMENTS, type Steps } from './steps.js';
+import { atOnce, inRanges, STEP_ELEMENTS, type Steps } from './steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix, Order } from './types.js';
 
 /** Its stores are scattered, so a step takes fewer elements than one of a copy. */
@@ -10,13 +10,6 @@ const STEP = STEP_ELEMENTS / 4;
 
 function flip(order: Order): Order {
   return order === 'row' ? 'column' : 'row';
-}
-
-function* pass(count: number, step: number, work: (from: number, to: number) => void): Steps {
-  for (const [from, to] of rangesOf(count, step)) {
-    yield;
-    work(from, to);
-  }
 }
 
 /** A counting sort. Blocks move whole: reading one in the other direction transposes it. */
@@ -27,11 +20,11 @@ function* transposeSparse(A: CsrMatrix | BsrMatrix): Steps<CsrMatrix | BsrMatrix
 
   // Pointer j + 1 first counts column j. Then it holds that column's start, and moves to its end as it fills.
   const rowPtr = new Int32Array(lines + 1).fill(base, 0, 1);
-  yield* pass(entries, STEP, (from, to) => {
+  yield* inRanges(entries, STEP, (from, to) => {
     for (let k = from; k < to; k++) rowPtr[columns[k] - base + 1]++;
   });
   let start = base;
-  yield* pass(lines, STEP, (from, to) => {
+  yield* inRanges(lines, STEP, (from, to) => {
     for (let j = from; j < to; j++) {
       const count = rowPtr[j + 1];
       rowPtr[j + 1] = start;
@@ -41,7 +34,7 @@ function* transposeSparse(A: CsrMatrix | BsrMatrix): Steps<CsrMatrix | BsrMatrix
   const [colIdx, values] = [new Int32Array(entries), new (arrayTypeOf(A.dtype))(A.values.length)];
   const places = new Int32Array(Math.min(entries, Math.ceil(STEP / width)));
   let rowReached = 0;
-  yield* pass(entries, places.length, (from, to) => {
+  yield* inRanges(entries, places.length, (from, to) => {
     let row = rowReached;
     for (let k = from; k < to; k++) {
       while (pointers[row + 1] - base <= k) row++;
@@ -66,7 +59,7 @@ function transposeDense(A: DenseMatrix): DenseMatrix {
 export function* transposing(A: Matrix, conjugate = false): Steps<Matrix> {
   const result = A.format === 'dense' ? transposeDense(A) : yield* transposeSparse(A);
   const { values } = result;
-  yield* pass(conjugate && isComplex(A.dtype) ? values.length : 0, STEP, (from, to) => {
+  yield* inRanges(conjugate && isComplex(A.dtype) ? values.length : 0, STEP, (from, to) => {
     for (let k = from + 1; k < to; k += 2) values[k] = -values[k];
   });
   return result;

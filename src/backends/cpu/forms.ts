@@ -6,7 +6,7 @@ import { moveBlocks, planeLength } from '../../layout/planes.js';
 import type { Paper } from '../../layout/sheet.js';
 import { sliceCsr } from '../../layout/slices.js';
 import { arrayTypeOf, bytesOf, type DType, partsOf, type Values } from '../../matrix/dtype.js';
-import { rangesOf, type Steps } from '../../matrix/steps.js';
+import { inRanges, type Steps } from '../../matrix/steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Order } from '../../matrix/types.js';
 import { Format } from './abi.js';
 import type { Arena } from './arena.js';
@@ -122,8 +122,8 @@ export class Placer {
 }
 
 /** Calls `work` on ranges of `count` items of `elements` array elements each. */
-function* inBatches(count: number, elements: number, work: (from: number, to: number) => void): Steps<void> {
-  for (const [from, to] of rangesOf(count, Math.ceil(ELEMENTS_PER_PAUSE / Math.max(1, elements)))) yield work(from, to);
+function inBatches(count: number, elements: number, work: (from: number, to: number) => void): Steps<void> {
+  return inRanges(count, Math.ceil(ELEMENTS_PER_PAUSE / Math.max(1, elements)), work);
 }
 
 export function* placeCsr(placer: Placer, A: CsrMatrix, chunks: number, productsOnly: boolean): Steps<Placed> {

@@ -14,7 +14,7 @@ export interface Script {
   readonly instructions: [fields: number, immediate: number][];
 }
 
-/** As few scripts as run the operations in their order. */
+/** The operations in their order. A script ends when the next might not fit. */
 export function toScripts(ops: readonly ScalarOp[]): Script[] {
   const scripts: Script[] = [];
   for (const op of ops) {
@@ -25,7 +25,7 @@ export function toScripts(ops: readonly ScalarOp[]): Script[] {
     }
     const { lanes } = script;
     const laneOf = (value: number | Complex): number => {
-      if (value === 0) return 0;
+      if (value === 0) return 0; // An operand that the operation lacks may read any lane.
       return lanes.includes(value) ? lanes.indexOf(value) : lanes.push(value) - 1;
     };
     const { opcode, immediate, into, a, b } = toInstruction(op);

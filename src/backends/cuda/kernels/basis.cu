@@ -47,6 +47,7 @@ DEVICE Pack<PACK> trimmed(Pack<PACK> pack, i64 at, i64 length) {
   return pack;
 }
 
+// Where in the basis a warp's vector j is. Working that out for each load spares the registers of J pointers.
 template <int J>
 DEVICE int indexOf(const BasisArgs& args, int j, int count) {
   const int index = j * WARPS + warpIndex();
@@ -65,7 +66,9 @@ DEVICE void takeTile(const BasisArgs& args, i64 begin, const T (&coefficients)[J
     const i64 from = WHOLE || at[k] < args.length ? at[k] : 0;
     w[k] = *asPack<PACK>(args.w + from);
 #pragma unroll
-    for (int j = 0; j < J; j++) v[k][j] = loadReadOnly(asPack<PACK>(args.basis + indexOf<J>(args, j, count) * args.stride + from));
+    for (int j = 0; j < J; j++) {
+      v[k][j] = loadReadOnly(asPack<PACK>(args.basis + indexOf<J>(args, j, count) * args.stride + from));
+    }
     if constexpr (!WHOLE) {
       w[k] = trimmed(w[k], at[k], args.length);
 #pragma unroll
@@ -80,7 +83,9 @@ DEVICE void takeTile(const BasisArgs& args, i64 begin, const T (&coefficients)[J
       for (int j = 0; j < J; j++) {
 #pragma unroll
         for (int n = 0; n < PACK; n++) {
-          if (j < J - 1 || j * WARPS + warpIndex() < count) part.at[n] = mulAdd(coefficients[j], v[k][j].at[n], part.at[n]);
+          if (j < J - 1 || j * WARPS + warpIndex() < count) {
+            part.at[n] = mulAdd(coefficients[j], v[k][j].at[n], part.at[n]);
+          }
         }
       }
       parts[k][threadIdx.x] = part;
