@@ -1,7 +1,7 @@
 /**
  * The sums of slices that are stored as diagonals, for real types. Consecutive slices with one pattern form a run,
- * which is passed over once for each group of like diagonals, 64 bytes a step. x is read with vector loads. A constant
- * diagonal moves no bytes of the matrix, and a varying one only its values.
+ * which is passed over once for each group of like diagonals. x is read with vector loads. A constant diagonal moves no
+ * bytes of the matrix, and a varying one only its values.
  */
 import { DIAGONAL_SLICE_ROWS, Diagonal, Patch, Pattern, Piece, Run, VARYING } from '../../../layout/format';
 import { word } from './job';
@@ -69,21 +69,18 @@ function constantPass<S>(group: usize, count: u32, first: bool, x: usize, out: u
 }
 
 // @inline
-function twoVarying<S>(values: usize, k: u32, x: usize, y: usize, i: usize, both: bool): v128 {
-  const sliceBytes: usize = DIAGONAL_SLICE_ROWS * sizeof<S>();
-  const product = scale<S>(v128.load(values + (k * sliceBytes + i)), v128.load(x + i));
-  return both ? add<S>(product, scale<S>(v128.load(values + ((k + 1) * sliceBytes + i)), v128.load(y + i))) : product;
+function addTerm<S>(sum: v128, values: usize, x: usize): v128 {
+  return add<S>(sum, scale<S>(v128.load(values), v128.load(x)));
 }
 
 /**
- * Up to 7 whole, varying diagonals. The values of one slice are `stride` bytes from those of the next.
- * `kept` masks what `out` held, so that the first group of a run can overwrite it.
+ * Whole, varying diagonals. The sums of a slice stay in registers, so its values are read in the order they are stored.
+ * They are `stride` bytes from those of the next slice. The first pass of a run overwrites `out`.
  */
-// @inline
 function varyingPass<S>(
   group: usize,
   count: u32,
-  kept: v128,
+  first: bool,
   x: usize,
   out: usize,
   bytes: usize,
@@ -91,35 +88,52 @@ function varyingPass<S>(
   stride: usize,
 ): void {
   const sliceBytes: usize = DIAGONAL_SLICE_ROWS * sizeof<S>();
-  let x0 = shifted<S>(x, group, 0, count);
-  let x1 = shifted<S>(x, group, 1, count);
-  let x2 = shifted<S>(x, group, 2, count);
-  let x3 = shifted<S>(x, group, 3, count);
-  let x4 = shifted<S>(x, group, 4, count);
-  let x5 = shifted<S>(x, group, 5, count);
-  let x6 = shifted<S>(x, group, 6, count);
-  const end = out + bytes;
+  const wide = sliceBytes > 64;
+  const last = group + count * DIAGONAL_BYTES;
   values += word(group, Diagonal.Value);
-  do {
-    // @unroll
-    for (let i: usize = 0; i < 64; i += 16) {
-      let sum = twoVarying<S>(values, 0, x0, x1, i, count > 1);
-      if (count > 2) sum = add<S>(sum, twoVarying<S>(values, 2, x2, x3, i, count > 3));
-      let rest = v128.and(kept, v128.load(out + i));
-      if (count > 4) rest = add<S>(rest, twoVarying<S>(values, 4, x4, x5, i, count > 5));
-      if (count > 6) rest = add<S>(rest, twoVarying<S>(values, 6, x6, 0, i, false));
-      v128.store(out + i, add<S>(sum, rest));
+  for (const end = out + bytes; out < end; out += sliceBytes, x += sliceBytes, values += stride) {
+    let s0 = zero();
+    let s1 = zero();
+    let s2 = zero();
+    let s3 = zero();
+    let s4 = zero();
+    let s5 = zero();
+    let s6 = zero();
+    let s7 = zero();
+    if (!first) {
+      s0 = v128.load(out);
+      s1 = v128.load(out + 16);
+      s2 = v128.load(out + 32);
+      s3 = v128.load(out + 48);
+      if (wide) {
+        s4 = v128.load(out + 64);
+        s5 = v128.load(out + 80);
+        s6 = v128.load(out + 96);
+        s7 = v128.load(out + 112);
+      }
     }
-    x0 += 64;
-    x1 += 64;
-    x2 += 64;
-    x3 += 64;
-    x4 += 64;
-    x5 += 64;
-    x6 += 64;
-    out += 64;
-    values += (end - out) % sliceBytes === 0 ? stride + 64 - sliceBytes : 64;
-  } while (out < end);
+    for (let diagonal = group, own = values; diagonal < last; diagonal += DIAGONAL_BYTES, own += sliceBytes) {
+      const at = shifted<S>(x, diagonal, 0, 1);
+      s0 = addTerm<S>(s0, own, at);
+      s1 = addTerm<S>(s1, own + 16, at + 16);
+      s2 = addTerm<S>(s2, own + 32, at + 32);
+      s3 = addTerm<S>(s3, own + 48, at + 48);
+      if (!wide) continue;
+      s4 = addTerm<S>(s4, own + 64, at + 64);
+      s5 = addTerm<S>(s5, own + 80, at + 80);
+      s6 = addTerm<S>(s6, own + 96, at + 96);
+      s7 = addTerm<S>(s7, own + 112, at + 112);
+    }
+    v128.store(out, s0);
+    v128.store(out + 16, s1);
+    v128.store(out + 32, s2);
+    v128.store(out + 48, s3);
+    if (!wide) continue;
+    v128.store(out + 64, s4);
+    v128.store(out + 80, s5);
+    v128.store(out + 96, s6);
+    v128.store(out + 112, s7);
+  }
 }
 
 /** The mask of the vector that is `i` bytes into a slice. */
@@ -195,27 +209,6 @@ function laterConstants<S>(group: usize, count: u32, x: usize, out: usize, bytes
   for (; count > 0; count--, group += DIAGONAL_BYTES) constantPass<S>(group, 1, false, x, out, bytes);
 }
 
-/** Returns how many diagonals it took. */
-function varyingGroup<S>(
-  group: usize,
-  count: u32,
-  kept: v128,
-  x: usize,
-  out: usize,
-  bytes: usize,
-  values: usize,
-  stride: usize,
-): u32 {
-  if (count === 1) varyingPass<S>(group, 1, kept, x, out, bytes, values, stride);
-  else if (count === 2) varyingPass<S>(group, 2, kept, x, out, bytes, values, stride);
-  else if (count === 3) varyingPass<S>(group, 3, kept, x, out, bytes, values, stride);
-  else if (count === 4) varyingPass<S>(group, 4, kept, x, out, bytes, values, stride);
-  else if (count === 5) varyingPass<S>(group, 5, kept, x, out, bytes, values, stride);
-  else if (count === 6) varyingPass<S>(group, 6, kept, x, out, bytes, values, stride);
-  else varyingPass<S>(group, 7, kept, x, out, bytes, values, stride);
-  return min<u32>(count, 7);
-}
-
 /** Overwrites the sums of rows into which the passes have added terms that they lack. `stride` is 0 if none varies. */
 // @inline
 function patchPass<S>(
@@ -277,10 +270,7 @@ export function diagonalSums<S>(layout: usize, piece: usize, x: usize, out: usiz
       if (taken < constants) laterConstants<S>(diagonal + taken * DIAGONAL_BYTES, constants - taken, x, out, bytes);
       diagonal += constants * DIAGONAL_BYTES;
     }
-    for (let done: u32 = 0; done < varying; ) {
-      const kept = i32x4.splat(constants + done > 0 ? -1 : 0);
-      done += varyingGroup<S>(diagonal + done * DIAGONAL_BYTES, varying - done, kept, x, out, bytes, values, stride);
-    }
+    if (varying > 0) varyingPass<S>(diagonal, varying, constants === 0, x, out, bytes, values, stride);
     diagonal += varying * DIAGONAL_BYTES;
     for (
       const end = diagonal + word(pattern, Pattern.Masked) * DIAGONAL_BYTES;
