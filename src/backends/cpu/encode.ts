@@ -55,8 +55,7 @@ function withOneSumEach(command: Command): Command[] {
     return [command, { kind: 'dot', x: command.dot.with, y: command.out, into: command.dot.into }];
   }
   if (command.kind !== 'product' || !command.square) return [command];
-  const { y, square } = command;
-  return [command, { kind: 'combine', out: y, alpha: 1, x: y, beta: 0, y, squares: { plain: square } }];
+  return [command, { kind: 'dot', x: command.y, y: command.y, into: command.square }];
 }
 
 export class Encoder {
