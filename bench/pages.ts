@@ -49,7 +49,7 @@ function chartOf(measurements: readonly Measurement[], webgpu: WebGpuResults): s
       viaWebGpu('Products', ['csr', 'bsr', 'dense'], 'our CUDA back end'),
       viaWebGpu('Relaxation', ['relax'], 'a thread a cell'),
     ],
-    'One core of an EPYC': [
+    'One CPU core': [
       cpu('Multigrid with set-up, 1M rows', ['amg'], 'PyAMG', ['PyAMG']),
       cpu('CG', ['cg-small', 'cg-varied'], 'Eigen', ['Eigen']),
       cpu('BiCGSTAB and GMRES', ['krylov'], 'SciPy', ['SciPy']),
