@@ -6,6 +6,7 @@
 import { DIAGONAL_SLICE_ROWS, Diagonal, Patch, Pattern, Piece, Run, VARYING } from '../../../layout/format';
 import { word } from './job';
 import { add, isSingle, loadOne, loadSplat, maskOf, scale, storeOne, zero } from './lanes';
+import { accumulate } from './product';
 import { fill } from './vector';
 
 const DIAGONAL_BYTES: usize = 4 * Diagonal.Words;
@@ -70,7 +71,7 @@ function constantPass<S>(group: usize, count: u32, first: bool, x: usize, out: u
 
 // @inline
 function addTerm<S>(sum: v128, values: usize, x: usize): v128 {
-  return add<S>(sum, scale<S>(v128.load(values), v128.load(x)));
+  return accumulate<S>(sum, v128.load(values), v128.load(x));
 }
 
 /**
