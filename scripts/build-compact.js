@@ -4,7 +4,8 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { minifySync, parseSync, Visitor } from 'vite';
 
-const FOLDERS = 'api backends/cpu backends/webgpu device gallery layout matrix preconditioners solvers wasm'.split(' ');
+const FOLDERS =
+  'api backends/cpu backends/webgpu device gallery matrix multigrid preconditioners runtime solvers system'.split(' ');
 
 const COMPRESS = { target: 'es2022', keepNames: { function: true, class: true }, sequences: false };
 

@@ -71,7 +71,7 @@ function embed(folder, bytes, positions = {}) {
   writeFileSync(`dist/${folder}/binary.js`, lines.join(''));
 }
 
-const MULTIGRID = 'preconditioners/multigrid/host';
+const MULTIGRID = 'multigrid/host';
 embed(MULTIGRID, await compile(`src/${MULTIGRID}/kernels/index.ts`, '-O3 --uncheckedBehavior always --use abort='));
 
 const SHARING = '--enable threads --importMemory --noExportMemory --sharedMemory';

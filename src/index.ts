@@ -30,6 +30,6 @@ export type { Complex, DType, Values } from './matrix/dtype.js';
 export { type ErrorCode, SparsolveError } from './matrix/errors.js';
 export { transpose } from './matrix/transpose.js';
 export type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix, Numbers } from './matrix/types.js';
-export type { Hierarchy } from './preconditioners/multigrid/index.js';
-export { rigidBodyModes } from './preconditioners/multigrid/modes.js';
+export type { Hierarchy } from './multigrid/index.js';
+export { rigidBodyModes } from './multigrid/modes.js';
 export type { Progress, Status } from './solvers/outcome.js';

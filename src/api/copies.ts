@@ -1,11 +1,12 @@
 /** A solver's matrix on each device where it is needed, and which of them works on a choice. */
-import type { CheckAlive } from '../device/event-loop.js';
+
 import { DeviceMatrix } from '../device/matrix.js';
 import { DeviceOperator, type HostOperator } from '../device/operator.js';
 import type { Connection } from '../device/resource.js';
 import { allocateSpan, DeviceVector } from '../device/vector.js';
 import { checkHoldable } from '../device/webgpu.js';
 import type { Values } from '../matrix/dtype.js';
+import type { CheckAlive } from '../runtime/event-loop.js';
 import type { Choice } from './auto.js';
 import { type Likeness, narrowMatrix, narrowOperator, narrowRecipe } from './narrow.js';
 import type { SystemMatrix } from './options.js';

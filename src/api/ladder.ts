@@ -1,5 +1,5 @@
 /** A solver's choices for one matrix, and the one that is set up at the moment. */
-import type { Hierarchy } from '../preconditioners/multigrid/index.js';
+import type { Hierarchy } from '../multigrid/index.js';
 import type { Driver, Solved } from '../solvers/driver.js';
 import type { Controls } from '../solvers/outcome.js';
 import { type Choice, choicesFor, nextChoice } from './auto.js';

@@ -1,11 +1,11 @@
 /** Single-precision copies of double-precision matrices and functions, scaled into range by a power of two. */
 
-import { type CheckAlive, eachInTurns } from '../device/event-loop.js';
 import type { HostOperator } from '../device/operator.js';
 import { randomValues } from '../gallery/random.js';
 import { unitScale, type Values } from '../matrix/dtype.js';
 import { rangesOf } from '../matrix/steps.js';
 import type { Matrix } from '../matrix/types.js';
+import { type CheckAlive, eachInTurns } from '../runtime/event-loop.js';
 import type { Recipe } from './problem.js';
 
 /** The least size of a scaled entry. Smaller ones are raised to it, so that none on the diagonal becomes zero. */

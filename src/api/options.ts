@@ -5,7 +5,7 @@ import type { DeviceOperator, HostOperator } from '../device/operator.js';
 import type { DeviceVector } from '../device/vector.js';
 import type { Values } from '../matrix/dtype.js';
 import type { Matrix, Numbers } from '../matrix/types.js';
-import type { Hierarchy } from '../preconditioners/multigrid/index.js';
+import type { Hierarchy } from '../multigrid/index.js';
 import type { Outcome, Progress } from '../solvers/outcome.js';
 import type { MethodName, PreconditionerName } from './names.js';
 import type { BackendSettings } from './shared.js';

@@ -1,6 +1,5 @@
 /** Checks what a solver is asked to work on, and how. */
 import { checkInTurns } from '../device/bands.js';
-import type { CheckAlive } from '../device/event-loop.js';
 import { DeviceMatrix } from '../device/matrix.js';
 import { checkMap, DeviceOperator, type HostOperator } from '../device/operator.js';
 import { Resource } from '../device/resource.js';
@@ -9,8 +8,9 @@ import { isComplex } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { entriesOf } from '../matrix/pattern.js';
 import type { Matrix, Numbers } from '../matrix/types.js';
-import type { MultigridSettings } from '../preconditioners/multigrid/index.js';
-import { MOST_MODES, packModes } from '../preconditioners/multigrid/modes.js';
+import type { MultigridSettings } from '../multigrid/index.js';
+import { MOST_MODES, packModes } from '../multigrid/modes.js';
+import type { CheckAlive } from '../runtime/event-loop.js';
 import { METHODS, type MethodName, PRECONDITIONERS } from './names.js';
 import type { SolverOptions, SystemMatrix } from './options.js';
 

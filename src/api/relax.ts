@@ -1,4 +1,3 @@
-import { nextTurn } from '../device/event-loop.js';
 import { checkRelaxSettings, type RelaxSettings } from '../device/relax.js';
 import { uploadVector } from '../device/vector.js';
 import { checkComputable } from '../device/webgpu.js';
@@ -6,6 +5,7 @@ import { asValues, checkWatchers, dtypeOf } from '../matrix/arguments.js';
 import { isComplex, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
+import { nextTurn } from '../runtime/event-loop.js';
 import { unlessAborted } from './abort.js';
 import { type BackendSettings, withSharedDevice } from './shared.js';
 

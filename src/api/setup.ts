@@ -1,15 +1,15 @@
 /** Builds one choice on one device: the preconditioner, and the recorded iteration. */
 import { toCsrInTurns } from '../device/bands.js';
-import { inTurns } from '../device/event-loop.js';
 import { fromHostOperator, fromMatrix, type Linear, type Preconditioner } from '../device/linear.js';
 import type { DeviceMatrix } from '../device/matrix.js';
 import { DeviceOperator } from '../device/operator.js';
 import type { Workspace } from '../device/workspace.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { CsrMatrix } from '../matrix/types.js';
+import type { Multigrid, MultigridSettings } from '../multigrid/index.js';
 import { chebyshev } from '../preconditioners/chebyshev.js';
 import type { Factors } from '../preconditioners/factor/index.js';
-import type { Multigrid, MultigridSettings } from '../preconditioners/multigrid/index.js';
+import { inTurns } from '../runtime/event-loop.js';
 import { bicgstab } from '../solvers/bicgstab.js';
 import { conjugateGradients } from '../solvers/cg.js';
 import { Driver } from '../solvers/driver.js';
@@ -83,7 +83,7 @@ async function coarsen(
   context: Context,
   earlier: Multigrid | undefined,
 ): Promise<Multigrid> {
-  const { multigrid } = await import('../preconditioners/multigrid/index.js');
+  const { multigrid } = await import('../multigrid/index.js');
   context.checkAlive();
   const built = await multigrid(matrixOf(context).resident, settings, context.workspace, context.checkAlive, earlier);
   if ('singularRow' in built) throw zeroDiagonal('amg', context.firstRow + built.singularRow);

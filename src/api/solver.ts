@@ -1,6 +1,5 @@
 import { patternInTurns } from '../device/bands.js';
 import type { Backend, Span } from '../device/contract.js';
-import { nextTurn } from '../device/event-loop.js';
 import { DeviceMatrix } from '../device/matrix.js';
 import { Resource } from '../device/resource.js';
 import { allocateSpan, DeviceVector, outputArray, spanOf } from '../device/vector.js';
@@ -8,7 +7,8 @@ import { asVector, checkWatchers, finite, required, show, size } from '../matrix
 import { type DType, isSingle, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
-import type { Hierarchy } from '../preconditioners/multigrid/index.js';
+import type { Hierarchy } from '../multigrid/index.js';
+import { nextTurn } from '../runtime/event-loop.js';
 import type { Solved } from '../solvers/driver.js';
 import type { Controls } from '../solvers/outcome.js';
 import { unlessAborted } from './abort.js';

@@ -1,5 +1,5 @@
 /** The matrix or the function that a solver works with, on one device, and what can be found out about it. */
-import type { CheckAlive } from '../device/event-loop.js';
+
 import { fromDeviceOperator, fromHostOperator, fromMatrix, type Linear } from '../device/linear.js';
 import { DeviceMatrix } from '../device/matrix.js';
 import { DeviceOperator, type HostOperator } from '../device/operator.js';
@@ -8,9 +8,10 @@ import { Workspace } from '../device/workspace.js';
 import { randomValues } from '../gallery/random.js';
 import { epsilonOf, unitScale } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
+import type { Multigrid } from '../multigrid/index.js';
 import type { Factors } from '../preconditioners/factor/index.js';
 import { type Jacobi, jacobi } from '../preconditioners/jacobi.js';
-import type { Multigrid } from '../preconditioners/multigrid/index.js';
+import type { CheckAlive } from '../runtime/event-loop.js';
 import { notFinite } from '../solvers/driver.js';
 import type { SystemMatrix } from './options.js';
 import { isHostMatrix } from './problem.js';

@@ -7,7 +7,7 @@ import { entriesOf, patternOf } from '../matrix/pattern.js';
 import { placeIn } from '../matrix/rows.js';
 import { rangesOf, STEP_ELEMENTS } from '../matrix/steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix } from '../matrix/types.js';
-import { type CheckAlive, eachInTurns } from './event-loop.js';
+import { type CheckAlive, eachInTurns } from '../runtime/event-loop.js';
 
 /** Consecutive ranges of rows that each make one step, when an entry has `width` array elements. */
 export function* rowRangesOf(rowPtr: Int32Array, width: number): Generator<[first: number, end: number]> {

@@ -4,8 +4,8 @@
  */
 import type { DType } from '../matrix/dtype.js';
 import type { Matrix } from '../matrix/types.js';
+import type { CheckAlive } from '../runtime/event-loop.js';
 import type { Command, Weight } from './commands.js';
-import type { CheckAlive } from './event-loop.js';
 import type { SparseKit } from './sparse.js';
 import type { WebGpuBuffer, WebGpuDevice } from './webgpu.js';
 

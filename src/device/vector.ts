@@ -3,9 +3,9 @@ import { arrayTypeOf, bytesOf, type DType, isSingle, type Values, zeros } from '
 import { SparsolveError } from '../matrix/errors.js';
 import { STEP_ELEMENTS } from '../matrix/steps.js';
 import type { Numbers } from '../matrix/types.js';
+import { type CheckAlive, eachInTurns, piecesOf } from '../runtime/event-loop.js';
 import type { Command } from './commands.js';
 import type { Backend, Span } from './contract.js';
-import { type CheckAlive, eachInTurns, piecesOf } from './event-loop.js';
 import { type Connection, owned, Resource } from './resource.js';
 import { coefficientOf, type DeviceScalar, type Factor, outputSlot } from './scalar.js';
 import type { WebGpuBuffer } from './webgpu.js';

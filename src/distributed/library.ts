@@ -1,8 +1,8 @@
 /** The system's MPI library, through koffi. Open MPI's handles are addresses of its variables, and MPICH's are numbers. */
 import { isMainThread } from 'node:worker_threads';
 import type { LibraryHandle } from 'koffi';
-import { type Koffi, loadKoffi } from '../device/native.js';
 import { SparsolveError } from '../matrix/errors.js';
+import { type Koffi, loadKoffi } from '../runtime/native.js';
 
 /** MPICH stands for all that share its binary interface, such as Intel MPI, MVAPICH and Microsoft MPI. */
 export type LibraryName = 'Open MPI' | 'MPICH';

@@ -5,12 +5,12 @@
 
 import type { Coefficient, Command, InverseDiagonal, Product, Residual, Selection } from '../device/commands.js';
 import type { Resident, Slot, Span } from '../device/contract.js';
-import type { CheckAlive } from '../device/event-loop.js';
 import type { HostStep, Step } from '../device/recording.js';
 import { add, scalars } from '../device/scalar-ops.js';
 import type { Workspace } from '../device/workspace.js';
 import { bytesOf, type DType } from '../matrix/dtype.js';
 import type { Matrix } from '../matrix/types.js';
+import type { CheckAlive } from '../runtime/event-loop.js';
 import { gathering, scattering, wholeRows } from './boundary.js';
 import type { Halo } from './halo.js';
 import type { Parts } from './matrix.js';

@@ -1,8 +1,8 @@
 /** Messages among the ranks. Every call starts an operation, and `finish` waits for all that have been started. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { nextTurn, SPELL_MS } from '../device/event-loop.js';
-import { intFrom } from '../device/native.js';
 import { SparsolveError } from '../matrix/errors.js';
+import { nextTurn, SPELL_MS } from '../runtime/event-loop.js';
+import { intFrom } from '../runtime/native.js';
 import { type Library, type LibraryName, launchedRanks } from './library.js';
 
 /** A wait polls flat out for this long. Then it offers its core to others, which ranks that share one depend on. */

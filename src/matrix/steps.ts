@@ -1,4 +1,4 @@
-/** Long work in steps. device/event-loop.ts lets the event loop run between them. */
+/** Long work in steps. runtime/event-loop.ts lets the event loop run between them. */
 
 /** The array elements of one step of long work, which then takes a few milliseconds at most. */
 export const STEP_ELEMENTS = 2 ** 18;

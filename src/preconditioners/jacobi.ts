@@ -3,7 +3,7 @@ import type { Resident } from '../device/contract.js';
 import { multiplyElementwise, type Preconditioner } from '../device/linear.js';
 import type { Workspace } from '../device/workspace.js';
 import { isComplex } from '../matrix/dtype.js';
-import { examine } from './diagonal.js';
+import { examine } from '../system/diagonal.js';
 
 /** M with the signs of the diagonal, or the first row that has no inverse. */
 export type Jacobi =

@@ -3,9 +3,9 @@
  * Nearly every solve is one round, and a short one is enqueued whole before the host waits.
  */
 import { type Program, type Span, Stop } from '../device/contract.js';
-import { nextTurn } from '../device/event-loop.js';
 import { epsilonOf } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
+import { nextTurn } from '../runtime/event-loop.js';
 import { BatchSizer, bytesMovedBy } from './batches.js';
 import type { Controls, Outcome, Status } from './outcome.js';
 import type { Rounds } from './rounds.js';

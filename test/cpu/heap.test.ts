@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Heap } from '../../dist/wasm/heap.js';
+import { Heap } from '../../dist/runtime/heap.js';
 import { forAll } from '../support/random.js';
 
 const START = 1024;

@@ -5,7 +5,7 @@ import { DTYPES, epsilonOf } from '../../dist/matrix/dtype.js';
 import { lu } from '../../dist/preconditioners/factor/index.js';
 import { matchRows } from '../../dist/preconditioners/factor/matching.js';
 import { equilibrate } from '../../dist/preconditioners/factor/scaling.js';
-import { Pacer } from '../../dist/preconditioners/pacer.js';
+import { Pacer } from '../../dist/runtime/pacer.js';
 import { forAll, randomVector, uniform } from '../support/random.js';
 import {
   alive,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { moveBlocks, planeLength } from '../../dist/layout/planes.js';
+import { moveBlocks, planeLength } from '../../dist/backends/cpu/layout/planes.js';
 import { range } from '../conformance/matrices.js';
 
 test('columns are dealt into four planes, and the one left over goes into a fifth', () => {

@@ -1,8 +1,18 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import {
+  Cut,
+  Diagonal,
+  Ell,
+  Patch,
+  Pattern,
+  Piece,
+  PieceKind,
+  Run,
+  VARYING,
+} from '../../dist/backends/cpu/layout/format.js';
+import { type SlicedLayout, sliceCsr } from '../../dist/backends/cpu/layout/slices.js';
 import { gallery } from '../../dist/gallery/index.js';
-import { Cut, Diagonal, Ell, Patch, Pattern, Piece, PieceKind, Run, VARYING } from '../../dist/layout/format.js';
-import { type SlicedLayout, sliceCsr } from '../../dist/layout/slices.js';
 import { arrayTypeOf } from '../../dist/matrix/dtype.js';
 import { atOnce } from '../../dist/matrix/steps.js';
 import type { CsrMatrix } from '../../dist/matrix/types.js';

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { Sparse, SparseKit } from '../../dist/device/sparse.js';
 import { type CsrMatrix, type Device, gallery, transpose } from '../../dist/index.js';
-import { hostKit } from '../../dist/preconditioners/multigrid/host/kit.js';
+import { hostKit } from '../../dist/multigrid/host/kit.js';
 import { pattern, range } from '../conformance/matrices.js';
 import { distance, norm, product } from '../solve/systems.js';
 import { describeOnly } from '../support/backends.js';

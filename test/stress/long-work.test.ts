@@ -3,7 +3,6 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { Stream } from '../../dist/backends/cuda/stream.js';
 import { checkInTurns, patternInTurns, toCsrInTurns } from '../../dist/device/bands.js';
-import { inTurns } from '../../dist/device/event-loop.js';
 import {
   type CsrMatrix,
   createSolver,
@@ -20,6 +19,7 @@ import { expandPointers } from '../../dist/matrix/compress.js';
 import { STEP_ELEMENTS } from '../../dist/matrix/steps.js';
 import { transposing } from '../../dist/matrix/transpose.js';
 import { ilu0 } from '../../dist/preconditioners/factor/index.js';
+import { inTurns } from '../../dist/runtime/event-loop.js';
 import { BatchSizer } from '../../dist/solvers/batches.js';
 import { randomDense } from '../conformance/matrices.js';
 import { distance, essence, norm } from '../solve/systems.js';

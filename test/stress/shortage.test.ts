@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { Pool } from '../../dist/backends/cuda/pool.js';
 import { createSolver, type Device, gallery, openDevice, SparsolveError, solve } from '../../dist/index.js';
-import { Heap } from '../../dist/wasm/heap.js';
+import { Heap } from '../../dist/runtime/heap.js';
 import { describeAll } from '../solve/precision.js';
 import { essence, expectSolved } from '../solve/systems.js';
 import { describeBackends, describeOnly, describeStandIn } from '../support/backends.js';

@@ -1,9 +1,9 @@
 /** The memory of one device, and the blocks that are taken from it. */
 
-import type { Backlog } from '../../device/backlog.js';
 import type { Block, MemoryUse } from '../../device/contract.js';
 import { SparsolveError } from '../../matrix/errors.js';
-import { Heap } from '../../wasm/heap.js';
+import type { Backlog } from '../../runtime/backlog.js';
+import { Heap } from '../../runtime/heap.js';
 import { BUFFER_BYTES, BUFFERS_AT, OVERSHOOT_BYTES } from './abi.js';
 
 const PAGE_BYTES = 65_536;

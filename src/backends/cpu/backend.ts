@@ -1,4 +1,3 @@
-import type { Backlog } from '../../device/backlog.js';
 import type { Command } from '../../device/commands.js';
 import type {
   Backend,
@@ -14,6 +13,7 @@ import { bytesOf } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { entriesOf } from '../../matrix/pattern.js';
 import type { Matrix } from '../../matrix/types.js';
+import type { Backlog } from '../../runtime/backlog.js';
 import { STAGE_AT, STAGE_BYTES } from './abi.js';
 import type { Arena } from './arena.js';
 import { Encoder } from './encode.js';

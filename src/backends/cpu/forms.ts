@@ -1,15 +1,15 @@
 /** Puts the arrays of a matrix into a device's memory, in the form that its kernels read. */
 
 import type { Block } from '../../device/contract.js';
-import { piecesOf } from '../../device/event-loop.js';
-import { moveBlocks, planeLength } from '../../layout/planes.js';
-import type { Paper } from '../../layout/sheet.js';
-import { sliceCsr } from '../../layout/slices.js';
 import { arrayTypeOf, bytesOf, type DType, partsOf, type Values } from '../../matrix/dtype.js';
 import { inRanges, type Steps } from '../../matrix/steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Order } from '../../matrix/types.js';
+import { piecesOf } from '../../runtime/event-loop.js';
 import { Format } from './abi.js';
 import type { Arena } from './arena.js';
+import { moveBlocks, planeLength } from './layout/planes.js';
+import type { Paper } from './layout/sheet.js';
+import { sliceCsr } from './layout/slices.js';
 
 /** The array elements that are copied between two pauses: a few milliseconds. */
 const ELEMENTS_PER_PAUSE = 1 << 19;

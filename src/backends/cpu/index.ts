@@ -1,8 +1,8 @@
 /** The CPU back end: WebAssembly SIMD kernels on one memory, shared by the caller's thread and workers. */
 
-import { Backlog } from '../../device/backlog.js';
 import type { BackendOptions } from '../../device/contract.js';
 import { IN_NODE } from '../../matrix/platform.js';
+import { Backlog } from '../../runtime/backlog.js';
 import { MAX_THREADS } from './abi.js';
 import { Arena } from './arena.js';
 import { CpuBackend } from './backend.js';

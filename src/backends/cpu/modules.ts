@@ -1,5 +1,5 @@
 /** The kernels as WebAssembly modules, fitted to what the platform and the thread allow. */
-import { unpack } from '../../wasm/unpack.js';
+import { unpack } from '../../runtime/unpack.js';
 import { GZIP_BASE64, LENGTH, MEMORY_FLAGS_AT, WAIT_AT } from './binary.js';
 
 /** The flags of a memory that has a maximum and is not shared. */

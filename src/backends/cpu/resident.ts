@@ -1,10 +1,10 @@
 /** A matrix in a device's memory, with its transpose once a product has needed that. */
 import type { Block, Resident, Span } from '../../device/contract.js';
-import { type CheckAlive, inTurns } from '../../device/event-loop.js';
 import { bytesOf, type DType, zeros } from '../../matrix/dtype.js';
 import { atOnce, type Steps } from '../../matrix/steps.js';
 import { transpose } from '../../matrix/transpose.js';
 import type { BsrMatrix, CsrMatrix, Matrix } from '../../matrix/types.js';
+import { type CheckAlive, inTurns } from '../../runtime/event-loop.js';
 import { Form, Format } from './abi.js';
 import type { Arena } from './arena.js';
 import { CHUNK_ENTRIES, chunksFor } from './chunks.js';

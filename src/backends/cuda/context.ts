@@ -1,9 +1,9 @@
 /** One GPU: its primary context and its kernels. Both take long to load, so they last as long as the process. */
 import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
-import { intFrom } from '../../device/native.js';
 import type { DType } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
+import { intFrom } from '../../runtime/native.js';
 import { type Driver, type Handle, handleFrom, loadDriver } from './driver.js';
 
 /** Values of `CUdevice_attribute`. */

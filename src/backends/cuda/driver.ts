@@ -1,6 +1,7 @@
 /** The CUDA driver API, through koffi. Handles travel as 64-bit integers, and every failure becomes an error. */
-import { intFrom, type Koffi, loadKoffi } from '../../device/native.js';
+
 import { type ErrorCode, SparsolveError } from '../../matrix/errors.js';
+import { intFrom, type Koffi, loadKoffi } from '../../runtime/native.js';
 
 /** A context, stream, event, module, kernel or graph. */
 export type Handle = bigint;

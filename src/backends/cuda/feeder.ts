@@ -2,8 +2,9 @@
  * Feeds a stream. The driver queues about a thousand launches, and beyond that a launch blocks until there is room.
  * So a long series is launched a group at a time while the event loop runs, and later calls wait behind it.
  */
-import { Backlog, type Task } from '../../device/backlog.js';
+
 import { SparsolveError } from '../../matrix/errors.js';
+import { Backlog, type Task } from '../../runtime/backlog.js';
 
 /** The runs of a group. Two groups are in the driver's queue at a time. */
 const GROUP = 64;

@@ -12,10 +12,10 @@ import {
   type Resident,
   type UploadOptions,
 } from '../../device/contract.js';
-import { intFrom } from '../../device/native.js';
 import type { SparseKit } from '../../device/sparse.js';
 import type { DType } from '../../matrix/dtype.js';
 import type { Matrix } from '../../matrix/types.js';
+import { intFrom } from '../../runtime/native.js';
 import { planOrthogonalize } from './basis.js';
 import { Context } from './context.js';
 import { loadDriver } from './driver.js';

@@ -1,8 +1,8 @@
 /** One device's queue of work, and the memory that this work uses. */
 import { isMainThread } from 'node:worker_threads';
 import type { Block } from '../../device/contract.js';
-import { type CheckAlive, eachInTurns, nextTurn, piecesOf } from '../../device/event-loop.js';
 import { SparsolveError } from '../../matrix/errors.js';
+import { type CheckAlive, eachInTurns, nextTurn, piecesOf } from '../../runtime/event-loop.js';
 import { MAX_ARGUMENT_BYTES } from './arguments.js';
 import type { Context, Kernel } from './context.js';
 import { type Driver, type Handle, handleFrom } from './driver.js';

@@ -2,7 +2,7 @@
 import { partsOf, zeros } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { type CsrMatrix, MAX_INDEX } from '../../matrix/types.js';
-import { Pacer } from '../pacer.js';
+import { Pacer } from '../../runtime/pacer.js';
 import { modulus, multiplyBy, type Parts, setInverse, setReal, setScaled, subtractProduct } from './arithmetic.js';
 import { TINY_PIVOT } from './factors.js';
 

@@ -5,7 +5,7 @@
  */
 import { partsOf } from '../../matrix/dtype.js';
 import type { CsrMatrix } from '../../matrix/types.js';
-import type { Pacer } from '../pacer.js';
+import type { Pacer } from '../../runtime/pacer.js';
 import { modulus, multiplyBy, type Parts, setInverse, setReal, setScaled } from './arithmetic.js';
 import { KeptEntries } from './dropping.js';
 import { HUGE_ENTRY, type Permutation, TINY_PIVOT, type Triangles } from './factors.js';

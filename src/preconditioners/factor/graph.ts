@@ -1,5 +1,5 @@
 import type { CsrMatrix } from '../../matrix/types.js';
-import type { Pacer } from '../pacer.js';
+import type { Pacer } from '../../runtime/pacer.js';
 
 /** An undirected graph. The neighbours of v are the `length[v]` elements of `lists` from `start[v]` on. */
 export interface Graph {

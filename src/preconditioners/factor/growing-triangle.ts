@@ -1,5 +1,5 @@
 import { SparsolveError } from '../../matrix/errors.js';
-import type { Pacer } from '../pacer.js';
+import type { Pacer } from '../../runtime/pacer.js';
 import { type Parts, setScaled } from './arithmetic.js';
 import type { Triangle } from './factors.js';
 

@@ -5,7 +5,7 @@
 import { partsOf } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import type { CsrMatrix } from '../../matrix/types.js';
-import { Pacer } from '../pacer.js';
+import { Pacer } from '../../runtime/pacer.js';
 import { setReal, setScaled } from './arithmetic.js';
 import { type Factors, substitution, type Triangle, type Triangles } from './factors.js';
 import { eliminateOnPattern, emptyTriangle, findDiagonal, scaledTriangle } from './no-fill.js';

@@ -4,7 +4,7 @@
  */
 import { partsOf } from '../../matrix/dtype.js';
 import type { CsrMatrix } from '../../matrix/types.js';
-import { Pacer } from '../pacer.js';
+import { Pacer } from '../../runtime/pacer.js';
 import { modulus, setReal, setScaled } from './arithmetic.js';
 import { type Factors, HUGE_ENTRY, substitution, TINY_PIVOT } from './factors.js';
 import { eliminateOnPattern, findDiagonal, scaledTriangle } from './no-fill.js';

@@ -5,7 +5,7 @@
  */
 import { partsOf } from '../../matrix/dtype.js';
 import { type CsrMatrix, MAX_INDEX } from '../../matrix/types.js';
-import { Pacer, STOP } from '../pacer.js';
+import { Pacer, STOP } from '../../runtime/pacer.js';
 import { modulus } from './arithmetic.js';
 import { Elimination } from './elimination.js';
 import { type Factors, substitution } from './factors.js';

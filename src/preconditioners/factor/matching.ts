@@ -5,7 +5,7 @@
  */
 import { partsOf } from '../../matrix/dtype.js';
 import type { CsrMatrix } from '../../matrix/types.js';
-import { type Pacer, STOP } from '../pacer.js';
+import { type Pacer, STOP } from '../../runtime/pacer.js';
 import { modulus } from './arithmetic.js';
 import { Heap } from './heap.js';
 import type { Scaling } from './scaling.js';

@@ -4,7 +4,7 @@
  * variables. Variables with equal lists merge, and are eliminated together.
  */
 
-import { type Pacer, STOP } from '../pacer.js';
+import { type Pacer, STOP } from '../../runtime/pacer.js';
 import type { Graph } from './graph.js';
 
 /** An order of elimination, and the fill that it is expected to cause. */

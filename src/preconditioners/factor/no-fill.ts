@@ -3,7 +3,7 @@ import { partsOf } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { findEntry } from '../../matrix/pattern.js';
 import type { CsrMatrix } from '../../matrix/types.js';
-import { type Pacer, STOP } from '../pacer.js';
+import { type Pacer, STOP } from '../../runtime/pacer.js';
 import { modulus, multiplyBy, type Parts, setInverse, setScaled, subtractProduct } from './arithmetic.js';
 import type { Triangle, Triangles } from './factors.js';
 import type { Scaling } from './scaling.js';

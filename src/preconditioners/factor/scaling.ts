@@ -1,6 +1,6 @@
 import { partsOf } from '../../matrix/dtype.js';
 import type { CsrMatrix } from '../../matrix/types.js';
-import type { Pacer } from '../pacer.js';
+import type { Pacer } from '../../runtime/pacer.js';
 import { modulus } from './arithmetic.js';
 
 /** The scaled matrix has the entries a(i, j)·rowScale[i]·columnScale[j]. */

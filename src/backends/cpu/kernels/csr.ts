@@ -2,8 +2,9 @@
  * y = αAx + βy for CSR. A chunk is a run of the pieces of `layout/format.ts`. The segments of a long row leave
  * partial sums, which are added in order once all chunks are done.
  */
-import { Cut, ELL_SLICE_ROWS, Ell, PANEL_COLUMNS, Piece, PieceKind } from '../../../layout/format';
+
 import { Form, Word } from '../abi';
+import { Cut, ELL_SLICE_ROWS, Ell, PANEL_COLUMNS, Piece, PieceKind } from '../layout/format';
 import { diagonalSums } from './diagonals';
 import { buffer, job, word } from './job';
 import {

@@ -3,7 +3,7 @@
  * which is passed over once for each group of like diagonals. x is read with vector loads. A constant diagonal moves no
  * bytes of the matrix, and a varying one only its values.
  */
-import { DIAGONAL_SLICE_ROWS, Diagonal, Patch, Pattern, Piece, Run, VARYING } from '../../../layout/format';
+import { DIAGONAL_SLICE_ROWS, Diagonal, Patch, Pattern, Piece, Run, VARYING } from '../layout/format';
 import { word } from './job';
 import { add, isSingle, loadOne, loadSplat, maskOf, scale, storeOne, zero } from './lanes';
 import { accumulate } from './product';

@@ -2,10 +2,10 @@
 
 import type { InverseDiagonal, Product, Residual } from '../../../device/commands.js';
 import type { Block, Resident, Span } from '../../../device/contract.js';
-import type { CheckAlive } from '../../../device/event-loop.js';
 import { lanesFor } from '../../../device/lanes.js';
 import { bytesOf, type DType } from '../../../matrix/dtype.js';
 import type { Matrix } from '../../../matrix/types.js';
+import type { CheckAlive } from '../../../runtime/event-loop.js';
 import { Arguments } from '../arguments.js';
 import { THREADS, WARP } from '../context.js';
 import type { Plan } from '../plan.js';

@@ -2,13 +2,13 @@
 
 import type { Product } from '../../../device/commands.js';
 import type { Block, Span } from '../../../device/contract.js';
-import type { CheckAlive } from '../../../device/event-loop.js';
 import { lanesFor } from '../../../device/lanes.js';
 import { roundUp } from '../../../matrix/bytes.js';
 import { stridesOf } from '../../../matrix/convert.js';
 import { bytesOf, type DType, isComplex, zeros } from '../../../matrix/dtype.js';
 import { SparsolveError } from '../../../matrix/errors.js';
 import type { DenseMatrix, Order } from '../../../matrix/types.js';
+import type { CheckAlive } from '../../../runtime/event-loop.js';
 import { Arguments } from '../arguments.js';
 import { THREADS, WARP } from '../context.js';
 import { type Plan, persistentGrid } from '../plan.js';

@@ -1,11 +1,11 @@
 /** What CSR and BSR share: three arrays, and transposes that are built when a product first needs them. */
 import type { Product } from '../../../device/commands.js';
 import type { Block, Span } from '../../../device/contract.js';
-import type { CheckAlive } from '../../../device/event-loop.js';
 import { zeroBased } from '../../../matrix/compress.js';
 import { isComplex, partsOf, zeros } from '../../../matrix/dtype.js';
 import { transpose } from '../../../matrix/transpose.js';
 import type { BsrMatrix, CsrMatrix } from '../../../matrix/types.js';
+import type { CheckAlive } from '../../../runtime/event-loop.js';
 import type { Plan } from '../plan.js';
 import { CudaMatrix, Holdings } from './base.js';
 

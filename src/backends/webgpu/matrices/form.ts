@@ -1,8 +1,8 @@
 /** What a layout provides, and the memory that it is stored in. */
 import type { Product } from '../../../device/commands.js';
 import type { Block, Span } from '../../../device/contract.js';
-import { piecesOf } from '../../../device/event-loop.js';
 import { rangesOf, type Steps } from '../../../matrix/steps.js';
+import { piecesOf } from '../../../runtime/event-loop.js';
 import type { Walk } from '../kernels/entries.js';
 import { byRows, type Rowwise, type Summing } from '../kernels/product.js';
 import type { Plan } from '../plan.js';

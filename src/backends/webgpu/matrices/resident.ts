@@ -1,11 +1,11 @@
 /** A matrix on the device. A sparse one keeps a copy on the host, from which its transpose is built when needed. */
 import type { Product } from '../../../device/commands.js';
 import type { Resident, Span, UploadOptions } from '../../../device/contract.js';
-import { type CheckAlive, inTurns } from '../../../device/event-loop.js';
 import { SparsolveError } from '../../../matrix/errors.js';
 import { atOnce, rangesOf, type Steps } from '../../../matrix/steps.js';
 import { transpose } from '../../../matrix/transpose.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix } from '../../../matrix/types.js';
+import { type CheckAlive, inTurns } from '../../../runtime/event-loop.js';
 import { productKernel } from '../kernels/product.js';
 import type { Plan } from '../plan.js';
 import { bufferOf } from '../pool.js';

@@ -1,5 +1,5 @@
-import { roundUp } from '../matrix/bytes.js';
-import { arrayTypeOf, type DType, type Values } from '../matrix/dtype.js';
+import { roundUp } from '../../../matrix/bytes.js';
+import { arrayTypeOf, type DType, type Values } from '../../../matrix/dtype.js';
 
 /** Finds room for a layout. The function that it returns says where that is now. Its contents may be anything. */
 export type Paper = (bytes: number) => () => Uint8Array;

@@ -6,8 +6,8 @@ import {
   priorityBits,
   type Tentative,
   type Weighing,
-} from '../../../device/sparse.js';
-import { type DType, epsilonOf } from '../../../matrix/dtype.js';
+} from '../../device/sparse.js';
+import { type DType, epsilonOf } from '../../matrix/dtype.js';
 import type { HostSparse, Ints, Reals, Shop } from './shop.js';
 
 export async function aggregate(

@@ -1,6 +1,6 @@
 /** Instances of the kernels, each with its memory. One set-up uses one at a time. */
-import { SparsolveError } from '../../../matrix/errors.js';
-import { unpack } from '../../../wasm/unpack.js';
+import { SparsolveError } from '../../matrix/errors.js';
+import { unpack } from '../../runtime/unpack.js';
 import { GZIP_BASE64, LENGTH } from './binary.js';
 
 /** Fresh pages are a quarter of a set-up's time, so the last instance waits this long for another, such as an update. */

@@ -3,8 +3,8 @@
  * its shortest row and the few entries beyond that are listed, so there is no padding.
  */
 
-import { roundUp } from '../matrix/bytes.js';
-import type { CsrMatrix } from '../matrix/types.js';
+import { roundUp } from '../../../matrix/bytes.js';
+import type { CsrMatrix } from '../../../matrix/types.js';
 import { Ell, ELL_SLICE_ROWS as LANES, PIECE_ROWS, PieceKind } from './format.js';
 import type { Sheet } from './sheet.js';
 

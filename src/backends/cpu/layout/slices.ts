@@ -1,6 +1,6 @@
 /** Cuts a CSR matrix into pieces, gives each the form that is fastest to multiply, and shares them among chunks. */
-import { bytesOf, isComplex } from '../matrix/dtype.js';
-import type { CsrMatrix } from '../matrix/types.js';
+import { bytesOf, isComplex } from '../../../matrix/dtype.js';
+import type { CsrMatrix } from '../../../matrix/types.js';
 import { DiagonalWriter } from './diagonals.js';
 import { EllWriter } from './ell.js';
 import { Cut, DIAGONAL_SLICE_ROWS, PIECE_ROWS, PieceKind } from './format.js';

@@ -3,8 +3,8 @@
  * rows are sorted by column instead: x then streams past, and the sums, which are far fewer, take the random accesses.
  */
 
-import { roundUp } from '../matrix/bytes.js';
-import type { CsrMatrix } from '../matrix/types.js';
+import { roundUp } from '../../../matrix/bytes.js';
+import type { CsrMatrix } from '../../../matrix/types.js';
 import { PANEL_COLUMNS, SCATTERED_ROWS } from './format.js';
 import type { Sheet } from './sheet.js';
 

@@ -1,8 +1,8 @@
 /** Slices whose rows share their column offsets, stored as diagonals: no indices, and one value where it repeats. */
 
-import { roundUp } from '../matrix/bytes.js';
-import { arrayTypeOf, type Values } from '../matrix/dtype.js';
-import type { CsrMatrix } from '../matrix/types.js';
+import { roundUp } from '../../../matrix/bytes.js';
+import { arrayTypeOf, type Values } from '../../../matrix/dtype.js';
+import type { CsrMatrix } from '../../../matrix/types.js';
 import {
   ALL_LANES,
   Diagonal,

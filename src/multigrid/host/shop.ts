@@ -2,10 +2,10 @@
  * Where the host's primitives work: a WebAssembly memory of their own, in double precision whatever the matrix's type.
  * It can go back to the system, which a device's memory could not.
  */
-import type { Held, Sparse } from '../../../device/sparse.js';
-import { SparsolveError } from '../../../matrix/errors.js';
-import { Heap } from '../../../wasm/heap.js';
-import { Pacer, STOP } from '../../pacer.js';
+import type { Held, Sparse } from '../../device/sparse.js';
+import { SparsolveError } from '../../matrix/errors.js';
+import { Heap } from '../../runtime/heap.js';
+import { Pacer, STOP } from '../../runtime/pacer.js';
 import { borrowInstance, returnInstance } from './instances.js';
 
 export interface HostArray<View extends Float64Array | Int32Array = Float64Array | Int32Array> extends Held {

@@ -3,8 +3,8 @@
  * if there are fewer, and those that are left over go into a fifth. A product then reads several streams at once,
  * which a core fetches from memory half again as fast as one, and both directions of block have the same kernel.
  */
-import { partsOf, type Values } from '../matrix/dtype.js';
-import type { BsrMatrix } from '../matrix/types.js';
+import { partsOf, type Values } from '../../../matrix/dtype.js';
+import type { BsrMatrix } from '../../../matrix/types.js';
 
 const PLANES = 4;
 

@@ -1,4 +1,4 @@
-import { nextTurn, SPELL_MS } from '../device/event-loop.js';
+import { nextTurn, SPELL_MS } from './event-loop.js';
 
 /** Entries visited between looks at the clock, which then cost nothing beside the work. */
 const WORK_PER_LOOK = 20_000;

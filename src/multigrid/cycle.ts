@@ -2,9 +2,9 @@
  * A symmetric V-cycle. Each level makes two steps of weighted Jacobi before its coarse correction, and the same two in
  * reverse after it. Together they are the Chebyshev smoother of the fourth kind of degree two (Lottes, 2023).
  */
-import type { Command, Product, Weight } from '../../device/commands.js';
-import type { Slot, Span } from '../../device/contract.js';
-import type { Workspace } from '../../device/workspace.js';
+import type { Command, Product, Weight } from '../device/commands.js';
+import type { Slot, Span } from '../device/contract.js';
+import type { Workspace } from '../device/workspace.js';
 import type { Level } from './hierarchy.js';
 
 /** The reciprocals of the polynomial's roots, for eigenvalues up to 1. It stays below 1 in size up to 1.25. */

@@ -1,9 +1,9 @@
 /** Algebraic multigrid as a preconditioner: its levels, set up on the device if that can, and a cycle over them. */
-import type { Resident } from '../../device/contract.js';
-import type { Preconditioner } from '../../device/linear.js';
-import type { SparseKit } from '../../device/sparse.js';
-import type { Workspace } from '../../device/workspace.js';
-import type { Values } from '../../matrix/dtype.js';
+import type { Resident } from '../device/contract.js';
+import type { Preconditioner } from '../device/linear.js';
+import type { SparseKit } from '../device/sparse.js';
+import type { Workspace } from '../device/workspace.js';
+import type { Values } from '../matrix/dtype.js';
 import { Cycle, weightFactor } from './cycle.js';
 import { type Built, buildLevels, type Level } from './hierarchy.js';
 

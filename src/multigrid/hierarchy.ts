@@ -2,12 +2,12 @@
  * The set-up of smoothed aggregation (Vaněk, Mandel and Brezina, 1996), with aggregates around a distance-two
  * independent set (Bell, Dalton and Olson, 2012). It is written once, over the primitives of a `SparseKit`.
  */
-import type { Block, Resident, Span } from '../../device/contract.js';
-import type { Aggregates, Held, Modes, Sparse, SparseKit, Weighing } from '../../device/sparse.js';
-import type { Workspace } from '../../device/workspace.js';
-import { isSingle } from '../../matrix/dtype.js';
-import { MAX_INDEX } from '../../matrix/types.js';
-import { type Examined, examine } from '../diagonal.js';
+import type { Block, Resident, Span } from '../device/contract.js';
+import type { Aggregates, Held, Modes, Sparse, SparseKit, Weighing } from '../device/sparse.js';
+import type { Workspace } from '../device/workspace.js';
+import { isSingle } from '../matrix/dtype.js';
+import { MAX_INDEX } from '../matrix/types.js';
+import { type Examined, examine } from '../system/diagonal.js';
 
 /** A level of at most this many rows is inverted. */
 const COARSEST_ROWS = 100;

@@ -1,8 +1,8 @@
 /** Near-null-space vectors: a user's, and those of an elastic body. */
-import { copyValues, oneOf, required, sameLength, show } from '../../matrix/arguments.js';
-import { type DType, unitScale, zeros } from '../../matrix/dtype.js';
-import { SparsolveError } from '../../matrix/errors.js';
-import type { Numbers } from '../../matrix/types.js';
+import { copyValues, oneOf, required, sameLength, show } from '../matrix/arguments.js';
+import { type DType, unitScale, zeros } from '../matrix/dtype.js';
+import { SparsolveError } from '../matrix/errors.js';
+import type { Numbers } from '../matrix/types.js';
 import type { MultigridSettings } from './index.js';
 
 /** Coarse matrices have blocks of this size, and set-up grows with its cube. */

@@ -1,5 +1,5 @@
-import { partsOf, zeros } from '../matrix/dtype.js';
-import type { CsrMatrix } from '../matrix/types.js';
+import { partsOf, zeros } from '../../../matrix/dtype.js';
+import type { CsrMatrix } from '../../../matrix/types.js';
 
 /** The CSR arrays of a matrix with all rows emptied but those that are kept. */
 export class Remainder {

@@ -1,6 +1,6 @@
 /** The sparse primitives on one thread of the host, for back ends that have none of their own. */
-import { toCsrInTurns } from '../../../device/bands.js';
-import type { Backend, Block, Resident } from '../../../device/contract.js';
+import { toCsrInTurns } from '../../device/bands.js';
+import type { Backend, Block, Resident } from '../../device/contract.js';
 import {
   type Aggregates,
   BALANCED_SHARE,
@@ -10,9 +10,9 @@ import {
   type SparseKit,
   type Tentative,
   type Weighing,
-} from '../../../device/sparse.js';
-import { type DType, isSingle, type Values } from '../../../matrix/dtype.js';
-import { MAX_INDEX } from '../../../matrix/types.js';
+} from '../../device/sparse.js';
+import { type DType, isSingle, type Values } from '../../matrix/dtype.js';
+import { MAX_INDEX } from '../../matrix/types.js';
 import { aggregate, tentative } from './aggregate.js';
 import { invert } from './invert.js';
 import { multiply, transpose } from './multiply.js';
