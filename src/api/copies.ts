@@ -6,7 +6,7 @@ import type { Connection } from '../device/resource.js';
 import { allocateSpan, DeviceVector } from '../device/vector.js';
 import { checkHoldable } from '../device/webgpu.js';
 import type { Values } from '../matrix/dtype.js';
-import type { CheckAlive } from '../runtime/event-loop.js';
+import type { WorkContext } from '../runtime/context.js';
 import type { Choice } from './auto.js';
 import { type Likeness, narrowMatrix, narrowOperator, narrowRecipe } from './narrow.js';
 import type { SystemMatrix } from './options.js';
@@ -61,23 +61,18 @@ export class Copies {
     place: Place,
     A: SystemMatrix,
     wishes: Wishes,
-    checkWanted: CheckAlive,
+    context: WorkContext,
     earlier?: Copies,
   ): Promise<Copies> {
     if (isHostMatrix(A)) checkHoldable(place.connection.backend, A);
     const isMixed = place.judge && A.dtype === 'f64';
-    const subject = await Subject.load(
-      isMixed ? await place.judge() : place.connection,
-      A,
-      wishes.mayUpdate,
-      checkWanted,
-    );
+    const subject = await Subject.load(isMixed ? await place.judge() : place.connection, A, wishes.mayUpdate, context);
     const copies = new Copies(subject, place);
     try {
       if (isMixed) copies.#onCpu = subject;
       if (earlier?.hasLeftGpu) copies.leaveGpu();
-      else if (isMixed) await copies.#narrow(A, wishes.recipe, checkWanted);
-      else if (place.judge && !place.delaysJudge) await copies.onCpu(checkWanted, A);
+      else if (isMixed) await copies.#narrow(A, wishes.recipe, context);
+      else if (place.judge && !place.delaysJudge) await copies.onCpu(context, A);
       return copies;
     } catch (error) {
       copies.dispose();
@@ -113,38 +108,38 @@ export class Copies {
   }
 
   /** The copy that a choice is set up with, and the choice in that copy's type. */
-  async assign(choice: Choice, checkWanted: CheckAlive): Promise<[Subject, Choice]> {
+  async assign(choice: Choice, context: WorkContext): Promise<[Subject, Choice]> {
     const { recipe } = choice;
     if (this.hasLeftGpu || (this.#place.cpu && this.subject.matrix && isFactored(recipe))) {
-      return [await this.onCpu(checkWanted), choice];
+      return [await this.onCpu(context), choice];
     }
     return [this.working, { ...choice, recipe: this.#narrowed?.recipe ?? recipe }];
   }
 
   /** `A` spares a download, while the caller's own arrays may still be read. */
-  async onCpu(checkWanted: CheckAlive, A: SystemMatrix = this.subject.A): Promise<Subject> {
+  async onCpu(context: WorkContext, A: SystemMatrix = this.subject.A): Promise<Subject> {
     if (this.#onCpu) return this.#onCpu;
     const connection = await (this.#place.judge ?? (this.#place.cpu as () => Promise<Connection>))();
     this.subject.checkAlive();
     using _ = this.subject.matrix?.pin();
     const host =
-      A instanceof DeviceMatrix ? await A.resident.download(checkWanted) : A instanceof DeviceOperator ? onHost(A) : A;
-    this.#onCpu = await Subject.load(connection, host, false, checkWanted);
+      A instanceof DeviceMatrix ? await A.resident.download(context) : A instanceof DeviceOperator ? onHost(A) : A;
+    this.#onCpu = await Subject.load(connection, host, false, context);
     if (this.#isDisposed) this.#onCpu.dispose();
     return this.#onCpu;
   }
 
   /** A is on the host, since a device without double precision holds nothing in it. */
-  async #narrow(A: SystemMatrix, given: Recipe | undefined, checkWanted: CheckAlive): Promise<void> {
+  async #narrow(A: SystemMatrix, given: Recipe | undefined, context: WorkContext): Promise<void> {
     const { copy, ...likeness } = isHostMatrix(A)
-      ? await narrowMatrix(A, this.subject.unit, checkWanted)
+      ? await narrowMatrix(A, this.subject.unit, context)
       : await narrowOperator(A as HostOperator);
     if (!likeness.fits && this.mayLeaveGpu) return this.leaveGpu();
     const recipe = await narrowRecipe(given);
     this.#narrowed = {
       ...likeness,
       recipe,
-      subject: await Subject.load(this.#place.connection, copy, false, checkWanted),
+      subject: await Subject.load(this.#place.connection, copy, false, context),
     };
   }
 

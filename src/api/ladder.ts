@@ -1,5 +1,7 @@
 /** A solver's choices for one matrix, and the one that is set up at the moment. */
+
 import type { Hierarchy } from '../multigrid/index.js';
+import { alsoChecking, type WorkContext } from '../runtime/context.js';
 import type { Driver, Solved } from '../solvers/driver.js';
 import type { Controls } from '../solvers/outcome.js';
 import { type Choice, choicesFor, nextChoice } from './auto.js';
@@ -36,19 +38,19 @@ export class Ladder {
     place: Place,
     A: SystemMatrix,
     wishes: Wishes,
-    checkWanted: () => void,
+    context: WorkContext,
     earlier?: Ladder,
   ): Promise<Ladder> {
     const began = performance.now();
-    const ladder = new Ladder(await Copies.load(place, A, wishes, checkWanted, earlier?.copies), place, wishes);
+    const ladder = new Ladder(await Copies.load(place, A, wishes, context, earlier?.copies), place, wishes);
     try {
-      checkWanted();
+      context.check();
       ladder.choices = await choicesFor(ladder.copies.working, wishes);
       const kept = earlier ? ladder.choices.findIndex((choice) => isSame(choice, earlier.choices[earlier.start])) : -1;
       const isReady = kept >= 0 && earlier && earlier.#current?.index === earlier.start;
       ladder.start = Math.max(0, kept);
       ladder.setupMs = performance.now() - began;
-      await ladder.setUp(ladder.start, checkWanted, isReady ? earlier.#current?.setup : undefined);
+      await ladder.setUp(ladder.start, context, isReady ? earlier.#current?.setup : undefined);
       return ladder;
     } catch (error) {
       ladder.dispose();
@@ -64,20 +66,17 @@ export class Ladder {
   }
 
   /** The choice at `index`, ready to run. Only one is kept at a time. */
-  async setUp(index: number, checkWanted: () => void, earlier?: Setup): Promise<Setup> {
+  async setUp(index: number, context: WorkContext, earlier?: Setup): Promise<Setup> {
     if (this.#current?.index === index && !this.#wantsCpu) return this.#current.setup;
     const began = performance.now();
     this.release();
     if (this.#wantsCpu) this.copies.leaveGpu();
     this.#wantsCpu = false;
-    const [subject, choice] = await this.copies.assign(this.choices[index], checkWanted);
-    const checkAlive = (): void => {
-      checkWanted();
-      this.subject.checkAlive();
-    };
+    const [subject, choice] = await this.copies.assign(this.choices[index], context);
+    const watched = alsoChecking(context, this.subject.checkAlive);
     try {
       const reusable = earlier?.subject.connection === subject.connection ? earlier : undefined;
-      this.#current = { index, setup: await setUp(subject, choice, this.wishes, checkAlive, reusable) };
+      this.#current = { index, setup: await setUp(subject, choice, this.wishes, watched, reusable) };
     } catch (error) {
       if (!isTooMuch(error)) throw error;
       if (choice.instead) this.choices = this.choices.with(index, choice.instead);
@@ -85,7 +84,7 @@ export class Ladder {
       else throw error;
     }
     this.setupMs += performance.now() - began;
-    return this.#current?.setup ?? this.setUp(index, checkWanted);
+    return this.#current?.setup ?? this.setUp(index, context);
   }
 
   /** The levels of the choice that is set up, if that is multigrid. */
@@ -94,14 +93,14 @@ export class Ladder {
   }
 
   /** What runs a solve with the choice that is set up: its own driver, or one on the CPU that judges its results. */
-  async driverFor(setup: Setup, { stopOnUpdatedResidual, checkAlive }: Controls): Promise<Driver | Refinement> {
+  async driverFor(setup: Setup, { stopOnUpdatedResidual, context }: Controls): Promise<Driver | Refinement> {
     const { likeness } = this.copies;
     const isJudged = this.place.judge && setup.subject.connection === this.place.connection;
     if (!isJudged || (stopOnUpdatedResidual && !likeness)) return setup.driver;
     if (this.#refinement) return this.#refinement;
     const began = performance.now();
-    const [{ Refinement }, host] = await Promise.all([import('./refinement.js'), this.copies.onCpu(checkAlive)]);
-    if (setup.report.method === 'lsqr') await host.matrix?.prepareTranspose('conjugate', checkAlive);
+    const [{ Refinement }, host] = await Promise.all([import('./refinement.js'), this.copies.onCpu(context)]);
+    if (setup.report.method === 'lsqr') await host.matrix?.prepareTranspose('conjugate', context);
     setup.checkAlive();
     this.#refinement = new Refinement(host, setup, likeness);
     this.setupMs += performance.now() - began;

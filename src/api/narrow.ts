@@ -5,7 +5,8 @@ import { randomValues } from '../gallery/random.js';
 import { unitScale, type Values } from '../matrix/dtype.js';
 import { rangesOf } from '../matrix/steps.js';
 import type { Matrix } from '../matrix/types.js';
-import { type CheckAlive, eachInTurns } from '../runtime/event-loop.js';
+import type { WorkContext } from '../runtime/context.js';
+import { eachInTurns } from '../runtime/event-loop.js';
 import type { Recipe } from './problem.js';
 
 /** The least size of a scaled entry. Smaller ones are raised to it, so that none on the diagonal becomes zero. */
@@ -27,10 +28,10 @@ interface Narrowed<T> extends Likeness {
 }
 
 /** `scale` brings the largest entry near 1. The copy shares A's indices. */
-export async function narrowMatrix(A: Matrix, scale: number, checkAlive: CheckAlive): Promise<Narrowed<Matrix>> {
+export async function narrowMatrix(A: Matrix, scale: number, context: WorkContext): Promise<Narrowed<Matrix>> {
   const values = new Float32Array(A.values.length);
   let [isExact, fits] = [true, true];
-  await eachInTurns(rangesOf(values.length), checkAlive, ([from, to]) => {
+  await eachInTurns(rangesOf(values.length), context, ([from, to]) => {
     for (let k = from; k < to; k++) {
       const value = A.values[k] * scale;
       values[k] = value;

@@ -1,4 +1,5 @@
 /** Checks what a solver is asked to work on, and how. */
+
 import { checkInTurns } from '../device/bands.js';
 import { DeviceMatrix } from '../device/matrix.js';
 import { checkMap, DeviceOperator, type HostOperator } from '../device/operator.js';
@@ -10,7 +11,7 @@ import { entriesOf } from '../matrix/pattern.js';
 import type { Matrix, Numbers } from '../matrix/types.js';
 import type { MultigridSettings } from '../multigrid/index.js';
 import { MOST_MODES, packModes } from '../multigrid/modes.js';
-import type { CheckAlive } from '../runtime/event-loop.js';
+import type { WorkContext } from '../runtime/context.js';
 import { METHODS, type MethodName, PRECONDITIONERS } from './names.js';
 import type { SolverOptions, SystemMatrix } from './options.js';
 
@@ -47,10 +48,10 @@ function isOperator(A: SystemMatrix): A is HostOperator | DeviceOperator {
   return !isHostMatrix(A) && !(A instanceof DeviceMatrix);
 }
 
-export async function checkSystemMatrix(given: SystemMatrix, checkAlive: CheckAlive): Promise<SystemMatrix> {
+export async function checkSystemMatrix(given: SystemMatrix, context: WorkContext): Promise<SystemMatrix> {
   const A = required('A', given);
   if (!(A instanceof DeviceMatrix || A instanceof DeviceOperator))
-    return isHostMatrix(A) ? checkInTurns('A', A, checkAlive) : checkMap('A', A);
+    return isHostMatrix(A) ? checkInTurns('A', A, context) : checkMap('A', A);
   A.use('A');
   return A;
 }

@@ -104,7 +104,7 @@ export class Refinement {
     const correct = async (): Promise<void> => {
       await workspace.read();
       const stop = await this.#correct(system, workspace.value(norm));
-      this.#run.controls.checkAlive();
+      this.#run.controls.context.check();
       const bound = iteration.leastSquares ? there.value(iteration.leastSquares.size) : 0;
       workspace.backend.submit([
         { kind: 'combine', out: x, alpha: this.#likeness.scale, x, beta: 0, y: x },
@@ -192,7 +192,7 @@ export class Refinement {
       ...A.apply(p, q, { alpha: this.#multiple, dot: curvature }),
       { kind: 'dot', x: p, y: p, into: square },
     ]);
-    await probe.run(1, this.#run.controls.checkAlive).finally(() => probe.dispose());
+    await probe.run(1, this.#run.controls.context).finally(() => probe.dispose());
     await workspace.read();
     return workspace.value(curvature) > 0 && workspace.value(curvature) < FLAT * workspace.value(square);
   }
@@ -200,16 +200,16 @@ export class Refinement {
   async #send(from: Span, to: Span): Promise<void> {
     const [staged, single] = [this.#staged.subarray(0, from.length), this.#single.subarray(0, from.length)];
     await this.#workspace.backend.read(from.block, 0, staged);
-    this.#run.controls.checkAlive();
+    this.#run.controls.context.check();
     if (this.#isMixed) single.set(staged);
     this.#device.workspace.backend.write(to.block, 0, single);
   }
 
   async #receive(from: Span, to: Span): Promise<void> {
     const [staged, single] = [this.#staged.subarray(0, from.length), this.#single.subarray(0, from.length)];
-    this.#run.controls.checkAlive();
+    this.#run.controls.context.check();
     await this.#device.workspace.backend.read(from.block, 0, single);
-    this.#run.controls.checkAlive();
+    this.#run.controls.context.check();
     if (this.#isMixed) staged.set(single);
     this.#workspace.backend.write(to.block, 0, staged);
   }

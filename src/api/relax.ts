@@ -5,6 +5,7 @@ import { asValues, checkWatchers, dtypeOf } from '../matrix/arguments.js';
 import { isComplex, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
+import { alsoChecking, UNWATCHED } from '../runtime/context.js';
 import { nextTurn } from '../runtime/event-loop.js';
 import { unlessAborted } from './abort.js';
 import { type BackendSettings, withSharedDevice } from './shared.js';
@@ -33,7 +34,7 @@ const SWEEP_GRAIN = 16;
 export async function relax(options: RelaxOptions): Promise<Values> {
   const settings = checkRelaxSettings(options);
   const { signal } = checkWatchers(options);
-  const checkWanted = (): void => signal?.throwIfAborted();
+  const context = alsoChecking(UNWATCHED, () => signal?.throwIfAborted());
   const dtype = dtypeOf(options.dtype, options.x);
   if (isComplex(dtype)) throw new SparsolveError('not-implemented', `relax takes f32 or f64, but x is ${dtype}`);
   const [field, source] = [asValues('x', options.x, dtype), asValues('rhs', options.rhs, dtype)];
@@ -41,11 +42,11 @@ export async function relax(options: RelaxOptions): Promise<Values> {
   return withSharedDevice(options, demand, async (device) => {
     const { connection } = device;
     checkComputable(connection.backend, 'vectors', dtype);
-    using x = await uploadVector(connection, field, dtype, checkWanted);
-    using rhs = await uploadVector(connection, source, dtype, checkWanted);
+    using x = await uploadVector(connection, field, dtype, context);
+    using rhs = await uploadVector(connection, source, dtype, context);
     let [sweep, batch] = [0, SWEEP_GRAIN];
     do {
-      checkWanted();
+      context.check();
       const [sweeps, began] = [Math.min(batch, settings.sweeps - sweep), performance.now()];
       device.relax({ ...settings, x, rhs, sweeps });
       await unlessAborted(device.finish(), signal);

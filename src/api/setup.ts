@@ -1,4 +1,5 @@
 /** Builds one choice on one device: the preconditioner, and the recorded iteration. */
+
 import { toCsrInTurns } from '../device/bands.js';
 import { fromHostOperator, fromMatrix, type Linear, type Preconditioner } from '../device/linear.js';
 import type { DeviceMatrix } from '../device/matrix.js';
@@ -9,6 +10,7 @@ import type { CsrMatrix } from '../matrix/types.js';
 import type { Multigrid, MultigridSettings } from '../multigrid/index.js';
 import { chebyshev } from '../preconditioners/chebyshev.js';
 import type { Factors } from '../preconditioners/factor/index.js';
+import { alsoChecking, UNWATCHED, type WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
 import { bicgstab } from '../solvers/bicgstab.js';
 import { conjugateGradients } from '../solvers/cg.js';
@@ -47,30 +49,30 @@ export function isFactored({ type }: Recipe): boolean {
   return type === 'ic0' || type === 'ilu0' || type === 'lu';
 }
 
-interface Context extends DiagonalBlock {
-  readonly checkAlive: () => void;
+interface Inputs extends DiagonalBlock {
+  readonly context: WorkContext;
 }
 
 /** The options were checked, so a recipe that needs entries has a matrix. */
-function matrixOf({ subject }: Context): DeviceMatrix {
+function matrixOf({ subject }: Inputs): DeviceMatrix {
   return subject.matrix as DeviceMatrix;
 }
 
 /** Where processes share A, each builds a preconditioner that needs entries for its own diagonal block. */
-function onBlock(context: Context): Context {
-  return { ...context, ...context.subject.block(context.workspace) };
+function onBlock(inputs: Inputs): Inputs {
+  return { ...inputs, ...inputs.subject.block(inputs.workspace) };
 }
 
-async function hostCopy(context: Context): Promise<CsrMatrix> {
-  return toCsrInTurns(await matrixOf(context).resident.download(context.checkAlive), context.checkAlive);
+async function hostCopy(inputs: Inputs): Promise<CsrMatrix> {
+  return toCsrInTurns(await matrixOf(inputs).resident.download(inputs.context), inputs.context);
 }
 
-async function factorize(recipe: Recipe, context: Context, earlier: Factors | undefined): Promise<Factors> {
-  const A = await hostCopy(context);
-  if (earlier) return earlier.refactor(A, context.checkAlive);
+async function factorize(recipe: Recipe, inputs: Inputs, earlier: Factors | undefined): Promise<Factors> {
+  const A = await hostCopy(inputs);
+  if (earlier) return earlier.refactor(A, inputs.context);
   const { ic0, ilu0, lu } = await import('../preconditioners/factor/index.js');
-  if (recipe.type === 'lu') return lu(A, recipe, context.checkAlive);
-  return (recipe.type === 'ic0' ? ic0 : ilu0)(A, context.checkAlive);
+  if (recipe.type === 'lu') return lu(A, recipe, inputs.context);
+  return (recipe.type === 'ic0' ? ic0 : ilu0)(A, inputs.context);
 }
 
 function zeroDiagonal(name: string, row: number): SparsolveError {
@@ -80,42 +82,42 @@ function zeroDiagonal(name: string, row: number): SparsolveError {
 
 async function coarsen(
   settings: MultigridSettings,
-  context: Context,
+  inputs: Inputs,
   earlier: Multigrid | undefined,
 ): Promise<Multigrid> {
   const { multigrid } = await import('../multigrid/index.js');
-  context.checkAlive();
-  const built = await multigrid(matrixOf(context).resident, settings, context.workspace, context.checkAlive, earlier);
-  if ('singularRow' in built) throw zeroDiagonal('amg', context.firstRow + built.singularRow);
+  inputs.context.check();
+  const built = await multigrid(matrixOf(inputs).resident, settings, inputs.workspace, inputs.context, earlier);
+  if ('singularRow' in built) throw zeroDiagonal('amg', inputs.firstRow + built.singularRow);
   return built;
 }
 
-async function diagonalOf(name: string, context: Context, absolute: boolean): Promise<Preconditioner> {
-  const found = await context.subject.jacobi(context.workspace, absolute);
-  context.checkAlive();
+async function diagonalOf(name: string, inputs: Inputs, absolute: boolean): Promise<Preconditioner> {
+  const found = await inputs.subject.jacobi(inputs.workspace, absolute);
+  inputs.context.check();
   if ('M' in found) return found.M;
   throw zeroDiagonal(name, found.singularRow);
 }
 
-async function blockJacobi(blockSize: number | undefined, context: Context): Promise<Preconditioner> {
-  const A = await hostCopy(context);
+async function blockJacobi(blockSize: number | undefined, inputs: Inputs): Promise<Preconditioner> {
+  const A = await hostCopy(inputs);
   const { blockDiagonalInverse } = await import('../preconditioners/factor/index.js');
-  const { workspace, checkAlive } = context;
-  const size = blockSize ?? matrixOf(context).blockSize ?? DEFAULT_BLOCK_SIZE;
-  const inverse = await blockDiagonalInverse(A, size, checkAlive);
-  return fromMatrix(workspace.adopt(await workspace.backend.upload(inverse, { checkAlive })));
+  const { workspace, context } = inputs;
+  const size = blockSize ?? matrixOf(inputs).blockSize ?? DEFAULT_BLOCK_SIZE;
+  const inverse = await blockDiagonalInverse(A, size, context);
+  return fromMatrix(workspace.adopt(await workspace.backend.upload(inverse, { context })));
 }
 
-async function unfactored({ method, recipe }: Choice, A: Linear, context: Context): Promise<Preconditioner> {
-  const { subject, workspace, checkAlive } = context;
+async function unfactored({ method, recipe }: Choice, A: Linear, inputs: Inputs): Promise<Preconditioner> {
+  const { subject, workspace, context } = inputs;
   switch (recipe.type) {
     case 'jacobi':
-      return diagonalOf('jacobi', context, method === 'minres');
+      return diagonalOf('jacobi', inputs, method === 'minres');
     case 'block-jacobi':
-      return blockJacobi(recipe.blockSize, onBlock(context));
+      return blockJacobi(recipe.blockSize, onBlock(inputs));
     case 'chebyshev': {
-      const D = A.matrix ? await diagonalOf('chebyshev', context, false) : { weight: 1 };
-      return chebyshev(A, D, recipe.degree, workspace, checkAlive);
+      const D = A.matrix ? await diagonalOf('chebyshev', inputs, false) : { weight: 1 };
+      return chebyshev(A, D, recipe.degree, workspace, context);
     }
     case 'operator':
       return asLinear('preconditioner', recipe.operator, subject.connection, workspace);
@@ -124,12 +126,12 @@ async function unfactored({ method, recipe }: Choice, A: Linear, context: Contex
   }
 }
 
-/** `checkWanted` throws if the set-up is no longer wanted. `earlier` is this choice's set-up for the same pattern. */
+/** `context` throws if the set-up is no longer wanted. `earlier` is this choice's set-up for the same pattern. */
 export async function setUp(
   subject: Subject,
   choice: Choice,
   wishes: Wishes,
-  checkWanted: () => void,
+  context: WorkContext,
   earlier?: Setup,
 ): Promise<Setup> {
   const { method, recipe } = choice;
@@ -140,31 +142,30 @@ export async function setUp(
   const workspace = subject.workspace();
   using _ = subject.matrix?.pin();
   // What is set up keeps this scope alive, and the caller's function would keep the caller's arrays.
-  let whileBuilding: (() => void) | undefined = checkWanted;
-  const context: Context = {
+  let whileBuilding = context;
+  const inputs: Inputs = {
     subject,
     workspace,
     firstRow: 0,
-    checkAlive: (): void => {
-      whileBuilding?.();
-      checkAlive();
+    get context(): WorkContext {
+      return alsoChecking(whileBuilding, checkAlive);
     },
   };
   const build = async (): Promise<Setup> => {
-    if (method === 'lsqr') await subject.matrix?.prepareTranspose('conjugate', context.checkAlive);
+    if (method === 'lsqr') await subject.matrix?.prepareTranspose('conjugate', inputs.context);
     const A = subject.linear(workspace);
     const { factors, multigrid } = await subject.ofWhole({
-      factors: isFactored(recipe) ? await factorize(recipe, onBlock(context), earlier?.factors) : undefined,
-      multigrid: recipe.type === 'amg' ? await coarsen(recipe, onBlock(context), earlier?.multigrid) : undefined,
+      factors: isFactored(recipe) ? await factorize(recipe, onBlock(inputs), earlier?.factors) : undefined,
+      multigrid: recipe.type === 'amg' ? await coarsen(recipe, onBlock(inputs), earlier?.multigrid) : undefined,
     });
     const M = factors
       ? fromHostOperator({ apply: (r, z) => inTurns(factors.solve(r, z)) }, workspace)
-      : (multigrid?.M ?? (await unfactored(choice, A, context)));
-    context.checkAlive();
+      : (multigrid?.M ?? (await unfactored(choice, A, inputs)));
+    inputs.context.check();
     const restart = Math.min(wishes.restart, subject.A.cols);
     const rounds = new Rounds(workspace, A, M, subject.unknowns, (system) => ITERATIONS[method](system, restart));
     const whole = wishes.onChip ? await rounds.wholeKernel() : undefined;
-    context.checkAlive();
+    inputs.context.check();
     const driver = new Driver(rounds, whole);
     const path = whole ? 'on-chip' : 'streaming';
     const report = { method, preconditioner: recipe.type, backend: workspace.backend.name, path } as const;
@@ -177,6 +178,6 @@ export async function setUp(
     if (subject.connection.isOpen) workspace.dispose();
     throw error;
   } finally {
-    whileBuilding = undefined;
+    whileBuilding = UNWATCHED;
   }
 }

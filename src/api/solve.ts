@@ -6,6 +6,7 @@ import { isComplex, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { entriesOf } from '../matrix/pattern.js';
 import type { Numbers } from '../matrix/types.js';
+import { alsoChecking, UNWATCHED } from '../runtime/context.js';
 import type { Place } from './copies.js';
 import { checkChoice } from './devices.js';
 import { Ladder } from './ladder.js';
@@ -29,16 +30,16 @@ async function withSolver<T>(
 ): Promise<T> {
   const began = performance.now();
   const { signal } = checkWatchers(options);
-  const checkWanted = (): void => signal?.throwIfAborted();
-  const A = await checkSystemMatrix(given, checkWanted);
+  const context = alsoChecking(UNWATCHED, () => signal?.throwIfAborted());
+  const A = await checkSystemMatrix(given, context);
   const wishes = { ...checkWishes(A, options), mayUpdate: b === undefined };
   checkStops(A, options);
   if (b !== undefined && !(b instanceof DeviceVector)) asVector('b', b, A.dtype, A.rows);
-  checkWanted();
+  context.check();
   const checkMs = performance.now() - began;
   const start = async (place: Place): Promise<T> => {
     if (isComplex(A.dtype)) checkComputable(place.connection.backend, 'solvers', A.dtype);
-    const ladder = await Ladder.build(place, A, wishes, checkWanted);
+    const ladder = await Ladder.build(place, A, wishes, context);
     ladder.setupMs += checkMs;
     return work(new Solver(ladder, options));
   };

@@ -8,6 +8,7 @@ import { type DType, isSingle, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
 import type { Hierarchy } from '../multigrid/index.js';
+import { alsoChecking, UNWATCHED } from '../runtime/context.js';
 import { nextTurn } from '../runtime/event-loop.js';
 import type { Solved } from '../solvers/driver.js';
 import type { Controls } from '../solvers/outcome.js';
@@ -35,7 +36,7 @@ export function checkStops(
   A: Pick<SystemMatrix, 'rows' | 'dtype'>,
   given: StopOptions,
   defaults: StopOptions = {},
-): Omit<Controls, 'checkAlive'> {
+): Omit<Controls, 'context'> {
   const onProgress = checkWatchers(given).onProgress ?? defaults.onProgress;
   const limit = Math.min(Math.max(10 * A.rows, 1000), 100_000);
   return {
@@ -121,11 +122,11 @@ export class Solver extends Resource {
   /** Replaces A by a matrix of the same pattern and type, keeping the symbolic work. If that fails, the old A stays. */
   update(matrix: SystemMatrix): Promise<void> {
     return this.#inTurn(undefined, async () => {
-      const checkWanted = (): void => void this.use('the solver');
-      checkWanted();
+      const context = alsoChecking(UNWATCHED, () => this.use('the solver'));
+      context.check();
       // The new set-up reads the old one.
       using _ = this.pin();
-      const A = await checkSystemMatrix(matrix, checkWanted);
+      const A = await checkSystemMatrix(matrix, context);
       const old = this.#current.ladder;
       if (A.dtype !== this.dtype) throw new SparsolveError('invalid-value', `A is ${A.dtype}, but was ${this.dtype}`);
       if (A.rows !== this.rows || A.cols !== this.cols) {
@@ -135,12 +136,12 @@ export class Solver extends Resource {
         );
       }
       const pattern =
-        A instanceof DeviceMatrix ? A.pattern : isHostMatrix(A) ? await patternInTurns(A, checkWanted) : undefined;
+        A instanceof DeviceMatrix ? A.pattern : isHostMatrix(A) ? await patternInTurns(A, context) : undefined;
       if (pattern !== old.subject.matrix?.pattern) {
         throw new SparsolveError('invalid-value', 'A has another pattern than before; create a new solver for it');
       }
       checkWishes(A, { method: old.wishes.method });
-      this.#current.ladder = await Ladder.build(old.place, A, old.wishes, checkWanted, old);
+      this.#current.ladder = await Ladder.build(old.place, A, old.wishes, context, old);
       old.dispose();
     });
   }
@@ -172,10 +173,7 @@ export class Solver extends Resource {
   async #attempt(setup: Setup, b: Vector, x0: Vector | undefined, controls: Controls): Promise<Ending> {
     const driver = await this.#current.ladder.driverFor(setup, controls);
     const holder = driver.rounds.workspace.backend;
-    const checkAlive = (): void => {
-      controls.checkAlive();
-      setup.checkAlive();
-    };
+    const context = alsoChecking(controls.context, setup.checkAlive);
     const near = async (vector: Vector): Promise<Vector> =>
       vector instanceof DeviceVector && holder !== this.connection.backend ? vector.read() : vector;
     const [rhs, guess] = [await near(b), x0 && (await near(x0))];
@@ -183,9 +181,9 @@ export class Solver extends Resource {
       if (!(vector instanceof DeviceVector)) holder.write(into.block, 0, vector);
       else holder.submit([{ kind: 'copy', out: into, x: this.#span(name, vector, into.length) }]);
     };
-    checkAlive();
+    context.check();
     load('b', rhs, driver.rounds.b);
-    const solved = await driver.solve({ ...controls, checkAlive }, guess && ((into) => load('x0', guess, into)));
+    const solved = await driver.solve({ ...controls, context }, guess && ((into) => load('x0', guess, into)));
     return { setup, solved, holder };
   }
 
@@ -200,7 +198,7 @@ export class Solver extends Resource {
     const { ladder } = this.#current;
     let best: Ending | undefined;
     for (let index = ladder.start; ; ) {
-      const setup = await ladder.setUp(index, controls.checkAlive);
+      const setup = await ladder.setUp(index, controls.context);
       const maxIterations = Math.min(controls.maxIterations, ladder.choices[index].patience);
       const ending = await this.#attempt(setup, b, x0, { ...controls, maxIterations });
       const { status, iterations, residual } = ending.solved;
@@ -238,12 +236,12 @@ export class Solver extends Resource {
     const [began, setupBefore] = [performance.now(), ladder.setupMs];
     const signal = checkWatchers(options).signal ?? this.#defaults.signal;
     const controls: Controls = Object.assign(checkStops(ladder.subject.A, options, this.#defaults), {
-      checkAlive: (): void => {
+      context: alsoChecking(UNWATCHED, () => {
         signal?.throwIfAborted();
         this.use('the solver');
-      },
+      }),
     });
-    controls.checkAlive();
+    controls.context.check();
     const b = this.#input('b', given, this.rows);
     const x0 = options.x0 == null ? undefined : this.#input('x0', options.x0, this.cols);
     const { out } = options;

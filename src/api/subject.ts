@@ -11,7 +11,7 @@ import { SparsolveError } from '../matrix/errors.js';
 import type { Multigrid } from '../multigrid/index.js';
 import type { Factors } from '../preconditioners/factor/index.js';
 import { type Jacobi, jacobi } from '../preconditioners/jacobi.js';
-import type { CheckAlive } from '../runtime/event-loop.js';
+import { alsoChecking, UNWATCHED, type WorkContext } from '../runtime/context.js';
 import { notFinite } from '../solvers/driver.js';
 import type { SystemMatrix } from './options.js';
 import { isHostMatrix } from './problem.js';
@@ -66,10 +66,10 @@ export class Subject {
     connection: Connection,
     given: SystemMatrix,
     mayUpdate = false,
-    checkAlive?: CheckAlive,
+    context?: WorkContext,
   ): Promise<Subject> {
     if (given instanceof DeviceMatrix && 'loadSubject' in given) return (given as Shared).loadSubject();
-    const A = isHostMatrix(given) ? await DeviceMatrix.upload(connection, given, mayUpdate, checkAlive) : given;
+    const A = isHostMatrix(given) ? await DeviceMatrix.upload(connection, given, mayUpdate, context) : given;
     const subject = new Subject(connection, A, A !== given);
     try {
       if (A instanceof DeviceMatrix) await subject.#measure(owned('A', A, connection, DeviceMatrix, 'a device matrix'));
@@ -189,7 +189,7 @@ export class Subject {
         { kind: 'reduce', reduction: 'sum', x: sums, into: total },
         { kind: 'reduce', reduction: 'norm2', x: sums, into: norm },
       ]);
-      await measure.run(1, this.checkAlive);
+      await measure.run(1, alsoChecking(UNWATCHED, this.checkAlive));
       await workspace.read();
       return { mean: Math.abs(workspace.value(total)) / rows, meanSquare: workspace.value(norm) ** 2 / rows };
     });
@@ -219,7 +219,7 @@ export class Subject {
         { kind: 'dot', x: u, y: product, into: right },
         { kind: 'reduce', reduction: 'norm2', x: product, into: size },
       ]);
-      await probe.run(1, this.checkAlive);
+      await probe.run(1, alsoChecking(UNWATCHED, this.checkAlive));
       await workspace.read();
       return (
         Math.abs(workspace.value(left) - workspace.value(right)) <= ROUNDINGS * epsilonOf(dtype) * workspace.value(size)

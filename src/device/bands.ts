@@ -1,4 +1,5 @@
 /** Passes over a large host matrix, made a band of rows at a time so that the event loop and an abort get through. */
+
 import { checkMatrix } from '../matrix/check.js';
 import { linesOf } from '../matrix/compress.js';
 import { stridesOf, toCsr } from '../matrix/convert.js';
@@ -7,7 +8,8 @@ import { entriesOf, patternOf } from '../matrix/pattern.js';
 import { placeIn } from '../matrix/rows.js';
 import { rangesOf, STEP_ELEMENTS } from '../matrix/steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix } from '../matrix/types.js';
-import { type CheckAlive, eachInTurns } from '../runtime/event-loop.js';
+import type { WorkContext } from '../runtime/context.js';
+import { eachInTurns } from '../runtime/event-loop.js';
 
 /** Consecutive ranges of rows that each make one step, when an entry has `width` array elements. */
 export function* rowRangesOf(rowPtr: Int32Array, width: number): Generator<[first: number, end: number]> {
@@ -47,22 +49,20 @@ function isLarge(A: Matrix): boolean {
   return entriesOf(A) > STEP_ELEMENTS && A.rows > 0;
 }
 
-async function mapBands<T>(A: Matrix, checkAlive: CheckAlive | undefined, map: (band: Matrix) => T): Promise<T[]> {
+async function mapBands<T>(A: Matrix, context: WorkContext | undefined, map: (band: Matrix) => T): Promise<T[]> {
   const results: T[] = [];
-  await eachInTurns(A.format === 'dense' ? denseBands(A) : sparseBands(A), checkAlive, (band) =>
-    results.push(map(band)),
-  );
+  await eachInTurns(A.format === 'dense' ? denseBands(A) : sparseBands(A), context, (band) => results.push(map(band)));
   return results;
 }
 
 /** The bands, one below the other, in new arrays. */
-async function stack(bands: readonly CsrMatrix[], checkAlive: CheckAlive | undefined): Promise<CsrMatrix> {
+async function stack(bands: readonly CsrMatrix[], context: WorkContext | undefined): Promise<CsrMatrix> {
   const [{ dtype, cols }] = bands;
   const rows = bands.reduce((sum, band) => sum + band.rows, 0);
   const entries = bands.reduce((sum, band) => sum + band.colIdx.length, 0);
   const [rowPtr, colIdx, values] = [new Int32Array(rows + 1), new Int32Array(entries), zeros(dtype, entries)];
   let row = 0;
-  await eachInTurns(bands, checkAlive, (band) => {
+  await eachInTurns(bands, context, (band) => {
     const start = rowPtr[row];
     colIdx.set(band.colIdx, start);
     values.set(band.values, start * partsOf(dtype));
@@ -90,10 +90,10 @@ function mayCheckInBands(A: Matrix): A is CsrMatrix | BsrMatrix {
 }
 
 /** As `checkMatrix`. */
-export async function checkInTurns(name: string, A: Matrix, checkAlive?: CheckAlive): Promise<Matrix> {
+export async function checkInTurns(name: string, A: Matrix, context?: WorkContext): Promise<Matrix> {
   if (!mayCheckInBands(A)) return checkMatrix(name, A);
   let isSorted = true;
-  const bands = await mapBands(A, checkAlive, (band) => {
+  const bands = await mapBands(A, context, (band) => {
     try {
       const checked = checkMatrix(name, band);
       isSorted &&= checked.values === band.values;
@@ -104,16 +104,16 @@ export async function checkInTurns(name: string, A: Matrix, checkAlive?: CheckAl
       throw error;
     }
   });
-  return isSorted ? { ...A } : stack(bands as CsrMatrix[], checkAlive);
+  return isSorted ? { ...A } : stack(bands as CsrMatrix[], context);
 }
 
 /** As `toCsr`, for a checked matrix. */
-export async function toCsrInTurns(A: Matrix, checkAlive?: CheckAlive): Promise<CsrMatrix> {
+export async function toCsrInTurns(A: Matrix, context?: WorkContext): Promise<CsrMatrix> {
   if (A.format === 'csr') return A;
-  return isLarge(A) ? stack(await mapBands(A, checkAlive, toCsr), checkAlive) : toCsr(A);
+  return isLarge(A) ? stack(await mapBands(A, context, toCsr), context) : toCsr(A);
 }
 
 /** A fingerprint of where a checked matrix stores its entries. */
-export async function patternInTurns(A: Matrix, checkAlive?: CheckAlive): Promise<string> {
-  return A.format !== 'dense' && isLarge(A) ? (await mapBands(A, checkAlive, patternOf)).join() : patternOf(A);
+export async function patternInTurns(A: Matrix, context?: WorkContext): Promise<string> {
+  return A.format !== 'dense' && isLarge(A) ? (await mapBands(A, context, patternOf)).join() : patternOf(A);
 }

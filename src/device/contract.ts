@@ -2,9 +2,10 @@
  * What a back end provides. Calls take effect in the order made, and only `read`, `finish` and `upload` wait.
  * The same calls on the same device give the same bits.
  */
+
 import type { DType } from '../matrix/dtype.js';
 import type { Matrix } from '../matrix/types.js';
-import type { CheckAlive } from '../runtime/event-loop.js';
+import type { WorkContext } from '../runtime/context.js';
 import type { Command, Weight } from './commands.js';
 import type { SparseKit } from './sparse.js';
 import type { WebGpuBuffer, WebGpuDevice } from './webgpu.js';
@@ -47,7 +48,7 @@ export interface Resident {
   /** The device memory that products with it use for partial results. */
   readonly workspaceBytes: number;
   /** A new host matrix with the same entries, in any format. */
-  download(checkAlive?: CheckAlive): Promise<Matrix>;
+  download(context?: WorkContext): Promise<Matrix>;
   /** The same without a copy, if the device's own arrays can be read until the matrix is disposed. */
   peek?(): Matrix | undefined;
   dispose(): void;
@@ -115,7 +116,7 @@ export interface UploadOptions {
   /** Only untransposed products with one column will name it, so a back end may drop what `values` and `download` need. */
   readonly productsOnly?: boolean;
   /** Is called after each pause. If it throws, the upload ends and leaves nothing allocated. */
-  readonly checkAlive?: CheckAlive;
+  readonly context?: WorkContext;
 }
 
 /** The state of a device's pool of memory. */
@@ -158,7 +159,7 @@ export interface Backend {
   /** A kernel that runs many iterations of CG, with the stop tests of `solvers/cg.ts`, if the matrix allows. */
   wholeCg?(state: CgState): Promise<Program | undefined>;
   /** Sparse primitives that work on the device. Without them, multigrid is set up on the host. */
-  sparseKit?(dtype: DType, checkAlive: () => void): Promise<SparseKit>;
+  sparseKit?(dtype: DType, context: WorkContext): Promise<SparseKit>;
   finish(): Promise<void>;
 
   memory(): MemoryUse;

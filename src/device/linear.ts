@@ -93,11 +93,11 @@ export function fromHostOperator(operator: Pick<HostOperator, 'apply' | 'applyAd
     return {
       kind: 'host',
       waits: true,
-      async run(checkAlive): Promise<void> {
+      async run(context): Promise<void> {
         await backend.read(x.block, 0, input);
-        checkAlive();
+        context.check();
         await operator[adjoint ? 'applyAdjoint' : 'apply']?.(input, output.fill(0));
-        checkAlive();
+        context.check();
         backend.write(y.block, 0, output);
       },
     };

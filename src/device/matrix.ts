@@ -5,7 +5,8 @@ import { entriesOf } from '../matrix/pattern.js';
 import { STEP_ELEMENTS } from '../matrix/steps.js';
 import { transposing } from '../matrix/transpose.js';
 import type { Matrix } from '../matrix/types.js';
-import { type CheckAlive, inTurns } from '../runtime/event-loop.js';
+import type { WorkContext } from '../runtime/context.js';
+import { inTurns } from '../runtime/event-loop.js';
 import { patternInTurns } from './bands.js';
 import type { Product, Transposition } from './commands.js';
 import type { Resident } from './contract.js';
@@ -59,11 +60,11 @@ export class DeviceMatrix extends Resource {
     connection: Connection,
     A: Matrix,
     mayUpdate = false,
-    checkAlive?: CheckAlive,
+    context?: WorkContext,
   ): Promise<DeviceMatrix> {
     checkHoldable(connection.backend, A);
-    const pattern = mayUpdate && (await patternInTurns(A, checkAlive));
-    return new DeviceMatrix(connection, A, await connection.backend.upload(A, { checkAlive }), pattern);
+    const pattern = mayUpdate && (await patternInTurns(A, context));
+    return new DeviceMatrix(connection, A, await connection.backend.upload(A, { context }), pattern);
   }
 
   static #releasing(resident: Resident, transposes: Map<boolean, Resident>): () => void {
@@ -108,13 +109,13 @@ export class DeviceMatrix extends Resource {
   }
 
   /** @internal Builds a large transpose while the event loop runs. The first product that needed it would block. */
-  async prepareTranspose(transpose: Transposition, checkAlive?: CheckAlive): Promise<void> {
+  async prepareTranspose(transpose: Transposition, context?: WorkContext): Promise<void> {
     const conjugate = this.#conjugates(transpose);
     if (this.format === 'dense' || this.nnz <= STEP_ELEMENTS || this.#transposes.has(conjugate)) return;
     using _ = this.pin();
-    const A = this.resident.peek?.() ?? (await this.resident.download(checkAlive));
-    const transposed = await inTurns(transposing(A, conjugate), checkAlive);
-    const built = await this.connection.backend.upload(transposed, { checkAlive });
+    const A = this.resident.peek?.() ?? (await this.resident.download(context));
+    const transposed = await inTurns(transposing(A, conjugate), context);
+    const built = await this.connection.backend.upload(transposed, { context });
     if (this.#transposes.has(conjugate)) built.dispose();
     else this.#transposes.set(conjugate, built);
   }

@@ -1,4 +1,5 @@
 /** Recorded steps. A step that runs on the host splits a recording into segments that the back end replays. */
+import type { WorkContext } from '../runtime/context.js';
 import type { Command } from './commands.js';
 import type { Backend, Guard, Program, RecordOptions } from './contract.js';
 
@@ -10,10 +11,10 @@ export interface HostStep {
    */
   readonly waits: boolean;
   /**
-   * `checkAlive` throws if, after a wait, the step must not go on. A step that has itself found the guard closed may
+   * `context` throws if, after a wait, the step must not go on. A step that has itself found the guard closed may
    * resolve to `true`, which ends the run.
    */
-  run(checkAlive: () => void): Promise<unknown>;
+  run(context: WorkContext): Promise<unknown>;
 }
 
 export type Step = Command | HostStep;
@@ -52,28 +53,28 @@ export class Recording {
   }
 
   /**
-   * Enqueues `times` runs. `checkAlive` throws if the memory that the steps use has been freed meanwhile.
+   * Enqueues `times` runs. `context` throws if the memory that the steps use has been freed meanwhile.
    * Only a loop's runs come in batches that are sized to be short, so any others wait for each other.
    */
-  async run(times: number, checkAlive: () => void): Promise<void> {
-    checkAlive();
+  async run(times: number, context: WorkContext): Promise<void> {
+    context.check();
     if (!this.hasHostSteps && (this.#isLoop || times === 1)) return (this.#parts[0] as Program).run(times);
     for (let time = 0; time < times; time++) {
       if (time > 0 && !this.#isLoop) await this.#backend.finish();
       for (const part of this.#parts) {
-        checkAlive();
+        context.check();
         if (!('kind' in part)) part.run(1);
-        else if (part.waits && !(await this.#isOpen(checkAlive))) return;
-        else if ((await part.run(checkAlive)) === true) return;
+        else if (part.waits && !(await this.#isOpen(context))) return;
+        else if ((await part.run(context)) === true) return;
       }
     }
   }
 
-  async #isOpen(checkAlive: () => void): Promise<boolean> {
+  async #isOpen(context: WorkContext): Promise<boolean> {
     if (!this.#guard) return true;
     const flag = new Float64Array(1);
     await this.#backend.read(this.#guard.slot.block, this.#guard.slot.offset, flag);
-    checkAlive();
+    context.check();
     return (flag[0] === 0) === (this.#guard.runWhile === 'zero');
   }
 

@@ -3,7 +3,8 @@ import { arrayTypeOf, bytesOf, type DType, isSingle, type Values, zeros } from '
 import { SparsolveError } from '../matrix/errors.js';
 import { STEP_ELEMENTS } from '../matrix/steps.js';
 import type { Numbers } from '../matrix/types.js';
-import { type CheckAlive, eachInTurns, piecesOf } from '../runtime/event-loop.js';
+import type { WorkContext } from '../runtime/context.js';
+import { eachInTurns, piecesOf } from '../runtime/event-loop.js';
 import type { Command } from './commands.js';
 import type { Backend, Span } from './contract.js';
 import { type Connection, owned, Resource } from './resource.js';
@@ -27,12 +28,12 @@ export async function uploadVector(
   connection: Connection,
   values: Values,
   dtype: DType,
-  checkAlive?: CheckAlive,
+  context?: WorkContext,
 ): Promise<DeviceVector> {
   const span = allocateSpan(connection.backend, dtype, values.byteLength / bytesOf(dtype));
   const vector = new DeviceVector(connection, span);
   try {
-    await eachInTurns(piecesOf(values, 16 * STEP_ELEMENTS), checkAlive, ([offset, piece]) =>
+    await eachInTurns(piecesOf(values, 16 * STEP_ELEMENTS), context, ([offset, piece]) =>
       connection.backend.write(span.block, offset, piece),
     );
     return vector;

@@ -10,7 +10,7 @@ import { add, scalars } from '../device/scalar-ops.js';
 import type { Workspace } from '../device/workspace.js';
 import { bytesOf, type DType } from '../matrix/dtype.js';
 import type { Matrix } from '../matrix/types.js';
-import type { CheckAlive } from '../runtime/event-loop.js';
+import type { WorkContext } from '../runtime/context.js';
 import { gathering, scattering, wholeRows } from './boundary.js';
 import type { Halo } from './halo.js';
 import type { Parts } from './matrix.js';
@@ -103,8 +103,8 @@ export class SplitResident implements Resident {
   }
 
   /** The diagonal block. */
-  download(checkAlive?: CheckAlive): Promise<Matrix> {
-    return this.#block.download(checkAlive);
+  download(context?: WorkContext): Promise<Matrix> {
+    return this.#block.download(context);
   }
 
   dispose(): void {

@@ -1,4 +1,5 @@
 /** The solver of one process, on a rank's rows, with every call made by all ranks together. */
+
 import type { Choice } from '../api/auto.js';
 import { Ladder } from '../api/ladder.js';
 import type { SolveOptions, SolveResult, SolverOptions, StopOptions } from '../api/options.js';
@@ -10,6 +11,7 @@ import type { DType, Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { patternOf } from '../matrix/pattern.js';
 import type { Numbers } from '../matrix/types.js';
+import { alsoChecking, UNWATCHED } from '../runtime/context.js';
 import { openRankDevice } from './device.js';
 import { DistributedMatrix } from './matrix.js';
 import { SplitMatrix } from './subject.js';
@@ -187,8 +189,8 @@ export class DistributedSolver implements Disposable {
     const [{ connection }, old, { signal }] = [this.#device, this.#solver, this.#defaults];
     const matrix = await SplitMatrix.load(this.#team, connection, A);
     checkWishes(matrix, { restart: this.#wishes.restart });
-    const checkWanted = (): void => (old ? undefined : signal?.throwIfAborted());
-    const ladder = await Ladder.build({ connection }, matrix, this.#wishes, checkWanted, old?.ladder);
+    const context = alsoChecking(UNWATCHED, () => (old ? undefined : signal?.throwIfAborted()));
+    const ladder = await Ladder.build({ connection }, matrix, this.#wishes, context, old?.ladder);
     const solver = new RankSolver(ladder, this.#defaults);
     await this.#team.vote('set-up').catch((error: unknown) => {
       solver.dispose();

@@ -3,12 +3,14 @@
  * that it records, so that a solver runs on it as it is: a sum goes over the ranks when it is first needed, together
  * with all others that are pending, and a product with the split matrix exchanges its halo.
  */
+
 import type { Command } from '../device/commands.js';
 import type { Backend, Guard, RecordOptions, Slot } from '../device/contract.js';
 import { type HostStep, Recording, type Step } from '../device/recording.js';
 import { addressOf } from '../device/scalar-code.js';
 import { Workspace } from '../device/workspace.js';
 import type { DType } from '../matrix/dtype.js';
+import { UNWATCHED, type WorkContext } from '../runtime/context.js';
 import { SplitResident } from './product.js';
 import { type Part, type Projection, partsLeftBy, projectionOf, Summation } from './sums.js';
 import type { Team } from './team.js';
@@ -29,9 +31,9 @@ function forgiving({ waits, run }: HostStep, trouble: Trouble): HostStep {
   return {
     kind: 'host',
     waits,
-    async run(checkAlive): Promise<void> {
+    async run(context): Promise<void> {
       try {
-        if (!trouble.thrown) await run(checkAlive);
+        if (!trouble.thrown) await run(context);
       } catch (error) {
         trouble.thrown = { error };
       }
@@ -52,10 +54,10 @@ class JointRecording extends Recording {
   }
 
   /** Each rank's clock sizes its batch, and all run the shortest. Once they have begun, none may drop out. */
-  override async run(times: number, checkAlive: () => void): Promise<void> {
-    checkAlive();
+  override async run(times: number, context: WorkContext): Promise<void> {
+    context.check();
     const agreed = await this.#team.vote(this.#topic, times);
-    await super.run(agreed, () => {}).catch((error: unknown) => this.#team.abort(error));
+    await super.run(agreed, UNWATCHED).catch((error: unknown) => this.#team.abort(error));
     const { thrown } = this.#trouble;
     this.#trouble.thrown = undefined;
     if (thrown) throw thrown.error;

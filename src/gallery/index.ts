@@ -3,10 +3,10 @@ import { checkOptions, finite, oneOf, required, show } from '../matrix/arguments
 import { DTYPES, type DType } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { type Keep, keepAll } from '../matrix/rows.js';
+import { nearest } from '../matrix/suggest.js';
 import { type CsrMatrix, MAX_INDEX } from '../matrix/types.js';
 import { FAMILIES, type Family } from './families.js';
 import { type Request, type Slab, withDtype } from './storage.js';
-import { nearest } from './suggest.js';
 
 /** How a matrix is generated. */
 export interface GalleryOptions {

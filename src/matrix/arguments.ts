@@ -1,6 +1,7 @@
 /** Checks of single arguments. Each returns the value in the form that the library works with. */
 import { arrayTypeOf, DTYPES, type DType, isSingle, partsOf, type Values } from './dtype.js';
 import { SparsolveError } from './errors.js';
+import { optionsLike } from './suggest.js';
 import { MAX_INDEX, type Numbers } from './types.js';
 
 /** A short rendering of any value, for messages. */
@@ -17,10 +18,21 @@ export function required<T>(name: string, value: T | null | undefined): T {
   return value;
 }
 
-/** An object of options, which may be left out but may not be null or anything else. */
-export function checkOptions<T extends object>(options: T): T {
-  if (typeof options === 'object' && options !== null) return options;
-  throw new SparsolveError('invalid-value', `options must be an object, not ${show(options)}`);
+/**
+ * An object of options, which may be left out but may not be null or anything else. It may set only those that are
+ * `known`. `owner` names what a nested setting belongs to.
+ */
+export function checkOptions<T extends object>(options: T, known?: readonly string[], owner?: string): T {
+  if (typeof options !== 'object' || options === null) {
+    throw new SparsolveError('invalid-value', `options must be an object, not ${show(options)}`);
+  }
+  for (const name in options) {
+    if (!known || known.includes(name) || options[name] === undefined) continue;
+    const meant = optionsLike(name, known);
+    const hint = meant.length > 0 ? `did you mean ${meant.join(' or ')}?` : `the options are ${known.join(', ')}`;
+    throw new SparsolveError('invalid-value', `unknown option ${show(name)}${owner ? ` of ${owner}` : ''}; ${hint}`);
+  }
+  return options;
 }
 
 /** The options of long work. Its `signal` and `onProgress` may each be left out. */

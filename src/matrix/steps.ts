@@ -3,8 +3,12 @@
 /** The array elements of one step of long work, which then takes a few milliseconds at most. */
 export const STEP_ELEMENTS = 2 ** 18;
 
-/** Work that offers a pause every few milliseconds. No result depends on where it is taken. */
-export type Steps<T = void> = Generator<void, T>;
+/**
+ * Work that offers a pause every few milliseconds. No result depends on where it is taken. A step may yield the share
+ * of the work that is done.
+ */
+// biome-ignore lint/suspicious/noConfusingVoidType: a step may be written as `yield work()`.
+export type Steps<T = void> = Generator<number | void, T>;
 
 /** Runs the steps without a pause. */
 export function atOnce<T>(steps: Steps<T>): T {

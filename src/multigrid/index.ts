@@ -1,9 +1,11 @@
 /** Algebraic multigrid as a preconditioner: its levels, set up on the device if that can, and a cycle over them. */
+
 import type { Resident } from '../device/contract.js';
 import type { Preconditioner } from '../device/linear.js';
 import type { SparseKit } from '../device/sparse.js';
 import type { Workspace } from '../device/workspace.js';
 import type { Values } from '../matrix/dtype.js';
+import type { WorkContext } from '../runtime/context.js';
 import { Cycle, weightFactor } from './cycle.js';
 import { type Built, buildLevels, type Level } from './hierarchy.js';
 
@@ -35,8 +37,8 @@ function bytesOf({ A, transfer, inverse }: Level): number {
   return matrices.reduce((sum, matrix) => sum + (matrix ? matrix.bytes + matrix.workspaceBytes : 0), grouping);
 }
 
-async function kitFor({ backend, dtype }: Workspace, checkAlive: () => void): Promise<SparseKit> {
-  return backend.sparseKit?.(dtype, checkAlive) ?? (await import('./host/kit.js')).hostKit(backend, dtype, checkAlive);
+async function kitFor({ backend, dtype }: Workspace, context: WorkContext): Promise<SparseKit> {
+  return backend.sparseKit?.(dtype, context) ?? (await import('./host/kit.js')).hostKit(backend, dtype, context);
 }
 
 /** For a real, square A. `earlier` was made for the same pattern and settings, and lends its aggregates. */
@@ -44,10 +46,10 @@ export async function multigrid(
   A: Resident,
   { blockSize, modes }: MultigridSettings,
   workspace: Workspace,
-  checkAlive: () => void,
+  context: WorkContext,
   earlier?: Multigrid,
 ): Promise<Multigrid | { readonly singularRow: number }> {
-  const kit = await kitFor(workspace, checkAlive);
+  const kit = await kitFor(workspace, context);
   let built: Built;
   try {
     const given = { blockSize, count: modes?.count ?? blockSize, values: modes && kit.load(modes.values) };
@@ -56,7 +58,7 @@ export async function multigrid(
     kit.dispose();
   }
   const { levels, finest } = built;
-  checkAlive();
+  context.check();
   if ('singularRow' in finest) return finest;
 
   const sign = finest.signs === 'negative' ? -1 : 1;

@@ -2,11 +2,13 @@
  * A Chebyshev polynomial in D⁻¹A (Saad, Iterative Methods for Sparse Linear Systems, 2003, algorithm 12.1), for an A
  * whose scaled eigenvalues lie near the positive axis. It trades products for inner products and iterations.
  */
+
 import { type Linear, type Preconditioner, precondition } from '../device/linear.js';
 import type { Step } from '../device/recording.js';
 import { ratio, scalars, set } from '../device/scalar-ops.js';
 import type { Workspace } from '../device/workspace.js';
 import { randomValues } from '../gallery/random.js';
+import type { WorkContext } from '../runtime/context.js';
 
 const POWER_STEPS = 20;
 
@@ -22,7 +24,7 @@ export async function chebyshev(
   D: Preconditioner,
   degree: number,
   workspace: Workspace,
-  checkAlive: () => void,
+  context: WorkContext,
 ): Promise<Preconditioner> {
   const [d, t, scaled] = workspace.vectors(3);
   const { one, growth } = workspace.slots('one', 'growth');
@@ -35,7 +37,7 @@ export async function chebyshev(
     ...precondition(D, t, scaled),
     measure,
   ]);
-  await power.run(POWER_STEPS, checkAlive);
+  await power.run(POWER_STEPS, context);
   await workspace.read();
   const upper = SAFETY * workspace.value(growth);
   if (!(upper > 0 && upper < Infinity)) return D;

@@ -1,4 +1,5 @@
 import { eachOf, rangesOf, type Steps } from '../matrix/steps.js';
+import type { WorkContext } from './context.js';
 
 /** Resolves once the event loop has had a turn: timers, input and output, and with them an abort, get through. */
 export function nextTurn(): Promise<void> {
@@ -14,27 +15,29 @@ export function nextTurn(): Promise<void> {
 /** How long the event loop may be kept waiting. */
 export const SPELL_MS = 10;
 
-/** Throws if the work that calls it is no longer wanted. */
-export type CheckAlive = () => void;
-
-/** Runs the steps, and gives the event loop a turn after each spell. */
-export async function inTurns<T>(steps: Steps<T>, checkAlive?: CheckAlive): Promise<T> {
-  for (let deadline = performance.now() + SPELL_MS, state = steps.next(); ; state = steps.next()) {
-    if (state.done) return state.value;
-    if (performance.now() < deadline) continue;
-    await nextTurn();
-    checkAlive?.();
-    deadline = performance.now() + SPELL_MS;
+/** Runs the steps, and gives the event loop a turn after each spell. Steps that are no longer wanted are closed. */
+export async function inTurns<T>(steps: Steps<T>, context?: WorkContext): Promise<T> {
+  try {
+    for (let deadline = performance.now() + SPELL_MS, state = steps.next(); ; state = steps.next()) {
+      if (state.done) return state.value;
+      if (performance.now() < deadline) continue;
+      context?.report(state.value ?? undefined);
+      await nextTurn();
+      context?.check();
+      deadline = performance.now() + SPELL_MS;
+    }
+  } finally {
+    steps.return(undefined as T);
   }
 }
 
 /** Calls `visit` for each item, in turns. */
 export function eachInTurns<T>(
   items: Iterable<T>,
-  checkAlive: CheckAlive | undefined,
+  context: WorkContext | undefined,
   visit: (item: T) => void,
 ): Promise<void> {
-  return inTurns(eachOf(items, visit), checkAlive);
+  return inTurns(eachOf(items, visit), context);
 }
 
 /** The bytes of an array in pieces, each with its offset. One view could not hold more than 4 GiB in Node 20. */

@@ -1,3 +1,4 @@
+import type { WorkContext } from './context.js';
 import { nextTurn, SPELL_MS } from './event-loop.js';
 
 /** Entries visited between looks at the clock, which then cost nothing beside the work. */
@@ -8,12 +9,12 @@ export const STOP = -1;
 
 /** Runs long loops in slices, with a turn of the event loop between them. No result depends on the clock. */
 export class Pacer {
-  private readonly checkAlive: () => void;
+  private readonly context: WorkContext;
   private deadline = performance.now() + SPELL_MS;
   private work = 0;
 
-  constructor(checkAlive: () => void) {
-    this.checkAlive = checkAlive;
+  constructor(context: WorkContext) {
+    this.context = context;
   }
 
   /** Calls `step` on 0 to count − 1. It returns about how many entries it visited. False if it returned STOP. */
@@ -25,8 +26,9 @@ export class Pacer {
       if (this.work < WORK_PER_LOOK) continue;
       this.work = 0;
       if (performance.now() < this.deadline) continue;
+      this.context.report();
       await nextTurn();
-      this.checkAlive();
+      this.context.check();
       this.deadline = performance.now() + SPELL_MS;
     }
     return true;

@@ -60,12 +60,12 @@ export class Driver {
     const { rounds } = this;
     const history = [1];
     rounds.configure(controls);
-    await rounds.prepare.run(1, controls.checkAlive);
+    await rounds.prepare.run(1, controls.context);
     if (!loadGuess) return this.#refine(controls, history, 1);
 
     loadGuess(rounds.candidate);
     rounds.proposeGuess();
-    await rounds.verify.run(1, controls.checkAlive);
+    await rounds.verify.run(1, controls.context);
     await this.#read(controls);
     if (!Number.isFinite(rounds.value('xLargest'))) throw notFinite('x0');
     // With b = 0 the answer is 0, and a guess whose residual overflows is worse than none.
@@ -118,19 +118,19 @@ export class Driver {
 
   async #runRound(controls: Controls, history: number[], scale: number): Promise<void> {
     const { rounds } = this;
-    const { checkAlive } = controls;
+    const { context } = controls;
     const { perStep = 1, cycle = Infinity } = rounds.iteration;
     // Enqueuing the check behind every batch saves a read-back. A host step in it would not be held back by its guard.
     const verifiesEagerly = !rounds.verify.hasHostSteps && !rounds.finish;
     const endOfCycle = history.length - 1 + cycle;
-    await rounds.start.run(1, checkAlive);
+    await rounds.start.run(1, context);
     for (let running = true; running; ) {
       const [before, began] = [history.length - 1, performance.now()];
       const batch = Math.min(this.#batches.next(before), endOfCycle - before);
-      checkAlive();
+      context.check();
       if (this.#whole) this.#whole.run(batch);
-      else await rounds.step.run(Math.ceil(batch / perStep), checkAlive);
-      if (verifiesEagerly) await rounds.verify.run(1, checkAlive);
+      else await rounds.step.run(Math.ceil(batch / perStep), context);
+      if (verifiesEagerly) await rounds.verify.run(1, context);
       await this.#read(controls);
 
       const iteration = rounds.value('iterations');
@@ -144,9 +144,9 @@ export class Driver {
       running = rounds.value('stop') === 0;
       if (running || rounds.value('stop') === Stop.restart) await nextTurn();
     }
-    if (verifiesEagerly) return checkAlive();
-    await rounds.finish?.run(1, checkAlive);
-    await rounds.verify.run(1, checkAlive);
+    if (verifiesEagerly) return context.check();
+    await rounds.finish?.run(1, context);
+    await rounds.verify.run(1, context);
     await this.#read(controls);
   }
 
@@ -161,9 +161,9 @@ export class Driver {
   }
 
   async #read(controls: Controls): Promise<void> {
-    controls.checkAlive();
+    controls.context.check();
     await this.rounds.workspace.read();
-    controls.checkAlive();
+    controls.context.check();
     if (!Number.isFinite(this.rounds.value('bNorm'))) throw notFinite('b');
   }
 

@@ -8,6 +8,7 @@
  * The device needs no rotations: if uᴴH = 0 and u₀ = 1, the residual's norm is β/‖u‖, and each column of H gives the
  * next entry of u. The host solves for x once, at the end of a cycle.
  */
+
 import type { Basis } from '../device/commands.js';
 import { SLOT_BYTES, type Slot, Stop } from '../device/contract.js';
 import { precondition } from '../device/linear.js';
@@ -26,6 +27,7 @@ import {
 } from '../device/scalar-ops.js';
 import type { Workspace } from '../device/workspace.js';
 import { epsilonOf } from '../matrix/dtype.js';
+import type { WorkContext } from '../runtime/context.js';
 import { solveHessenberg } from './hessenberg.js';
 import { endIteration, type Iteration, type System, stopAtMost, stopUnlessFinite } from './method.js';
 
@@ -88,9 +90,9 @@ class Journal {
   /** Writes −scale·y to `solution`. */
   solve(scale: number): HostStep {
     const { backend, dtype } = this.#workspace;
-    const run = async (checkAlive: () => void): Promise<void> => {
+    const run = async (context: WorkContext): Promise<void> => {
       await backend.read(this.first.block, 0, this.#mirror);
-      checkAlive();
+      context.check();
       const columns = Array.from({ length: this.#mirror[positionOf(this.count)] }, (_, k) => this.#column(k));
       const y = solveHessenberg(columns, -scale * this.#mirror[positionOf(this.beta)], epsilonOf(dtype));
       backend.write(this.solution.block, this.solution.offset, y);

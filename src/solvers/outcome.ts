@@ -1,4 +1,5 @@
 /** How a solve ended. Later releases may add statuses. */
+import type { WorkContext } from '../runtime/context.js';
 export type Status =
   'converged' | 'max-iterations' | 'stagnated' | 'breakdown' | 'indefinite' | 'diverged' | 'least-squares';
 
@@ -17,7 +18,7 @@ export interface Controls {
   readonly stopOnUpdatedResidual: boolean;
   readonly onProgress?: (progress: Progress) => void;
   /** Called after every wait. It throws to end the solve: on an abort, or if something was disposed. */
-  readonly checkAlive: () => void;
+  readonly context: WorkContext;
 }
 
 export interface Outcome {

@@ -17,7 +17,7 @@ afterEach(() => vi.restoreAllMocks());
 describe.each([
   ['ic0', ic0],
   ['ilu0', ilu0],
-  ['lu', (A: CsrMatrix, checkAlive: () => void) => lu(A, EXACT, checkAlive)],
+  ['lu', (A: CsrMatrix, context) => lu(A, EXACT, context)],
 ])('%s', (_, factorize) => {
   const A = gallery('diffusion2d:70');
 
@@ -33,9 +33,9 @@ describe.each([
     const before = structuredClone({ A, r });
     const z = solveWith(await factorize(A, alive), r);
     hurryTheClock();
-    const checkAlive = vi.fn();
-    expect(solveWith(await factorize(A, checkAlive), r)).toEqual(z);
-    expect(checkAlive.mock.calls.length).toBeGreaterThan(3);
+    const check = vi.fn();
+    expect(solveWith(await factorize(A, { ...alive, check }), r)).toEqual(z);
+    expect(check.mock.calls.length).toBeGreaterThan(3);
     expect({ A, r }).toEqual(before);
   });
 
@@ -45,7 +45,7 @@ describe.each([
     for (const start of [factorize, factors.refactor]) {
       const controller = new AbortController();
       setImmediate(() => controller.abort(new Error('enough')));
-      await expect(start(A, () => controller.signal.throwIfAborted())).rejects.toThrow('enough');
+      await expect(start(A, { ...alive, check: () => controller.signal.throwIfAborted() })).rejects.toThrow('enough');
     }
   });
 });

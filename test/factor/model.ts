@@ -11,7 +11,7 @@ import { uniform } from '../support/random.js';
 export type Dense = Complex[][];
 export type Add = (i: number, j: number, re: number, im?: number) => void;
 
-export const alive = () => {};
+export { UNWATCHED as alive } from '../../dist/runtime/context.js';
 export const EXACT = { dropTolerance: 0, maxFill: Infinity };
 export const SHAPES = fc.record({ n: fc.integer({ min: 1, max: 40 }), perRow: fc.nat(12), seed: fc.nat(1e6) });
 

@@ -1,17 +1,17 @@
 /** The sparse primitives of every back end, against plain code. */
+
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { Sparse, SparseKit } from '../../dist/device/sparse.js';
 import { type CsrMatrix, type Device, gallery, transpose } from '../../dist/index.js';
 import { hostKit } from '../../dist/multigrid/host/kit.js';
+import { UNWATCHED as alive } from '../../dist/runtime/context.js';
 import { pattern, range } from '../conformance/matrices.js';
 import { distance, norm, product } from '../solve/systems.js';
 import { describeOnly } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { forAll, randomVector } from '../support/random.js';
 import { graph, gridEdges, socialEdges } from './problems.js';
-
-const alive = () => {};
 
 async function kitOf({ connection: { backend } }: Device) {
   const kit: SparseKit = await (backend.sparseKit?.('f64', alive) ?? hostKit(backend, 'f64', alive));

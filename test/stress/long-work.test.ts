@@ -19,6 +19,7 @@ import { expandPointers } from '../../dist/matrix/compress.js';
 import { STEP_ELEMENTS } from '../../dist/matrix/steps.js';
 import { transposing } from '../../dist/matrix/transpose.js';
 import { ilu0 } from '../../dist/preconditioners/factor/index.js';
+import { UNWATCHED } from '../../dist/runtime/context.js';
 import { inTurns } from '../../dist/runtime/event-loop.js';
 import { BatchSizer } from '../../dist/solvers/batches.js';
 import { randomDense } from '../conformance/matrices.js';
@@ -44,16 +45,18 @@ function expectSame(actual: object, expected: object): void {
 
 describe('a pass over a large host matrix', () => {
   test.each([
-    ['checking', (check: () => void) => checkInTurns('A', A, check)],
-    ['hashing', (check: () => void) => patternInTurns(A, check)],
-    ['expanding', (check: () => void) => toCsrInTurns(BLOCKS, check)],
-    ['transposing', (check: () => void) => inTurns(transposing(A), check)],
+    ['checking', (context) => checkInTurns('A', A, context)],
+    ['hashing', (context) => patternInTurns(A, context)],
+    ['expanding', (context) => toCsrInTurns(BLOCKS, context)],
+    ['transposing', (context) => inTurns(transposing(A), context)],
   ])('can be ended after every step of %s', async (_, pass) => {
     using _clock = hurryClock();
     const check = vi.fn();
-    await pass(check);
+    await pass({ ...UNWATCHED, check });
     expect(check.mock.calls.length).toBeGreaterThanOrEqual(A.colIdx.length / STEP_ELEMENTS);
-    await expect(pass(() => AbortSignal.abort('enough').throwIfAborted())).rejects.toBe('enough');
+    await expect(pass({ ...UNWATCHED, check: () => AbortSignal.abort('enough').throwIfAborted() })).rejects.toBe(
+      'enough',
+    );
   });
 
   test('gives what one pass gives', async () => {
@@ -130,7 +133,7 @@ describeOnly('cpu', 'long work on the CPU', () => {
     using _ = hurryClock();
     // The memory grows in the pauses.
     const check = vi.fn(() => device.vector(2 ** 17));
-    expectSame(toCsr(await a.resident.download(check)), toCsr(M));
+    expectSame(toCsr(await a.resident.download({ ...UNWATCHED, check })), toCsr(M));
     expect(check.mock.calls.length).toBeGreaterThanOrEqual(M.values.byteLength / 2 ** 21);
   });
 

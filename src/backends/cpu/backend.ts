@@ -73,7 +73,7 @@ export class CpuBackend implements Backend {
     return this.afterBacklog();
   }
 
-  async upload(matrix: Matrix, { productsOnly = false, checkAlive }: UploadOptions = {}): Promise<Resident> {
+  async upload(matrix: Matrix, { productsOnly = false, context }: UploadOptions = {}): Promise<Resident> {
     const { arena } = this.alive();
     arena.checkRoom(entriesOf(matrix) * bytesOf(matrix.dtype) + ('colIdx' in matrix ? matrix.colIdx.byteLength : 0));
     const steps = CpuMatrix.upload(arena, matrix, productsOnly);
@@ -82,7 +82,7 @@ export class CpuBackend implements Backend {
       await this.backlog.breathe();
       try {
         this.alive();
-        checkAlive?.();
+        context?.check();
       } catch (error) {
         steps.throw(error);
       }

@@ -1,10 +1,12 @@
 /** A matrix in a device's memory, with its transpose once a product has needed that. */
+
 import type { Block, Resident, Span } from '../../device/contract.js';
 import { bytesOf, type DType, zeros } from '../../matrix/dtype.js';
 import { atOnce, type Steps } from '../../matrix/steps.js';
 import { transpose } from '../../matrix/transpose.js';
 import type { BsrMatrix, CsrMatrix, Matrix } from '../../matrix/types.js';
-import { type CheckAlive, inTurns } from '../../runtime/event-loop.js';
+import type { WorkContext } from '../../runtime/context.js';
+import { inTurns } from '../../runtime/event-loop.js';
 import { Form, Format } from './abi.js';
 import type { Arena } from './arena.js';
 import { CHUNK_ENTRIES, chunksFor } from './chunks.js';
@@ -89,8 +91,8 @@ export class CpuMatrix implements Resident {
     return operand;
   }
 
-  download(checkAlive?: CheckAlive): Promise<Matrix> {
-    return inTurns(this.copyToHost(), checkAlive);
+  download(context?: WorkContext): Promise<Matrix> {
+    return inTurns(this.copyToHost(), context);
   }
 
   /** Memory that is not shared loses its views when it grows. */

@@ -1,4 +1,5 @@
 /** The CUDA back end. It needs the NVIDIA driver and nothing else: the kernels are shipped as PTX. */
+
 import type { Command } from '../../device/commands.js';
 import {
   type Backend,
@@ -15,6 +16,7 @@ import {
 import type { SparseKit } from '../../device/sparse.js';
 import type { DType } from '../../matrix/dtype.js';
 import type { Matrix } from '../../matrix/types.js';
+import type { WorkContext } from '../../runtime/context.js';
 import { intFrom } from '../../runtime/native.js';
 import { planOrthogonalize } from './basis.js';
 import { Context } from './context.js';
@@ -102,8 +104,8 @@ class CudaBackend implements Backend {
   async upload(A: Matrix, options?: UploadOptions): Promise<Resident> {
     const holdings = new Holdings(this.#stream);
     try {
-      if (A.format === 'dense') return await uploadDense(holdings, A, options?.checkAlive);
-      const arrays = await uploadArrays(holdings, A, options?.checkAlive);
+      if (A.format === 'dense') return await uploadDense(holdings, A, options?.context);
+      const arrays = await uploadArrays(holdings, A, options?.context);
       return A.format === 'csr'
         ? new CudaCsr(holdings, shapeOf(A), arrays, options)
         : new CudaBsr(holdings, shapeOf(A), arrays);
@@ -141,8 +143,8 @@ class CudaBackend implements Backend {
     return onChipCg(this.#stream, state);
   }
 
-  async sparseKit(dtype: DType, checkAlive: () => void): Promise<SparseKit> {
-    return new (await import('./kit/index.js')).CudaKit(this.#stream, dtype, checkAlive);
+  async sparseKit(dtype: DType, context: WorkContext): Promise<SparseKit> {
+    return new (await import('./kit/index.js')).CudaKit(this.#stream, dtype, context);
   }
 
   finish(): Promise<void> {

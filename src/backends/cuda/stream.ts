@@ -1,8 +1,10 @@
 /** One device's queue of work, and the memory that this work uses. */
+
 import { isMainThread } from 'node:worker_threads';
 import type { Block } from '../../device/contract.js';
 import { SparsolveError } from '../../matrix/errors.js';
-import { type CheckAlive, eachInTurns, nextTurn, piecesOf } from '../../runtime/event-loop.js';
+import type { WorkContext } from '../../runtime/context.js';
+import { eachInTurns, nextTurn, piecesOf } from '../../runtime/event-loop.js';
 import { MAX_ARGUMENT_BYTES } from './arguments.js';
 import type { Context, Kernel } from './context.js';
 import { type Driver, type Handle, handleFrom } from './driver.js';
@@ -133,8 +135,8 @@ export class Stream {
   }
 
   /** `write`, in pieces between which the event loop runs. */
-  upload(address: number, data: ArrayBufferView, checkAlive?: CheckAlive): Promise<void> {
-    return eachInTurns(piecesOf(data, PIECE), checkAlive, ([offset, piece]) => this.write(address + offset, piece));
+  upload(address: number, data: ArrayBufferView, context?: WorkContext): Promise<void> {
+    return eachInTurns(piecesOf(data, PIECE), context, ([offset, piece]) => this.write(address + offset, piece));
   }
 
   /** Goes through pinned memory, because a copy into pageable memory would block until the queue is empty. */
@@ -160,11 +162,11 @@ export class Stream {
   }
 
   /** `read`, for memory that no work changes: a piece at a time, since pinning all of it would take long. */
-  async download(address: number, into: ArrayBufferView, checkAlive?: CheckAlive): Promise<void> {
+  async download(address: number, into: ArrayBufferView, context?: WorkContext): Promise<void> {
     for (const [offset, piece] of piecesOf(into, PIECE / 2)) {
       await this.read(address + offset, piece);
       await nextTurn();
-      checkAlive?.();
+      context?.check();
     }
   }
 

@@ -1,4 +1,5 @@
 /** The sparse primitives on one thread of the host, for back ends that have none of their own. */
+
 import { toCsrInTurns } from '../../device/bands.js';
 import type { Backend, Block, Resident } from '../../device/contract.js';
 import {
@@ -13,6 +14,7 @@ import {
 } from '../../device/sparse.js';
 import { type DType, isSingle, type Values } from '../../matrix/dtype.js';
 import { MAX_INDEX } from '../../matrix/types.js';
+import type { WorkContext } from '../../runtime/context.js';
 import { aggregate, tentative } from './aggregate.js';
 import { invert } from './invert.js';
 import { multiply, transpose } from './multiply.js';
@@ -22,19 +24,19 @@ class HostKit implements SparseKit {
   readonly #shop: Shop;
   readonly #backend: Backend;
   readonly #dtype: DType;
-  readonly #checkAlive: () => void;
+  readonly #context: WorkContext;
 
-  constructor(shop: Shop, backend: Backend, dtype: DType, checkAlive: () => void) {
+  constructor(shop: Shop, backend: Backend, dtype: DType, context: WorkContext) {
     this.#shop = shop;
     this.#backend = backend;
     this.#dtype = dtype;
-    this.#checkAlive = checkAlive;
+    this.#context = context;
   }
 
   async open(resident: Resident): Promise<HostSparse> {
-    this.#checkAlive();
-    const downloaded = resident.peek?.() ?? (await resident.download(this.#checkAlive));
-    const given = await toCsrInTurns(downloaded, this.#checkAlive);
+    this.#context.check();
+    const downloaded = resident.peek?.() ?? (await resident.download(this.#context));
+    const given = await toCsrInTurns(downloaded, this.#context);
     const A = this.#shop.blank(given.rows, given.cols, given.colIdx.length);
     for (const name of ['rowPtr', 'colIdx', 'values'] as const) await this.#shop.copy(given[name], A[name].view());
     return A;
@@ -118,12 +120,12 @@ class HostKit implements SparseKit {
   }
 
   async publish(A: HostSparse): Promise<Resident> {
-    this.#checkAlive();
+    this.#context.check();
     const { rows, cols, entries } = A;
     const [rowPtr, colIdx] = [A.rowPtr.view().subarray(0, rows + 1), A.colIdx.view().subarray(0, entries)];
     const values = this.#rounded(A.values.view().subarray(0, entries));
     const matrix = { format: 'csr', dtype: this.#dtype, rows, cols, rowPtr, colIdx, values } as const;
-    const resident = await this.#backend.upload(matrix, { productsOnly: true, checkAlive: this.#checkAlive });
+    const resident = await this.#backend.upload(matrix, { productsOnly: true, context: this.#context });
     this.#shop.free(A);
     return resident;
   }
@@ -148,6 +150,6 @@ class HostKit implements SparseKit {
   }
 }
 
-export async function hostKit(backend: Backend, dtype: DType, checkAlive: () => void): Promise<SparseKit> {
-  return new HostKit(await Shop.open(checkAlive), backend, dtype, checkAlive);
+export async function hostKit(backend: Backend, dtype: DType, context: WorkContext): Promise<SparseKit> {
+  return new HostKit(await Shop.open(context), backend, dtype, context);
 }

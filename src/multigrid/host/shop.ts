@@ -2,8 +2,10 @@
  * Where the host's primitives work: a WebAssembly memory of their own, in double precision whatever the matrix's type.
  * It can go back to the system, which a device's memory could not.
  */
+
 import type { Held, Sparse } from '../../device/sparse.js';
 import { SparsolveError } from '../../matrix/errors.js';
+import type { WorkContext } from '../../runtime/context.js';
 import { Heap } from '../../runtime/heap.js';
 import { Pacer, STOP } from '../../runtime/pacer.js';
 import { borrowInstance, returnInstance } from './instances.js';
@@ -47,15 +49,15 @@ export class Shop {
   /** The bytes at each address that is in use. */
   readonly #taken = new Map<HostArray, number>();
 
-  static async open(checkAlive: () => void): Promise<Shop> {
-    return new Shop(await borrowInstance(), checkAlive);
+  static async open(context: WorkContext): Promise<Shop> {
+    return new Shop(await borrowInstance(), context);
   }
 
-  private constructor(instance: WebAssembly.Instance, checkAlive: () => void) {
+  private constructor(instance: WebAssembly.Instance, context: WorkContext) {
     this.#instance = instance;
     this.#memory = instance.exports.memory as WebAssembly.Memory;
     this.#kernels = instance.exports as Record<string, (...values: number[]) => number>;
-    this.#pacer = new Pacer(checkAlive);
+    this.#pacer = new Pacer(context);
   }
 
   /** No work may be under way. */

@@ -1,7 +1,9 @@
 /** Inverses of the diagonal blocks, by Gauss-Jordan elimination with partial pivoting (Peters and Wilkinson, 1975). */
+
 import { partsOf, zeros } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { type CsrMatrix, MAX_INDEX } from '../../matrix/types.js';
+import { UNWATCHED, type WorkContext } from '../../runtime/context.js';
 import { Pacer } from '../../runtime/pacer.js';
 import { modulus, multiplyBy, type Parts, setInverse, setReal, setScaled, subtractProduct } from './arithmetic.js';
 import { TINY_PIVOT } from './factors.js';
@@ -96,7 +98,7 @@ class Tableau {
 export async function blockDiagonalInverse(
   A: CsrMatrix,
   blockSize: number,
-  checkAlive: () => void = () => {},
+  context: WorkContext = UNWATCHED,
 ): Promise<CsrMatrix> {
   const { dtype, rows } = A;
   const rest = rows % blockSize;
@@ -111,7 +113,7 @@ export async function blockDiagonalInverse(
     values: zeros(dtype, entries),
   };
   const tableau = new Tableau(partsOf(dtype), Math.min(blockSize, rows));
-  await new Pacer(checkAlive).each(Math.ceil(rows / blockSize), (block) => {
+  await new Pacer(context).each(Math.ceil(rows / blockSize), (block) => {
     const first = block * blockSize;
     tableau.load(A, first, Math.min(blockSize, rows - first));
     if (tableau.invert() && tableau.store(inverse, first)) return blockSize ** 3;

@@ -1,8 +1,10 @@
 /** The form that every factorization ends in, and the substitutions that apply it. */
+
 import { rowRangesOf } from '../../device/bands.js';
 import type { Values } from '../../matrix/dtype.js';
 import { rangesOf, type Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
+import type { WorkContext } from '../../runtime/context.js';
 import { multiplyBy, type Parts, setScaled } from './arithmetic.js';
 import type { Scaling } from './scaling.js';
 
@@ -17,7 +19,7 @@ export interface Factors {
   /** lu: the cap on fill made it drop more than `dropTolerance` asks. */
   readonly truncated?: boolean;
   /** Factors a matrix of the same pattern, keeping the symbolic work. These factors stay valid. */
-  refactor(A: CsrMatrix, checkAlive: () => void): Promise<Factors>;
+  refactor(A: CsrMatrix, context: WorkContext): Promise<Factors>;
 }
 
 /** In a matrix scaled to entries of about 1, a smaller pivot is rounding error. */

@@ -2,9 +2,11 @@
  * Incomplete Cholesky with no fill (Meijerink and van der Vorst, 1977), of A + shift·diag(A) if A itself breaks down
  * (Manteuffel, 1980). It reads the lower triangle and the real part of the diagonal. M is Hermitian positive definite.
  */
+
 import { partsOf } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import type { CsrMatrix } from '../../matrix/types.js';
+import type { WorkContext } from '../../runtime/context.js';
 import { Pacer } from '../../runtime/pacer.js';
 import { setReal, setScaled } from './arithmetic.js';
 import { type Factors, substitution, type Triangle, type Triangles } from './factors.js';
@@ -41,8 +43,8 @@ function mirror({ parts, lower, upper }: Triangles, weight: (j: number) => numbe
 }
 
 /** Refuses a diagonal that is not positive. */
-export async function ic0(A: CsrMatrix, checkAlive: () => void): Promise<Factors> {
-  const pacer = new Pacer(checkAlive);
+export async function ic0(A: CsrMatrix, context: WorkContext): Promise<Factors> {
+  const pacer = new Pacer(context);
   const parts = partsOf(A.dtype);
   const diagonal = await findDiagonal('ic0', A, pacer);
   const scale = new Float64Array(A.rows);

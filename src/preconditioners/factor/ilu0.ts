@@ -2,8 +2,10 @@
  * Incomplete LU with no fill (Meijerink and van der Vorst, 1977): LU equals A wherever A stores an entry, except on
  * the diagonal of a row whose pivot vanished and was replaced.
  */
+
 import { partsOf } from '../../matrix/dtype.js';
 import type { CsrMatrix } from '../../matrix/types.js';
+import type { WorkContext } from '../../runtime/context.js';
 import { Pacer } from '../../runtime/pacer.js';
 import { modulus, setReal, setScaled } from './arithmetic.js';
 import { type Factors, HUGE_ENTRY, substitution, TINY_PIVOT } from './factors.js';
@@ -11,8 +13,8 @@ import { eliminateOnPattern, findDiagonal, scaledTriangle } from './no-fill.js';
 import { equilibrate } from './scaling.js';
 
 /** Refuses a zero on the diagonal of A. */
-export async function ilu0(A: CsrMatrix, checkAlive: () => void): Promise<Factors> {
-  const pacer = new Pacer(checkAlive);
+export async function ilu0(A: CsrMatrix, context: WorkContext): Promise<Factors> {
+  const pacer = new Pacer(context);
   const parts = partsOf(A.dtype);
   const diagonal = await findDiagonal('ilu0', A, pacer);
   const scaling = await equilibrate(A, pacer);

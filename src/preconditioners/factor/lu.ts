@@ -3,8 +3,10 @@
  * degree orders the result, and elimination with pivoting factors it. The cap on fill is rationed over the rows as
  * they come (Li and Shao, 2011).
  */
+
 import { partsOf } from '../../matrix/dtype.js';
 import { type CsrMatrix, MAX_INDEX } from '../../matrix/types.js';
+import type { WorkContext } from '../../runtime/context.js';
 import { Pacer, STOP } from '../../runtime/pacer.js';
 import { modulus } from './arithmetic.js';
 import { Elimination } from './elimination.js';
@@ -106,10 +108,10 @@ async function factor(A: CsrMatrix, options: LuOptions, pacer: Pacer, earlier?: 
 
 /** Made apart from `factor`, so that it holds on to neither the matrix nor the work space. */
 function refactorWith(options: LuOptions, analysis?: Analysis): Factors['refactor'] {
-  return (A, checkAlive) => factor(A, options, new Pacer(checkAlive), analysis);
+  return (A, context) => factor(A, options, new Pacer(context), analysis);
 }
 
 /** A singular matrix gets finite factors too, in which the pivots that vanished are replaced. */
-export function lu(A: CsrMatrix, options: LuOptions, checkAlive: () => void): Promise<Factors> {
-  return factor(A, options, new Pacer(checkAlive));
+export function lu(A: CsrMatrix, options: LuOptions, context: WorkContext): Promise<Factors> {
+  return factor(A, options, new Pacer(context));
 }

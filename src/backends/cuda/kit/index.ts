@@ -1,4 +1,5 @@
 /** The sparse primitives on the GPU. Only counts come back to the host. */
+
 import type { Block, Resident } from '../../../device/contract.js';
 import {
   type Aggregates,
@@ -11,6 +12,7 @@ import {
   type Weighing,
 } from '../../../device/sparse.js';
 import type { DType, Values } from '../../../matrix/dtype.js';
+import type { WorkContext } from '../../../runtime/context.js';
 import { Arguments } from '../arguments.js';
 import { WARP } from '../context.js';
 import type { CudaMatrix } from '../matrices/base.js';
@@ -29,8 +31,8 @@ function withWeighing(args: Arguments, { sizes, scales, strongest, weights }: We
 export class CudaKit implements SparseKit {
   readonly #shop: Shop;
 
-  constructor(stream: Stream, dtype: DType, checkAlive: () => void) {
-    this.#shop = new Shop(stream, dtype, checkAlive);
+  constructor(stream: Stream, dtype: DType, context: WorkContext) {
+    this.#shop = new Shop(stream, dtype, context);
   }
 
   async open(A: Resident): Promise<DeviceSparse> {

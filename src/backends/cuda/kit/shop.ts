@@ -7,6 +7,7 @@ import { roundUp } from '../../../matrix/bytes.js';
 import { bytesOf, type DType } from '../../../matrix/dtype.js';
 import { SparsolveError } from '../../../matrix/errors.js';
 import { MAX_INDEX } from '../../../matrix/types.js';
+import type { WorkContext } from '../../../runtime/context.js';
 import { Arguments } from '../arguments.js';
 import { THREADS } from '../context.js';
 import { Holdings } from '../matrices/base.js';
@@ -55,12 +56,12 @@ export function tooMany(entries = 'more'): SparsolveError {
 export class Shop {
   readonly holdings: Holdings;
   readonly dtype: DType;
-  readonly #checkAlive: () => void;
+  readonly #context: WorkContext;
 
-  constructor(stream: Stream, dtype: DType, checkAlive: () => void) {
+  constructor(stream: Stream, dtype: DType, context: WorkContext) {
     this.holdings = new Holdings(stream);
     this.dtype = dtype;
-    this.#checkAlive = checkAlive;
+    this.#context = context;
   }
 
   numbers(length: number): DeviceArray {
@@ -95,7 +96,7 @@ export class Shop {
 
   async read<A extends ArrayBufferView>(block: Block, into: A): Promise<A> {
     await this.holdings.stream.read(block.address, into);
-    this.#checkAlive();
+    this.#context.check();
     return into;
   }
 

@@ -5,7 +5,7 @@ import type { Block, Resident, Span } from '../../../device/contract.js';
 import { lanesFor } from '../../../device/lanes.js';
 import { bytesOf, type DType } from '../../../matrix/dtype.js';
 import type { Matrix } from '../../../matrix/types.js';
-import type { CheckAlive } from '../../../runtime/event-loop.js';
+import type { WorkContext } from '../../../runtime/context.js';
 import { Arguments } from '../arguments.js';
 import { THREADS, WARP } from '../context.js';
 import type { Plan } from '../plan.js';
@@ -45,9 +45,9 @@ export class Holdings {
   }
 
   /** A copy of a host array, made while the event loop runs. */
-  async upload(data: ArrayBufferView, checkAlive?: CheckAlive): Promise<Block> {
+  async upload(data: ArrayBufferView, context?: WorkContext): Promise<Block> {
     const block = this.allocate(data.byteLength);
-    await this.stream.upload(block.address, data, checkAlive);
+    await this.stream.upload(block.address, data, context);
     return block;
   }
 
@@ -134,7 +134,7 @@ export abstract class CudaMatrix implements Resident {
     return this.workspace.bytes;
   }
 
-  abstract download(checkAlive?: CheckAlive): Promise<Matrix>;
+  abstract download(context?: WorkContext): Promise<Matrix>;
 
   abstract planProduct(plan: Plan, command: Product): void;
 

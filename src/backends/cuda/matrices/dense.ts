@@ -8,7 +8,7 @@ import { stridesOf } from '../../../matrix/convert.js';
 import { bytesOf, type DType, isComplex, zeros } from '../../../matrix/dtype.js';
 import { SparsolveError } from '../../../matrix/errors.js';
 import type { DenseMatrix, Order } from '../../../matrix/types.js';
-import type { CheckAlive } from '../../../runtime/event-loop.js';
+import type { WorkContext } from '../../../runtime/context.js';
 import { Arguments } from '../arguments.js';
 import { THREADS, WARP } from '../context.js';
 import { type Plan, persistentGrid } from '../plan.js';
@@ -51,11 +51,11 @@ function padded(length: number, dtype: DType): number {
   return roundUp(length, packOf(dtype));
 }
 
-export async function uploadDense(holdings: Holdings, A: DenseMatrix, checkAlive?: CheckAlive): Promise<CudaDense> {
+export async function uploadDense(holdings: Holdings, A: DenseMatrix, context?: WorkContext): Promise<CudaDense> {
   const { dtype } = A;
   const [lines, width] = A.order === 'row' ? [A.rows, A.cols] : [A.cols, A.rows];
   const ld = padded(width, dtype);
-  const given = await holdings.upload(A.values, checkAlive);
+  const given = await holdings.upload(A.values, context);
   const values = (block: Block): Span => ({ block, dtype, length: lines * ld });
   if (A.ld === width && ld === width) return new CudaDense(holdings, A, values(given), ld);
   const { stream } = holdings;
@@ -118,10 +118,10 @@ class CudaDense extends CudaMatrix {
     ];
   }
 
-  async download(checkAlive?: CheckAlive): Promise<DenseMatrix> {
+  async download(context?: WorkContext): Promise<DenseMatrix> {
     const { dtype, rows, cols } = this;
     const values = zeros(dtype, this.values.length);
-    await this.holdings.stream.download(this.values.block.address, values, checkAlive);
+    await this.holdings.stream.download(this.values.block.address, values, context);
     return { format: 'dense', dtype, rows, cols, order: this.#order, ld: this.#ld, values };
   }
 

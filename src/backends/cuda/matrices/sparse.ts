@@ -1,11 +1,12 @@
 /** What CSR and BSR share: three arrays, and transposes that are built when a product first needs them. */
+
 import type { Product } from '../../../device/commands.js';
 import type { Block, Span } from '../../../device/contract.js';
 import { zeroBased } from '../../../matrix/compress.js';
 import { isComplex, partsOf, zeros } from '../../../matrix/dtype.js';
 import { transpose } from '../../../matrix/transpose.js';
 import type { BsrMatrix, CsrMatrix } from '../../../matrix/types.js';
-import type { CheckAlive } from '../../../runtime/event-loop.js';
+import type { WorkContext } from '../../../runtime/context.js';
 import type { Plan } from '../plan.js';
 import { CudaMatrix, Holdings } from './base.js';
 
@@ -34,9 +35,9 @@ function named({ dtype, values }: Sparse, [rowPtr, colIdx, block]: Block[]): Spa
   return { rowPtr, colIdx, values: { block, dtype, length: values.length / partsOf(dtype) } };
 }
 
-export async function uploadArrays(holdings: Holdings, A: Sparse, checkAlive?: CheckAlive): Promise<SparseArrays> {
+export async function uploadArrays(holdings: Holdings, A: Sparse, context?: WorkContext): Promise<SparseArrays> {
   const blocks: Block[] = [];
-  for (const array of hostArrays(A)) blocks.push(await holdings.upload(array, checkAlive));
+  for (const array of hostArrays(A)) blocks.push(await holdings.upload(array, context));
   return named(A, blocks);
 }
 
@@ -86,9 +87,9 @@ export abstract class SparseMatrix<M extends Sparse> extends CudaMatrix {
     return { matrix: { ...this.shape, rowPtr, colIdx, values } as M, copies };
   }
 
-  async download(checkAlive?: CheckAlive): Promise<M> {
+  async download(context?: WorkContext): Promise<M> {
     const { matrix, copies } = this.#blank();
-    for (const [block, array] of copies) await this.holdings.stream.download(block.address, array, checkAlive);
+    for (const [block, array] of copies) await this.holdings.stream.download(block.address, array, context);
     return matrix;
   }
 

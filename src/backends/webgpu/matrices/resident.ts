@@ -1,11 +1,13 @@
 /** A matrix on the device. A sparse one keeps a copy on the host, from which its transpose is built when needed. */
+
 import type { Product } from '../../../device/commands.js';
 import type { Resident, Span, UploadOptions } from '../../../device/contract.js';
 import { SparsolveError } from '../../../matrix/errors.js';
 import { atOnce, rangesOf, type Steps } from '../../../matrix/steps.js';
 import { transpose } from '../../../matrix/transpose.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix } from '../../../matrix/types.js';
-import { type CheckAlive, inTurns } from '../../../runtime/event-loop.js';
+import type { WorkContext } from '../../../runtime/context.js';
+import { inTurns } from '../../../runtime/event-loop.js';
 import { productKernel } from '../kernels/product.js';
 import type { Plan } from '../plan.js';
 import { bufferOf } from '../pool.js';
@@ -21,7 +23,7 @@ let matrices = 0;
 interface Parts {
   readonly form: Form;
   transposed(): Form;
-  download(checkAlive?: CheckAlive): Promise<Matrix>;
+  download(context?: WorkContext): Promise<Matrix>;
 }
 
 function* sparseForm(A: CsrMatrix | BsrMatrix, storage: Storage): Steps<Form> {
@@ -43,7 +45,7 @@ function* sparseParts(given: CsrMatrix | BsrMatrix, storage: Storage): Steps<Par
   let flipped: Form | undefined;
   return {
     form: yield* sparseForm(A, storage),
-    download: (checkAlive) => inTurns(copyOf(A), checkAlive),
+    download: (context) => inTurns(copyOf(A), context),
     transposed(): Form {
       if (flipped) return flipped;
       const built = atOnce(sparseForm(transpose(A), storage));
@@ -88,13 +90,13 @@ export class GpuMatrix implements Resident {
   readonly #parts: Parts;
   readonly #storage: Storage;
 
-  static async upload(A: Matrix, storage: Storage, { productsOnly, checkAlive }: UploadOptions): Promise<GpuMatrix> {
+  static async upload(A: Matrix, storage: Storage, { productsOnly, context }: UploadOptions): Promise<GpuMatrix> {
     try {
       const building =
         A.format === 'dense' ? denseParts(A, storage) : (productsOnly ? leanParts : sparseParts)(A, storage);
-      const parts = await inTurns(building, checkAlive);
+      const parts = await inTurns(building, context);
       await storage.queue.settle();
-      await inTurns(storage.fill(), checkAlive);
+      await inTurns(storage.fill(), context);
       return new GpuMatrix(A, parts, storage);
     } catch (error) {
       storage.dispose();
@@ -120,8 +122,8 @@ export class GpuMatrix implements Resident {
     return this.#storage.size('workspaceBytes');
   }
 
-  download(checkAlive?: CheckAlive): Promise<Matrix> {
-    return this.#parts.download(checkAlive);
+  download(context?: WorkContext): Promise<Matrix> {
+    return this.#parts.download(context);
   }
 
   planProduct(plan: Plan, command: Product): void {
