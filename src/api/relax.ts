@@ -1,13 +1,13 @@
 import { checkRelaxSettings, type RelaxSettings } from '../device/relax.js';
 import { uploadVector } from '../device/vector.js';
 import { checkComputable } from '../device/webgpu.js';
+import { unlessAborted } from '../matrix/abort.js';
 import { asValues, checkWatchers, dtypeOf } from '../matrix/arguments.js';
 import { isComplex, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
 import { alsoChecking, UNWATCHED } from '../runtime/context.js';
 import { nextTurn } from '../runtime/event-loop.js';
-import { unlessAborted } from './abort.js';
 import { type BackendSettings, withSharedDevice } from './shared.js';
 
 /** The grid and the settings of `relax`. */
