@@ -1,0 +1,95 @@
+/**
+ * What a factorization knows of a matrix before any numeric work, as plain arrays that suit any device.
+ *
+ * The matrix that is factored is B(k, l) = rowScale[i]·A(i, j)·columnScale[j], with i = rowOrder[k] and
+ * j = columnOrder[l]. An index into B is called a position.
+ */
+
+export type FactorKind = 'cholesky' | 'ldl' | 'lu';
+
+export type OrderingName = 'minimum-degree' | 'nested-dissection' | 'natural';
+
+export interface AnalysisOptions {
+  readonly kind: FactorKind;
+  /** A permutation, already checked, lists A's rows in the order of their elimination. The default is `auto`. */
+  readonly ordering?: 'auto' | OrderingName | Int32Array;
+  /** The most threads to use. No result depends on it. */
+  readonly threads?: number;
+}
+
+/** The size of a factorization in which no pivot leaves its front. */
+export interface FactorCounts {
+  readonly ordering: OrderingName | 'given';
+  /** The entries of L with its diagonal, and for `lu` of U too, without the zeros that merged fronts store. */
+  readonly entries: number;
+  /** With those zeros. */
+  readonly storedEntries: number;
+  /** Real operations, on the stored entries. */
+  readonly flops: number;
+  /** The most entries that update matrices hold at once, with the fronts taken in order. Triangles, unless `lu`. */
+  readonly stackEntries: number;
+  /** The most rows of a front, pivots included. */
+  readonly largestFront: number;
+  /** The stored entries in A's type, and the fronts' rows. */
+  readonly bytes: number;
+  /** With the stack, and the arrays of the analysis. */
+  readonly peakBytes: number;
+  /** If A's nonzero entries cannot fill a diagonal, so that it is singular, a row that is left out. `ldl` and `lu`. */
+  readonly unmatchedRow: number | undefined;
+}
+
+/** Powers of two, by A's own indices. They are one array for `ldl`. */
+export interface Scaling {
+  readonly rowScale: Float64Array;
+  readonly columnScale: Float64Array;
+}
+
+/**
+ * The tree of fronts, in a postorder. A front's local indices number its pivots first, and then its update rows.
+ * Its columns are the same positions as its rows.
+ */
+export interface Fronts {
+  readonly count: number;
+  /** Front f eliminates the positions from `pivotPtr[f]` up to `pivotPtr[f + 1]`. */
+  readonly pivotPtr: Int32Array;
+  /** −1 for a root, which has no update rows. */
+  readonly parent: Int32Array;
+  /** The subtree of f is the fronts `first[f]` to f. Its children, last to first, are c = f − 1, first[c] − 1, … */
+  readonly first: Int32Array;
+  /** The update rows of f are the ascending positions `rows[rowPtr[f]]` up to `rows[rowPtr[f + 1]]`. */
+  readonly rowPtr: Int32Array;
+  readonly rows: Int32Array;
+  /** Beside `rows`: the local index of each in the parent. They ascend too. */
+  readonly inParent: Int32Array;
+}
+
+/** Lists of A's entries, one for each position k: from `ptr[k]` up to `ptr[k + 1]`, in no particular order. */
+export interface EntryLists {
+  readonly ptr: Int32Array;
+  /** The entry's index in `A.colIdx`. */
+  readonly source: Int32Array;
+  readonly index: Int32Array;
+}
+
+export interface Analysis extends FactorCounts {
+  readonly kind: FactorKind;
+  readonly n: number;
+  /** One array, unless `lu`. */
+  readonly rowOrder: Int32Array;
+  readonly columnOrder: Int32Array;
+  /** None for `cholesky`. Otherwise it brings the matched entries near 1, and leaves none much larger. */
+  readonly scaling: Scaling | undefined;
+  /** `ldl`: 1 at k if the positions k and k + 1 were matched as a 2×2 pivot. They are pivots of one front. */
+  readonly pairs: Uint8Array | undefined;
+  readonly fronts: Fronts;
+  /** B(k, l) for l ≥ k, where `index` is the local index of l in the front of k. The diagonal may be missing. */
+  readonly upper: EntryLists;
+  /** `lu`: B(l, k) for l > k, likewise. */
+  readonly lower: EntryLists | undefined;
+  /**
+   * `lu`, if it has singletons. The positions before `pivotPtr[0]` and from `pivotPtr[count]` on are in no front, and
+   * need no elimination: B is block lower triangular, and each of them is a block. These are the entries B(k, l) that
+   * no front takes, with `index` = l ≤ k. A singleton's pivot is the last of its list, and was not zero.
+   */
+  readonly outside: EntryLists | undefined;
+}
