@@ -1,0 +1,84 @@
+/** The factors of a matrix on the host, and what can be asked of them. */
+import type { Complex, Values } from '../matrix/dtype.js';
+import type { Steps } from '../matrix/steps.js';
+import type { CsrMatrix } from '../matrix/types.js';
+import type { Analysis } from './analysis/types.js';
+
+export interface FactorizationOptions {
+  /** For `ldl`: a complex A equals its transpose, not its conjugate transpose. */
+  readonly complexSymmetric?: boolean;
+  /** The most threads to use. No result depends on it. */
+  readonly threads?: number;
+}
+
+/** How many eigenvalues of a Hermitian matrix have each sign. */
+export interface Inertia {
+  readonly positive: number;
+  readonly negative: number;
+  readonly zero: number;
+}
+
+export interface Determinant {
+  /** log|det A|, which is −∞ for a singular A. */
+  readonly logDeterminant: number;
+  /** det A / |det A|, or 0 for a singular A. A pair for the complex types. */
+  readonly determinantSign: number | Complex;
+  /** For `cholesky`, and for `ldl` unless A is complex symmetric. */
+  readonly inertia?: Inertia;
+}
+
+export interface FactorFacts extends Determinant {
+  /** The entries of the factors, with those that delayed pivots add and without the zeros that merged fronts store. */
+  readonly nnz: number;
+  readonly flops: number;
+  readonly bytes: number;
+  readonly ordering: Analysis['ordering'];
+}
+
+/** Pivots that were zero to rounding: as many as A lacks in rank. Both lists are by A's own indices. */
+export interface NullPivots {
+  /** The equations that a solve leaves out, since they follow from the others. */
+  readonly rows: Int32Array;
+  /** The unknowns that it sets to zero. */
+  readonly columns: Int32Array;
+}
+
+export interface SubstitutionOptions {
+  /** How many vectors lie one after another in b and in x. The default is 1. */
+  readonly columns?: number;
+  readonly transpose?: 'transpose' | 'conjugate';
+}
+
+/** `cholesky` met a pivot that was negative beyond rounding. */
+export interface Indefinite {
+  readonly indefiniteRow: number;
+}
+
+/** One operation runs at a time. Closing its steps early frees what it took. */
+export interface Factorization extends Disposable {
+  /**
+   * Factors A, in place of any earlier factors and in their memory. A has the type and pattern of the first. If this
+   * throws, is closed early or finds A indefinite, there are no factors until it is called again. `scaling` is that of
+   * an analysis, made or rescaled for these values.
+   */
+  factor(A: CsrMatrix, scaling: Analysis['scaling']): Steps<Indefinite | undefined>;
+  readonly facts: FactorFacts;
+  readonly nullPivots: NullPivots;
+  /**
+   * x = A⁻¹b, without refinement, and always finite. Either may have any precision, but is complex just if A is. They
+   * may be one array.
+   */
+  solve(b: Values, x: Values, options?: SubstitutionOptions): Steps;
+  /**
+   * The solution of Av = 0, or of Aᴴv = 0, for each of the null pivots `from` up to `to`, one after another. All of
+   * them together are a basis, but not an orthogonal one.
+   */
+  nullVectors(from: number, to: number, adjoint: boolean): Steps<Float64Array>;
+  dispose(): void;
+}
+
+/**
+ * Prepares the memory for matrices with A's type and pattern, or throws `out-of-memory` if their factors cannot fit.
+ * It factors nothing yet.
+ */
+export type Factorizer = (A: CsrMatrix, analysis: Analysis, options?: FactorizationOptions) => Steps<Factorization>;
