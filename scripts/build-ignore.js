@@ -12,5 +12,11 @@ const reached = execSync(`tsc --ignoreConfig --listFilesOnly --module nodenext $
   .map((path) => relative('dist', path).replaceAll(sep, '/'))
   .filter((path) => !path.startsWith('..'));
 
-const rules = ['/bench', '/examples', 'manifest.json', '*.d.ts', ...reached.map((path) => `!/${path}`)];
+const { unpublished } = JSON.parse(readFileSync('dist/chunks/manifest.json', 'utf8'));
+const rules = [
+  ...['bench', 'examples', ...unpublished].map((path) => `/${path}`),
+  'manifest.json',
+  '*.d.ts',
+  ...reached.map((path) => `!/${path}`),
+];
 writeFileSync('dist/.npmignore', `${rules.join('\n')}\n`);

@@ -1,16 +1,28 @@
 // Compiles the TypeScript and the WebAssembly kernels into dist/, and puts the committed PTX beside them.
-import { execSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { chmodSync, cpSync, rmSync } from 'node:fs';
 
-const run = (command) => execSync(command, { stdio: 'inherit' });
+/** Runs commands one after another, up to the first that fails. */
+async function run(...commands) {
+  for (const command of commands) {
+    const [status] = await once(spawn(command, { shell: true, stdio: 'inherit' }), 'exit');
+    if (status === 0) continue;
+    process.exitCode = 1;
+    return;
+  }
+}
 
 rmSync('dist', { recursive: true, force: true });
-run('tsc');
-run('node scripts/build-compact.js');
-run('node scripts/build-wasm.js');
-run('node scripts/build-archives.js');
 cpSync('src/backends/cuda/ptx', 'dist/backends/cuda/ptx', { recursive: true });
-chmodSync('dist/cli/main.js', 0o755);
-run('tsc -p bench');
-run('tsc -p examples');
-run('node scripts/build-ignore.js');
+await Promise.all([
+  run('node scripts/build-wasm.js'),
+  run(
+    'tsc --emitDeclarationOnly',
+    'node scripts/build-bundle.js',
+    'tsc -p bench',
+    'tsc -p examples',
+    'node scripts/build-ignore.js',
+  ),
+]);
+if (!process.exitCode) chmodSync('dist/cli/main.js', 0o755);

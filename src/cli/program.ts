@@ -37,7 +37,7 @@ function finish(command: Command, examples: readonly string[]): void {
     .option('--json', 'print the result as JSON')
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  sparsolve ${example}`).join('\n')}`)
     .action(async () => {
-      const { run } = await import(`./commands/${command.name()}.js`);
+      const { run } = await import(new URL(`./commands/${command.name()}.js`, import.meta.url).href);
       await run(...command.processedArgs, command.opts());
     });
 }

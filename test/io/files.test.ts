@@ -102,9 +102,9 @@ test('the same matrix gives the same .npz bytes', async () => {
 });
 
 test('only the module for files needs Node, and it is imported lazily', () => {
-  const root = new URL('../../dist/io/', import.meta.url);
-  const modules = fs.readdirSync(root, { recursive: true }).filter((name) => name.endsWith('.js'));
+  const root = new URL('../../src/io/', import.meta.url);
+  const modules = fs.readdirSync(root, { recursive: true }).filter((name) => name.endsWith('.ts'));
   const needsNode = /from '(node:|.*\/files\.js)|\bBuffer\b|\bprocess\./;
   const found = modules.filter((name) => needsNode.test(fs.readFileSync(new URL(name, root), 'utf8')));
-  expect(found).toEqual([join('stream', 'node-files.js')]);
+  expect(found).toEqual([join('stream', 'node-files.ts')]);
 });

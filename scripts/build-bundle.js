@@ -1,0 +1,125 @@
+// Bundles src/ into dist/chunks/, split wherever an import is dynamic. Each module also gets a file at its own path in
+// dist/, which re-exports it from its chunk. Entry points and dynamic imports go through those files, so package.json
+// can name them. The rest are not published: they give tests and benchmarks the very modules that the entry points use.
+import { execSync } from 'node:child_process';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { rolldown } from 'rolldown';
+
+const SOURCES = resolve('src');
+const MANIFEST = JSON.parse(readFileSync('package.json', 'utf8'));
+
+/** Functions keep their names, and each statement has a line, so that a stack trace can be read. */
+const MINIFY = {
+  // Compressing moves a function that is called once into its caller, whose arrays its closures then keep alive.
+  compress: false,
+  mangle: { toplevel: false, keepNames: true },
+  codegen: { removeWhitespace: false },
+};
+
+const isOurs = (id) => id.startsWith(SOURCES + sep);
+
+/** The path of a source in dist/, without its ending. */
+const nameOf = (id) => relative(SOURCES, id).replaceAll(sep, '/').slice(0, -'.ts'.length);
+
+/** Code in a chunk finds the other files of dist/ from where its own module would be. */
+const relativePaths = {
+  name: 'relative-paths',
+  // A module that has only a declaration, such as a WebAssembly binary, is written by another step of the build.
+  resolveId(path, importer) {
+    if (!importer || !isOurs(importer) || !path.startsWith('.')) return null;
+    const file = resolve(dirname(importer), path);
+    return existsSync(file.replace(/\.js$/, '.d.ts')) ? { id: `../${nameOf(file)}.js`, external: 'absolute' } : null;
+  },
+  transform: (code, id) =>
+    isOurs(id) ? code.replaceAll('import.meta.url', `new URL('../${nameOf(id)}.js', import.meta.url).href`) : null,
+};
+
+/** Libraries that are not dependencies go into the chunks, since no import map reaches a worker. */
+function bundleFrom(entries, { plugins = [], ...options }) {
+  return rolldown({
+    input: Object.fromEntries(entries.map((id) => [nameOf(id), id])),
+    external: [/^node:/, ...Object.keys({ ...MANIFEST.dependencies, ...MANIFEST.peerDependencies })],
+    platform: 'browser',
+    transform: { target: 'es2022' },
+    plugins: [relativePaths, ...plugins],
+    ...options,
+  });
+}
+
+/** The licence of each library in a chunk. */
+function licencesOf({ moduleIds }) {
+  const folders = moduleIds.flatMap((id) => /^.*node_modules.(@[^/\\]+.)?[^/\\]+/.exec(id)?.[0] ?? []);
+  const notices = [...new Set(folders)].map((folder) => {
+    const { name } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+    return `/*! This file contains ${name}.\n\n${readFileSync(join(folder, 'LICENSE'), 'utf8')}*/`;
+  });
+  return notices.join('\n');
+}
+
+/** The modules whose address this one takes, to start a thread from it or the like. It may take its own. */
+function addressedBy(id) {
+  const uses = readFileSync(id, 'utf8').matchAll(/(?:new URL\('([^']+)', )?import\.meta\.url/g);
+  return [...uses].map(([, path]) => (path ? resolve(dirname(id), path).replace(/\.js$/, '.ts') : id));
+}
+
+/**
+ * All modules, those that are loaded by their path, and the roots. A root is where a program starts: a module that
+ * package.json exports, or code that nothing imports, such as a worker's.
+ */
+async function readModules() {
+  const { files } = JSON.parse(execSync('tsc --showConfig', { encoding: 'utf8' }));
+  const listed = files.filter((file) => !file.endsWith('.d.ts')).map((file) => resolve(file));
+  const [imported, lazy] = [new Set(), new Set()];
+  const moduleParsed = ({ importedIds, dynamicallyImportedIds }) => {
+    for (const id of importedIds) imported.add(id);
+    for (const id of dynamicallyImportedIds) lazy.add(id);
+  };
+  const { output } = await (await bundleFrom(listed, { plugins: [{ name: 'imports', moduleParsed }] })).generate();
+  const withCode = output.filter(({ code }) => code.trim() !== '').map(({ facadeModuleId }) => facadeModuleId);
+  const exported = Object.values(MANIFEST.exports).map((entry) => entry.default);
+  const isRoot = (id) => exported.includes(`./dist/${nameOf(id)}.js`) || !(imported.has(id) || lazy.has(id));
+  const all = [...new Set([...listed, ...imported, ...lazy])].filter(isOurs).sort();
+  const roots = all.filter((id) => isRoot(id) && withCode.includes(id));
+  return { all, roots, published: new Set([...roots, ...lazy, ...all.flatMap(addressedBy)]) };
+}
+
+/** A chunk is named after the module through which it is loaded, or else after the longest one. */
+function chunkName({ facadeModuleId, modules }, ids) {
+  const [longest] = ids.toSorted((a, b) => modules[b].renderedLength - modules[a].renderedLength);
+  const id = ids.includes(facadeModuleId) ? facadeModuleId : longest;
+  return isOurs(id) ? nameOf(id).replaceAll('/', '-') : basename(id, '.js');
+}
+
+/** The chunk of each module. The library is split first, so that what the command imports does not split it further. */
+async function planChunks(roots) {
+  const command = join(SOURCES, relative('dist', dirname(MANIFEST.bin.sparsolve)), sep);
+  const names = new Map();
+  for (const entries of [roots.filter((id) => !id.startsWith(command)), roots]) {
+    const bundle = await bundleFrom(entries, { treeshake: false, preserveEntrySignatures: 'allow-extension' });
+    for (const chunk of (await bundle.generate()).output) {
+      const added = chunk.moduleIds.filter((id) => !names.has(id));
+      const name = added.length > 0 && chunkName(chunk, added);
+      for (const id of added) names.set(id, name);
+    }
+  }
+  return names;
+}
+
+const { all, roots, published } = await readModules();
+const chunks = await planChunks(roots);
+rmSync('dist/chunks', { recursive: true, force: true });
+await (await bundleFrom(all, { preserveEntrySignatures: 'allow-extension' })).write({
+  dir: 'dist',
+  chunkFileNames: 'chunks/[name].js',
+  codeSplitting: {
+    includeDependenciesRecursively: false,
+    groups: [{ debugName: 'planned', name: (id) => chunks.get(id) }],
+  },
+  comments: false,
+  minify: MINIFY,
+  minifyInternalExports: false,
+  postBanner: licencesOf,
+});
+const unpublished = all.filter((id) => !published.has(id)).map((id) => `${nameOf(id)}.js`);
+writeFileSync('dist/chunks/manifest.json', JSON.stringify({ unpublished }));
