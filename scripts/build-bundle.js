@@ -68,7 +68,7 @@ function addressedBy(id) {
  * package.json exports, or code that nothing imports, such as a worker's.
  */
 async function readModules() {
-  const { files } = JSON.parse(execSync('tsc --showConfig', { encoding: 'utf8' }));
+  const { files } = JSON.parse(execSync('npx --no -- tsc --showConfig', { encoding: 'utf8' }));
   const listed = files.filter((file) => !file.endsWith('.d.ts')).map((file) => resolve(file));
   const [imported, lazy] = [new Set(), new Set()];
   const moduleParsed = ({ importedIds, dynamicallyImportedIds }) => {

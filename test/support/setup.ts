@@ -8,6 +8,10 @@ export async function setup(): Promise<void> {
   process.env.XDG_RUNTIME_DIR ??= tmpdir();
   if (REAL_GPU) delete process.env.SPARSOLVE_CUDA_LIBRARY;
   else process.env.VK_ICD_FILENAMES = SOFTWARE_VULKAN;
+  // The reporter counts skipped tests, but does not show their titles.
+  for (const variable of ['SPARSOLVE_MATRICES', 'SPARSOLVE_LARGE_MATRICES']) {
+    if (!process.env[variable]) console.warn(`Some tests on real matrices are skipped: ${variable} is not set.`);
+  }
   if (!STAND_IN) return;
   const obstacle = obstacleOf('cuda');
   if (obstacle) console.warn(`The CUDA back end is not tested: ${obstacle}.`);
