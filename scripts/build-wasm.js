@@ -1,89 +1,35 @@
-// Compiles the CPU's kernels and those of multigrid's set-up, and embeds each module in a binary.js of dist/.
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { gzipSync } from 'node:zlib';
-import asc from 'assemblyscript/asc';
-import binaryen from 'assemblyscript/binaryen';
+// node scripts/build-wasm.js [NAME...]: compiles the WebAssembly modules, or those named, each into a binary.js of dist/.
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { minifySync, transformWithOxc } from 'vite';
+import { binaryOf } from './compile-wasm.js';
 
-/** A marked loop, `for (let i: usize = 0; i < END; i += STEP) {…}`, which ends at the brace under its `for`. */
-const UNROLLED = /^( *)\/\/ @unroll\s+for \(let (\w+): usize = 0; \2 < (\d+); \2 \+= (\d+)\) \{(.*?)^\1\}/gms;
+/**
+ * A module is `src/FOLDER/kernels/index.ts` and what that imports.
+ * - `inlining: 'explicit'` inlines only the functions that are marked `// @inline`.
+ * - `relaxed: true` adds a binary-relaxed.js, in which `ASC_FEATURE_RELAXED_SIMD` holds.
+ * - `packed: false` leaves it uncompressed, so that it can load without a wait.
+ */
+const MODULES = {
+  heap: { folder: 'runtime', packed: false },
+};
 
-function unroll(_loop, _indent, name, end, step, body) {
-  return Array.from({ length: end / step }, (_, k) => `{ const ${name}: usize = ${k * step};${body}}`).join('');
-}
-
-/** Kernels keep to the syntax of TypeScript, which has no decorators on functions but has `import type`. */
-function readFile(name, directory) {
-  const path = resolve(directory, name);
-  if (!existsSync(path)) return null;
-  return readFileSync(path, 'utf8')
-    .replace(UNROLLED, unroll)
-    .replaceAll('// @inline', '@inline')
-    .replace(/^import [^;]+;/gm, (statement) => statement.replaceAll('type ', ''));
-}
-
-async function compile(entry, ownFlags) {
-  // The warnings are about vectors that JavaScript never sees (112), and about 64-bit addresses (201).
-  const flags = `--outFile kernels.wasm --runtime stub --noAssert --debug --enable simd
-    --disableWarning 112 --disableWarning 201 --initialMemory 1 --maximumMemory 65536 ${ownFlags}`;
-  let output;
-  const { error } = await asc.main([entry, ...flags.split(/\s+/)], {
-    stderr: process.stderr,
-    readFile,
-    writeFile: (_name, contents) => {
-      output = contents;
-    },
-  });
-  if (error) throw error;
-  return output;
-}
-
-/** Carries the constant arguments of inlined functions into the offsets of loads, before locals are merged. */
-const PROPAGATE = `ssa-nomerge precompute-propagate vacuum dce remove-unused-brs
-  remove-unused-names merge-blocks simplify-locals-nostructure vacuum ssa-nomerge optimize-added-constants-propagate`;
-
-/** Inlines nothing more: an engine optimises a hot function for its next call, so loops must stay in small ones. */
-function optimise(bytes) {
-  const module = binaryen.readBinary(bytes);
-  const features = ['Atomics', 'SIMD128', 'SignExt', 'NontrappingFPToInt', 'MutableGlobals'];
-  module.setFeatures(features.reduce((all, name) => all | binaryen.Features[name], 0));
-  binaryen.setOptimizeLevel(2);
-  binaryen.setShrinkLevel(0);
-  binaryen.setOneCallerInlineMaxSize(0);
-  // Lets constants under 1024 that are added to an address become the offset of the load or store.
-  binaryen.setLowMemoryUnused(true);
-  // Keeps the names of functions, for profilers.
-  binaryen.setDebugInfo(true);
-  module.runPasses(`${PROPAGATE} ${PROPAGATE}`.split(/\s+/));
-  module.optimize();
-  if (!module.validate()) throw new Error('The optimised kernels are not valid WebAssembly');
-  return Buffer.from(module.emitBinary());
-}
-
-function embed(folder, bytes, positions = {}) {
-  const constants = {
-    ...positions,
-    LENGTH: bytes.length,
-    GZIP_BASE64: gzipSync(bytes, { level: 9 }).toString('base64'),
-  };
-  const lines = Object.entries(constants).map(([name, value]) => `export const ${name} = ${JSON.stringify(value)};\n`);
+function write(folder, file, name, value) {
   mkdirSync(`dist/${folder}`, { recursive: true });
-  writeFileSync(`dist/${folder}/binary.js`, lines.join(''));
+  writeFileSync(`dist/${folder}/${file}`, `export const ${name} = ${JSON.stringify(value)};\n`);
 }
 
-const MULTIGRID = 'multigrid/host';
-embed(MULTIGRID, await compile(`src/${MULTIGRID}/kernels/index.ts`, '-O3 --uncheckedBehavior always --use abort='));
+const named = process.argv.slice(2);
+const unknown = named.find((name) => !(name in MODULES));
+if (unknown) throw new Error(`There is no module ${unknown}, only ${Object.keys(MODULES).join(', ')}`);
 
-const SHARING = '--enable threads --importMemory --noExportMemory --sharedMemory';
-const binary = optimise(await compile('src/backends/cpu/kernels/schedule.ts', SHARING));
-// An import is its two names, each after its length, then its kind (2 for a memory), then the flags of its limits.
-const memoryImport = '\x03env\x06memory\x02';
-// i64.const -1, then memory.atomic.wait32 with its alignment: the one place where a thread sleeps.
-const sleep = Buffer.from([0x42, 0x7f, 0xfe, 0x01, 0x02]);
-const sleepAt = binary.indexOf(sleep);
-if (sleepAt < 0 || sleepAt !== binary.lastIndexOf(sleep))
-  throw new Error('The kernels must sleep in exactly one place');
-embed('backends/cpu', binary, {
-  MEMORY_FLAGS_AT: binary.indexOf(memoryImport) + memoryImport.length,
-  WAIT_AT: sleepAt + 2,
-});
+for (const [index, [name, { folder, relaxed, ...options }]] of Object.entries(MODULES).entries()) {
+  if (named.length > 0 && !named.includes(name)) continue;
+  const [entry, place] = [`src/${folder}/kernels/index.ts`, index + 1];
+  write(folder, 'binary.js', 'BINARY', await binaryOf(entry, { ...options, place }));
+  if (relaxed) write(folder, 'binary-relaxed.js', 'BINARY', await binaryOf(entry, { ...options, place, relaxed }));
+}
+
+const { code } = await transformWithOxc(readFileSync('src/runtime/worker.ts', 'utf8'), 'worker.ts');
+write('runtime', 'worker-source.js', 'WORKER_SOURCE', minifySync('worker.js', code, { mangle: false }).code);
+
+if (named.length === 0) await import('./build-wasm-old.js');

@@ -1,0 +1,69 @@
+/** Which memory an arena gets: small ones share one, and a large one has its own, which can go when it does. */
+import { WasmMemory } from './memory.js';
+
+/** A memory reserves 10 GiB of addresses, so a process can have about 12,000. That many of this size fill 48 GiB. */
+const LEAST_OWN_BYTES = 2 ** 22;
+/** A shared memory that holds this much takes no more arenas, so that each still has room to grow. */
+const MOST_COMMON_BYTES = 2 ** 28;
+/** Up to this size, an empty shared memory is kept for the next arena, and any arena may take over a spare. */
+const NEGLIGIBLE_BYTES = 2 ** 24;
+
+/** Fresh pages are a quarter of a multigrid set-up's time, so a memory waits this long for another arena. */
+const SPARE_MS = 5000;
+/** One for scratch, and one for what outlives it. */
+const MOST_SPARES = 2;
+/** An arena does not take over a spare that is this many times what it expects, which it might keep for long. */
+const MOST_EXCESS = 4;
+
+let common: Lease | undefined;
+/** Each with the timer that drops it, the oldest first. */
+const spares = new Map<WasmMemory, ReturnType<typeof setTimeout>>();
+
+function takeSpare(memory: WasmMemory): WasmMemory {
+  clearTimeout(spares.get(memory));
+  spares.delete(memory);
+  return memory;
+}
+
+function addSpare(memory: WasmMemory): void {
+  const [oldest] = spares.keys();
+  if (spares.size === MOST_SPARES) takeSpare(oldest).dispose();
+  const timer = setTimeout(() => takeSpare(memory).dispose(), SPARE_MS);
+  timer.unref?.();
+  spares.set(memory, timer);
+}
+
+function largestSpare(mostBytes: number): WasmMemory | undefined {
+  const fitting = [...spares.keys()].filter(({ heap }) => heap.reservedBytes() <= mostBytes);
+  const [largest] = fitting.sort((a, b) => b.heap.reservedBytes() - a.heap.reservedBytes());
+  return largest && takeSpare(largest);
+}
+
+/** A memory, with a count of the arenas in it. */
+export class Lease {
+  readonly memory: WasmMemory;
+  #arenas = 0;
+
+  constructor(memory: WasmMemory) {
+    this.memory = memory;
+  }
+
+  acquire(): void {
+    if (this.#arenas++ === 0) this.memory.heap.resetPeak();
+  }
+
+  release(): void {
+    if (--this.#arenas > 0) return;
+    if (this === common && this.memory.heap.reservedBytes() <= NEGLIGIBLE_BYTES) return;
+    if (this === common) common = undefined;
+    addSpare(this.memory);
+  }
+}
+
+export function leaseFor(purpose: string, expectedBytes: number): Lease {
+  if (expectedBytes >= LEAST_OWN_BYTES) {
+    return new Lease(largestSpare(MOST_EXCESS * expectedBytes + NEGLIGIBLE_BYTES) ?? new WasmMemory(purpose));
+  }
+  if (!common || common.memory.heap.usedBytes() > MOST_COMMON_BYTES) common = new Lease(new WasmMemory(purpose));
+  return common;
+}

@@ -1,0 +1,96 @@
+/** A WebAssembly memory, with its heap and the instances of modules on it. It holds 4 GiB, and never shrinks. */
+import { SparsolveError } from '../matrix/errors.js';
+import { MAX_PAGES, PAGE_BYTES, STATIC_END } from './abi.js';
+import { BINARY } from './binary.js';
+import { compileNow, type WasmModule } from './modules.js';
+import { attachWorkers, callerImports, detachWorkers, SHARED } from './pool.js';
+import type { Attachment } from './worker.js';
+
+/** The exports of `kernels/index.ts`. */
+interface HeapKernels {
+  startHeap(start: number): void;
+  /** Returns 0 if the bytes do not fit. With no owner, the block can own others. */
+  allocateBlock(bytes: number, owner: number): number;
+  shrinkBlock(address: number, bytes: number): void;
+  freeBlock(address: number): void;
+  freeOwner(owner: number, heir: number): void;
+  refresh(): void;
+  usedBytes(): number;
+  peakBytes(): number;
+  resetPeak(): void;
+  reservedBytes(): number;
+}
+
+export interface ArrayType<View> {
+  new (buffer: ArrayBuffer, byteOffset: number, length: number): View;
+  readonly BYTES_PER_ELEMENT: number;
+}
+
+let heapModule: WebAssembly.Module | undefined;
+let attachments = 0;
+
+function inMebibytes(bytes: number): string {
+  return `${(bytes / 2 ** 20).toFixed(1)} MiB`;
+}
+
+export function outOfMemory(purpose: string, bytes: number, used: number): SparsolveError {
+  const state = `${inMebibytes(used)} are in use, and the limit for ${purpose} is 4 GiB`;
+  return new SparsolveError('out-of-memory', `cannot allocate ${inMebibytes(bytes)}: ${state}`);
+}
+
+export class WasmMemory {
+  readonly heap: HeapKernels;
+  readonly #memory: WebAssembly.Memory;
+  readonly #instances = new Map<WasmModule<unknown>, { exports: unknown; attachment: Attachment }>();
+  #buffer: ArrayBuffer;
+
+  /** `purpose` goes into messages. The addresses below `heapStart` are the owner's to lay out, from `STATIC_END`. */
+  constructor(purpose: string, heapStart = STATIC_END) {
+    heapModule ??= compileNow(BINARY);
+    try {
+      const initial = Math.ceil(heapStart / PAGE_BYTES) + 1;
+      this.#memory = new WebAssembly.Memory({ initial, maximum: MAX_PAGES, shared: SHARED });
+    } catch (cause) {
+      throw new SparsolveError('out-of-memory', `the system refused the address space for ${purpose}`, { cause });
+    }
+    this.#buffer = this.#memory.buffer;
+    this.heap = new WebAssembly.Instance(heapModule, callerImports(this.#memory)).exports as unknown as HeapKernels;
+    this.heap.startHeap(heapStart);
+  }
+
+  /** If the memory is not shared, the view is good only until it next grows. */
+  view<View>(Type: ArrayType<View>, address: number, length: number): View {
+    if (address + length * Type.BYTES_PER_ELEMENT >= this.#buffer.byteLength) {
+      this.heap.refresh();
+      this.#buffer = this.#memory.buffer;
+    }
+    return new Type(this.#buffer, address, length);
+  }
+
+  /** The module's instance on the caller's thread. */
+  exportsOf<Kernels>(module: WasmModule<Kernels>): Kernels {
+    return this.#instanceOf(module).exports as Kernels;
+  }
+
+  /** Makes the running workers among the first `threads` serve the module here. Returns how many threads now do. */
+  share(module: WasmModule<unknown>, threads: number): number {
+    return attachWorkers(this.#instanceOf(module).attachment, threads);
+  }
+
+  /** Makes the workers let go of the memory, so that the collector can free it. */
+  dispose(): void {
+    const ids = Array.from(this.#instances.values(), ({ attachment }) => attachment.id);
+    detachWorkers(ids, this.heap.reservedBytes());
+  }
+
+  #instanceOf(module: WasmModule<unknown>): { exports: unknown; attachment: Attachment } {
+    let instance = this.#instances.get(module);
+    if (!instance) {
+      const [memory, { compiled, host }] = [this.#memory, module];
+      const { exports } = new WebAssembly.Instance(compiled, callerImports(memory, module.hostFunctions));
+      instance = { exports, attachment: { id: ++attachments, memory, compiled, moduleId: module.id, host } };
+      this.#instances.set(module, instance);
+    }
+    return instance;
+  }
+}
