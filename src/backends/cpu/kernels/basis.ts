@@ -2,8 +2,7 @@
  * Gram-Schmidt over the vectors of a basis. A chunk goes through its rows in tiles that stay in the L2 cache, so a
  * vector that is both subtracted and projected on comes from memory once.
  */
-import { PROJECTIONS_AT, Word } from '../abi';
-import { word } from './job';
+
 import {
   add,
   type c128,
@@ -20,7 +19,9 @@ import {
   times,
   widen,
   zero,
-} from './lanes';
+} from '../../../runtime/kernels/lanes';
+import { PROJECTIONS_AT, Word } from '../abi';
+import { word } from './job';
 import { combine, dot, fill, Squares } from './vector';
 
 /** Tiles of 4 KiB were 12% slower: memory is fastest in long streams. */

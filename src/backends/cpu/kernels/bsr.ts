@@ -3,9 +3,10 @@
  * The columns of the blocks are dealt into planes (see `layout/planes.ts`), and a step takes one from each.
  * The last vector of a column may reach past it: those lanes land on the next block row's sums before they are made.
  */
+
+import { add, isZero, loadOne, loadSplat, storeOne, times, zero } from '../../../runtime/kernels/lanes';
 import { Form, Word } from '../abi';
 import { buffer, chunkStart, job, word } from './job';
-import { add, isZero, loadOne, loadSplat, storeOne, times, zero } from './lanes';
 import { accumulate, entriesTimes, passColumns, readsMatrix, settle, xColumn, yColumn } from './product';
 
 /** The rows of a piece, whose blocks stay in cache for the next column of x. */

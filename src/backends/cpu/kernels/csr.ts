@@ -3,10 +3,6 @@
  * partial sums, which are added in order once all chunks are done.
  */
 
-import { Form, Word } from '../abi';
-import { Cut, ELL_SLICE_ROWS, Ell, PANEL_COLUMNS, Piece, PieceKind } from '../layout/format';
-import { diagonalSums } from './diagonals';
-import { buffer, job, word } from './job';
 import {
   add,
   element,
@@ -20,7 +16,11 @@ import {
   narrow,
   storeOne,
   zero,
-} from './lanes';
+} from '../../../runtime/kernels/lanes';
+import { Form, Word } from '../abi';
+import { Cut, ELL_SLICE_ROWS, Ell, PANEL_COLUMNS, Piece, PieceKind } from '../layout/format';
+import { diagonalSums } from './diagonals';
+import { buffer, job, word } from './job';
 import { accumulate, passColumns, readsMatrix, settle, workspace, xColumn, yColumn } from './product';
 import { sum } from './reduce';
 import { fill } from './vector';

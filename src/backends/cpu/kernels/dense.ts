@@ -3,9 +3,11 @@
  * leaves partial sums, which are added in order once all chunks are done. Every byte of A moves once.
  * A step takes four rows or six columns, from equal parts of the tile, so that even short lines form long streams.
  */
+
+import { add, fold, loadSplat, narrow, storeOne, zero } from '../../../runtime/kernels/lanes';
 import { Form, Format, Word } from '../abi';
 import { buffer, chunkStart, word } from './job';
-import { add, fold, leading, loadSplat, narrow, storeOne, zero } from './lanes';
+import { leading } from './masks';
 import { accumulate, entriesTimes, passColumns, readsMatrix, settle, workspace, xColumn } from './product';
 import { combine, copy, fill, Squares } from './vector';
 

@@ -3,9 +3,11 @@
  * which is passed over once for each group of like diagonals. x is read with vector loads. A constant diagonal moves no
  * bytes of the matrix, and a varying one only its values.
  */
+
+import { add, isSingle, loadOne, loadSplat, scale, storeOne, zero } from '../../../runtime/kernels/lanes';
 import { DIAGONAL_SLICE_ROWS, Diagonal, Patch, Pattern, Piece, Run, VARYING } from '../layout/format';
 import { word } from './job';
-import { add, isSingle, loadOne, loadSplat, maskOf, scale, storeOne, zero } from './lanes';
+import { maskOf } from './masks';
 import { accumulate } from './product';
 import { fill } from './vector';
 

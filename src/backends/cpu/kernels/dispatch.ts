@@ -1,11 +1,23 @@
 /** The three stages of a pass of a command: one thread begins it, any threads run its chunks, and one finishes it. */
+
+import {
+  type c64,
+  type c128,
+  im,
+  isComplex,
+  isSingle,
+  isZero,
+  narrow,
+  pair,
+  re,
+  zero,
+} from '../../../runtime/kernels/lanes';
 import { Form, Format, Kernel, PARTIALS_AT, Type, Word } from '../abi';
 import { finishProjections, orthogonalizeChunk, wholeNumber } from './basis';
 import { bsrChunk } from './bsr';
 import { csrChunk, csrFinish } from './csr';
 import { denseChunk, denseFinish } from './dense';
 import { buffer, chunkStart, double, job, partial, word } from './job';
-import { type c64, type c128, im, isComplex, isSingle, isZero, narrow, pair, re, zero } from './lanes';
 import { useSignsOf } from './product';
 import { norm1, norm2, normInf, sum } from './reduce';
 import { defectChunk, relaxChunk } from './relax';

@@ -2,9 +2,10 @@
  * What the products of all formats share. A format's kernel works out the sums (Ax)ᵢ of a piece of rows that stays
  * in cache, for each column of x in turn, and `settle` makes y of them.
  */
+
+import { add, isComplex, isZero, signedTimes, signsFor, zero } from '../../../runtime/kernels/lanes';
 import { Form, PASS_COLUMNS, Word } from '../abi';
 import { double, job, word } from './job';
-import { add, isComplex, isZero, signedTimes, signsFor, zero } from './lanes';
 import { combine, dot, Squares, smooth } from './vector';
 
 let entrySigns: v128 = i32x4(0, 0, 0, 0);

@@ -1,5 +1,5 @@
 /** Sums and norms of `bytes` bytes of a vector, in double precision throughout. */
-import { im, isComplex, isSingle, loadWide, pair, re, zero } from './lanes';
+import { im, isComplex, isSingle, loadWide, pair, re, zero } from '../../../runtime/kernels/lanes';
 
 /** 2⁻⁹⁰⁰. A smaller sum of squares may have lost terms to underflow. */
 const SMALL_SUM: f64 = 1.1830521861667747e-271;

@@ -3,9 +3,10 @@
  * A pass makes several sweeps as a wave over a tile's columns: each sweep trails the one before by a column and keeps
  * its last two in the thread's buffer. Tiles recompute a halo, so a pass moves each grid about once.
  */
+
+import { add, get, isSingle, put, scale, splatReal, subtract, zero } from '../../../runtime/kernels/lanes';
 import { PASS_SWEEPS, STRIP_BYTES, Word } from '../abi';
 import { buffer, chunkStart, double, job, shareStart, word } from './job';
-import { add, get, isSingle, put, scale, splatReal, subtract, zero } from './lanes';
 import { copy, fill } from './vector';
 
 /** Strips start at multiples of this many rows, so that their vectors are aligned where the grid's are. */

@@ -1,8 +1,21 @@
 /** The residual and the inverse diagonal of any format, row by row in double precision. Chunks share rows evenly. */
+
+import {
+  type c128,
+  element,
+  im,
+  isComplex,
+  loadWide,
+  narrow,
+  pair,
+  re,
+  storeOne,
+  times,
+  zero,
+} from '../../../runtime/kernels/lanes';
 import { Form, Format, Word } from '../abi';
 import { blockColumn } from './bsr';
 import { chunkStart, word } from './job';
-import { type c128, element, im, isComplex, loadWide, narrow, pair, re, storeOne, times, zero } from './lanes';
 import { divide } from './scalars';
 
 // @inline

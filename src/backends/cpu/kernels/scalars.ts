@@ -1,7 +1,8 @@
 /** Arithmetic on slots, in double precision. A value is a pair: real part, imaginary part. */
+
+import { type c128, im, pair, re, times } from '../../../runtime/kernels/lanes';
 import { Op, Term, Word } from '../abi';
 import { double, word } from './job';
-import { type c128, im, pair, re, times } from './lanes';
 
 /** In the order of `device/scalar-code.ts`. */
 enum Code {

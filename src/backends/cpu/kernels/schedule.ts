@@ -6,7 +6,7 @@
 import { JOB_AT, MAILBOXES_AT, Outcome, PARTIALS_AT, Word } from '../abi';
 import { beginPass, finishPass, runChunk } from './dispatch';
 import { job, setThread, shareStart, thread, word } from './job';
-import { writeMasks } from './lanes';
+import { writeMasks } from './masks';
 
 /** The kibibytes that each thread moves in a turn: a millisecond when they stream, and ten when they are gathered. */
 const TURN_COST: u32 = 16384;

@@ -6,7 +6,6 @@ import {
   isComplex,
   isOne,
   isZero,
-  leading,
   pair,
   put,
   re,
@@ -19,7 +18,8 @@ import {
   times,
   widen,
   zero,
-} from './lanes';
+} from '../../../runtime/kernels/lanes';
+import { leading } from './masks';
 
 /** A run is summed in the vectors' precision, at most 64 terms to a lane, and the runs in double. */
 const RUN_BYTES: usize = 2048;

@@ -2,7 +2,6 @@
  * Arithmetic on 128-bit vectors of any scalar type S, so that each kernel is written once.
  * A single value travels in the low lanes of a vector.
  */
-import { MASKS_AT } from '../abi';
 
 // These stand for the complex types, by having their sizes.
 export type c64 = u64;
@@ -177,26 +176,4 @@ export function im(value: v128): f64 {
 // @inline
 export function pair(first: f64, second: f64): v128 {
   return f64x2.replace_lane(f64x2.splat(first), 1, second);
-}
-
-/** The address of four lanes of a real type, which are all ones where the low four of `bits` are set. */
-// @inline
-export function maskOf<S>(bits: u32): usize {
-  return MASKS_AT + (isSingle<S>() ? 0 : 256) + (bits & 15) * 4 * sizeof<S>();
-}
-
-/** Ones in the first `bytes` bytes of a vector. */
-// @inline
-export function leading(bytes: usize): v128 {
-  return v128.load(maskOf<f32>((1 << ((bytes as u32) / 4)) - 1));
-}
-
-export function writeMasks(): void {
-  for (let bits: u32 = 0; bits < 16; bits++) {
-    for (let lane: u32 = 0; lane < 4; lane++) {
-      const mask: i32 = (bits >> lane) & 1 ? -1 : 0;
-      store<i32>(maskOf<f32>(bits) + 4 * lane, mask);
-      store<i64>(maskOf<f64>(bits) + 8 * lane, mask);
-    }
-  }
 }
