@@ -1,4 +1,5 @@
 /** The arguments of the public functions, checked. */
+import { unlessAborted } from '../matrix/abort.js';
 import { asValues, checkWatchers, dtypeOf, oneOf, required, sameLength, show } from '../matrix/arguments.js';
 import { checkMatrix } from '../matrix/check.js';
 import { DTYPES, type DType, partsOf, type Values } from '../matrix/dtype.js';
@@ -58,17 +59,12 @@ export async function read(
   const reading = { want, dtype, signal, ...limits };
   const name = nameOf(source);
   signal?.throwIfAborted();
-  return new Promise((resolve, reject) => {
-    // An abort must not wait for a source that has stalled.
-    const abort = (): void => reject(signal?.reason);
-    signal?.addEventListener('abort', abort);
-    naming(name ?? 'the input', async () => {
-      const A = await readAny(chunksOf(source, options), name ?? '', reading);
-      return want === 'vector' ? toColumns(A, maxBytes) : A;
-    })
-      .then(resolve, reject)
-      .finally(() => signal?.removeEventListener('abort', abort));
+  const work = naming(name ?? 'the input', async () => {
+    const A = await readAny(chunksOf(source, options), name ?? '', reading);
+    return want === 'vector' ? toColumns(A, maxBytes) : A;
   });
+  // An abort must not wait for a source that has stalled.
+  return unlessAborted(work, signal);
 }
 
 /** An array, which is real unless `dtype` says otherwise, or several columns, as packed columns. */

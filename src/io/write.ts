@@ -1,4 +1,5 @@
 /** Chooses the format of a file from its name, and sends its bytes to a path or a stream. */
+import { unlessAborted } from '../matrix/abort.js';
 import { oneOf, required, show } from '../matrix/arguments.js';
 import { toCsr } from '../matrix/convert.js';
 import { SparsolveError } from '../matrix/errors.js';
@@ -66,14 +67,15 @@ export function formatOf(destination: Destination, asked?: string): FileFormat {
   throw new SparsolveError('invalid-value', `${destination}: ${cause}`);
 }
 
-async function writeStream(stream: WritableStream<Uint8Array>, chunks: Chunks): Promise<void> {
+async function writeStream(stream: WritableStream<Uint8Array>, chunks: Chunks, signal?: AbortSignal): Promise<void> {
   const writer = stream.getWriter();
   try {
     // The chunks may be views of the caller's arrays, and a stream may keep them.
-    for await (const chunk of chunks) await writer.write(chunk.slice());
-    await writer.close();
+    for await (const chunk of chunks) await unlessAborted(writer.write(chunk.slice()), signal);
+    await unlessAborted(writer.close(), signal);
   } catch (error) {
-    await writer.abort(error).catch(() => {});
+    // A stream that has stalled never answers, so this is not awaited.
+    writer.abort(error).catch(() => {});
     throw error;
   }
 }
@@ -92,7 +94,7 @@ export async function writeEncoded(
   await naming(isPath ? String(destination) : 'the output', async () => {
     const plain = paced(encoded(format as Plain), writing.signal);
     const chunks = gzip ? transform(plain, new CompressionStream('gzip')) : plain;
-    if (destination instanceof WritableStream) return writeStream(destination, chunks);
+    if (destination instanceof WritableStream) return writeStream(destination, chunks, writing.signal);
     return (await import('./stream/files.js')).writeWhole(destination, chunks, writing.signal);
   });
 }

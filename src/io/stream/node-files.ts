@@ -5,6 +5,7 @@ import * as fs from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { unlessAborted } from '../../matrix/abort.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import type { Chunks } from './byte-reader.js';
 import { CHUNK_BYTES, type Opened } from './source.js';
@@ -91,7 +92,9 @@ async function replace({ path, mode }: Target, chunks: Chunks, signal?: AbortSig
 export async function writeWhole(path: string | URL, chunks: Chunks, signal?: AbortSignal): Promise<void> {
   try {
     const target = await findTarget(path instanceof URL ? fileURLToPath(path) : path);
-    await (target.special ? fs.writeFile(target.path, chunks) : replace(target, chunks, signal));
+    // A pipe stalls for as long as nobody reads from it.
+    if (target.special) await unlessAborted(fs.writeFile(target.path, chunks), signal);
+    else await replace(target, chunks, signal);
   } catch (error) {
     throw explain('write', error);
   }

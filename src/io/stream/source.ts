@@ -38,11 +38,11 @@ export function nameOf(source: Source): string | undefined {
   return source instanceof Blob ? (source as File).name : undefined;
 }
 
-async function open(source: Source): Promise<Opened> {
+async function open(source: Source, signal?: AbortSignal): Promise<Opened> {
   if (typeof source === 'string' || source instanceof URL) return (await import('./files.js')).openFile(source);
   if (source instanceof ArrayBuffer || ArrayBuffer.isView(source)) return { chunks: [source], size: source.byteLength };
   if (source instanceof Blob) return { chunks: iterate(source.stream()), size: source.size };
-  if (source instanceof ReadableStream) return { chunks: iterate(source) };
+  if (source instanceof ReadableStream) return { chunks: iterate(source, undefined, signal) };
   if (Symbol.asyncIterator in Object(required('the source', source))) return { chunks: source };
   throw new SparsolveError(
     'invalid-value',
@@ -76,7 +76,7 @@ export async function* paced(chunks: Opened['chunks'], signal?: AbortSignal): As
 
 /** The bytes of any source, with progress. */
 export async function* chunksOf(source: Source, { signal, onProgress }: Watch): AsyncGenerator<Uint8Array> {
-  const { chunks, size } = await open(source);
+  const { chunks, size } = await open(source, signal);
   let bytes = 0;
   for await (const chunk of paced(chunks, signal)) {
     bytes += chunk.length;

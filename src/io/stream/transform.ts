@@ -1,3 +1,4 @@
+import { unlessAborted } from '../../matrix/abort.js';
 import type { Chunks } from './byte-reader.js';
 
 /** Words a stream's failure. */
@@ -5,15 +6,16 @@ type Blame = (cause: unknown) => unknown;
 
 const asItIs: Blame = (cause) => cause;
 
-/** A stream's chunks. Leaving the loop cancels it. */
-export async function* iterate<T>(stream: ReadableStream<T>, blame = asItIs): AsyncGenerator<T> {
+/** A stream's chunks. Leaving the loop cancels it, and so does an abort, even while the stream is stalled. */
+export async function* iterate<T>(stream: ReadableStream<T>, blame = asItIs, signal?: AbortSignal): AsyncGenerator<T> {
   const reader = stream.getReader();
+  const next = (): Promise<ReadableStreamReadResult<T>> => unlessAborted(reader.read(), signal);
   try {
-    for (let step = await reader.read(); !step.done; step = await reader.read()) yield step.value;
+    for (let step = await next(); !step.done; step = await next()) yield step.value;
   } catch (cause) {
     throw blame(cause);
   } finally {
-    reader.cancel().catch(() => {});
+    reader.cancel(signal?.reason).catch(() => {});
   }
 }
 
