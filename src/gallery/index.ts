@@ -20,6 +20,9 @@ export interface GalleryOptions {
   readonly maxBytes?: number;
 }
 
+/** @internal */
+export const GALLERY_OPTIONS = ['dtype', 'seed', 'selfLoops', 'maxBytes'] satisfies (keyof GalleryOptions)[];
+
 /** What a gallery name may start with. */
 export const FAMILY_NAMES = FAMILIES.map(({ name }) => name);
 
@@ -58,19 +61,22 @@ function requestOf(name: string, family: Family, options: GalleryOptions, keep: 
   return { name, dtype: oneOf('dtype', options.dtype ?? 'f64', DTYPES), seed, selfLoops, maxBytes, keep };
 }
 
-/** @internal Some rows of a matrix, with the bits that they have in the whole. The limits apply to those rows. */
+/**
+ * @internal Some rows of a matrix, with the bits that they have in the whole. The limits apply to those rows. The caller
+ * checks the names of the options.
+ */
 export function gallerySlab(name: string, options: GalleryOptions, keep: Keep): Slab {
   if (typeof required('name', name) !== 'string') {
     throw new SparsolveError('invalid-value', `name must be a text such as "laplacian2d:64", not ${show(name)}`);
   }
   const family = familyOf(name.split(':', 1)[0]);
   const sizes = sizesOf(name, family);
-  const request = requestOf(name, family, checkOptions(options), keep);
+  const request = requestOf(name, family, options, keep);
   const slab = family.build(request, ...sizes);
   return { ...slab, A: withDtype(slab.A, request.dtype) };
 }
 
 /** The matrix of a name such as `laplacian2d:512`. The same name, type and seed give the same bits. */
 export function gallery(name: string, options: GalleryOptions = {}): CsrMatrix {
-  return gallerySlab(name, options, keepAll).A;
+  return gallerySlab(name, checkOptions(options, GALLERY_OPTIONS), keepAll).A;
 }

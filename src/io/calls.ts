@@ -30,6 +30,13 @@ export interface WriteOptions {
   readonly signal?: AbortSignal;
 }
 
+/** @internal The names of each call's options. MPI's calls take these too. */
+export const OPTIONS = {
+  read: ['dtype', 'maxBytes', 'signal', 'onProgress'],
+  writeMatrix: ['format', 'maxBytes', 'signal'],
+  writeVector: ['format', 'dtype', 'maxBytes', 'signal'],
+} satisfies Record<string, (keyof (ReadOptions & WriteOptions))[]>;
+
 /** One vector, or `cols` of them one after another. */
 export interface Vectors {
   readonly dtype: DType;

@@ -1,27 +1,29 @@
 /** `sparsolve/io`: matrices and vectors to and from files. */
+import { checkOptions } from '../matrix/arguments.js';
 import { checkMatrix } from '../matrix/check.js';
 import type { DType } from '../matrix/dtype.js';
 import type { Matrix, Numbers } from '../matrix/types.js';
-import { columnsOf, limitOf, type ReadOptions, read, type Vectors, type WriteOptions } from './calls.js';
+import { columnsOf, limitOf, OPTIONS, type ReadOptions, read, type Vectors, type WriteOptions } from './calls.js';
 import type { ReadProgress, Source } from './stream/source.js';
 import { type Destination, type FileFormat, writeAny } from './write.js';
 
 export type { Destination, FileFormat, ReadOptions, ReadProgress, Source, Vectors, WriteOptions };
 
 /** Reads a matrix, whose format is told from the contents. Sparse files give CSR or BSR, and the rest dense. */
-export function readMatrix(source: Source, options: ReadOptions = {}): Promise<Matrix> {
-  return read(source, 'matrix', options);
+export async function readMatrix(source: Source, options: ReadOptions = {}): Promise<Matrix> {
+  return read(source, 'matrix', checkOptions(options, OPTIONS.read));
 }
 
 /** Reads one or more columns. From a file that holds a matrix and its right-hand side, it reads the latter. */
 export async function readVector(source: Source, options: ReadOptions = {}): Promise<Vectors> {
-  const { dtype, rows, cols, values } = await read(source, 'vector', options);
+  const { dtype, rows, cols, values } = await read(source, 'vector', checkOptions(options, OPTIONS.read));
   return { dtype, rows, cols, values };
 }
 
 /** Writes a matrix so that its values read back exactly. A file appears whole or not at all. */
 export async function writeMatrix(destination: Destination, A: Matrix, options: WriteOptions = {}): Promise<void> {
-  await writeAny(destination, checkMatrix('A', A), { ...options, maxBytes: limitOf(options) });
+  const maxBytes = limitOf(checkOptions(options, OPTIONS.writeMatrix));
+  await writeAny(destination, checkMatrix('A', A), { ...options, maxBytes });
 }
 
 /** Writes an array, which is real unless `dtype` says otherwise, or what `readVector` returns. */
@@ -30,6 +32,6 @@ export async function writeVector(
   x: Numbers | Vectors,
   options: WriteOptions & { readonly dtype?: DType } = {},
 ): Promise<void> {
-  const maxBytes = limitOf(options);
+  const maxBytes = limitOf(checkOptions(options, OPTIONS.writeVector));
   await writeAny(destination, columnsOf(x, options.dtype), { ...options, maxBytes, flat: true });
 }

@@ -29,7 +29,7 @@ function appendRow(A: CsrMatrix, i: number, [re, im]: Complex, colIdx: Int32Arra
 
 /** αA + βB as CSR. The pattern is the union of the two, whatever cancels. */
 export function add(first: Matrix, second: Matrix, options: AddOptions = {}): CsrMatrix {
-  checkOptions(options);
+  checkOptions(options, ['alpha', 'beta']);
   const [A, B] = [toCsr(first), toCsr(second)];
   const { dtype, rows, cols } = A;
   if (B.rows !== rows || B.cols !== cols) {

@@ -1,10 +1,20 @@
 /** The public constructors of host matrices. All of them check and copy. */
-import { copyIndices, copyValues, countOf, dtypeOf, oneOf, required, sameLength, size } from './arguments.js';
+import {
+  checkOptions,
+  copyIndices,
+  copyValues,
+  countOf,
+  dtypeOf,
+  oneOf,
+  required,
+  sameLength,
+  size,
+} from './arguments.js';
 import { checkCompressed, checkMatrix, indexOutOfRange } from './check.js';
 import { compress, expandPointers, zeroBased } from './compress.js';
 import { type DType, partsOf, type Values } from './dtype.js';
 import { sortRows } from './sort.js';
-import type { BsrMatrix, CsrMatrix, DenseMatrix, Numbers, Order } from './types.js';
+import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix, Numbers, Order } from './types.js';
 
 interface ValuesInput {
   readonly values: Numbers;
@@ -55,8 +65,26 @@ export interface DenseInput extends ValuesInput {
   readonly ld?: number;
 }
 
+const VALUES = ['rows', 'cols', 'values', 'dtype'];
+const SPARSE = [...VALUES, 'indexBase'];
+
+/** What each constructor takes. */
+const FIELDS = {
+  csr: [...SPARSE, 'rowPtr', 'colIdx'],
+  csc: [...SPARSE, 'colPtr', 'rowIdx'],
+  fromTriplets: [...SPARSE, 'rowIdx', 'colIdx'],
+  bsr: [...SPARSE, 'blockRows', 'blockCols', 'blockSize', 'direction', 'rowPtr', 'colIdx'],
+  dense: [...VALUES, 'order', 'ld'],
+};
+
+/** Refuses an unknown field. A matrix, or a spread of one, may bring those of its own format along. */
+export function checkDescription<T extends object>(input: T, takenBy: keyof typeof FIELDS): T {
+  const { format } = required('the description of the matrix', input) as Partial<Matrix>;
+  const brought = format === 'csr' || format === 'bsr' || format === 'dense' ? ['format', ...FIELDS[format]] : [];
+  return checkOptions(input, [...new Set([...FIELDS[takenBy], ...brought])], takenBy);
+}
+
 function shapeOf(input: SparseInput): { rows: number; cols: number; base: number; dtype: DType } {
-  required('the description of the matrix', input);
   return {
     rows: size('rows', input.rows),
     cols: size('cols', input.cols),
@@ -73,7 +101,7 @@ function entryValues(input: SparseInput, dtype: DType, entries: number): Values 
 
 /** A matrix from compressed rows. Sorts each row, sums duplicates and keeps stored zeros. */
 export function csr(input: CsrInput): CsrMatrix {
-  const { rows, cols, base, dtype } = shapeOf(input);
+  const { rows, cols, base, dtype } = shapeOf(checkDescription(input, 'csr'));
   const pointers = copyIndices('rowPtr', input.rowPtr);
   const indices = copyIndices('colIdx', input.colIdx);
   const names = { pointerName: 'rowPtr', indexName: 'colIdx' };
@@ -86,7 +114,7 @@ export function csr(input: CsrInput): CsrMatrix {
 
 /** A CSR matrix from compressed columns. Sums duplicates and keeps stored zeros. */
 export function csc(input: CscInput): CsrMatrix {
-  const { rows, cols, base, dtype } = shapeOf(input);
+  const { rows, cols, base, dtype } = shapeOf(checkDescription(input, 'csc'));
   const pointers = copyIndices('colPtr', input.colPtr);
   const indices = copyIndices('rowIdx', input.rowIdx);
   checkCompressed({ pointerName: 'colPtr', indexName: 'rowIdx', pointers, indices, major: cols, minor: rows, base });
@@ -106,7 +134,7 @@ function coordinates(name: string, given: Numbers, count: number, base: number):
 
 /** A CSR matrix from (row, column, value) triplets in any order. Sums duplicates and keeps stored zeros. */
 export function fromTriplets(input: TripletsInput): CsrMatrix {
-  const { rows, cols, base, dtype } = shapeOf(input);
+  const { rows, cols, base, dtype } = shapeOf(checkDescription(input, 'fromTriplets'));
   const rowIdx = coordinates('rowIdx', input.rowIdx, rows, base);
   const colIdx = coordinates('colIdx', input.colIdx, cols, base);
   sameLength('colIdx', colIdx.length, rowIdx.length, 'one for each element of rowIdx');
@@ -115,7 +143,7 @@ export function fromTriplets(input: TripletsInput): CsrMatrix {
 
 /** A matrix of square blocks. The blocks keep the order given, and the matrix its index base. */
 export function bsr(input: BsrInput): BsrMatrix {
-  const { blockRows, blockCols, blockSize, direction, indexBase } = required('the description of the matrix', input);
+  const { blockRows, blockCols, blockSize, direction, indexBase } = checkDescription(input, 'bsr');
   const dtype = dtypeOf(input.dtype, input.values);
   return checkMatrix<BsrMatrix>('the matrix', {
     format: 'bsr',
@@ -135,7 +163,7 @@ export function bsr(input: BsrInput): BsrMatrix {
 
 /** A dense matrix, row after row or column after column. */
 export function dense(input: DenseInput): DenseMatrix {
-  const { rows, cols, order = 'row' } = required('the description of the matrix', input);
+  const { rows, cols, order = 'row' } = checkDescription(input, 'dense');
   const dtype = dtypeOf(input.dtype, input.values);
   const ld = input.ld ?? (order === 'row' ? cols : rows);
   const values = copyValues('values', input.values, dtype);

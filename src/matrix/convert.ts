@@ -1,5 +1,5 @@
 /** Conversions between the host formats. */
-import { oneOf, size } from './arguments.js';
+import { checkOptions, oneOf, required, size } from './arguments.js';
 import { checkMatrix, ORDERS } from './check.js';
 import { partsOf, zeros } from './dtype.js';
 import { sortRows } from './sort.js';
@@ -96,7 +96,8 @@ function blockPattern(A: CsrMatrix, d: number, blockRows: number, blockCols: num
 /** Any host matrix as BSR. Rows and columns of zeros pad a shape that the block size does not divide. */
 export function toBsr(matrix: Matrix, options: number | ToBsrOptions): BsrMatrix {
   const settings = typeof options === 'number' ? { blockSize: options } : options;
-  const d = size('blockSize', settings?.blockSize, 1);
+  checkOptions(required('blockSize', settings), ['blockSize', 'direction', 'indexBase']);
+  const d = size('blockSize', settings.blockSize, 1);
   const direction = oneOf('direction', settings.direction ?? 'row', ORDERS);
   const indexBase = oneOf('indexBase', settings.indexBase ?? 0, [0, 1]);
   const A = toCsr(matrix);

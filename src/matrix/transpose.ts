@@ -67,5 +67,5 @@ export function* transposing(A: Matrix, conjugate = false): Steps<Matrix> {
 
 /** Aᵀ, or Aᴴ with `conjugate`, as a new matrix of the same format. */
 export function transpose<M extends Matrix>(matrix: M, options: { readonly conjugate?: boolean } = {}): M {
-  return atOnce(transposing(checkMatrix('A', matrix), checkOptions(options).conjugate)) as M;
+  return atOnce(transposing(checkMatrix('A', matrix), checkOptions(options, ['conjugate']).conjugate)) as M;
 }

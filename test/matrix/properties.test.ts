@@ -57,8 +57,9 @@ test('rows, columns and triplets give the same matrix from either index base', (
     const expected = fromTriplets(input);
     const [rowPtr, colIdx, byRow] = compressed(input, 0, indexBase);
     const [colPtr, rowIdx, byColumn] = compressed(input, 1, indexBase);
-    expect(csr({ ...input, indexBase, rowPtr, colIdx, values: byRow })).toEqual(expected);
-    expect(csc({ ...input, indexBase, colPtr, rowIdx, values: byColumn })).toEqual(expected);
+    const shape = { rows: input.rows, cols: input.cols, dtype: input.dtype };
+    expect(csr({ ...shape, indexBase, rowPtr, colIdx, values: byRow })).toEqual(expected);
+    expect(csc({ ...shape, indexBase, colPtr, rowIdx, values: byColumn })).toEqual(expected);
     const [i, j] = [input.rowIdx, input.colIdx].map((indices) => indices.map((index) => index + indexBase));
     expect(fromTriplets({ ...input, indexBase, rowIdx: i, colIdx: j })).toEqual(expected);
   });
