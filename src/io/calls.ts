@@ -67,19 +67,20 @@ export async function read(
   const name = nameOf(source);
   signal?.throwIfAborted();
   const work = naming(name ?? 'the input', async () => {
-    const A = await readAny(chunksOf(source, options), name ?? '', reading);
+    const A = await readAny(await chunksOf(source, options), name ?? '', reading);
     return want === 'vector' ? toColumns(A, maxBytes) : A;
   });
   // An abort must not wait for a source that has stalled.
   return unlessAborted(work, signal);
 }
 
-/** An array, which is real unless `dtype` says otherwise, or several columns, as packed columns. */
+/** An array, which is real unless `dtype` says otherwise, or several columns, as a copy in packed columns. */
 export function columnsOf(x: Numbers | Vectors, asked: DType | undefined): DenseMatrix {
   const isArray = typeof required('x', x) !== 'object' || 'length' in x;
   const given = (isArray ? { values: x } : x) as Partial<Vectors>;
   const dtype = dtypeOf(given.dtype ?? asked, given.values);
-  const values = asValues('x', given.values, dtype);
+  const checked = asValues('x', given.values, dtype);
+  const values = checked === given.values ? checked.slice() : checked;
   const { cols = 1, rows = Math.ceil(values.length / partsOf(dtype) / cols) } = given;
   sameLength('x', values.length, rows * cols * partsOf(dtype), `${rows} x ${cols} values of ${dtype}`);
   return checkMatrix<DenseMatrix>('x', { format: 'dense', dtype, rows, cols, order: 'column', ld: rows, values });

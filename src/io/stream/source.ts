@@ -38,9 +38,20 @@ export function nameOf(source: Source): string | undefined {
   return source instanceof Blob ? (source as File).name : undefined;
 }
 
+/** A copy in pieces, each of which is let go once it has been read. */
+function copyOf(bytes: Uint8Array): Iterable<Uint8Array> {
+  const starts = Array.from({ length: Math.ceil(bytes.length / CHUNK_BYTES) }, (_, k) => k * CHUNK_BYTES);
+  const pieces = starts.map((at) => bytes.slice(at, at + CHUNK_BYTES)).reverse();
+  return (function* (): Generator<Uint8Array> {
+    for (let piece = pieces.pop(); piece; piece = pieces.pop()) yield piece;
+  })();
+}
+
+/** Bytes are copied before the first wait, so that the caller may reuse them at once. */
 async function open(source: Source, signal?: AbortSignal): Promise<Opened> {
   if (typeof source === 'string' || source instanceof URL) return (await import('./files.js')).openFile(source);
-  if (source instanceof ArrayBuffer || ArrayBuffer.isView(source)) return { chunks: [source], size: source.byteLength };
+  if (source instanceof ArrayBuffer || ArrayBuffer.isView(source))
+    return { chunks: copyOf(asBytes(source)), size: source.byteLength };
   if (source instanceof Blob) return { chunks: iterate(source.stream()), size: source.size };
   if (source instanceof ReadableStream) return { chunks: iterate(source, undefined, signal) };
   if (Symbol.asyncIterator in Object(required('the source', source))) return { chunks: source };
@@ -74,13 +85,16 @@ export async function* paced(chunks: Opened['chunks'], signal?: AbortSignal): As
   }
 }
 
-/** The bytes of any source, with progress. */
-export async function* chunksOf(source: Source, { signal, onProgress }: Watch): AsyncGenerator<Uint8Array> {
-  const { chunks, size } = await open(source, signal);
+async function* withProgress({ chunks, size }: Opened, { signal, onProgress }: Watch): AsyncGenerator<Uint8Array> {
   let bytes = 0;
   for await (const chunk of paced(chunks, signal)) {
     bytes += chunk.length;
     onProgress?.({ bytes, totalBytes: size });
     yield chunk;
   }
+}
+
+/** The bytes of any source, with progress. */
+export async function chunksOf(source: Source, { signal, onProgress }: Watch): Promise<Chunks> {
+  return withProgress(await open(source, signal), { signal, onProgress });
 }
