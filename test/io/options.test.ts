@@ -46,3 +46,8 @@ test("one call's option is refused by another", async () => {
   const writing = writeMatrix(new WritableStream(), gallery('dense:1x1'), { format: 'mtx', dtype: 'f32' });
   expect((await failure(writing)).message).toMatch(/unknown option "dtype"/);
 });
+
+test('an async onProgress that rejects, however late, rejects the read', async () => {
+  const onProgress = () => new Promise((_, reject) => setTimeout(reject, 20, new Error('enough')));
+  for (const read of [readMatrix, readVector]) await expect(read(FILE, { onProgress })).rejects.toThrow('enough');
+});

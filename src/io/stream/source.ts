@@ -89,7 +89,8 @@ async function* withProgress({ chunks, size }: Opened, { signal, onProgress }: W
   let bytes = 0;
   for await (const chunk of paced(chunks, signal)) {
     bytes += chunk.length;
-    onProgress?.({ bytes, totalBytes: size });
+    // It may be an async function, whose failure must end the read.
+    await onProgress?.({ bytes, totalBytes: size });
     yield chunk;
   }
 }
