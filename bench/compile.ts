@@ -9,7 +9,13 @@ import { promisify } from 'node:util';
 import { Skip } from '#built/cli/bench/contest.js';
 
 export type LibraryName =
-  'cuda-bicgstab.cu' | 'cuda-cg.cu' | 'cuda-products.cu' | 'cuda-relax.cu' | 'eigen.cpp' | 'loop.cpp';
+  | 'cuda-bicgstab.cu'
+  | 'cuda-cg.cu'
+  | 'cuda-products.cu'
+  | 'cuda-relax.cu'
+  | 'cuda-textbook.cu'
+  | 'eigen.cpp'
+  | 'loop.cpp';
 
 export const SOURCES = fileURLToPath(new URL('../../bench/peers/', import.meta.url));
 const CACHE = fileURLToPath(new URL('../../build/peers/', import.meta.url));
@@ -53,7 +59,9 @@ async function cudaFlags(name: LibraryName): Promise<string[]> {
   return [
     ...['-arch=native', '-Xcompiler', '-fPIC,-fvisibility=hidden'],
     ...foldersIn('SPARSOLVE_CUDA_INCLUDE').flatMap((folder) => ['-isystem', folder]),
-    ...(name === 'cuda-relax.cu' ? [] : ['cusparse', 'cublas'].flatMap((library) => linkTo(library, folders))),
+    ...(name === 'cuda-relax.cu' || name === 'cuda-textbook.cu'
+      ? []
+      : ['cusparse', 'cublas'].flatMap((library) => linkTo(library, folders))),
   ];
 }
 

@@ -9,7 +9,6 @@ import {
   bsrCase,
   denseShapes,
   gemvCase,
-  ladder,
   STANDARD_BLOCK_SIZES,
   STANDARD_MATRICES,
   spmvCase,
@@ -59,6 +58,8 @@ const MIDDLE_SYSTEMS = [
   ...[80, 100, 128].map((n) => `laplacian3d:${n}`),
   ...['diffusion2d:1024', 'diffusion3d:100', 'mesh2d:724', 'mesh2d:1024'],
 ];
+
+const TEXTBOOK_KERNELS = { row: ['naive'], column: ['coalesced', 'shared'] };
 
 const PLAIN = { alpha: 1, beta: 0 };
 
@@ -182,15 +183,16 @@ export const SUITES = {
   },
   gemv: {
     title: 'Dense product',
-    libraries: { cuda: ['cuda-products.cu'], cpu: ['eigen.cpp'] },
+    libraries: { cuda: ['cuda-products.cu', 'cuda-textbook.cu'], cpu: ['eigen.cpp'] },
     heats(setting) {
       const { device } = setting;
       const peer = onGpu(setting)
         ? productPeer('cuBLAS', ['cuda-products.cu', 'gemv'])
         : productPeer('Eigen', ['eigen.cpp', 'product']);
       return denseShapes(bothTypes(setting)).map((shape) => {
-        const rungs = shape.rows === shape.cols ? ladder(device, shape) : [];
-        return heat(gemvCase(shape, PLAIN), [residentProduct(device), peer, ...rungs]);
+        const kernels = onGpu(setting) && shape.rows === shape.cols ? TEXTBOOK_KERNELS[shape.order] : [];
+        const textbook = kernels.map((name) => productPeer(name, ['cuda-textbook.cu', name]));
+        return heat(gemvCase(shape, PLAIN), [residentProduct(device), peer, ...textbook]);
       });
     },
   },

@@ -122,8 +122,6 @@ export interface Product {
   readonly dotWith?: Span;
   /** Receives Σ|yᵢ|², on the same terms. */
   readonly square?: Slot;
-  /** For the benchmark on CUDA: a textbook kernel in place of the tuned one, for a real dense matrix. */
-  readonly ladder?: 'naive' | 'coalesced' | 'shared';
 }
 
 /** out = scale · (b − Ax), in double precision until the result is stored. The scale is real. */

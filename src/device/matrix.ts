@@ -28,8 +28,6 @@ export interface ApplyOptions extends SelectOptions {
   readonly columns?: number;
   /** From this matrix's `select`, in place of `mask`, `rowStart` and `rowEnd`. */
   readonly selection?: DeviceSelection;
-  /** @internal */
-  readonly ladder?: Product['ladder'];
 }
 
 /** @internal */
@@ -145,7 +143,6 @@ export class DeviceMatrix extends Resource {
       alpha: coefficientOf('alpha', options.alpha ?? 1, connection, dtype),
       beta: coefficientOf('beta', options.beta ?? 0, connection, dtype),
       columns,
-      ladder: options.ladder,
     };
     distinct('y', product.y, 'x', product.x);
     if (!options.selection && !selects(options)) {

@@ -28,10 +28,9 @@ describeBackends('sparsolve bench', (backend) => {
     expect(results[0].memoryShare).toBeLessThan(1);
   });
 
-  test('gemv takes both orders, and on CUDA the ladder', () => {
+  test('gemv takes both orders', () => {
     const results = resultsOf(`gemv --rows 33 --cols 70 --dtype f32 --alpha 2 --beta -1 --backend ${backend}`);
-    const ladder = ['sparsolve', 'naive', 'sparsolve', 'coalesced', 'shared'];
-    expect(contendersOf(results)).toEqual(backend === 'cuda' ? ladder : ['sparsolve', 'sparsolve']);
+    expect(contendersOf(results)).toEqual(['sparsolve', 'sparsolve']);
     expect(results[0].gflops * results[0].ms * 1e6).toBeCloseTo(2 * 33 * 70 + 33);
   });
 });

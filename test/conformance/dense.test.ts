@@ -1,18 +1,12 @@
 import fc from 'fast-check';
 import { test } from 'vitest';
-import { isComplex } from '../../dist/matrix/dtype.js';
 import { forAll } from '../support/random.js';
 import { anyCoefficient, coefficientOf, wantsLarge } from './inputs.js';
 import { randomDense } from './matrices.js';
-import { checkEverything, checkMainProducts, checkSameBits, productOf } from './product-checks.js';
+import { checkEverything, checkMainProducts, productOf } from './product-checks.js';
 import { describeCommands } from './rig.js';
 
 const ORDERS = ['row', 'column'] as const;
-const LADDER = [
-  ['naive', 'row'],
-  ['coalesced', 'column'],
-  ['shared', 'column'],
-] as const;
 
 /** Rows, columns, and the padding of each line. */
 const SHAPES = [
@@ -59,14 +53,5 @@ describeCommands('dense products', (rig) => {
       const matrix = await rig.upload(randomDense(rig.dtype, ...size));
       await rig.check(productOf(rig, matrix, { ...given, alpha: coefficientOf(rig, a), beta: coefficientOf(rig, b) }));
     });
-  });
-
-  if (rig.target !== 'cuda' || isComplex(rig.dtype)) return;
-  test.each(LADDER)('agree with the reference through the %s kernel of the ladder', async (ladder, order) => {
-    for (const [rows, cols, padding] of SHAPES) {
-      const matrix = await rig.upload(randomDense(rig.dtype, rows, cols, order, padding));
-      await rig.check(productOf(rig, matrix, { ladder }));
-      await checkSameBits(rig, matrix, { ladder });
-    }
   });
 });

@@ -92,12 +92,9 @@ async function checkProducts(dtype) {
     [3, 5000],
     [5000, 3],
   ]) {
-    for (const [order, ladders] of Object.entries({ row: ['naive'], column: ['coalesced', 'shared'] })) {
+    for (const order of ['row', 'column']) {
       const A = dense({ rows, cols, order, dtype, values: randomValues(dtype, rows * cols, 1) });
       await check(`dense ${rows} by ${cols}`, A);
-      if (isComplex(dtype)) continue;
-      const variantsOn = (device) => ladders.map((ladder) => (device.backend === 'cuda' ? { ladder } : {}));
-      await compare('ladder', dtype, (device) => products(device, A, variantsOn(device)));
     }
   }
 }

@@ -48,7 +48,7 @@ export function addBenchCommand(program: Command): void {
     .addOption(new Option('--direction <order>', 'how a block is stored').choices(['row', 'column']))
     .option('--mask-fraction <share>', 'the share of block rows to compute', fraction)
     .action(async (matrix, options) => (await work()).benchBsr(matrix, options));
-  product(bench, 'gemv', 'the dense product in both orders; on CUDA, the classic kernels too')
+  product(bench, 'gemv', 'the dense product in both orders')
     .option('--rows <n>', 'rows of the matrix (default: as many as columns)', positiveCount)
     .option('--cols <n>', 'columns of the matrix (default: as many as rows)', positiveCount)
     .action(async (options) => (await work()).benchGemv(options));

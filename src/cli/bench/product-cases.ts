@@ -1,14 +1,12 @@
-/** The cases of spmv, bsr and gemv. Standard ones are several times the size of any cache, in f32 too. */
-import type { Device } from '../../device/device.js';
 import { gallery } from '../../gallery/index.js';
 import { Random } from '../../gallery/random.js';
 import { ORDERS } from '../../matrix/check.js';
 import { toBsr } from '../../matrix/convert.js';
-import { type DType, isComplex, type Values } from '../../matrix/dtype.js';
+import type { DType, Values } from '../../matrix/dtype.js';
 import type { BsrMatrix, Order } from '../../matrix/types.js';
-import type { Case, Contender } from './contest.js';
+import type { Case } from './contest.js';
 import { matrixValues, Seed, type Source } from './inputs.js';
-import { type Coefficients, type ProductProblem, productTrial, residentProduct } from './product.js';
+import { type Coefficients, type ProductProblem, productTrial } from './product.js';
 
 /** A case whose answer is y. */
 export type ProductCase = Case<ProductProblem, Values>;
@@ -120,11 +118,4 @@ export function gemvCase(shape: DenseShape, coefficients: Coefficients): Product
       return productTrial({ format: 'dense', ...shape, ld: order === 'row' ? cols : rows, values }, coefficients);
     },
   };
-}
-
-/** The classic CUDA kernels that can multiply a matrix of this type and order. */
-export function ladder(device: Device, { dtype, order }: DenseShape): Contender<ProductProblem, Values>[] {
-  if (device.backend !== 'cuda' || isComplex(dtype)) return [];
-  const rungs = order === 'row' ? (['naive'] as const) : (['coalesced', 'shared'] as const);
-  return rungs.map((rung) => residentProduct(device, rung));
 }

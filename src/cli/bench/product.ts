@@ -1,5 +1,4 @@
 /** What the benchmarks of y = αAx + βy share: the rates, the check and our contenders. */
-import type { Product } from '../../device/commands.js';
 import type { Device } from '../../device/device.js';
 import { bytesOf, epsilonOf, partsOf, type Values } from '../../matrix/dtype.js';
 import type { Matrix } from '../../matrix/types.js';
@@ -74,15 +73,15 @@ export function productTrial(A: Matrix, coefficients: Coefficients, mask?: Int32
   return { problem, size: { rows, cols, nnz: A.values.length / partsOf(dtype) }, work: productWork(problem), check };
 }
 
-/** Our product on resident data, or a rung of the dense ladder. */
-export function residentProduct(device: Device, ladder?: Product['ladder']): Contender<ProductProblem, Values> {
+/** Our product on resident data. */
+export function residentProduct(device: Device): Contender<ProductProblem, Values> {
   const prepare: Contender<ProductProblem, Values>['prepare'] = (problem) =>
     runnerOf(async (keep) => {
       const { A, alpha, beta, mask } = problem;
       const matrix = keep(await device.matrix(A));
       const x = keep(device.vector(problem.x, A.dtype));
       const y = keep(device.vector(problem.y, A.dtype));
-      const options = { alpha, beta, ladder, selection: mask && keep(matrix.select({ mask })) };
+      const options = { alpha, beta, selection: mask && keep(matrix.select({ mask })) };
       await device.finish();
       return {
         async run(times) {
@@ -97,5 +96,5 @@ export function residentProduct(device: Device, ladder?: Product['ladder']): Con
         facts: () => ({ layout: matrix.layout }),
       };
     });
-  return { name: ladder ?? 'sparsolve', prepare };
+  return { name: 'sparsolve', prepare };
 }

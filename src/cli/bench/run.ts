@@ -15,7 +15,6 @@ import {
   bsrCase,
   denseShapes,
   gemvCase,
-  ladder,
   type ProductCase,
   STANDARD_BLOCK_SIZES,
   STANDARD_MATRICES,
@@ -91,7 +90,7 @@ export async function benchGemv(options: ProductOptions & ShapeOptions): Promise
   using device = await openDevice(options.backend, options);
   const given = shapeOf(options);
   const heats = denseShapes(dtypesOf(options), given && [given]).map(
-    (shape) => [gemvCase(shape, options), [residentProduct(device), ...ladder(device, shape)]] as const,
+    (shape) => [gemvCase(shape, options), [residentProduct(device)]] as const,
   );
   await report({ benchmark: 'gemv', devices: [device], columns: PRODUCT_COLUMNS, heats }, options);
 }

@@ -5,8 +5,7 @@ import type { Block, Span } from '../../../device/contract.js';
 import { lanesFor } from '../../../device/lanes.js';
 import { roundUp } from '../../../matrix/bytes.js';
 import { stridesOf } from '../../../matrix/convert.js';
-import { bytesOf, type DType, isComplex, zeros } from '../../../matrix/dtype.js';
-import { SparsolveError } from '../../../matrix/errors.js';
+import { bytesOf, type DType, zeros } from '../../../matrix/dtype.js';
 import type { DenseMatrix, Order } from '../../../matrix/types.js';
 import type { WorkContext } from '../../../runtime/context.js';
 import { Arguments } from '../arguments.js';
@@ -126,10 +125,7 @@ class CudaDense extends CudaMatrix {
   }
 
   planProduct(plan: Plan, command: Product): void {
-    for (let column = 0; column < (command.columns ?? 1); column++) {
-      if (command.ladder) this.#planLadder(plan, command, column);
-      else this.#planStages(plan, command, column);
-    }
+    for (let column = 0; column < (command.columns ?? 1); column++) this.#planStages(plan, command, column);
     planSeparateDot(plan, command);
   }
 
@@ -143,15 +139,5 @@ class CudaDense extends CudaMatrix {
       const kernel = plan.kernel('dense', this.dtype, stage.name);
       plan.add(kernel, stage.tiles * stage.splits, writeProduct(args, plan, command, column, 1));
     }
-  }
-
-  #planLadder(plan: Plan, command: Product, column: number): void {
-    const order: Order = command.ladder === 'naive' ? 'row' : 'column';
-    if (order !== this.#order || command.transpose || isComplex(this.dtype)) {
-      throw new SparsolveError('not-implemented', `the ${command.ladder} kernel takes a real, ${order}-major matrix`);
-    }
-    const kernel = plan.kernel('ladder', this.dtype, command.ladder === 'shared' ? 'staged' : `${command.ladder}`);
-    const args = new Arguments().pointers(this.values).ints(this.#ld);
-    plan.add(kernel, this.rows / THREADS, writeProduct(args, plan, command, column, 1));
   }
 }
