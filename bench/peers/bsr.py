@@ -1,4 +1,4 @@
-"""SciPy's BSR product, driven by bench/scipy-bsr.ts.
+"""SciPy's BSR product, driven by scipy-bsr.ts.
 
 Standard input holds a line of JSON, the arrays as raw bytes, and then a request on each line: a number of products,
 which is answered with one byte, or "read", which is answered with the bytes of y.

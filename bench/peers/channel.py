@@ -1,4 +1,4 @@
-"""A Python peer's end of the pipes of bench/python.ts."""
+"""A Python peer's end of the pipes of python.ts."""
 
 import json
 import sys

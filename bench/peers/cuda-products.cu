@@ -3,7 +3,7 @@
 
 #include <vector>
 
-// Rows in a slice of sliced ELL: a warp's. bench/contenders.ts estimates the padding with the same number.
+// Rows in a slice of sliced ELL: a warp's. contenders.ts estimates the padding with the same number.
 constexpr int SLICE = 32;
 constexpr int THREADS = 256;
 

@@ -1,4 +1,4 @@
-"""BiCGSTAB and GMRES with Jacobi in float64, by SciPy or CuPy as the argument says. bench/krylov.ts drives it."""
+"""BiCGSTAB and GMRES with Jacobi in float64, by SciPy or CuPy as the argument says. bench/suites/krylov.ts drives it."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""CG with PyAMG's smoothed aggregation, as it comes. bench/multigrid.ts drives it."""
+"""CG with PyAMG's smoothed aggregation, as it comes. bench/suites/multigrid.ts drives it."""
 
 import time
 

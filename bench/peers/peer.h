@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-// A case, as bench/native.ts lays it out. The arrays are valid only during the call that receives them.
+// A case, as native.ts lays it out. The arrays are valid only during the call that receives them.
 struct Problem {
   int isDouble;
   int rows;

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { cgCase, residentCg } from '../../dist/cli/bench/cg.js';
-import { contest, Skip } from '../../dist/cli/bench/contest.js';
+import { compare, Skip } from '../../dist/cli/bench/compare.js';
 import { gallerySources } from '../../dist/cli/bench/inputs.js';
 import { productWork, residentProduct } from '../../dist/cli/bench/product.js';
 import { bsrCase, gemvCase, spmvCase } from '../../dist/cli/bench/product-cases.js';
@@ -26,7 +26,7 @@ function logging(name, log, failsAt, error) {
 
 test('contenders are all warmed up, then timed in turns, then checked', async () => {
   const log = [];
-  const { entries } = await contest(anyAnswer, [logging('a', log), logging('b', log)], { repeat: 2 });
+  const { entries } = await compare(anyAnswer, [logging('a', log), logging('b', log)], { repeat: 2 });
   expect(log.filter((step, k) => step !== log[k - 1]).join(', ')).toBe(
     'a prepare, a warm, b prepare, b warm, a run, b run, a run, b run, a answer, b answer, a dispose, b dispose',
   );
@@ -40,7 +40,7 @@ test('a contender that fails or is skipped gets no time, and the others go on', 
     logging('b', log, 'run', new Error('lost')),
     logging('c', log),
   ];
-  const { entries } = await contest(anyAnswer, contenders, { repeat: 3 });
+  const { entries } = await compare(anyAnswer, contenders, { repeat: 3 });
   expect(entries.slice(0, 2)).toEqual([
     { contender: 'a', status: 'skipped', reason: 'no compiler' },
     { contender: 'b', status: 'failed', reason: 'lost' },
@@ -66,7 +66,7 @@ describe.each(['f32', 'f64'])('in %s, a wrong answer is caught', (dtype) => {
         return { ...runner, answer };
       },
     }));
-    const { entries } = await contest(testCase, [honest, ...spoiled], { repeat: 1 }).finally(() => device.dispose());
+    const { entries } = await compare(testCase, [honest, ...spoiled], { repeat: 1 }).finally(() => device.dispose());
     expect(entries.map(({ status }) => status)).toEqual(['timed', ...spoilers.map(() => 'failed')]);
     for (const { reason } of entries.slice(1)) expect(reason).toMatch(/^(wrong result|stopped after)/);
   }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { chart } from '../../dist/bench/chart.js';
-import { pages } from '../../dist/bench/pages.js';
+import { chart } from '../../dist/bench/report/chart.js';
+import { pages } from '../../dist/bench/report/pages.js';
 
 /** The formatter pads tables. */
 const unpadded = (text: string) => text.replace(/ +/g, ' ').replace(/-{3,}/g, '---').replaceAll('\r', '');

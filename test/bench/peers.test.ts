@@ -3,12 +3,12 @@ import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { cgPeer, productPeer, relaxPeer, slicedEllPeer } from '../../dist/bench/contenders.js';
-import { krylovCase, PythonSolvers } from '../../dist/bench/krylov.js';
-import { scipyBsr } from '../../dist/bench/scipy-bsr.js';
-import { targetTable } from '../../dist/bench/targets.js';
+import { cgPeer, productPeer, relaxPeer, slicedEllPeer } from '../../dist/bench/peers/contenders.js';
+import { scipyBsr } from '../../dist/bench/peers/scipy-bsr.js';
+import { targetTable } from '../../dist/bench/report/targets.js';
+import { krylovCase, PythonSolvers } from '../../dist/bench/suites/krylov.js';
 import { cgCase } from '../../dist/cli/bench/cg.js';
-import { contest } from '../../dist/cli/bench/contest.js';
+import { compare } from '../../dist/cli/bench/compare.js';
 import { gallerySources } from '../../dist/cli/bench/inputs.js';
 import { bsrCase, gemvCase, spmvCase } from '../../dist/cli/bench/product-cases.js';
 import { relaxCase } from '../../dist/cli/bench/relax.js';
@@ -17,7 +17,7 @@ import { describeWith, missingVariable } from '../support/tools.js';
 const DTYPES = ['f32', 'f64'];
 const PLAIN = { alpha: 1, beta: 0 };
 const source = (name, dtype) => gallerySources([name], [dtype])[0];
-const entryOf = async (testCase, peer) => (await contest(testCase, [peer], { repeat: 1 })).entries[0];
+const entryOf = async (testCase, peer) => (await compare(testCase, [peer], { repeat: 1 })).entries[0];
 const expectRight = async (testCase, peer) => expect(await entryOf(testCase, peer)).toMatchObject({ status: 'timed' });
 const bench = (parameters, env) =>
   spawnSync(process.execPath, ['dist/bench/main.js', '--backend', 'cpu', ...parameters], {

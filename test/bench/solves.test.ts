@@ -2,11 +2,11 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { checkResult } from '../../dist/bench/auto.js';
-import { krylovCase } from '../../dist/bench/krylov.js';
-import { targetTable } from '../../dist/bench/targets.js';
+import { targetTable } from '../../dist/bench/report/targets.js';
+import { krylovCase } from '../../dist/bench/suites/krylov.js';
+import { checkResult } from '../../dist/bench/suites/real-matrices.js';
 import { residentSolver } from '../../dist/cli/bench/cg.js';
-import { contest } from '../../dist/cli/bench/contest.js';
+import { compare } from '../../dist/cli/bench/compare.js';
 import { gallerySources } from '../../dist/cli/bench/inputs.js';
 import { gallery, openDevice, solve } from '../../dist/index.js';
 import { writeMatrix } from '../../dist/io/index.js';
@@ -22,7 +22,7 @@ describe('the krylov suite', () => {
     const device = await openDevice('cpu', { threads: 1 });
     onTestFinished(() => device.dispose());
     const ours = residentSolver('sparsolve', device, { method, preconditioner: 'jacobi' });
-    const { entries } = await contest(krylovCase(source, method, 90), [ours], { repeat: 1 });
+    const { entries } = await compare(krylovCase(source, method, 90), [ours], { repeat: 1 });
     expect(entries).toMatchObject([{ status: 'timed', iterations: 90 }]);
   });
 

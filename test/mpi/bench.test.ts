@@ -12,9 +12,9 @@ describeWith('the MPI benchmarks', obstacleTo('Open MPI'), () => {
   afterAll(() => rmSync(folder, { recursive: true }));
 
   function run(name: string, ...options: string[]) {
-    const script = fileURLToPath(new URL(`../../dist/bench/${name}.js`, import.meta.url));
+    const script = fileURLToPath(new URL('../../dist/bench/main.js', import.meta.url));
     const small = ['--matrix', 'diffusion3d:10', '--budget-ms', '0', '--out', join(folder, `${name}.json`)];
-    execFileSync(process.execPath, [script, ...small, ...options]);
+    execFileSync(process.execPath, [script, name, ...small, ...options]);
     const [json, markdown] = ['json', 'md'].map((ending) => readFileSync(join(folder, `${name}.${ending}`), 'utf8'));
     return { ...JSON.parse(json), markdown };
   }

@@ -5,7 +5,7 @@ import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { deserialize, serialize } from 'node:v8';
 import { afterAll, beforeAll, expect } from 'vitest';
-import { findLauncher, type LibraryName, LOCAL_ENVIRONMENT, launchArguments } from '../../dist/bench/mpi-launch.js';
+import { findLauncher, type LibraryName, LOCAL_ENVIRONMENT, launchArguments } from '../../dist/bench/mpi/launch.js';
 import { describeWith } from '../support/tools.js';
 
 export const LIBRARIES: LibraryName[] = ['Open MPI', 'MPICH'];

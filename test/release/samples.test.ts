@@ -5,7 +5,7 @@ import { delimiter, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { packTar } from 'modern-tar';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { findLauncher, LOCAL_ENVIRONMENT, launchArguments } from '../../dist/bench/mpi-launch.js';
+import { findLauncher, LOCAL_ENVIRONMENT, launchArguments } from '../../dist/bench/mpi/launch.js';
 import { gallery } from '../../dist/index.js';
 import { writeMatrix, writeVector } from '../../dist/io/index.js';
 import { obstacleTo } from '../mpi/jobs.js';

@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { describeOnly } from '../support/backends.js';
 
 const bench = (...words: string[]) =>
-  spawnSync(process.execPath, ['dist/bench/webgpu.js', ...words], { encoding: 'utf8' });
+  spawnSync(process.execPath, ['dist/bench/main.js', 'webgpu', ...words], { encoding: 'utf8' });
 
 describeOnly('webgpu', 'the benchmark of WebGPU', () => {
   describeOnly('cuda', 'beside CUDA', () => {

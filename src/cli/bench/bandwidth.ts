@@ -1,6 +1,6 @@
 import type { Device } from '../../device/device.js';
 import type { DType, Values } from '../../matrix/dtype.js';
-import { type Case, type Contender, contest, runnerOf } from './contest.js';
+import { type Case, type Contender, compare, runnerOf } from './compare.js';
 import { kernelValues, Seed } from './inputs.js';
 
 /** 256 MiB a vector. In f32 it is half that, which is WebGPU's default limit. */
@@ -39,7 +39,7 @@ export async function copyBandwidth(device: Device): Promise<number> {
         answer: () => to.read(),
       };
     });
-  const [entry] = (await contest(copying(dtype), [{ name: 'copy', prepare }])).entries;
+  const [entry] = (await compare(copying(dtype), [{ name: 'copy', prepare }])).entries;
   if (entry.status !== 'timed') throw new Error(`the copy bandwidth could not be measured: ${entry.reason}`);
   return entry.gbPerSecond as number;
 }

@@ -7,7 +7,7 @@ import { createSolver, type SolveResult, solve } from '../../index.js';
 import { bytesOf, type DType, epsilonOf, type Values } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import type { CsrMatrix } from '../../matrix/types.js';
-import { type Case, type Contender, contest, type Facts, runnerOf } from './contest.js';
+import { type Case, type Contender, compare, type Facts, runnerOf } from './compare.js';
 import { gallerySources, Seed, type Source } from './inputs.js';
 import { referenceProduct } from './reference.js';
 
@@ -153,5 +153,5 @@ export async function loadKernels(
   dtypes: readonly DType[],
 ): Promise<void> {
   for (const source of gallerySources(['laplacian2d:8'], dtypes))
-    await contest(cgCase(source), contenders, { repeat: 1 });
+    await compare(cgCase(source), contenders, { repeat: 1 });
 }

@@ -4,9 +4,9 @@ import { ORDERS } from '../../matrix/check.js';
 import { toBsr } from '../../matrix/convert.js';
 import type { DType, Values } from '../../matrix/dtype.js';
 import type { BsrMatrix, Order } from '../../matrix/types.js';
-import type { Case } from './contest.js';
+import type { Case } from './compare.js';
 import { matrixValues, Seed, type Source } from './inputs.js';
-import { type Coefficients, type ProductProblem, productTrial } from './product.js';
+import { type Coefficients, type ProductProblem, productWorkload } from './product.js';
 
 /** A case whose answer is y. */
 export type ProductCase = Case<ProductProblem, Values>;
@@ -39,7 +39,7 @@ const BSR_VALUES = 2 ** 26;
 
 /** A CSR matrix times a random vector. */
 export function spmvCase({ name, dtype, load }: Source, coefficients: Coefficients): ProductCase {
-  return { name, dtype, build: async () => productTrial(await load(), coefficients) };
+  return { name, dtype, build: async () => productWorkload(await load(), coefficients) };
 }
 
 /** The form of a BSR case. */
@@ -76,7 +76,7 @@ export function bsrCase(source: Source | DType, blocking: Blocking, coefficients
     dtype: standard ? source : source.dtype,
     async build() {
       const A = standard ? latticeOfBlocks(source, blocking) : toBsr(await source.load(), { blockSize, direction });
-      return productTrial(A, coefficients, randomMask(A.blockRows, maskFraction));
+      return productWorkload(A, coefficients, randomMask(A.blockRows, maskFraction));
     },
   };
 }
@@ -115,7 +115,7 @@ export function gemvCase(shape: DenseShape, coefficients: Coefficients): Product
     dtype,
     async build() {
       const values = matrixValues(dtype, rows * cols);
-      return productTrial({ format: 'dense', ...shape, ld: order === 'row' ? cols : rows, values }, coefficients);
+      return productWorkload({ format: 'dense', ...shape, ld: order === 'row' ? cols : rows, values }, coefficients);
     },
   };
 }

@@ -2,7 +2,7 @@
 import type { Device } from '../../device/device.js';
 import { bytesOf, epsilonOf, partsOf, type Values } from '../../matrix/dtype.js';
 import type { Matrix } from '../../matrix/types.js';
-import { type Contender, type Facts, runnerOf, type Trial, type Work } from './contest.js';
+import { type Contender, type Facts, runnerOf, type Work, type Workload } from './compare.js';
 import { kernelValues, Seed } from './inputs.js';
 import { referenceProduct } from './reference.js';
 
@@ -57,7 +57,11 @@ function expectation({ A, x, y, alpha, beta, mask }: ProductProblem): [expected:
 }
 
 /** Draws x and y, and works out the right answer. */
-export function productTrial(A: Matrix, coefficients: Coefficients, mask?: Int32Array): Trial<ProductProblem, Values> {
+export function productWorkload(
+  A: Matrix,
+  coefficients: Coefficients,
+  mask?: Int32Array,
+): Workload<ProductProblem, Values> {
   const { dtype, rows, cols } = A;
   const [x, y] = [kernelValues(dtype, cols, Seed.x), kernelValues(dtype, rows, Seed.y)];
   const problem = { A, x, y, alpha: coefficients.alpha, beta: coefficients.beta, mask };

@@ -6,7 +6,7 @@
  * and the inflow is what the boundary gives to the cells beside it. A wrong cell anywhere changes c.
  */
 import { epsilonOf, type Values } from '../../matrix/dtype.js';
-import type { Facts } from './contest.js';
+import type { Facts } from './compare.js';
 import type { RelaxProblem } from './relax.js';
 
 /** Frequencies down and across, as shares of the highest. The first remembers every sweep; the second sees edges. */

@@ -1,7 +1,7 @@
 /** Sweeps of weighted Jacobi on a random grid. */
 import type { Device } from '../../device/device.js';
 import { bytesOf, type DType, type Values } from '../../matrix/dtype.js';
-import { type Case, type Contender, runnerOf, type Work } from './contest.js';
+import { type Case, type Contender, runnerOf, type Work } from './compare.js';
 import { kernelValues, Seed } from './inputs.js';
 import { relaxCheck } from './relax-check.js';
 

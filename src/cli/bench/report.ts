@@ -1,7 +1,7 @@
 /** Runs a list of cases, and prints each as it ends or all of them as JSON. */
 import type { Device } from '../../device/device.js';
 import { copyBandwidth } from './bandwidth.js';
-import { type Case, type Contender, contest, type Entry, type Outcome, WARM_MS } from './contest.js';
+import { type Case, type Contender, compare, type Entry, type Outcome, WARM_MS } from './compare.js';
 import type { BenchOptions } from './options.js';
 import { type Column, figure, Table } from './table.js';
 
@@ -10,7 +10,7 @@ export interface Plan<Problem, Answer> {
   readonly benchmark: string;
   readonly devices: readonly Device[];
   readonly columns: readonly Column[];
-  readonly heats: readonly (readonly [Case<Problem, Answer>, readonly Contender<Problem, Answer>[]])[];
+  readonly benchmarks: readonly (readonly [Case<Problem, Answer>, readonly Contender<Problem, Answer>[]])[];
 }
 
 type Result = Omit<Outcome, 'entries'> & Entry & { readonly copyShare?: number };
@@ -24,13 +24,13 @@ function resultsOf({ entries, ...about }: Outcome, copyRate: number | undefined)
 
 /** Sets the exit code to 1 if any contender fails or is wrong. */
 export async function report<Problem, Answer>(plan: Plan<Problem, Answer>, options: BenchOptions): Promise<void> {
-  const { benchmark, devices, heats } = plan;
-  const table = new Table(plan.columns, Math.max(4, ...heats.map(([{ name }]) => name.length)));
+  const { benchmark, devices, benchmarks } = plan;
+  const table = new Table(plan.columns, Math.max(4, ...benchmarks.map(([{ name }]) => name.length)));
   const print = options.json ? (): void => {} : console.log;
   const results: Result[] = [];
   let copyRate: number | undefined;
-  for (const [testCase, contenders] of heats) {
-    const outcome = await contest(testCase, contenders, { ...options, warmMs: WARM_MS });
+  for (const [testCase, contenders] of benchmarks) {
+    const outcome = await compare(testCase, contenders, { ...options, warmMs: WARM_MS });
     // The heading waits for the first case, so that bad input is refused before anything is printed.
     if (results.length === 0) {
       if (benchmark !== 'cg') copyRate = await copyBandwidth(devices[0]);

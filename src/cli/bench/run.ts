@@ -53,14 +53,14 @@ export async function benchCg(matrix: string | undefined, options: BenchOptions)
   const contenders = devices.map((device) => residentCg(device.backend, device));
   if (first.backend === 'cuda') contenders.splice(1, 0, hostToHostCg('cuda+copy'));
   await loadKernels(contenders, [...new Set(sources.map(({ dtype }) => dtype))]);
-  const heats = sources.map((source) => [cgCase(source), contenders] as const);
-  await report({ benchmark: 'cg', devices, columns: SOLVE_COLUMNS, heats }, options);
+  const benchmarks = sources.map((source) => [cgCase(source), contenders] as const);
+  await report({ benchmark: 'cg', devices, columns: SOLVE_COLUMNS, benchmarks }, options);
 }
 
 async function benchSparse(benchmark: string, cases: ProductCase[], options: BenchOptions): Promise<void> {
   using device = await openDevice(options.backend, options);
-  const heats = cases.map((testCase) => [testCase, [residentProduct(device)]] as const);
-  await report({ benchmark, devices: [device], columns: PRODUCT_COLUMNS, heats }, options);
+  const benchmarks = cases.map((testCase) => [testCase, [residentProduct(device)]] as const);
+  await report({ benchmark, devices: [device], columns: PRODUCT_COLUMNS, benchmarks }, options);
 }
 
 /** `bench spmv`. */
@@ -89,10 +89,10 @@ export async function benchBsr(matrix: string | undefined, options: BsrOptions):
 export async function benchGemv(options: ProductOptions & ShapeOptions): Promise<void> {
   using device = await openDevice(options.backend, options);
   const given = shapeOf(options);
-  const heats = denseShapes(dtypesOf(options), given && [given]).map(
+  const benchmarks = denseShapes(dtypesOf(options), given && [given]).map(
     (shape) => [gemvCase(shape, options), [residentProduct(device)]] as const,
   );
-  await report({ benchmark: 'gemv', devices: [device], columns: PRODUCT_COLUMNS, heats }, options);
+  await report({ benchmark: 'gemv', devices: [device], columns: PRODUCT_COLUMNS, benchmarks }, options);
 }
 
 /** `bench relax`. */
@@ -101,8 +101,8 @@ export async function benchRelax(options: RelaxOptions): Promise<void> {
   const side = STANDARD_SIDE[device.backend];
   const [rows, cols] = shapeOf(options) ?? [side, side];
   const sweeps = options.sweeps ?? STANDARD_SWEEPS;
-  const heats = dtypesOf(options).map(
+  const benchmarks = dtypesOf(options).map(
     (dtype) => [relaxCase({ dtype, rows, cols, sweeps }), residentRelaxations(device)] as const,
   );
-  await report({ benchmark: 'relax', devices: [device], columns: RELAX_COLUMNS, heats }, options);
+  await report({ benchmark: 'relax', devices: [device], columns: RELAX_COLUMNS, benchmarks }, options);
 }

@@ -1,5 +1,5 @@
 /** The tables of `sparsolve bench`: a line for each contender of a case, printed as the case ends. */
-import type { Outcome, Timed } from './contest.js';
+import type { Outcome, Timed } from './compare.js';
 
 /** One contender of one case. */
 export interface Line extends Timed, Omit<Outcome, 'entries'> {

@@ -4,13 +4,13 @@ import { closeSync, mkdtempSync, openSync, rmSync, statSync, writeFileSync } fro
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { Command } from 'commander';
 import { figure } from '#built/cli/bench/table.js';
 import { median } from '#built/cli/report.js';
 import { positiveCount as count } from '#built/cli/values.js';
 import { Random } from '#built/gallery/random.js';
 import { encode } from '#built/io/text/encode.js';
-import { aligned } from './tables.js';
+import { aligned } from '../report/text.js';
+import type { Standalone } from '../suite.js';
 
 interface Options {
   readonly entries: number;
@@ -60,9 +60,9 @@ function readingFigures(folder: string, { entries, repeat }: Options): Figure[] 
   const python = process.env.SPARSOLVE_PYTHON ?? 'python3';
   const [large, small] = [entries, Math.round(entries / 10)].map((size) => generate(folder, size));
   const rounds = Array.from({ length: repeat + 1 }, () => ({
-    ours: run(process.execPath, beside('read-once.js'), large),
-    scipy: run(python, beside('../../bench/peers/mmread.py'), large),
-    tenth: run(process.execPath, beside('read-once.js'), small),
+    ours: run(process.execPath, beside('../children/read.js'), large),
+    scipy: run(python, beside('../../../bench/peers/mmread.py'), large),
+    tenth: run(process.execPath, beside('../children/read.js'), small),
   })).slice(1); // The first round fills the cache of files.
   if (rounds.some(({ ours, scipy }) => String(ours.checksums) !== String(scipy.checksums))) {
     throw new Error("the arrays differ from SciPy's");
@@ -90,7 +90,7 @@ function startFigure(): Figure {
     execFileSync(process.execPath, args, { env });
     return performance.now() - began;
   };
-  const rounds = Array.from({ length: STARTS }, () => [time(beside('../cli/main.js'), '--help'), time('-e', '0')]);
+  const rounds = Array.from({ length: STARTS }, () => [time(beside('../../cli/main.js'), '--help'), time('-e', '0')]);
   const [help, bare] = [0, 1].map((k) => median(rounds.map((round) => round[k])));
   return ['sparsolve --help against node -e 0', `${figure(help)} / ${figure(bare)} ms`, help / bare, 2];
 }
@@ -103,17 +103,16 @@ function main(options: Options): void {
       return [what, measured, ratio.toFixed(2), `at most ${target}`, ratio <= target ? 'met' : 'MISSED'];
     });
     console.log(aligned([['figure', 'measured', 'ratio', 'target', 'result'], ...rows]));
-  } catch (error) {
-    console.error(`error: ${(error as Error).message}`);
-    process.exitCode = 1;
   } finally {
     rmSync(folder, { recursive: true });
   }
 }
 
-new Command('node dist/bench/read.js')
-  .description('Times the Matrix Market reader and --help. SPARSOLVE_PYTHON names a Python with SciPy.')
-  .option('--entries <n>', 'entries of the file', count, 10_000_000)
-  .option('--repeat <n>', 'timed rounds, of which the median is taken', count, 5)
-  .action(main)
-  .parse();
+export const read: Standalone<Options> = {
+  title: "The Matrix Market reader beside SciPy's, and the start of the command",
+  addOptions: (command) =>
+    command
+      .option('--entries <n>', 'entries of the file', count, 10_000_000)
+      .option('--repeat <n>', 'timed rounds, of which the median is taken', count, 5),
+  run: main,
+};

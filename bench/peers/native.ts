@@ -1,9 +1,9 @@
-/** Peers in shared libraries, which run in this process on the very arrays that our side gets. See peers/peer.h. */
+/** Peers in shared libraries, which run in this process on the very arrays that our side gets. See peer.h. */
 import koffi from 'koffi';
 import type { Values } from '#built/index.js';
 import { compile, type LibraryName } from './compile.js';
 
-/** `Problem` of peers/peer.h. */
+/** `Problem` of peer.h. */
 export interface NativeProblem {
   readonly rows: number;
   readonly cols: number;

@@ -2,13 +2,16 @@
 
 import { firstChoice } from '#built/api/auto.js';
 import { type CgAnswer, type CgProblem, cgCase, residentCg, residentSolver } from '#built/cli/bench/cg.js';
-import { type Case, type Contender, contest, type Facts, runnerOf } from '#built/cli/bench/contest.js';
+import { type Case, type Contender, type Facts, runnerOf } from '#built/cli/bench/compare.js';
 import { gallerySources, type Source } from '#built/cli/bench/inputs.js';
+import { figure } from '#built/cli/bench/table.js';
 import { median } from '#built/cli/report.js';
 import { createSolver, type Device, type DeviceVector, type SolveResult } from '#built/index.js';
-import { cgPeer } from './contenders.js';
-import { Python, requirePackage } from './python.js';
-import type { Heat, Setting } from './suites.js';
+import { cgPeer } from '../peers/contenders.js';
+import { Python, requirePackage } from '../peers/python.js';
+import { type Measurement, timed } from '../report/results.js';
+import { type Benchmark, benchmarkOf, type Cells, type Comparison } from '../suite.js';
+import { convergenceCells } from './cg.js';
 
 /** A `setupMs` here is the part of the time that went into set-up. */
 export interface MultigridFacts extends Facts {
@@ -99,35 +102,51 @@ function convergedCase(source: Source): Case<CgProblem, CgAnswer> {
   return {
     ...source,
     async build() {
-      const trial = await cgCase(source).build();
+      const workload = await cgCase(source).build();
       const check = (answer: CgAnswer): Facts => {
-        const facts = trial.check(answer);
-        if (answer.updatedResidual !== undefined || (facts.trueResidual ?? 1) <= 1.1 * trial.problem.rtol) return facts;
+        const facts = workload.check(answer);
+        if (answer.updatedResidual !== undefined || (facts.trueResidual ?? 1) <= 1.1 * workload.problem.rtol)
+          return facts;
         throw new Error(`wrong result: the true residual is ${facts.trueResidual?.toExponential(1)}`);
       };
-      return { ...trial, check };
+      return { ...workload, check };
     },
   };
 }
 
-function heats(names: string[], contenders: Side[]): Heat[] {
-  return gallerySources(names, ['f64']).map((source) => ({
-    ...source,
-    run: (timing) => contest(convergedCase(source), contenders, timing),
-  }));
+function benchmarks(names: string[], contenders: Side[]): Benchmark[] {
+  return gallerySources(names, ['f64']).map((source) => benchmarkOf(convergedCase(source), contenders));
 }
 
-export function multigridHeats({ device }: Setting): Heat[] {
-  const ours = [setUpAndSolve(device), residentSolver('sparsolve-again', device, AMG)];
-  if (device.backend === 'cpu') return heats(BESIDE_PEERS.cpu, [...ours, pyamg]);
-  return heats(BESIDE_PEERS.cuda, [...ours, cgPeer('library', ['cuda-cg.cu', 'library'])]);
+const ours = (device: Device): Side[] => [setUpAndSolve(device), residentSolver('sparsolve-again', device, AMG)];
+
+function cells(measurement: Measurement): Cells {
+  const facts = timed<MultigridFacts>(measurement, 'sparsolve');
+  return {
+    ...convergenceCells(measurement),
+    Levels: facts?.levels?.toString(),
+    Complexity: figure(facts?.operatorComplexity),
+    'Bytes over CSR': figure(facts?.hierarchyShare),
+    'auto takes': facts?.chosen,
+    'Set-up': figure(facts?.setupMs),
+    "PyAMG's set-up": figure(timed(measurement, 'PyAMG')?.setupMs),
+  };
 }
 
-export function multigridSizeHeats({ device }: Setting): Heat[] {
-  const ours = [
-    setUpAndSolve(device),
-    residentSolver('sparsolve-again', device, AMG),
-    residentCg('sparsolve-jacobi', device),
-  ];
-  return heats(device.backend === 'cpu' ? CPU_SIZES : SIZES, ours);
-}
+export const multigrid: Comparison = {
+  title: 'CG with multigrid, set-up included',
+  libraries: { cuda: ['cuda-cg.cu'], cpu: [] },
+  benchmarks: ({ device }) =>
+    device.backend === 'cpu'
+      ? benchmarks(BESIDE_PEERS.cpu, [...ours(device), pyamg])
+      : benchmarks(BESIDE_PEERS.cuda, [...ours(device), cgPeer('library', ['cuda-cg.cu', 'library'])]),
+  cells,
+};
+
+export const multigridSizes: Comparison = {
+  title: 'CG with multigrid at every size, beside our own Jacobi',
+  libraries: { cuda: [], cpu: [] },
+  benchmarks: ({ device }) =>
+    benchmarks(device.backend === 'cpu' ? CPU_SIZES : SIZES, [...ours(device), residentCg('sparsolve-jacobi', device)]),
+  cells,
+};

@@ -2,8 +2,8 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { SOURCES } from './compile.js';
-import { RTOL, type Runs, type Sample } from './mpi-runs.js';
+import { SOURCES } from '../peers/compile.js';
+import { RTOL, type Runs, type Sample } from './runs.js';
 
 /** What starts a matrix and a vector in PETSc's binary files, which are big-endian. */
 const MATRIX_CLASS = 1211216;

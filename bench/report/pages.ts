@@ -1,14 +1,13 @@
-/** What the docs show of the committed results. Run as a program, it rewrites them. */
+/** What the docs show of the committed results. */
 import { readFileSync, writeFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import { chart, type Strip } from './chart.js';
 import type { Measurement } from './results.js';
-import type { SuiteName } from './suites.js';
-import { markdownTable, sections } from './tables.js';
+import { sections } from './tables.js';
 import { against, targetTable } from './targets.js';
-import { speedOf, type WebGpuResults, type Work, webgpuCases, webgpuVerdicts } from './webgpu-report.js';
+import { markdownTable } from './text.js';
+import { speedOf, type WebGpuResults, type Work, webgpuCases, webgpuVerdicts } from './webgpu.js';
 
-const ROOT = new URL('../../', import.meta.url);
+const ROOT = new URL('../../../', import.meta.url);
 
 /** The page is written from this heading on. */
 const FIRST_HEADING = '## Targets';
@@ -18,7 +17,7 @@ const read = (path: string): string => readFileSync(new URL(path, ROOT), 'utf8')
 function chartOf(measurements: readonly Measurement[], webgpu: WebGpuResults): string {
   const on =
     (backend: string) =>
-    (work: string, suites: SuiteName[], peer: string, contenders: string[]): Strip => {
+    (work: string, suites: string[], peer: string, contenders: string[]): Strip => {
       const cases = measurements.filter((m) => m.backend === backend && suites.includes(m.suite));
       return { work, peer, speeds: cases.flatMap((m) => against(contenders)[1](m) ?? []) };
     };
@@ -72,7 +71,7 @@ export function pages(): Record<string, string> {
     markdownTable([...targetTable(measurements), ...webgpuVerdicts(webgpu.results)]),
     ...sections(measurements),
     '## WebGPU beside CUDA, in f32',
-    `\`node dist/bench/webgpu.js\`, through Dawn and Vulkan, on ${webgpu.hardware.webgpu}.`,
+    `\`npm run bench -- webgpu\`, through Dawn and Vulkan, on ${webgpu.hardware.webgpu}.`,
     markdownTable(webgpuCases(webgpu.results)),
   ];
   const [prose] = read('docs/benchmarks.md').split(`\n${FIRST_HEADING}\n`);
@@ -82,6 +81,6 @@ export function pages(): Record<string, string> {
   };
 }
 
-if (fileURLToPath(import.meta.url) === process.argv[1]) {
+export function writePages(): void {
   for (const [path, text] of Object.entries(pages())) writeFileSync(new URL(path, ROOT), text);
 }

@@ -1,11 +1,14 @@
 /** BiCGSTAB and GMRES with Jacobi. Every contender does the same iterations, too few to converge. */
 import { type CgAnswer, type CgProblem, cgCase, residentSolver, WARM_ITERATIONS } from '#built/cli/bench/cg.js';
-import { type Case, type Contender, contest, type Facts, runnerOf, Skip } from '#built/cli/bench/contest.js';
+import { type Case, type Contender, type Facts, runnerOf, Skip } from '#built/cli/bench/compare.js';
 import { gallerySources, type Source } from '#built/cli/bench/inputs.js';
+import { figure } from '#built/cli/bench/table.js';
 import { type CsrMatrix, diagonal, type Values } from '#built/index.js';
-import { cgPeer } from './contenders.js';
-import { Python, type PythonPackage, requirePackage } from './python.js';
-import type { Heat, Setting } from './suites.js';
+import { cgPeer } from '../peers/contenders.js';
+import { Python, type PythonPackage, requirePackage } from '../peers/python.js';
+import { timed } from '../report/results.js';
+import { type Benchmark, benchmarkOf, type Comparison, type RunContext } from '../suite.js';
+import { iterationCells } from './cg.js';
 
 type Method = 'bicgstab' | 'gmres';
 
@@ -31,11 +34,11 @@ export function krylovCase(source: Source, method: Method, iterations: number): 
     name: `${source.name} ${method}`,
     dtype: source.dtype,
     async build() {
-      const trial = await cgCase(source, iterations).build();
+      const workload = await cgCase(source, iterations).build();
       let first: number | undefined;
       const check = (answer: CgAnswer): Facts => {
         if (answer.iterations !== iterations) throw new Error(`did ${answer.iterations} of ${iterations} iterations`);
-        const facts = trial.check(answer);
+        const facts = workload.check(answer);
         const { trueResidual = Number.NaN } = facts;
         const found = `wrong result: the true residual is ${trueResidual.toExponential(1)}`;
         if (!(trueResidual <= MOST_RESIDUAL[method])) throw new Error(`${found}, above ${MOST_RESIDUAL[method]}`);
@@ -45,7 +48,7 @@ export function krylovCase(source: Source, method: Method, iterations: number): 
         }
         return facts;
       };
-      return { ...trial, check };
+      return { ...workload, check };
     },
   };
 }
@@ -100,11 +103,11 @@ export class PythonSolvers implements Disposable {
   }
 }
 
-export function krylovHeats({ device, keep }: Setting): Heat[] {
+function benchmarks({ device, keep }: RunContext): Benchmark[] {
   const onGpu = device.backend === 'cuda';
   const python = keep(new PythonSolvers(onGpu ? 'CuPy' : 'SciPy'));
   return GRIDS[onGpu ? 'cuda' : 'cpu'].flatMap(([side, iterations]) =>
-    (['bicgstab', 'gmres'] as const).map((method): Heat => {
+    (['bicgstab', 'gmres'] as const).map((method): Benchmark => {
       const [source] = gallerySources([`convection2d:${side}`], ['f64']);
       const testCase = krylovCase(source, method, iterations);
       const restart = method === 'gmres' ? RESTART : undefined;
@@ -114,7 +117,17 @@ export function krylovHeats({ device, keep }: Setting): Heat[] {
         // CuPy 14.0 has no BiCGSTAB.
         ...(onGpu && method === 'bicgstab' ? [cgPeer('library', ['cuda-bicgstab.cu', 'library'])] : []),
       ];
-      return { name: testCase.name, dtype: 'f64', run: (timing) => contest(testCase, contenders, timing) };
+      return benchmarkOf(testCase, contenders);
     }),
   );
 }
+
+export const krylov: Comparison = {
+  title: 'BiCGSTAB and GMRES(30) with Jacobi, for a fixed number of iterations',
+  libraries: { cuda: ['cuda-bicgstab.cu'], cpu: [] },
+  benchmarks,
+  cells(measurement) {
+    const ours = timed(measurement, 'sparsolve');
+    return { ...iterationCells(measurement), 'An iteration': figure(ours?.iterations && ours.ms / ours.iterations) };
+  },
+};

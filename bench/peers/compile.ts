@@ -6,7 +6,7 @@ import { cpus } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { Skip } from '#built/cli/bench/contest.js';
+import { Skip } from '#built/cli/bench/compare.js';
 
 export type LibraryName =
   | 'cuda-bicgstab.cu'
@@ -17,8 +17,8 @@ export type LibraryName =
   | 'eigen.cpp'
   | 'loop.cpp';
 
-export const SOURCES = fileURLToPath(new URL('../../bench/peers/', import.meta.url));
-const CACHE = fileURLToPath(new URL('../../build/peers/', import.meta.url));
+export const SOURCES = fileURLToPath(new URL('../../../bench/peers/', import.meta.url));
+const CACHE = fileURLToPath(new URL('../../../build/peers/', import.meta.url));
 
 /** A header of one of these being absent is a missing package, not a fault of the peer. */
 const MISSING_HEADER = /(Eigen\/\w+|cusparse\.h|cublas_v2\.h)(: No such file|' file not found)/;

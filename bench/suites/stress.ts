@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { dirname } from 'node:path';
-import { Command, Option } from 'commander';
+import { Option } from 'commander';
 import { figure } from '#built/cli/bench/table.js';
 import { median } from '#built/cli/report.js';
 import { randomValues } from '#built/gallery/random.js';
@@ -15,7 +15,8 @@ import {
   type SolverOptions,
   type Values,
 } from '#built/index.js';
-import { aligned } from './tables.js';
+import { aligned } from '../report/text.js';
+import type { Standalone } from '../suite.js';
 
 interface Options {
   readonly backend: Device['backend'];
@@ -191,10 +192,12 @@ async function main(options: Options): Promise<void> {
   writeFileSync(out, `${JSON.stringify(record, null, 2)}\n`);
 }
 
-await new Command('stress')
-  .description('Measures how long an abort can take and, on the CPU, what four threads for each core cost.')
-  .addOption(new Option('--backend <name>', 'the back end').choices(['cpu', 'cuda', 'webgpu']).default('cpu'))
-  .option('--tiny', 'small systems, to check that it runs')
-  .option('--out <file>', 'the JSON file (default: build/stress-BACKEND.json)')
-  .action(main)
-  .parseAsync();
+export const stress: Standalone<Options> = {
+  title: 'How long an abort can take and, on the CPU, what four threads for each core cost',
+  addOptions: (command) =>
+    command
+      .addOption(new Option('--backend <name>', 'the back end').choices(['cpu', 'cuda', 'webgpu']).default('cpu'))
+      .option('--tiny', 'small systems, to check that it runs')
+      .option('--out <file>', 'the JSON file (default: build/stress-BACKEND.json)'),
+  run: main,
+};

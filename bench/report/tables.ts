@@ -1,74 +1,34 @@
 /** Measurements as text: a line for each case while the benchmark runs, and Markdown for the docs. */
-import type { Entry, Timed } from '#built/cli/bench/contest.js';
-import { figure, percent } from '#built/cli/bench/table.js';
-import type { MultigridFacts } from './multigrid.js';
+import type { Entry } from '#built/cli/bench/compare.js';
+import { figure } from '#built/cli/bench/table.js';
+import type { Comparison } from '../suite.js';
+import { COMPARISONS } from '../suites.js';
 import { type Measurement, timed } from './results.js';
-import { SUITES } from './suites.js';
 import { targetTable } from './targets.js';
+import { markdownTable } from './text.js';
 
 /** Peers whose iterations differ from ours by more than this share have theirs shown. */
 const NOTABLE_DIFFERENCE = 0.1;
 
-/** A time and, for a peer, how many times ours it is. */
+const suiteOf = ({ suite }: Measurement): Comparison => COMPARISONS.get(suite) as Comparison;
+
+/** A time and, for a peer, how many times ours it is. What follows a + in its name says which work both do. */
 function timeCell(measurement: Measurement, entry: Entry): string {
   if (entry.status !== 'timed') return entry.status === 'failed' ? 'FAILED' : 'skipped';
-  const ours = timed(measurement, entry.contender.endsWith('+copy') ? 'sparsolve+copy' : 'sparsolve');
+  const ours = timed(measurement, `sparsolve${/\+.*/.exec(entry.contender) ?? ''}`);
   if (!ours || entry.contender.startsWith('sparsolve')) return figure(entry.ms);
   const differs = Math.abs((entry.iterations ?? 1) / (ours.iterations ?? 1) - 1) > NOTABLE_DIFFERENCE;
   return `${figure(entry.ms)} (${figure(entry.ms / ours.ms)}×${differs ? `, ${entry.iterations} iterations` : ''})`;
 }
 
-/** What is shown of our solve. */
-function solveCells(
-  measurement: Measurement,
-  ours: (Timed & MultigridFacts) | undefined,
-): Record<string, string | undefined> {
-  const result = { Iterations: ours?.iterations?.toString(), 'True residual': ours?.trueResidual?.toExponential(1) };
-  const { suite } = measurement;
-  if (ours?.levels) {
-    return {
-      ...result,
-      Levels: ours.levels.toString(),
-      Complexity: figure(ours.operatorComplexity),
-      'Bytes over CSR': figure(ours.hierarchyShare),
-      'auto takes': ours.chosen,
-      'Set-up': figure(ours.setupMs),
-      "PyAMG's set-up": figure(timed(measurement, 'PyAMG')?.setupMs),
-    };
-  }
-  if (suite === 'auto') {
-    return {
-      Attempts: ours?.attempts?.join(', '),
-      Status: ours?.ending,
-      ...result,
-      "SciPy's iterations": ours?.scipyIterations?.toString(),
-      'First call': figure(ours?.firstMs),
-    };
-  }
-  return {
-    Path: ours?.path === 'on-chip' ? ours.path : ours?.layout,
-    ...result,
-    'Set-up': figure(ours?.setupMs),
-    ...(suite === 'krylov' && { 'An iteration': figure(ours?.iterations && ours.ms / ours.iterations) }),
-  };
-}
-
 /** The cells of a case, by the titles of their columns. */
 function cellsOf(measurement: Measurement): Record<string, string> {
-  const { copyGbPerSecond, entries } = measurement;
-  const ours = timed(measurement, 'sparsolve');
-  const about: Record<string, string | undefined> = copyGbPerSecond
-    ? {
-        Layout: ours?.layout,
-        'GB/s': figure(ours?.gbPerSecond),
-        'Of copy': percent(ours?.gbPerSecond && ours.gbPerSecond / copyGbPerSecond),
-      }
-    : solveCells(measurement, ours);
+  const about = suiteOf(measurement).cells(measurement);
   return Object.fromEntries([
     ['Case', measurement.case],
     ['Type', measurement.dtype],
     ...Object.entries(about).map(([title, text]) => [title, text ?? '']),
-    ...entries.map((entry) => [entry.contender, timeCell(measurement, entry)]),
+    ...measurement.entries.map((entry) => [entry.contender, timeCell(measurement, entry)]),
   ]);
 }
 
@@ -106,22 +66,6 @@ export class Log {
   }
 }
 
-export function aligned(rows: string[][]): string {
-  const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
-  return rows
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(widths[column]))
-        .join('  ')
-        .trimEnd(),
-    )
-    .join('\n');
-}
-
-export function markdownTable([titles, ...rows]: string[][]): string {
-  return [titles, titles.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n');
-}
-
 function section(measurements: readonly Measurement[]): string[] {
   const [{ suite, backend, copyGbPerSecond }] = measurements;
   const rows = measurements.map(cellsOf);
@@ -131,7 +75,7 @@ function section(measurements: readonly Measurement[]): string[] {
   ].join('; ');
   const copy = copyGbPerSecond ? ` A copy moves ${figure(copyGbPerSecond)} GB/s.` : '';
   return [
-    `## ${SUITES[suite].title} (${backend})`,
+    `## ${suiteOf(measurements[0]).title} (${backend})`,
     `\`npm run bench -- ${suite} --backend ${backend}\` on ${hardware}.${copy}`,
     markdownTable([titles, ...rows.map((row) => titles.map((title) => row[title] ?? ''))]),
     ...remarksOf(measurements),
@@ -141,7 +85,7 @@ function section(measurements: readonly Measurement[]): string[] {
 /** The paragraphs of a section for each suite and back end. */
 export function sections(measurements: readonly Measurement[]): string[] {
   const groups = ['cuda', 'cpu'].flatMap((backend) =>
-    Object.keys(SUITES).map((suite) => measurements.filter((m) => m.backend === backend && m.suite === suite)),
+    [...COMPARISONS.keys()].map((suite) => measurements.filter((m) => m.backend === backend && m.suite === suite)),
   );
   return groups.filter((group) => group.length > 0).flatMap(section);
 }

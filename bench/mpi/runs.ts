@@ -1,21 +1,23 @@
 /** What the MPI benchmarks share: their options, their runs, each with its answer checked, and their output. */
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { availableParallelism, cpus, tmpdir } from 'node:os';
+import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { Command, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { count } from '#built/cli/values.js';
 import { randomValues } from '#built/gallery/random.js';
 import { type CsrMatrix, gallery, type Values } from '#built/index.js';
 import { readVector } from '#built/io/index.js';
-import { findLauncher, type LibraryName, LOCAL_ENVIRONMENT, launchArguments } from './mpi-launch.js';
+import { hostAndDate } from '../report/results.js';
+import { markdownTable } from '../report/text.js';
+import { findLauncher, type LibraryName, LOCAL_ENVIRONMENT, launchArguments } from './launch.js';
 
 /** The tolerance of every contender. */
 export const RTOL = 1e-8;
 
 /** Without `threads`, the process is a rank. */
-export interface Order {
+export interface Request {
   readonly name: string;
   readonly threads?: number;
   readonly rtol: number;
@@ -33,7 +35,7 @@ export interface Sample {
   readonly sumMicroseconds?: number;
 }
 
-/** What `commandFor` parses. */
+/** What `addSharedOptions` declares. */
 export interface Options {
   readonly matrix: string;
   readonly library: LibraryName;
@@ -42,16 +44,15 @@ export interface Options {
 }
 
 /** The options that both benchmarks have. `out` is the default path of the results. */
-export function commandFor(description: string, out: string): Command {
-  return new Command()
-    .description(description)
+export function addSharedOptions(command: Command, out: string): Command {
+  return command
     .option('--matrix <name>', 'a definite gallery matrix', 'diffusion3d:100')
     .addOption(new Option('--library <name>', 'the MPI library').choices(['Open MPI', 'MPICH']).default('Open MPI'))
     .option('--budget-ms <n>', 'each run solves again until this is spent', count, 1500)
     .option('--out <file.json>', 'the results; their table goes beside them, as .md', out);
 }
 
-const ONCE = fileURLToPath(new URL('./mpi-once.js', import.meta.url));
+const ONCE = fileURLToPath(new URL('../children/mpi.js', import.meta.url));
 
 /** One system, and a scratch folder for the runs that solve it. */
 export class Runs implements Disposable {
@@ -83,10 +84,10 @@ export class Runs implements Disposable {
 
   async ours(how: { ranks?: number; threads?: number }): Promise<Sample> {
     const { matrix: name, budgetMs } = this.options;
-    const order: Order = { name, threads: how.threads, rtol: RTOL, budgetMs, solution: join(this.folder, 'x.npy') };
-    const sample = this.json<Sample>([process.execPath, ONCE, JSON.stringify(order)], how.ranks);
-    this.check((await readVector(order.solution)).values);
-    rmSync(order.solution);
+    const request: Request = { name, threads: how.threads, rtol: RTOL, budgetMs, solution: join(this.folder, 'x.npy') };
+    const sample = this.json<Sample>([process.execPath, ONCE, JSON.stringify(request)], how.ranks);
+    this.check((await readVector(request.solution)).values);
+    rmSync(request.solution);
     return sample;
   }
 
@@ -107,18 +108,10 @@ export class Runs implements Disposable {
   /** Writes the results as JSON and the rows, the first of which is the heading, as Markdown, and prints the latter. */
   save(results: object, rows: readonly (readonly (string | number)[])[], notes: readonly string[] = []): void {
     const { matrix, library, out } = this.options;
-    const host = `${cpus()[0]?.model.trim()}, ${availableParallelism()} cores, Node ${process.versions.node}`;
-    const date = new Date().toISOString().slice(0, 10);
+    const { host, date } = hostAndDate();
     const about = { matrix, rows: this.A.rows, nnz: this.A.colIdx.length, rtol: RTOL, library, host, date };
-    const table = rows
-      .toSpliced(
-        1,
-        0,
-        rows[0].map(() => '---'),
-      )
-      .map((cells) => `| ${cells.join(' | ')} |`);
     const title = `\`${matrix}\`, CG with Jacobi, \`f64\`, rtol ${RTOL}, ${library}, on ${host}.`;
-    const markdown = `${[title, table.join('\n'), ...notes].join('\n\n')}\n`;
+    const markdown = `${[title, markdownTable(rows.map((cells) => cells.map(String))), ...notes].join('\n\n')}\n`;
     mkdirSync(dirname(out), { recursive: true });
     writeFileSync(out, `${JSON.stringify({ ...about, ...results }, null, 1)}\n`);
     writeFileSync(`${out.replace(/\.json$/, '')}.md`, markdown);

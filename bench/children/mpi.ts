@@ -1,19 +1,19 @@
 /**
  * One side of the MPI benchmarks, in processes of its own so that the peak of memory is its alone: CG with Jacobi on a
- * gallery matrix, as a rank or with threads. It takes its `Order` as JSON, and prints a `Sample`.
+ * gallery matrix, as a rank or with threads. It takes its `Request` as JSON, and prints a `Sample`.
  */
 import { openWorld } from '#built/distributed/index.js';
 import type { Team } from '#built/distributed/team.js';
 import { doubles, type Wire } from '#built/distributed/wire.js';
 import { randomValues } from '#built/gallery/random.js';
 import { createSolver, gallery, type SolveResult, type Values } from '#built/index.js';
-import type { Order, Sample } from './mpi-runs.js';
+import type { Request, Sample } from '../mpi/runs.js';
 import { peakBytes } from './peak.js';
 
 const WARM_ITERATIONS = 30;
 const TIMED_SUMS = 2000;
 
-const { name, threads, rtol, budgetMs, solution }: Order = JSON.parse(process.argv[2]);
+const { name, threads, rtol, budgetMs, solution }: Request = JSON.parse(process.argv[2]);
 const options = { method: 'cg', preconditioner: 'jacobi', backend: 'cpu', threads: threads ?? 1, rtol } as const;
 
 type Solve = (settings: { maxIterations?: number; out: Values }) => Promise<SolveResult>;

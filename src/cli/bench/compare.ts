@@ -13,15 +13,6 @@ export interface Facts {
   readonly memoryShare?: number;
   /** Blocks taken from the device's pool by the solves after the first. */
   readonly allocations?: number;
-  /** The method and preconditioner of each attempt of a solve, in order. */
-  readonly attempts?: readonly string[];
-  /** The status of a solve. */
-  readonly ending?: string;
-  /** The time of the first call, which nothing has warmed up. */
-  readonly firstMs?: number;
-  /** What the matrix is like, and the iterations that SciPy took, as recorded beside a real matrix. */
-  readonly kind?: string;
-  readonly scipyIterations?: number;
 }
 
 /** A contender that has been set up for a problem. */
@@ -51,7 +42,7 @@ export interface Work {
 }
 
 /** A case's inputs, and the check of an answer. */
-export interface Trial<Problem, Answer> {
+export interface Workload<Problem, Answer> {
   readonly problem: Problem;
   readonly size: { readonly rows: number; readonly cols: number; readonly nnz?: number };
   /** A solve has none, and so no rates. */
@@ -65,7 +56,7 @@ export interface Case<Problem, Answer> {
   readonly name: string;
   readonly dtype: DType;
   /** Generates the inputs. */
-  build(): Promise<Trial<Problem, Answer>>;
+  build(): Promise<Workload<Problem, Answer>>;
 }
 
 /** A contender whose answer was right. */
@@ -130,8 +121,8 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** One contender's way through a case. After its first error it sits out the rest. */
-class Lane<Problem, Answer> {
+/** Takes one contender's samples of a case. After its first error it takes no more. */
+class Sampler<Problem, Answer> {
   readonly #samples: number[] = [];
   #runner: Runner<Answer> | undefined;
   #dropped: Untimed | undefined;
@@ -140,13 +131,13 @@ class Lane<Problem, Answer> {
 
   constructor(
     private readonly contender: Contender<Problem, Answer>,
-    private readonly trial: Trial<Problem, Answer>,
+    private readonly workload: Workload<Problem, Answer>,
   ) {}
 
   async prepare(warmMs: number): Promise<void> {
     await this.#attempt(async () => {
       const start = performance.now();
-      const runner = await this.contender.prepare(this.trial.problem);
+      const runner = await this.contender.prepare(this.workload.problem);
       this.#setupMs = performance.now() - start;
       this.#runner = runner;
       const warm = runner.warm ?? ((): Promise<void> => runner.run(1));
@@ -165,7 +156,7 @@ class Lane<Problem, Answer> {
 
   async entry(): Promise<Entry> {
     return this.#attempt<Timed>(async () => {
-      const { work, check } = this.trial;
+      const { work, check } = this.workload;
       const facts = { ...check(await this.#ready.answer()), ...this.#ready.facts?.() };
       const ms = median(this.#samples);
       const rates = work && { gflops: work.flops / ms / 1e6, gbPerSecond: work.bytes / ms / 1e6 };
@@ -203,25 +194,25 @@ class Lane<Problem, Answer> {
 }
 
 /** Sets all contenders up, samples them in turns, and checks their answers. */
-export async function contest<Problem, Answer>(
+export async function compare<Problem, Answer>(
   { name, dtype, build }: Case<Problem, Answer>,
   contenders: readonly Contender<Problem, Answer>[],
   { repeat, budgetMs = DEFAULT_BUDGET_MS, sampleMs = SAMPLE_MS, warmMs = 0 }: Timing = {},
 ): Promise<Outcome> {
-  const trial = await build();
-  const lanes = contenders.map((contender) => new Lane(contender, trial));
+  const workload = await build();
+  const samplers = contenders.map((contender) => new Sampler(contender, workload));
   try {
-    for (const lane of lanes) await lane.prepare(warmMs);
+    for (const sampler of samplers) await sampler.prepare(warmMs);
     const deadline = repeat === undefined ? performance.now() + budgetMs : Infinity;
     for (let round = 0; round < (repeat ?? DEFAULT_SAMPLES); round++) {
-      for (const lane of lanes) await lane.sample(sampleMs);
+      for (const sampler of samplers) await sampler.sample(sampleMs);
       if (performance.now() > deadline) break;
     }
     const entries: Entry[] = [];
-    for (const lane of lanes) entries.push(await lane.entry());
-    return { case: name, dtype, ...trial.size, entries };
+    for (const sampler of samplers) entries.push(await sampler.entry());
+    return { case: name, dtype, ...workload.size, entries };
   } finally {
-    for (const lane of lanes) lane.dispose();
+    for (const sampler of samplers) sampler.dispose();
   }
 }
 

@@ -1,5 +1,5 @@
-/** SciPy's BSR product, in a child process that receives the arrays through a pipe. See peers/bsr.py. */
-import { type Contender, runnerOf, Skip } from '#built/cli/bench/contest.js';
+/** SciPy's BSR product, in a child process that receives the arrays through a pipe. See bsr.py. */
+import { type Contender, runnerOf, Skip } from '#built/cli/bench/compare.js';
 import type { ProductProblem } from '#built/cli/bench/product.js';
 import type { BsrMatrix, Values } from '#built/index.js';
 import { Python, requirePackage } from './python.js';

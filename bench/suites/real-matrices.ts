@@ -3,12 +3,15 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { SolverOptions } from '#built/api/options.js';
 import { norm } from '#built/cli/bench/cg.js';
-import { type Case, type Contender, contest, type Facts, runnerOf, Skip } from '#built/cli/bench/contest.js';
+import { type Case, type Contender, compare, type Facts, runnerOf, Skip } from '#built/cli/bench/compare.js';
 import { referenceProduct } from '#built/cli/bench/reference.js';
+import { figure } from '#built/cli/bench/table.js';
 import { type CsrMatrix, type SolveResult, solve, toCsr } from '#built/index.js';
 import { readMatrix } from '#built/io/index.js';
 import { partsOf } from '#built/matrix/dtype.js';
-import type { Heat } from './suites.js';
+import { timed } from '../report/results.js';
+import { type Benchmark, type Comparison, skipped } from '../suite.js';
+import { convergenceCells } from './cg.js';
 
 /** A matrix's entry in expected.json. A method on which SciPy failed has null. */
 interface Expected {
@@ -16,6 +19,18 @@ interface Expected {
   readonly field: string;
   readonly maxIterations?: number;
   readonly solvers?: Record<string, { readonly iterations: number; readonly trueRelRes: number } | null>;
+}
+
+export interface RealMatrixFacts extends Facts {
+  /** The method and preconditioner of each attempt of a solve, in order. */
+  readonly attempts?: readonly string[];
+  /** The status of a solve. */
+  readonly ending?: string;
+  /** The time of the first call, which nothing has warmed up. */
+  readonly firstMs?: number;
+  /** What the matrix is like, and the iterations that SciPy took, as recorded beside a real matrix. */
+  readonly kind?: string;
+  readonly scipyIterations?: number;
 }
 
 interface System {
@@ -26,7 +41,7 @@ interface System {
 const RTOL = 1e-8;
 
 /** Five times the target. A singular matrix can keep every method busy for minutes. */
-const PATIENCE_SECONDS = 10;
+const LIMIT_SECONDS = 10;
 
 /** Our options for each of SciPy's entries. */
 const COMPARED = {
@@ -37,7 +52,7 @@ const COMPARED = {
 } as const;
 
 /** Throws unless the result tells the truth about x, to within the rounding of a product. */
-export function checkResult({ A, b }: System, result: SolveResult, rtol = RTOL): Facts {
+export function checkResult({ A, b }: System, result: SolveResult, rtol = RTOL): RealMatrixFacts {
   const { x, converged, status, iterations, residual, attempts } = result;
   const { sums, sizes } = referenceProduct(A, x);
   const trueResidual = norm(sums.map((sum, k) => sum - b[k])) / norm(b);
@@ -56,10 +71,10 @@ function oneCall(kind: string, options?: SolverOptions): Contender<System, Solve
   const prepare: Contender<System, SolveResult>['prepare'] = ({ A, b }) =>
     runnerOf(async () => {
       const began = performance.now();
-      const signal = options ? undefined : AbortSignal.timeout(1000 * PATIENCE_SECONDS);
+      const signal = options ? undefined : AbortSignal.timeout(1000 * LIMIT_SECONDS);
       let result = await solve(A, b, { ...options, signal }).catch((error: unknown) => {
         if (!signal?.aborted) throw error;
-        throw new (kind === 'graph' ? Skip : Error)(`still running after ${PATIENCE_SECONDS} s`);
+        throw new (kind === 'graph' ? Skip : Error)(`still running after ${LIMIT_SECONDS} s`);
       });
       const firstMs = performance.now() - began;
       return {
@@ -68,13 +83,19 @@ function oneCall(kind: string, options?: SolverOptions): Contender<System, Solve
           for (let k = 0; k < times; k++) result = await solve(A, b, options);
         },
         answer: async () => result,
-        facts: () => ({ firstMs }),
+        facts: (): RealMatrixFacts => ({ firstMs }),
       };
     });
   return { name: 'sparsolve', prepare };
 }
 
-function heatOf(name: string, path: string, { kind, field }: Expected, options?: SolverOptions, facts?: Facts): Heat {
+function benchmarkOf(
+  name: string,
+  path: string,
+  { kind, field }: Expected,
+  options?: SolverOptions,
+  facts?: RealMatrixFacts,
+): Benchmark {
   const dtype = field === 'complex' ? 'c128' : 'f64';
   const build: Case<System, SolveResult>['build'] = async () => {
     const A = toCsr(await readMatrix(path, { dtype }));
@@ -91,15 +112,14 @@ function heatOf(name: string, path: string, { kind, field }: Expected, options?:
   return {
     name,
     dtype,
-    run: (timing) => contest({ name, dtype, build }, [oneCall(kind, options)], { repeat: timing.repeat ?? repeat }),
+    run: (timing) => compare({ name, dtype, build }, [oneCall(kind, options)], { repeat: timing.repeat ?? repeat }),
   };
 }
 
-export function autoHeats(): Heat[] {
+function benchmarks(): Benchmark[] {
   const folder = process.env.SPARSOLVE_MATRICES;
   if (!folder || !existsSync(join(folder, 'expected.json'))) {
-    const reason = 'SPARSOLVE_MATRICES must name a folder that holds expected.json';
-    return [{ name: 'real matrices', dtype: 'f64', run: () => Promise.reject(new Skip(reason)) }];
+    return [skipped('real matrices', 'SPARSOLVE_MATRICES must name a folder that holds expected.json')];
   }
   const listed: Record<string, Expected> = JSON.parse(readFileSync(join(folder, 'expected.json'), 'utf8'));
   const matrices = Object.entries(listed).map(([file, expected]) => {
@@ -112,10 +132,33 @@ export function autoHeats(): Heat[] {
       // Where SciPy claimed success above the tolerance, we go as far as it really went.
       const stops = { rtol: Math.max(RTOL, scipy.trueRelRes), maxIterations: expected.maxIterations };
       const options = { ...choice, ...stops, backend: 'cpu' } as const;
-      return heatOf(`${name} ${choice.preconditioner === 'amg' ? 'amg' : choice.method}`, path, expected, options, {
-        scipyIterations: scipy.iterations,
-      });
+      return benchmarkOf(
+        `${name} ${choice.preconditioner === 'amg' ? 'amg' : choice.method}`,
+        path,
+        expected,
+        options,
+        {
+          scipyIterations: scipy.iterations,
+        },
+      );
     }),
   );
-  return [...matrices.map(({ name, path, expected }) => heatOf(name, path, expected)), ...compared];
+  return [...matrices.map(({ name, path, expected }) => benchmarkOf(name, path, expected)), ...compared];
 }
+
+export const realMatrices: Comparison = {
+  title:
+    'Real matrices, on all cores: with no options, and with a named method beside the iterations of SciPy or PyAMG',
+  libraries: { cpu: [] },
+  benchmarks,
+  cells(measurement) {
+    const ours = timed<RealMatrixFacts>(measurement, 'sparsolve');
+    return {
+      Attempts: ours?.attempts?.join(', '),
+      Status: ours?.ending,
+      ...convergenceCells(measurement),
+      "SciPy's iterations": ours?.scipyIterations?.toString(),
+      'First call': figure(ours?.firstMs),
+    };
+  },
+};

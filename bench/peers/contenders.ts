@@ -1,6 +1,6 @@
 /** The native peers, as contenders in the cases of `sparsolve bench`. They take real types, α = 1 and β = 0. */
 import { type CgAnswer, type CgProblem, WARM_ITERATIONS } from '#built/cli/bench/cg.js';
-import { type Contender, type Runner, runnerOf, Skip } from '#built/cli/bench/contest.js';
+import { type Contender, type Runner, runnerOf, Skip } from '#built/cli/bench/compare.js';
 import type { ProductProblem } from '#built/cli/bench/product.js';
 import type { RelaxProblem } from '#built/cli/bench/relax.js';
 import type { CsrMatrix, Values } from '#built/index.js';
@@ -10,7 +10,7 @@ import { loadLibrary, NativePeer, type NativeProblem } from './native.js';
 /** A library, and the name of a peer in it. */
 type Address = readonly [LibraryName, string];
 
-/** The rows of a slice in peers/cuda-products.cu. */
+/** The rows of a slice in cuda-products.cu. */
 const SLICE = 32;
 
 /** Sliced ELL is left out where it would store more than this many times the entries: it could not win. */

@@ -1,10 +1,12 @@
 /** The speeds that the project holds itself to, and how measurements compare with them. */
 import { STANDARD_SYSTEMS } from '#built/cli/bench/cg.js';
-import type { Timed } from '#built/cli/bench/contest.js';
+import type { Timed } from '#built/cli/bench/compare.js';
 import { figure } from '#built/cli/bench/table.js';
-import { type MultigridFacts, SIZES } from './multigrid.js';
+import { LARGE_LAPLACIANS, LARGE_VARIABLE } from '../suites/cg.js';
+import { type MultigridFacts, SIZES } from '../suites/multigrid.js';
+import type { RealMatrixFacts } from '../suites/real-matrices.js';
+import type { SuiteName } from '../suites.js';
 import { geometricMean, type Measurement, timed } from './results.js';
-import { LARGE_LAPLACIANS, LARGE_VARIABLE, type SuiteName } from './suites.js';
 
 /** A set of cases: its description, how many there are in a full run, and which. */
 type Cases = readonly [words: string, count: number, includes: (measurement: Measurement) => boolean];
@@ -16,7 +18,7 @@ type Measure = readonly [words: string, of: (measurement: Measurement) => number
 type Goal = readonly [summary: 'geometric mean' | 'least' | 'most', bound: number, sense?: '≤' | '≥'];
 
 function cases(backend: string, suites: SuiteName[], only?: (m: Measurement) => boolean): Cases[2] {
-  return (m) => m.backend === backend && suites.includes(m.suite) && (only?.(m) ?? true);
+  return (m) => m.backend === backend && suites.some((suite) => suite === m.suite) && (only?.(m) ?? true);
 }
 
 const f64 = (m: Measurement): boolean => m.dtype === 'f64';
@@ -63,7 +65,10 @@ const CUPY: Measure = [
 ];
 
 /** A figure from the facts of our solve. */
-function ofOurs(words: string, of: (ours: Timed & MultigridFacts, measurement: Measurement) => number): Measure {
+function ofOurs(
+  words: string,
+  of: (ours: Timed & MultigridFacts & RealMatrixFacts, measurement: Measurement) => number,
+): Measure {
   return [
     words,
     (m) => {
@@ -73,8 +78,9 @@ function ofOurs(words: string, of: (ours: Timed & MultigridFacts, measurement: M
   ];
 }
 
-function unaided(words: string, count: number, kinds: string[]): Cases {
-  const only = (m: Measurement): boolean => !m.case.includes(' ') && kinds.includes(timed(m, 'sparsolve')?.kind ?? '');
+function withNoOptions(words: string, count: number, kinds: string[]): Cases {
+  const only = (m: Measurement): boolean =>
+    !m.case.includes(' ') && kinds.includes(timed<RealMatrixFacts>(m, 'sparsolve')?.kind ?? '');
   return [`No options, ${words}`, count, cases('cpu', ['auto'], only)];
 }
 
@@ -86,7 +92,7 @@ function withMethod(method: string, count: number): Cases {
   ];
 }
 
-const SQUARE = unaided('square', 21, ['spd', 'symmetric-indefinite', 'nonsymmetric', 'complex']);
+const SQUARE = withNoOptions('square', 21, ['spd', 'symmetric-indefinite', 'nonsymmetric', 'complex']);
 const SECONDS = ofOurs('seconds, first call too', ({ ms, firstMs = 0 }) => Math.max(ms, firstMs) / 1000);
 const UNSOLVED = ofOurs('unsolved', ({ ending }) => Number(ending !== 'converged' && ending !== 'least-squares'));
 
@@ -170,7 +176,7 @@ const TARGETS: readonly (readonly [Cases, Measure, Goal])[] = [
   [krylov('cpu', 512), against(['SciPy']), ['least', 1.5]],
   [SQUARE, RESIDUAL, ['most', 1]],
   [SQUARE, SECONDS, ['most', 2]],
-  [unaided('rectangular', 3, ['rectangular']), UNSOLVED, ['most', 0]],
+  [withNoOptions('rectangular', 3, ['rectangular']), UNSOLVED, ['most', 0]],
   [withMethod('MINRES', 10), ITERATIONS, ['geometric mean', 1.3, '≤']],
   [withMethod('GMRES', 13), ITERATIONS, ['geometric mean', 1.3, '≤']],
   [withMethod('BiCGSTAB', 14), ITERATIONS, ['most', 2.5]],

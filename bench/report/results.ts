@@ -1,10 +1,10 @@
 /** What a run records. It is plain JSON, so that the results of several runs can be put together. */
-import type { Outcome, Timed } from '#built/cli/bench/contest.js';
+import { availableParallelism, cpus } from 'node:os';
+import type { Facts, Outcome, Timed } from '#built/cli/bench/compare.js';
 import type { Device } from '#built/index.js';
-import type { SuiteName } from './suites.js';
 
 export interface Measurement extends Outcome {
-  readonly suite: SuiteName;
+  readonly suite: string;
   readonly backend: Device['backend'];
   /** The device, in words. */
   readonly hardware: string;
@@ -14,13 +14,20 @@ export interface Measurement extends Outcome {
   readonly copyGbPerSecond?: number;
 }
 
+/** Of a measurement that is taken now. */
+export function hostAndDate(): Pick<Measurement, 'host' | 'date'> {
+  const host = `${cpus()[0]?.model.trim()}, ${availableParallelism()} cores, Node ${process.versions.node}`;
+  return { host, date: new Date().toISOString().slice(0, 10) };
+}
+
 /** A later measurement of a case takes the place of an earlier one. */
 export function merge(measurements: readonly Measurement[]): Measurement[] {
   return [...new Map(measurements.map((m) => [[m.backend, m.suite, m.case, m.dtype].join(), m])).values()];
 }
 
-export function timed({ entries }: Outcome, contender: string): Timed | undefined {
-  return entries.find((entry): entry is Timed => entry.contender === contender && entry.status === 'timed');
+/** A contender's entry, if it has a time. `F` holds what its suite records beside that. */
+export function timed<F extends Facts>({ entries }: Outcome, contender: string): (Timed & F) | undefined {
+  return entries.find((entry): entry is Timed & F => entry.contender === contender && entry.status === 'timed');
 }
 
 export function geometricMean(figures: readonly number[]): number {

@@ -1,9 +1,9 @@
-/** A peer in a Python child process, which receives its arrays through a pipe. See peers/channel.py. */
+/** A peer in a Python child process, which receives its arrays through a pipe. See channel.py. */
 import { type ChildProcessByStdio, execFile, spawn } from 'node:child_process';
 import { join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { promisify } from 'node:util';
-import { Skip } from '#built/cli/bench/contest.js';
+import { Skip } from '#built/cli/bench/compare.js';
 import { SOURCES } from './compile.js';
 
 export type PythonPackage = 'SciPy' | 'CuPy' | 'PyAMG';

@@ -1,16 +1,16 @@
 /** The targets of the WebGPU back end, and its results as tables. */
-import type { Outcome } from '#built/cli/bench/contest.js';
+import type { Outcome } from '#built/cli/bench/compare.js';
 import { figure } from '#built/cli/bench/table.js';
 import { geometricMean, timed } from './results.js';
 
-/** For each kind of work, the speed over a rival that each case, or their geometric mean, must reach. */
+/** For each kind of work, the speed over a peer that each case, or their geometric mean, must reach. */
 const WEBGPU_TARGETS = {
-  csr: { title: 'CSR product', rival: 'cuda', target: 0.75, summary: 'least' },
-  bsr: { title: 'BSR product', rival: 'cuda', target: 0.75, summary: 'least' },
-  dense: { title: 'Dense product', rival: 'cuda', target: 0.75, summary: 'least' },
-  relax: { title: 'Relaxation', rival: 'thread-a-cell', target: 2, summary: 'least' },
-  'cg-small': { title: 'CG, standard cases', rival: 'library', target: 1.5, summary: 'geometric mean' },
-  'cg-large': { title: 'CG, large', rival: 'library', target: 2, summary: 'least' },
+  csr: { title: 'CSR product', peer: 'cuda', target: 0.75, summary: 'least' },
+  bsr: { title: 'BSR product', peer: 'cuda', target: 0.75, summary: 'least' },
+  dense: { title: 'Dense product', peer: 'cuda', target: 0.75, summary: 'least' },
+  relax: { title: 'Relaxation', peer: 'thread-a-cell', target: 2, summary: 'least' },
+  'cg-small': { title: 'CG, standard cases', peer: 'library', target: 1.5, summary: 'geometric mean' },
+  'cg-large': { title: 'CG, large', peer: 'library', target: 2, summary: 'least' },
 } as const;
 
 export type Work = keyof typeof WEBGPU_TARGETS;
@@ -18,7 +18,7 @@ export type WebGpuResults = Partial<Record<Work, Outcome[]>>;
 
 /** NaN if either side has no time. */
 export function speedOf(work: Work, outcome: Outcome): number {
-  return (timed(outcome, WEBGPU_TARGETS[work].rival)?.ms ?? Number.NaN) / (timed(outcome, 'webgpu')?.ms ?? Number.NaN);
+  return (timed(outcome, WEBGPU_TARGETS[work].peer)?.ms ?? Number.NaN) / (timed(outcome, 'webgpu')?.ms ?? Number.NaN);
 }
 
 function listed(results: WebGpuResults): [Work, Outcome[]][] {
@@ -28,13 +28,13 @@ function listed(results: WebGpuResults): [Work, Outcome[]][] {
 /** Rows like those of `targetTable`, without its header. */
 export function webgpuVerdicts(results: WebGpuResults): string[][] {
   return listed(results).map(([work, outcomes]) => {
-    const { title, rival, target, summary } = WEBGPU_TARGETS[work];
+    const { title, peer, target, summary } = WEBGPU_TARGETS[work];
     const speeds = outcomes.map((outcome) => speedOf(work, outcome));
     const speed = summary === 'least' ? Math.min(...speeds) : geometricMean(speeds);
     const [shown, verdict] = Number.isNaN(speed)
       ? ['', 'not measured']
       : [figure(speed), speed >= target ? 'met' : 'MISSED'];
-    return [`WebGPU ${title}`, `speed over ${rival}, ${summary}`, shown, `≥ ${target}`, verdict];
+    return [`WebGPU ${title}`, `speed over ${peer}, ${summary}`, shown, `≥ ${target}`, verdict];
   });
 }
 
