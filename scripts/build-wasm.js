@@ -11,6 +11,7 @@ import { binaryOf } from './compile-wasm.js';
  */
 const MODULES = {
   heap: { folder: 'runtime', packed: false },
+  ordering: { folder: 'ordering' },
 };
 
 function write(folder, file, name, value) {

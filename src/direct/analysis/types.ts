@@ -4,6 +4,9 @@
  * The matrix that is factored is B(k, l) = rowScale[i]·A(i, j)·columnScale[j], with i = rowOrder[k] and
  * j = columnOrder[l]. An index into B is called a position.
  */
+import type { Scaling } from '../../ordering/matching.js';
+
+export type { Scaling };
 
 export type FactorKind = 'cholesky' | 'ldl' | 'lu';
 
@@ -38,12 +41,6 @@ export interface FactorCounts {
   readonly unmatchedRow: number | undefined;
 }
 
-/** Powers of two, by A's own indices. They are one array for `ldl`. */
-export interface Scaling {
-  readonly rowScale: Float64Array;
-  readonly columnScale: Float64Array;
-}
-
 /**
  * The tree of fronts, in a postorder. A front's local indices number its pivots first, and then its update rows.
  * Its columns are the same positions as its rows.
@@ -71,7 +68,8 @@ export interface EntryLists {
   readonly index: Int32Array;
 }
 
-export interface Analysis extends FactorCounts {
+/** The order and the tree, without what only a factorization needs. */
+export interface CountedAnalysis extends FactorCounts {
   readonly kind: FactorKind;
   readonly n: number;
   /** One array, unless `lu`. */
@@ -81,6 +79,12 @@ export interface Analysis extends FactorCounts {
   readonly scaling: Scaling | undefined;
   /** `ldl`: 1 at k if the positions k and k + 1 were matched as a 2×2 pivot. They are pivots of one front. */
   readonly pairs: Uint8Array | undefined;
+  readonly fronts: Omit<Fronts, 'rows' | 'inParent'>;
+  /** Whether the pattern of B is symmetric within the fronts. */
+  readonly hasSymmetricPattern: boolean;
+}
+
+export interface Analysis extends CountedAnalysis {
   readonly fronts: Fronts;
   /** B(k, l) for l ≥ k, where `index` is the local index of l in the front of k. The diagonal may be missing. */
   readonly upper: EntryLists;

@@ -1,0 +1,54 @@
+/** The second half of an analysis: the rows of the fronts, and where A's entries and the update matrices go. */
+import { SparsolveError } from '../../matrix/errors.js';
+import type { Steps } from '../../matrix/steps.js';
+import { MAX_INDEX } from '../../matrix/types.js';
+import { Part } from '../../ordering/abi.js';
+import type { Pattern, Workspace } from '../../ordering/workspace.js';
+import type { Analysis, CountedAnalysis, EntryLists } from './types.js';
+
+function* readLists(work: Workspace, lists: number, n: number): Steps<EntryLists> {
+  const { kernels } = work;
+  const ptr = yield* work.readInts(kernels.ptrOf(lists), n + 1);
+  const source = yield* work.readInts(kernels.sourceOf(lists), ptr[n]);
+  return { ptr, source, index: yield* work.readInts(kernels.indexOf(lists), ptr[n]) };
+}
+
+export function* completeIn(work: Workspace, A: Pattern, counted: CountedAnalysis): Steps<Analysis> {
+  const { kernels } = work;
+  const { n, kind, fronts } = counted;
+  const { count } = fronts;
+  if (fronts.rowPtr.some((end) => end < 0)) {
+    throw new SparsolveError('too-large', `the fronts of A's factors would have more than ${MAX_INDEX} rows in all`);
+  }
+  const [start, end, rowCount] = [fronts.pivotPtr[0], fronts.pivotPtr[count], fronts.rowPtr[count]];
+  const { rowPtr, colIdx } = yield* work.loadPattern(A);
+  const rowOrder = yield* work.load(counted.rowOrder);
+  const positions = yield* work.inverseOf(kind === 'lu' ? yield* work.load(counted.columnOrder) : rowOrder, n);
+  const matrix = kernels.permuted(n, rowPtr, colIdx, rowOrder, positions, start, end);
+  function* list(part: Part): Steps<number> {
+    const lists = kernels.newLists();
+    yield* work.run(kernels.listing(matrix, part, lists));
+    return lists;
+  }
+  const upper = yield* list(Part.Upper);
+  // The fronts were counted for the pattern of A + Aᵀ, so a symmetric A that stores a zero on one side needs both.
+  const lower = kind === 'lu' || !counted.hasSymmetricPattern ? yield* list(Part.Lower) : 0;
+  const outside = end - start < n ? yield* list(Part.Outside) : 0;
+  work.arena.free(rowPtr, colIdx);
+
+  const [rows, inParent] = [work.ints(rowCount), work.ints(rowCount)];
+  const tree = [yield* work.load(fronts.pivotPtr), yield* work.load(fronts.first), yield* work.load(fronts.rowPtr)];
+  const pairs = counted.pairs?.includes(1) ? (yield* work.arena.copyOf(counted.pairs)).address : 0;
+  yield* work.run(kernels.rowFinding(n, count, ...tree, rows, inParent, upper, lower, pairs));
+  return {
+    ...counted,
+    fronts: {
+      ...fronts,
+      rows: yield* work.readInts(rows, rowCount),
+      inParent: yield* work.readInts(inParent, rowCount),
+    },
+    upper: yield* readLists(work, upper, n),
+    lower: kind === 'lu' ? yield* readLists(work, lower, n) : undefined,
+    outside: outside ? yield* readLists(work, outside, n) : undefined,
+  };
+}

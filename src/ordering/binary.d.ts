@@ -1,0 +1,1 @@
+export const BINARY: import('../runtime/modules.js').Binary;

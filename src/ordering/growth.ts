@@ -1,0 +1,55 @@
+/** What a few breadth-first searches tell of the graph of A + Aᵀ. */
+import type { Steps } from '../matrix/steps.js';
+import { Growth } from './abi.js';
+import { type Graph, graphOf, symmetrize, withoutDenseRows } from './graph.js';
+import type { OrderingModule } from './module.js';
+import { type Pattern, Workspace } from './workspace.js';
+
+/** Of a real Cholesky factor under a good ordering. LU has twice as much of both. */
+export interface Prediction {
+  readonly entries: number;
+  readonly flops: number;
+  /** The longest shortest path that was found, without dense rows. */
+  readonly diameter: number;
+}
+
+export interface Components {
+  readonly count: number;
+  /** They are numbered in the order of their first rows. */
+  readonly componentOf: Int32Array;
+}
+
+function* undirectedGraph(work: Workspace, A: Pattern): Steps<Graph> {
+  const graph = graphOf(work, yield* work.loadPattern(A));
+  yield* symmetrize(work, graph);
+  return graph;
+}
+
+export function* predictionFor(work: Workspace, graph: Graph): Steps<Prediction> {
+  const results = work.arena.reals(Growth.Count, 0);
+  yield* work.run(work.kernels.prediction(graph.address, results.address));
+  const found = results.view();
+  return { entries: found[Growth.Entries], flops: found[Growth.Flops], diameter: found[Growth.Diameter] };
+}
+
+/** A rough size of A's factors. It is too large, often by far, for graphs of a small diameter such as networks. */
+export function* predictFactors(module: OrderingModule, A: Pattern): Steps<Prediction> {
+  using work = new Workspace(module, A, 1);
+  const { sparse } = yield* withoutDenseRows(work, yield* undirectedGraph(work, A));
+  const { entries, flops, diameter } = yield* predictionFor(work, sparse);
+  const dense = A.rows - sparse.n;
+  return {
+    entries: Math.round(entries + dense * (sparse.n + (dense + 1) / 2)),
+    flops: Math.round(flops + dense * (2 * entries + dense * (sparse.n + dense / 3))),
+    diameter,
+  };
+}
+
+/** Every stored entry joins its row and its column, even a zero. */
+export function* connectedComponents(module: OrderingModule, A: Pattern): Steps<Components> {
+  using work = new Workspace(module, A, 1);
+  const graph = yield* undirectedGraph(work, A);
+  const [componentOf, results] = [work.ints(A.rows), work.arena.reals(Growth.Count, 0)];
+  yield* work.run(work.kernels.componentSearch(graph.address, componentOf, results.address));
+  return { count: results.view()[Growth.Components], componentOf: yield* work.readInts(componentOf, A.rows) };
+}

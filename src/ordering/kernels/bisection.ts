@@ -1,0 +1,99 @@
+/**
+ * Finds a small separator with parts of similar weight, by the multilevel method (Hendrickson and Rothberg, 1998;
+ * Karypis and Kumar, 1998): that of a coarser graph is projected and refined. The coarsest graph takes the best of a
+ * few breadth-first searches.
+ */
+import { newInts } from '../../runtime/kernels/arrays';
+import { free } from '../../runtime/kernels/heap';
+import { Next, newTask, type Task } from '../../runtime/kernels/tasks';
+import { clustering } from './clusters';
+import { freeGraph, type Graph, newGraph, scramble } from './graph';
+import { contraction } from './quotient';
+import { refinement } from './refinement';
+import { freeSearch, newSearch, restart, type Search, visit } from './search';
+import { freeSeparator, keepCheaper, newSeparator, project, type Separator, takeBestQueue } from './separator';
+import { first, inOrder, newRecord, Phased } from './sweep';
+import { P } from './tune';
+import type { Groups } from './twins';
+
+@unmanaged
+class Bisection extends Phased {
+  graph: Graph;
+  result: Separator;
+  seed: u32;
+  /** The coarser graph's separator, or the latest search's. */
+  other: Separator;
+  groups: Groups;
+  coarse: Graph;
+  search: Search;
+  searches: i32;
+}
+
+function searchStep(task: Bisection): Next {
+  const graph = task.graph;
+  const round = task.phase / 2;
+  if (task.phase++ % 2 === 1) {
+    takeBestQueue(task.other, task.search);
+    return first(refinement(graph, task.other));
+  }
+  if (round === 0) {
+    task.search = newSearch(graph);
+    task.other = newSeparator(graph);
+  } else keepCheaper(task.result, task.other);
+  if (round === task.searches) {
+    freeSearch(task.search);
+    freeSeparator(task.other);
+    return Next.Done;
+  }
+  // Every other search starts where the one before it ended, which is on the graph's rim.
+  restart(task.search, round % 2 === 1 ? task.search.queue[graph.n - 1] : scramble(task.seed + round) % graph.n);
+  return inOrder(task.search, graph.n, graph.span, visit);
+}
+
+/** Replaces `result` by the best refined queue of some searches, if that is cheaper. */
+export function bisectionBySearch(graph: Graph, result: Separator, searches: i32, seed: u32): Task {
+  const task = newTask<Bisection>(searchStep);
+  task.graph = graph;
+  task.result = result;
+  task.searches = searches;
+  task.seed = seed;
+  return task;
+}
+
+function levelStep(task: Bisection): Next {
+  const graph = task.graph;
+  switch (task.phase++) {
+    case 0:
+      task.groups = newRecord<Groups>();
+      task.groups.groupOf = newInts(graph.n);
+      return first(clustering(graph, task.groups, (graph.totalWeight / P(10)) * 2 + 1, task.seed));
+    case 1:
+      if (task.groups.count > graph.n - graph.n / 8) {
+        first(bisectionBySearch(graph, task.result, P(11), task.seed));
+        break;
+      }
+      task.coarse = newGraph();
+      return first(contraction(graph, task.groups.groupOf, task.groups.count, true, task.coarse));
+    case 2:
+      task.other = newSeparator(task.coarse);
+      return first(bisection(task.coarse, task.other, task.seed));
+    default:
+      project(task.result, task.other, task.groups.groupOf, graph.n);
+      freeSeparator(task.other);
+      freeGraph(task.coarse);
+      first(refinement(graph, task.result));
+  }
+  free(task.groups.groupOf);
+  free(task.groups);
+  return Next.Done;
+}
+
+/** Fills `result`, which is new. Different seeds give different separators. */
+export function bisection(graph: Graph, result: Separator, seed: u32): Task {
+  if (graph.n <= P(10) * 2) return bisectionBySearch(graph, result, P(11), seed);
+  const task = newTask<Bisection>(levelStep);
+  task.graph = graph;
+  task.result = result;
+  task.seed = seed;
+  return task;
+}

@@ -1,0 +1,323 @@
+/**
+ * Approximate minimum degree (Amestoy, Davis and Duff, 1996), with supervariables, mass elimination and aggressive
+ * absorption. The pivot is the variable of least approximate mean fill (Rothberg and Eisenstat, 1998), which the same
+ * bounds give. One thread does it all, and its loops over lists have no branches but their own.
+ */
+import { type Ints, newInts } from '../../runtime/kernels/arrays';
+import { free } from '../../runtime/kernels/heap';
+import { advance, Next, newTask, type Task } from '../../runtime/kernels/tasks';
+import type { Graph } from './graph';
+import {
+  closeGraph,
+  loadHalo,
+  loadNodes,
+  moveLists,
+  type Node,
+  nodeAt,
+  openGraph,
+  placeHalo,
+  putNode,
+  QuotientGraph,
+} from './quotient-graph';
+import { absent, inOrder, isPresent, STEP_WORK, spanOf } from './sweep';
+import { P } from './tune';
+
+@unmanaged
+class MinimumDegree extends QuotientGraph {
+  members: Ints;
+  order: Ints;
+  ordered: i32;
+  /** The nodes that are merged into one variable form a ring. */
+  ring: Ints;
+  /** The first variable with each score. The lists end at `sentinel`, and none below `leastScore` has any. */
+  buckets: usize;
+  sentinel: Node;
+  leastScore: i32;
+  /** Variables by the hash of their lists. */
+  table: usize;
+  /** The weight of the variables. */
+  remaining: i32;
+  /** No mark is as large as `epoch`, and no element is heavier than `heaviest`. */
+  epoch: i32;
+  heaviest: i32;
+  halo: usize;
+}
+
+// @inline
+function enqueue(state: MinimumDegree, node: Node, score: i32): void {
+  const bucket = state.buckets + ((score as usize) << 2);
+  const next = nodeAt(bucket);
+  node.next = next;
+  node.link = bucket;
+  next.link = changetype<usize>(node) + offsetof<Node>('next');
+  putNode(bucket, node);
+  state.leastScore = min(state.leastScore, score);
+}
+
+// @inline
+function dequeue(node: Node): void {
+  putNode(node.link, node.next);
+  node.next.link = node.link;
+}
+
+/** A node of the halo is in no bucket, and dequeuing it changes only the sentinel. */
+// @inline
+function holdBack(state: MinimumDegree, node: Node): void {
+  node.next = state.sentinel;
+  node.link = changetype<usize>(state.sentinel) + offsetof<Node>('next');
+}
+
+/** The root of twice the fill for each row of a variable, `joined` of whose neighbours are a clique already. */
+// @inline
+function scoreOf(degree: i32, joined: i32, weight: i32): i32 {
+  if (P(0) === 0) return degree;
+  const fill = ((degree - joined) as f32) * ((degree + joined) as f32);
+  if (P(0) === 1) return sqrt<f32>(fill) as i32;
+  if (P(0) === 2) return sqrt<f32>(fill / sqrt<f32>(weight as f32)) as i32;
+  return sqrt<f32>(fill / (weight as f32)) as i32;
+}
+
+function openBuckets(state: MinimumDegree): void {
+  state.halo = changetype<usize>(state.node(state.count));
+  state.sentinel = state.node(state.nodeCount);
+  for (let index = 0; index < state.nodeCount; index++) state.remaining += state.node(index).weight;
+  state.buckets = changetype<usize>(newInts(state.remaining + 1));
+  for (let score = 0; score <= state.remaining; score++) putNode(state.buckets + 4 * score, state.sentinel);
+  state.ring = newInts(state.nodeCount);
+  state.table = changetype<usize>(newInts(4 * state.nodeCount + 4));
+  state.epoch = 1;
+}
+
+function enqueueNodes(state: MinimumDegree, from: i32, to: i32): void {
+  for (let index = from; index < to; index++) {
+    const node = state.node(index);
+    state.ring[index] = index;
+    if (index < state.count) enqueue(state, node, scoreOf(node.degree, 0, node.weight));
+    else holdBack(state, node);
+  }
+}
+
+/** Appends a variable's vertices to the order. */
+function eliminate(state: MinimumDegree, node: Node): void {
+  const start = state.indexOf(node);
+  let index = start;
+  do {
+    state.order[state.ordered++] = isPresent(state.vertices) ? state.vertices[index] : index;
+    index = state.ring[index];
+  } while (index !== start);
+  state.remaining -= abs(node.weight);
+  node.weight = 0;
+}
+
+/** Makes the pivot an element of all its neighbours, and absorbs its elements. */
+function formElement(state: MinimumDegree, pivot: Node): void {
+  const inPlace = pivot.elementsSize === 0;
+  const most = (min(pivot.degree, state.nodeCount) as usize) << 2;
+  if (!inPlace && state.listsLimit - state.listsEnd <= most) moveLists(state);
+  const start = inPlace ? pivot.list : state.listsEnd;
+  const variables = pivot.list + pivot.elementsSize;
+  let end = start;
+  let degree = 0;
+  for (let source = pivot.list; source <= variables; source += 4) {
+    let at = variables;
+    let last = pivot.list + pivot.size;
+    if (source < variables) {
+      const element = nodeAt(source);
+      at = element.list;
+      last = at + element.size;
+      element.size = 0;
+      element.degree = 0;
+    }
+    for (; at < last; at += 4) {
+      const node = nodeAt(at);
+      const weight = node.weight;
+      const added = weight & ~(weight >> 31);
+      node.weight = weight - 2 * added;
+      degree += added;
+      putNode(end, node);
+      end += usize(weight > 0) << 2;
+    }
+  }
+  if (!inPlace) state.listsEnd = end;
+  pivot.list = start;
+  pivot.size = end - start;
+  pivot.degree = degree;
+}
+
+/** Marks each element beside the pivot's variables with `epoch` plus the weight that it has outside the pivot. */
+function measureElements(pivot: Node, epoch: i32): void {
+  for (let source = pivot.list, last = source + pivot.size; source < last; source += 4) {
+    const node = nodeAt(source);
+    const weight = node.weight;
+    dequeue(node);
+    for (let at = node.list, end = at + node.elementsSize; at < end; at += 4) {
+      const element = nodeAt(at);
+      const mark = element.mark;
+      element.mark = select<i32>(mark, element.degree + epoch, mark >= epoch) + weight;
+    }
+  }
+}
+
+/**
+ * Prunes the lists of the pivot's variables and puts the pivot first in each. Leaves in `degree` a bound on the weight
+ * of their other neighbours, and in `link` a hash. A variable with none is eliminated too. Returns the bytes read.
+ */
+function pruneLists(state: MinimumDegree, pivot: Node): usize {
+  const epoch = state.epoch;
+  let work: usize = 0;
+  for (let source = pivot.list, last = source + pivot.size; source < last; source += 4) {
+    const node = nodeAt(source);
+    const start = node.list;
+    let at = start;
+    let end = start;
+    let degree: i64 = 0;
+    let hash: usize = 0;
+    for (const stop = start + node.elementsSize; at < stop; at += 4) {
+      const element = nodeAt(at);
+      const outside = element.mark - epoch;
+      const kept = -i32(outside > 0);
+      element.size &= kept;
+      degree += outside & kept;
+      hash += changetype<usize>(element) & kept;
+      putNode(end, element);
+      end += 4 & kept;
+    }
+    const variables = end;
+    for (const stop = start + node.size; at < stop; at += 4) {
+      const other = nodeAt(at);
+      const kept = -i32(other.weight > 0);
+      degree += other.weight & kept;
+      hash += changetype<usize>(other) & kept;
+      putNode(end, other);
+      end += 4 & kept;
+    }
+    work += node.size;
+    if (end === start && changetype<usize>(node) < state.halo) {
+      pivot.degree += node.weight;
+      node.size = 0;
+      eliminate(state, node);
+      continue;
+    }
+    // The list has lost the pivot or one of its elements, so there is room.
+    putNode(end, nodeAt(variables));
+    putNode(variables, nodeAt(start));
+    putNode(start, pivot);
+    node.size = end + 4 - start;
+    node.elementsSize = variables + 4 - start;
+    node.degree = min<i64>(node.degree, degree) as i32;
+    node.link = hash;
+  }
+  return work;
+}
+
+function haveSameLists(state: MinimumDegree, a: Node, b: Node): bool {
+  if (a.size !== b.size || a.elementsSize !== b.elementsSize) return false;
+  if (changetype<usize>(a) < state.halo !== changetype<usize>(b) < state.halo) return false;
+  const epoch = state.epoch++;
+  let differences = 0;
+  for (let offset: usize = 4; offset < a.size; offset += 4) nodeAt(a.list + offset).mark = epoch;
+  for (let offset: usize = 4; offset < b.size; offset += 4) differences |= nodeAt(b.list + offset).mark ^ epoch;
+  return differences === 0;
+}
+
+/** Merges those of the pivot's variables that have become indistinguishable. */
+function mergeVariables(state: MinimumDegree, pivot: Node): void {
+  const table = state.table;
+  const shift = clz<u32>(pivot.size >> 1);
+  for (let offset: usize = 0, end: usize = 4 << (32 - shift); offset < end; offset += 16) {
+    v128.store(table + offset, i32x4.splat(0));
+  }
+  for (let source = pivot.list, last = source + pivot.size; source < last; source += 4) {
+    const node = nodeAt(source);
+    if (node.weight === 0) continue;
+    const slot = table + ((((node.link as u32) * 0x9e3779b1) >> shift) << 2);
+    let twin = nodeAt(slot);
+    while (isPresent(twin) && (twin.link !== node.link || !haveSameLists(state, twin, node))) twin = twin.next;
+    if (!isPresent(twin)) {
+      node.next = nodeAt(slot);
+      putNode(slot, node);
+      continue;
+    }
+    twin.weight += node.weight;
+    node.weight = 0;
+    node.size = 0;
+    const ring = state.ring;
+    const after = ring[state.indexOf(twin)];
+    ring[state.indexOf(twin)] = ring[state.indexOf(node)];
+    ring[state.indexOf(node)] = after;
+  }
+}
+
+/** Gives the pivot's variables their new degrees and scores, and drops the others from its list. */
+function requeue(state: MinimumDegree, pivot: Node): void {
+  let end = pivot.list;
+  for (let source = end, last = source + pivot.size; source < last; source += 4) {
+    const node = nodeAt(source);
+    const weight = -node.weight;
+    if (weight === 0) continue;
+    node.weight = weight;
+    node.degree = min(node.degree + pivot.degree, state.remaining) - weight;
+    if (changetype<usize>(node) >= state.halo) holdBack(state, node);
+    else enqueue(state, node, scoreOf(node.degree, pivot.degree - weight, weight));
+    putNode(end, node);
+    end += 4;
+  }
+  if (state.listsEnd === pivot.list + pivot.size) state.listsEnd = end;
+  pivot.size = end - pivot.list;
+}
+
+/** Returns the bytes of lists that it read. */
+function eliminateNext(state: MinimumDegree): usize {
+  let score = state.leastScore;
+  while (nodeAt(state.buckets + ((score as usize) << 2)) === state.sentinel) score++;
+  state.leastScore = score;
+  const pivot = nodeAt(state.buckets + ((score as usize) << 2));
+  dequeue(pivot);
+  eliminate(state, pivot);
+  formElement(state, pivot);
+  state.heaviest = max(state.heaviest, pivot.degree);
+  if (state.epoch >= i32.MAX_VALUE - state.heaviest - state.nodeCount - STEP_WORK) {
+    for (let index = 0; index < state.nodeCount; index++) state.node(index).mark = 0;
+    state.epoch = 1;
+  }
+  measureElements(pivot, state.epoch);
+  const work = pruneLists(state, pivot);
+  state.epoch += state.heaviest + 1;
+  if (pivot.size > 4) mergeVariables(state, pivot);
+  requeue(state, pivot);
+  return work + 64;
+}
+
+function step(state: MinimumDegree): Next {
+  const span = spanOf(state.graph.n, state.graph.edges);
+  switch (state.phase++) {
+    case 0:
+      openGraph(state, state.members);
+      return inOrder<QuotientGraph>(state, state.count, span, loadNodes);
+    case 1:
+      placeHalo(state);
+      return state.nodeCount > state.count ? inOrder<QuotientGraph>(state, state.count, span, loadHalo) : Next.Again;
+    case 2:
+      openBuckets(state);
+      return inOrder(state, state.nodeCount, span, enqueueNodes);
+  }
+  const before = state.ordered;
+  for (let work: usize = 0; work < 4 * STEP_WORK && state.ordered < state.count; ) work += eliminateNext(state);
+  advance(state.ordered - before);
+  if (state.ordered < state.count) return Next.Again;
+  closeGraph(state);
+  free(state.buckets);
+  free(state.ring);
+  free(state.table);
+  return Next.Done;
+}
+
+/** Puts `count` vertices of a graph in the order of their elimination, given that its others come later. */
+export function reorderByMinimumDegree(graph: Graph, vertices: Ints, count: i32): Task {
+  const state = newTask<MinimumDegree>(step);
+  state.graph = graph;
+  state.count = count;
+  state.members = count < graph.n ? vertices : absent<Ints>();
+  state.order = vertices;
+  return state;
+}

@@ -1,0 +1,71 @@
+/** The maximum-product matching of a square matrix, and the scaling that comes with it. */
+import { partsOf } from '../matrix/dtype.js';
+import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
+import type { CsrMatrix } from '../matrix/types.js';
+import type { LoadedPattern, Workspace } from './workspace.js';
+
+/** Powers of two. The scaled matrix has the entries rowScale[i]·a(i, j)·columnScale[j]. */
+export interface Scaling {
+  readonly rowScale: Float64Array;
+  readonly columnScale: Float64Array;
+}
+
+export interface Matching {
+  /** Each row's column, whose entry is not zero, or −1 for the rows that a structurally singular matrix leaves over. */
+  readonly columnOf: Int32Array;
+  /** The largest entry of every row and column becomes about 1. The two arrays are one for a symmetric matrix. */
+  readonly scaling: Scaling;
+}
+
+/** In the product, a diagonal entry counts for 2³ times its size. */
+export const DIAGONAL_BONUS = 3;
+/** Values pass through a buffer of this many, which stays in the cache. */
+const BUFFER_VALUES = 2 ** 14;
+
+/** If `isSymmetric`, mirrored entries must have the same modulus, to rounding. */
+export function* matchRows(
+  work: Workspace,
+  A: CsrMatrix,
+  pattern: LoadedPattern,
+  isSymmetric: boolean,
+): Steps<Matching> {
+  const { kernels, arena } = work;
+  const { n, rowPtr, colIdx } = pattern;
+  const [parts, entries] = [partsOf(A.dtype), A.colIdx.length];
+  const buffer = arena.reals(parts * Math.min(entries, BUFFER_VALUES));
+  const logs = work.ints(entries);
+  yield* inRanges(entries, BUFFER_VALUES, (from, to) => {
+    buffer.view().set(A.values.subarray(parts * from, parts * to));
+    kernels.takeLogarithms(buffer.address, to - from, parts, logs + 4 * from);
+  });
+  const [columnOf, rows, columns] = [work.ints(n), arena.allocate(8 * n), arena.allocate(8 * n)];
+  const sizes = kernels.newSizes(n, rowPtr, colIdx, logs);
+  yield* work.run(kernels.matching(sizes, isSymmetric ? 1 : 0, DIAGONAL_BONUS, columnOf, rows, columns));
+  const rowScale = yield* work.read(new Float64Array(n), rows);
+  const columnScale = isSymmetric ? rowScale : yield* work.read(new Float64Array(n), columns);
+  const matching = { columnOf: yield* work.readInts(columnOf, n), scaling: { rowScale, columnScale } };
+  arena.free(buffer, logs, columnOf, rows, columns);
+  return matching;
+}
+
+/** Gives the rows that are left over the columns that are, each its own if it can. Returns the inverse. */
+export function* completeMatching(columnOf: Int32Array): Steps<Int32Array> {
+  const n = columnOf.length;
+  const rowOf = new Int32Array(n).fill(-1);
+  const unmatched: number[] = [];
+  yield* inRanges(n, STEP_ELEMENTS, (from, to) => {
+    for (let i = from; i < to; i++) {
+      if (columnOf[i] >= 0) rowOf[columnOf[i]] = i;
+      else unmatched.push(i);
+    }
+  });
+  for (const i of unmatched) if (rowOf[i] < 0) rowOf[i] = columnOf[i] = i;
+  let j = 0;
+  for (const i of unmatched) {
+    if (columnOf[i] >= 0) continue;
+    while (rowOf[j] >= 0) j++;
+    columnOf[i] = j;
+    rowOf[j] = i;
+  }
+  return rowOf;
+}
