@@ -3,7 +3,6 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import asc from 'assemblyscript/asc';
-import binaryen from 'assemblyscript/binaryen';
 
 /** A marked loop, `for (let i: usize = 0; i < END; i += STEP) {…}`, which ends at the brace under its `for`. */
 const UNROLLED = /^( *)\/\/ @unroll\s+for \(let (\w+): usize = 0; \2 < (\d+); \2 \+= (\d+)\) \{(.*?)^\1\}/gms;
@@ -38,28 +37,6 @@ async function compile(entry, ownFlags) {
   return output;
 }
 
-/** Carries the constant arguments of inlined functions into the offsets of loads, before locals are merged. */
-const PROPAGATE = `ssa-nomerge precompute-propagate vacuum dce remove-unused-brs
-  remove-unused-names merge-blocks simplify-locals-nostructure vacuum ssa-nomerge optimize-added-constants-propagate`;
-
-/** Inlines nothing more: an engine optimises a hot function for its next call, so loops must stay in small ones. */
-function optimise(bytes) {
-  const module = binaryen.readBinary(bytes);
-  const features = ['Atomics', 'SIMD128', 'SignExt', 'NontrappingFPToInt', 'MutableGlobals'];
-  module.setFeatures(features.reduce((all, name) => all | binaryen.Features[name], 0));
-  binaryen.setOptimizeLevel(2);
-  binaryen.setShrinkLevel(0);
-  binaryen.setOneCallerInlineMaxSize(0);
-  // Lets constants under 1024 that are added to an address become the offset of the load or store.
-  binaryen.setLowMemoryUnused(true);
-  // Keeps the names of functions, for profilers.
-  binaryen.setDebugInfo(true);
-  module.runPasses(`${PROPAGATE} ${PROPAGATE}`.split(/\s+/));
-  module.optimize();
-  if (!module.validate()) throw new Error('The optimised kernels are not valid WebAssembly');
-  return Buffer.from(module.emitBinary());
-}
-
 function embed(folder, bytes, positions = {}) {
   const constants = {
     ...positions,
@@ -73,17 +50,3 @@ function embed(folder, bytes, positions = {}) {
 
 const MULTIGRID = 'multigrid/host';
 embed(MULTIGRID, await compile(`src/${MULTIGRID}/kernels/index.ts`, '-O3 --uncheckedBehavior always --use abort='));
-
-const SHARING = '--enable threads --importMemory --noExportMemory --sharedMemory';
-const binary = optimise(await compile('src/backends/cpu/kernels/schedule.ts', SHARING));
-// An import is its two names, each after its length, then its kind (2 for a memory), then the flags of its limits.
-const memoryImport = '\x03env\x06memory\x02';
-// i64.const -1, then memory.atomic.wait32 with its alignment: the one place where a thread sleeps.
-const sleep = Buffer.from([0x42, 0x7f, 0xfe, 0x01, 0x02]);
-const sleepAt = binary.indexOf(sleep);
-if (sleepAt < 0 || sleepAt !== binary.lastIndexOf(sleep))
-  throw new Error('The kernels must sleep in exactly one place');
-embed('backends/cpu', binary, {
-  MEMORY_FLAGS_AT: binary.indexOf(memoryImport) + memoryImport.length,
-  WAIT_AT: sleepAt + 2,
-});

@@ -12,6 +12,7 @@ import { binaryOf } from './compile-wasm.js';
 const MODULES = {
   heap: { folder: 'runtime', packed: false },
   ordering: { folder: 'ordering' },
+  cpu: { folder: 'backends/cpu', inlining: 'explicit' },
 };
 
 function write(folder, file, name, value) {

@@ -20,14 +20,14 @@ function unroll(_loop, _indent, name, end, step, body) {
   return Array.from({ length: end / step }, (_, k) => `{ const ${name}: usize = ${k * step};${body}}`).join('');
 }
 
-/** Kernels keep to the syntax of TypeScript, which has no decorators on functions but has `import type`. */
+/** Kernels keep to the syntax of TypeScript, which has no decorators on functions but has `import type` and `.js`. */
 function readFile(name, directory) {
   const path = resolve(directory, name);
   if (!existsSync(path)) return null;
   return readFileSync(path, 'utf8')
     .replace(UNROLLED, unroll)
     .replaceAll('// @inline', '@inline')
-    .replace(/^import [^;]+;/gm, (statement) => statement.replaceAll('type ', ''));
+    .replace(/^import [^;]+;/gm, (statement) => statement.replaceAll('type ', '').replace(".js'", "'"));
 }
 
 /** The text of a file and of all that it imports, by path. */
@@ -35,7 +35,7 @@ function sourcesOf(path, found = new Map()) {
   if (found.has(path)) return found;
   found.set(path, readFileSync(path, 'utf8'));
   for (const [, name] of found.get(path).matchAll(/(?:from|import) '(\.[^']*)'/g)) {
-    const target = resolve(dirname(path), name);
+    const target = resolve(dirname(path), name.replace(/\.js$/, ''));
     sourcesOf(existsSync(`${target}.ts`) ? `${target}.ts` : `${target}/index.ts`, found);
   }
   return found;

@@ -4,10 +4,15 @@ import { SparsolveError } from '../matrix/errors.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import { forgotten } from './collector.js';
 import { Lease, leaseFor } from './leases.js';
-import { type ArrayType, outOfMemory, type WasmMemory } from './memory.js';
+import { outOfMemory, type WasmMemory } from './memory.js';
 import type { WasmModule } from './modules.js';
 
 type NumberArray = Int8Array | Uint8Array | Int32Array | Uint32Array | Float32Array | Float64Array;
+
+interface ArrayType<View> {
+  new (buffer: ArrayBuffer, byteOffset: number, length: number): View;
+  readonly BYTES_PER_ELEMENT: number;
+}
 
 export interface WasmArray<View = NumberArray> {
   readonly address: number;
@@ -52,7 +57,7 @@ export class Arena implements Disposable {
   constructor(purpose: string, expectedBytes: number | Lease) {
     this.#purpose = purpose;
     const lease = expectedBytes instanceof Lease ? expectedBytes : leaseFor(purpose, expectedBytes);
-    const owner = lease.memory.heap.allocateBlock(0, 0) >>> 0;
+    const owner = lease.memory.allocate(0);
     if (!owner) throw outOfMemory(purpose, 0, lease.memory.heap.usedBytes());
     this.#state = new ArenaState(lease, owner);
     forgotten.register(this, this.#state.free, this);
@@ -74,7 +79,7 @@ export class Arena implements Disposable {
 
   /** Returns an address that 64 divides. The contents are undefined. */
   allocate(bytes: number): number {
-    const address = this.#memory.heap.allocateBlock(bytes, this.state.owner) >>> 0;
+    const address = this.#memory.allocate(bytes, this.state.owner);
     if (!address) throw this.shortage(bytes);
     return address;
   }
@@ -86,7 +91,7 @@ export class Arena implements Disposable {
   }
 
   view<View>(Type: ArrayType<View>, address: number, length: number): View {
-    return this.#memory.view(Type, address, length);
+    return new Type(this.#memory.bufferUpTo(address + length * Type.BYTES_PER_ELEMENT), address, length);
   }
 
   /** Without a value, the contents are undefined. */

@@ -2,6 +2,7 @@
 import { SparsolveError } from '../matrix/errors.js';
 import { MAX_PAGES, PAGE_BYTES, STATIC_END } from './abi.js';
 import { BINARY } from './binary.js';
+import { noteGarbage } from './collector.js';
 import { compileNow, type WasmModule } from './modules.js';
 import { attachWorkers, callerImports, detachWorkers, SHARED } from './pool.js';
 import type { Attachment } from './worker.js';
@@ -9,7 +10,7 @@ import type { Attachment } from './worker.js';
 /** The exports of `kernels/index.ts`. */
 interface HeapKernels {
   startHeap(start: number): void;
-  /** Returns 0 if the bytes do not fit. With no owner, the block can own others. */
+  /** With no owner, the block can own others. */
   allocateBlock(bytes: number, owner: number): number;
   shrinkBlock(address: number, bytes: number): void;
   freeBlock(address: number): void;
@@ -19,11 +20,6 @@ interface HeapKernels {
   peakBytes(): number;
   resetPeak(): void;
   reservedBytes(): number;
-}
-
-export interface ArrayType<View> {
-  new (buffer: ArrayBuffer, byteOffset: number, length: number): View;
-  readonly BYTES_PER_ELEMENT: number;
 }
 
 let heapModule: WebAssembly.Module | undefined;
@@ -58,13 +54,18 @@ export class WasmMemory {
     this.heap.startHeap(heapStart);
   }
 
-  /** If the memory is not shared, the view is good only until it next grows. */
-  view<View>(Type: ArrayType<View>, address: number, length: number): View {
-    if (address + length * Type.BYTES_PER_ELEMENT >= this.#buffer.byteLength) {
+  /** Returns 0 if the bytes do not fit. */
+  allocate(bytes: number, owner = 0): number {
+    return this.heap.allocateBlock(bytes, owner) >>> 0;
+  }
+
+  /** A buffer that reaches past an address. If the memory is not shared, it is good only until that next grows. */
+  bufferUpTo(end: number): ArrayBuffer {
+    if (end >= this.#buffer.byteLength) {
       this.heap.refresh();
       this.#buffer = this.#memory.buffer;
     }
-    return new Type(this.#buffer, address, length);
+    return this.#buffer;
   }
 
   /** The module's instance on the caller's thread. */
@@ -81,6 +82,7 @@ export class WasmMemory {
   dispose(): void {
     const ids = Array.from(this.#instances.values(), ({ attachment }) => attachment.id);
     detachWorkers(ids, this.heap.reservedBytes());
+    noteGarbage(STATIC_END + this.heap.reservedBytes());
   }
 
   #instanceOf(module: WasmModule<unknown>): { exports: unknown; attachment: Attachment } {

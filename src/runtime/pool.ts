@@ -11,7 +11,7 @@ export const SHARED = typeof SharedArrayBuffer !== 'undefined';
 const DEFAULT_THREADS = 16;
 
 /** Starting a worker takes the caller about this long, and the worker itself ten times as long. */
-const MS_BEFORE_WORKERS = 3;
+export const MS_BEFORE_WORKERS = 3;
 
 /**
  * A memory goes back to the system once every thread that had it has collected its garbage, which a worker never does.

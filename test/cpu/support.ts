@@ -1,12 +1,12 @@
 import type { CpuBackend } from '../../dist/backends/cpu/backend.js';
 import { openCpu } from '../../dist/backends/cpu/index.js';
-import { nodeHost } from '../../dist/backends/cpu/node-host.js';
 import type { DType } from '../../dist/matrix/dtype.js';
+import { platform } from '../../dist/runtime/node-platform.js';
 import { pattern, range } from '../conformance/matrices.js';
 import { Rig } from '../conformance/rig.js';
 
 // The threads that a test asks for are to run on any machine.
-Object.assign(nodeHost, { cores: 8 });
+Object.assign(platform, { cores: 8 });
 
 /** Two pieces that are sorted by column, the second ending at the last row. */
 export const SCATTERED = pattern(101_000, 2_000_003, (row) =>

@@ -1,11 +1,8 @@
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { once } from 'node:events';
 import { promisify } from 'node:util';
-import type { Worker } from 'node:worker_threads';
 import { expect, test } from 'vitest';
 import type { Command } from '../../dist/device/commands.js';
-import { gallery } from '../../dist/gallery/index.js';
 import { DTYPES, isComplex } from '../../dist/matrix/dtype.js';
 import { pattern, randomBsr, randomDense, range } from '../conformance/matrices.js';
 import { describeOnly } from '../support/backends.js';
@@ -61,7 +58,7 @@ async function runShared(rig: CpuRig, commands: Command[]): Promise<void> {
 
 function runScript(source: string): Promise<{ stdout: string }> {
   const entry = new URL('../../dist/backends/cpu/index.js', import.meta.url).href;
-  const cores = `(await import(${JSON.stringify(new URL('node-host.js', entry))})).nodeHost.cores = 8;`;
+  const cores = `(await import(${JSON.stringify(new URL('../../runtime/node-platform.js', entry))})).platform.cores = 8;`;
   const script = source.replace(
     'ENTRY',
     `(await (async () => { ${cores} return import(${JSON.stringify(entry)}); })())`,
@@ -117,18 +114,18 @@ describeOnly('cpu', 'the threads of the CPU back end', () => {
     expect(await rig.readSlot(total)).toEqual([(8192 * 50_000 * 50_001) / 2, 0]);
   });
 
-  test('are not started for little work', async () => {
-    const started: Worker[] = [];
-    const note = (worker: Worker) => started.push(worker);
-    process.on('worker', note);
-    using rig = await openRig('f64', 2);
-    const matrix = await rig.upload(gallery('laplacian2d:70'));
-    await rig.check({ kind: 'product', matrix, x: rig.random(4900), y: rig.poisoned(4900), alpha: 1, beta: 0 });
-    await new Promise(setImmediate);
-    expect(started.length).toBe(0);
-    await startWorkers(rig);
-    process.off('worker', note);
-    expect(started.length).toBe(1);
+  test('are not started for little work, and serve all devices', async () => {
+    const script = `let started = 0;
+      process.on('worker', () => started++);
+      const { openCpu } = ENTRY;
+      const small = await openCpu({ threads: 2 });
+      small.submit([{ kind: 'fill', out: { block: small.allocate(8 << 16), dtype: 'f64', length: 1 << 16 }, value: 1 }]);
+      await new Promise(setImmediate);
+      console.log(started);
+      for (const backend of [await openCpu({ threads: 2 }), await openCpu({ threads: 2 })]) { ${SUM_OF_ONES} }
+      await new Promise(setImmediate);
+      console.log(started);`;
+    expect((await runScript(script)).stdout).toBe('0\n1048576 2\n1048576 2\n1\n');
   });
 
   test('are no more than the cores', async () => {
@@ -136,16 +133,17 @@ describeOnly('cpu', 'the threads of the CPU back end', () => {
     expect(rig.backend.description).toMatch(/, 8 threads$/);
   });
 
-  test('make waiting and later calls fail with device-lost when one of them dies', async () => {
-    using rig = await openRig('f64', 2);
-    const [[worker]] = await Promise.all([once(process, 'worker'), startWorkers(rig)]);
-    const out = rig.poisoned(100);
-    rig.backend.record([{ kind: 'fill', out, value: 1 }]).run(2 ** 31);
-    const waiting = rig.backend.finish();
-    void worker.terminate();
-    await expect(waiting).rejects.toMatchObject({ code: 'device-lost' });
-    await expect(rig.read(out)).rejects.toMatchObject({ code: 'device-lost' });
-    expect(() => rig.backend.allocate(16)).toThrow(/a thread of the CPU device failed/);
+  test('go on, with a new worker, when the program ends one', async () => {
+    const script = `const backend = await ENTRY.openCpu({ threads: 2 });
+      const started = new Promise((resolve) => process.once('worker', resolve));
+      { ${SUM_OF_ONES} }
+      const out = { block: backend.allocate(8 << 20), dtype: 'f64', length: 1 << 20 };
+      backend.record([{ kind: 'fill', out, value: 1 }]).run(300);
+      await Promise.all([(await started).terminate(), backend.finish()]);
+      const [, before] = backend.chunksByThread();
+      while (backend.chunksByThread()[1] === before) backend.submit([{ kind: 'fill', out, value: 1 }]), await backend.finish();
+      ${SUM_OF_ONES}`;
+    expect((await runScript(script)).stdout).toBe('1048576 2\n1048576 2\n');
   });
 
   test('lose the device, and do not hang, when a kernel traps in the chunks of a worker', async () => {
@@ -155,6 +153,9 @@ describeOnly('cpu', 'the threads of the CPU back end', () => {
     const half = rig.backend.allocate(64 << 20);
     rig.backend.submit([{ kind: 'fill', out: { block: half, dtype: 'f64', length: half.bytes / 4 }, value: 1 }]);
     await expect(rig.backend.finish()).rejects.toMatchObject({ code: 'device-lost' });
+    expect(() => rig.backend.allocate(16)).toThrow(/a thread of the CPU device failed/);
+    using next = await openRig('f64', 2);
+    await startWorkers(next);
   });
 
   test('let the process exit by itself while the device is open', async () => {

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { createSolver, solve } from '../../dist/index.js';
@@ -44,26 +43,21 @@ describeAll('solves at the same time', (backend) => {
   });
 });
 
-describeOnly('cpu', 'a worker that dies', () => {
+describeOnly('cpu', 'a kernel that traps', () => {
   const { A, b } = systemOn('cpu', 400);
   const options = { backend: 'cpu', threads: 2, method: 'cg', preconditioner: 'jacobi', maxIterations: 30 } as const;
 
-  test('in the middle of its work rejects the solve, and the next one starts afresh', async () => {
+  test('rejects the solve that is under way on its device, and the next one starts afresh', async () => {
     const expected = essence(await solve(A, b, { ...options, threads: 1 }));
     for (let trial = 0; trial < 3; trial++) {
-      const started = once(process, 'worker');
       using solver = await createSolver(A, { ...options, rtol: 0, maxIterations: 100_000 });
-      const solving = solver.solve(b);
-      const [worker] = await started;
-      while (solver.connection.backend.chunksByThread()[1] === 0) await nextTurn();
-      void worker.terminate();
+      const [solving, { backend }] = [solver.solve(b), solver.connection];
+      while (backend.chunksByThread()[1] === 0) await nextTurn();
+      const outside = { block: { address: 2 ** 31, bytes: 2 ** 20 }, dtype: 'f64', length: 2 ** 17 };
+      backend.submit([{ kind: 'fill', out: outside, value: 1 }]);
       await expectError(() => solving, 'device-lost', /a thread of the CPU device failed/);
       await expectError(() => solver.solve(b), 'device-lost', /a thread of the CPU device failed/);
     }
-    const started = once(process, 'worker');
-    expect(essence(await solve(A, b, options))).toEqual(expected);
-    // One that dies between two solves fails neither.
-    await (await started)[0].terminate();
     expect(essence(await solve(A, b, options))).toEqual(expected);
   });
 });

@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { Pool } from '../../dist/backends/cuda/pool.js';
 import { createSolver, type Device, gallery, openDevice, SparsolveError, solve } from '../../dist/index.js';
-import { Heap } from '../../dist/runtime/heap.js';
+import { WasmMemory } from '../../dist/runtime/memory.js';
 import { describeAll } from '../solve/precision.js';
 import { essence, expectSolved } from '../solve/systems.js';
 import { describeBackends, describeOnly, describeStandIn } from '../support/backends.js';
@@ -22,9 +22,9 @@ function runOutAfter(device: Device, count: number): { failures: number } {
   let left = count;
   const fails = () => left-- <= 0 && ++state.failures > 0;
   if (device.backend === 'cpu') {
-    const { take } = Heap.prototype;
-    vi.spyOn(Heap.prototype, 'take').mockImplementation(function (this: Heap, bytes) {
-      return fails() ? undefined : take.call(this, bytes);
+    const { allocate } = WasmMemory.prototype;
+    vi.spyOn(WasmMemory.prototype, 'allocate').mockImplementation(function (this: WasmMemory, ...given) {
+      return fails() ? 0 : allocate.apply(this, given);
     });
   } else if (device.backend === 'cuda') {
     const { allocate } = Pool.prototype;

@@ -4,11 +4,11 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { nodeHost } from '../../dist/backends/cpu/node-host.js';
+import { platform } from '../../dist/runtime/node-platform.js';
 import { REAL_GPU, type Target } from '../support/targets.js';
 
 // Some tests need a worker, even on a machine with one core.
-Object.assign(nodeHost, { cores: Math.max(2, nodeHost.cores) });
+Object.assign(platform, { cores: Math.max(2, platform.cores) });
 
 /** The stand-in driver and a software adapter get fewer and smaller trials. */
 export const isEmulated = (backend: Target) => backend !== 'cpu' && !REAL_GPU;

@@ -1,26 +1,24 @@
 /** What the host and the kernels agree on. Both compile this file, so it holds only integers. */
+import { STATIC_END } from '../../runtime/abi.js';
 
-export const MAX_THREADS = 64;
 /** The most chunks that a command is cut into. */
 export const MAX_CHUNKS = 1024;
 
-// The start of memory. Addresses under 1024 stay unused, so that 0 can mean "none".
-export const MASKS_AT = 1024;
-export const JOB_AT = 2048;
-export const MAILBOXES_AT = 4096;
+// The device's own part of its memory.
+export const MASKS_AT = STATIC_END + 1024;
+export const JOB_AT = STATIC_END + 2048;
+export const MAILBOXES_AT = STATIC_END + 4096;
 /** 16 bytes into a cache line. */
-export const PARTIALS_AT = 12304;
+export const PARTIALS_AT = STATIC_END + 12304;
 /** Holds the commands of one `submit`. */
-export const STAGE_AT = 32768;
+export const STAGE_AT = STATIC_END + 32768;
 export const STAGE_BYTES = 32768;
 /** The chunks' parts of the projections on a basis: 16 bytes for each chunk and vector. */
-export const PROJECTIONS_AT = 65536;
+export const PROJECTIONS_AT = STATIC_END + 65536;
 export const MOST_PROJECTIONS = 4096;
 /** Each thread has a buffer, for the sums of the largest piece or the kept columns of a tile. The heap follows. */
-export const BUFFERS_AT = 131072;
+export const BUFFERS_AT = STATIC_END + 131072;
 export const BUFFER_BYTES = 524288;
-/** Vector loads may pass either end of a block by less than this. The lanes outside it are discarded. */
-export const OVERSHOOT_BYTES = 256;
 
 /** The most vectors that a product multiplies in one pass over the matrix. */
 export const PASS_COLUMNS = 16;

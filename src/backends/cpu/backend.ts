@@ -13,33 +13,30 @@ import { bytesOf } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { entriesOf } from '../../matrix/pattern.js';
 import type { Matrix } from '../../matrix/types.js';
-import type { Backlog } from '../../runtime/backlog.js';
+import { Backlog } from '../../runtime/backlog.js';
+import type { WasmModule } from '../../runtime/modules.js';
 import { STAGE_AT, STAGE_BYTES } from './abi.js';
-import type { Arena } from './arena.js';
 import { Encoder } from './encode.js';
-import { type Job, Machine, type MachineParts } from './machine.js';
+import { DeviceMemory } from './memory.js';
 import { CpuMatrix } from './resident.js';
-
-/** What one core streams from memory. */
-const BYTES_PER_MS_PER_THREAD = 1e7;
+import { BYTES_PER_MS_PER_THREAD, type Job, type Kernels, Scheduler } from './scheduler.js';
 
 export class CpuBackend implements Backend {
   readonly name = 'cpu';
   readonly description: string;
   readonly bytesPerMs: number;
-  private readonly backlog: Backlog;
+  private readonly backlog = new Backlog();
   private readonly encoder: Encoder;
   /** Dropped at the end, so that the memory can be collected while the caller still holds the device. */
-  private open: { readonly arena: Arena; readonly machine: Machine } | undefined;
+  private open: { readonly memory: DeviceMemory; readonly scheduler: Scheduler } | undefined;
   private failure: SparsolveError | undefined;
 
-  constructor(parts: MachineParts, arena: Arena, backlog: Backlog) {
-    const threads = `${parts.threads} ${parts.threads === 1 ? 'thread' : 'threads'}`;
-    this.description = `${parts.host?.processor ?? 'CPU'}, ${threads}`;
-    this.bytesPerMs = BYTES_PER_MS_PER_THREAD * parts.threads;
-    this.backlog = backlog;
-    this.encoder = new Encoder(parts.threads);
-    this.open = { arena, machine: new Machine(parts, (cause: unknown) => this.lose(cause)) };
+  constructor(module: WasmModule<Kernels>, threads: number, processor: string) {
+    this.description = `${processor}, ${threads} ${threads === 1 ? 'thread' : 'threads'}`;
+    this.bytesPerMs = BYTES_PER_MS_PER_THREAD * threads;
+    this.encoder = new Encoder(threads);
+    const memory = new DeviceMemory(threads, this.backlog);
+    this.open = { memory, scheduler: new Scheduler(memory.wasm, module, threads) };
   }
 
   get isLost(): boolean {
@@ -47,25 +44,25 @@ export class CpuBackend implements Backend {
   }
 
   allocate(bytes: number): Block {
-    return this.alive().arena.allocate(bytes);
+    return this.alive().memory.allocate(bytes);
   }
 
   release(block: Block): void {
-    this.open?.arena.release(block);
+    this.open?.memory.release(block);
   }
 
   write(block: Block, offset: number, data: ArrayBufferView): void {
-    const { arena } = this.alive();
+    const { memory } = this.alive();
     const bytes = this.backlog.idle ? bytesIn(data) : bytesIn(data).slice();
     this.backlog.add(() => {
-      arena.bytesAt(block.address + offset, bytes.length).set(bytes);
+      memory.bytesAt(block.address + offset, bytes.length).set(bytes);
       return true;
     });
   }
 
   read(block: Block, offset: number, into: ArrayBufferView): Promise<void> {
-    return this.afterBacklog((arena: Arena) =>
-      bytesIn(into).set(arena.bytesAt(block.address + offset, into.byteLength)),
+    return this.afterBacklog((memory: DeviceMemory) =>
+      bytesIn(into).set(memory.bytesAt(block.address + offset, into.byteLength)),
     );
   }
 
@@ -74,9 +71,9 @@ export class CpuBackend implements Backend {
   }
 
   async upload(matrix: Matrix, { productsOnly = false, context }: UploadOptions = {}): Promise<Resident> {
-    const { arena } = this.alive();
-    arena.checkRoom(entriesOf(matrix) * bytesOf(matrix.dtype) + ('colIdx' in matrix ? matrix.colIdx.byteLength : 0));
-    const steps = CpuMatrix.upload(arena, matrix, productsOnly);
+    const { memory } = this.alive();
+    memory.checkRoom(entriesOf(matrix) * bytesOf(matrix.dtype) + ('colIdx' in matrix ? matrix.colIdx.byteLength : 0));
+    const steps = CpuMatrix.upload(memory, matrix, productsOnly);
     for (let step = steps.next(); ; step = steps.next()) {
       if (step.done) return step.value;
       await this.backlog.breathe();
@@ -90,7 +87,7 @@ export class CpuBackend implements Backend {
   }
 
   submit(commands: readonly Command[]): void {
-    const { arena } = this.alive();
+    const { memory } = this.alive();
     const { words, sharedCost } = this.encoder.encode(commands);
     if (words.byteLength > STAGE_BYTES) {
       const program = this.record(commands);
@@ -100,16 +97,16 @@ export class CpuBackend implements Backend {
     }
     const code = this.backlog.idle ? words : words.slice();
     this.enqueue({ address: STAGE_AT, bytes: code.byteLength, sharedCost, times: 1 }, () =>
-      arena.words.set(code, STAGE_AT / 4),
+      memory.words.set(code, STAGE_AT / 4),
     );
   }
 
   record(commands: readonly Command[], { guard }: RecordOptions = {}): Program {
-    const { arena } = this.alive();
+    const { memory } = this.alive();
     const { words, sharedCost } = this.encoder.encode(commands);
-    let block: Block | undefined = arena.allocate(words.byteLength);
+    let block: Block | undefined = memory.allocate(words.byteLength);
     const job = { ...block, sharedCost, guard };
-    arena.words.set(words, block.address / 4);
+    memory.words.set(words, block.address / 4);
     return {
       run: (times: number): void => this.enqueue({ ...job, times }),
       dispose: (): void => {
@@ -120,7 +117,7 @@ export class CpuBackend implements Backend {
   }
 
   memory(): MemoryUse {
-    return this.open?.arena.use() ?? { used: 0, reserved: 0, allocations: 0 };
+    return this.open?.memory.use() ?? { used: 0, reserved: 0, allocations: 0 };
   }
 
   /** WebAssembly memory cannot shrink. */
@@ -132,7 +129,7 @@ export class CpuBackend implements Backend {
 
   /** How many chunks of shared commands each thread has run, the caller's first. */
   chunksByThread(): number[] {
-    return this.alive().machine.chunksByThread();
+    return this.alive().scheduler.chunksByThread();
   }
 
   private alive(): NonNullable<CpuBackend['open']> {
@@ -141,17 +138,17 @@ export class CpuBackend implements Backend {
   }
 
   private enqueue(job: Job, stage?: () => void): void {
-    const { machine } = this.alive();
+    const { scheduler } = this.alive();
     if (job.bytes === 0) return;
     let begun = false;
     this.backlog.add(() => {
       try {
         if (!begun) {
           stage?.();
-          machine.begin(job);
+          scheduler.begin(job);
           begun = true;
         }
-        return machine.takeTurn();
+        return scheduler.takeTurn();
       } catch (cause) {
         this.lose(cause);
         return true;
@@ -160,12 +157,12 @@ export class CpuBackend implements Backend {
   }
 
   /** A caller that only ever awaits results that are ready would starve the event loop, so this also breathes. */
-  private async afterBacklog(action?: (arena: Arena) => void): Promise<void> {
-    const { arena } = this.alive();
+  private async afterBacklog(action?: (memory: DeviceMemory) => void): Promise<void> {
+    const { memory } = this.alive();
     await new Promise<void>((resolve, reject) => {
       this.backlog.add(() => {
         try {
-          resolve(action?.(arena));
+          resolve(action?.(memory));
         } catch (error) {
           reject(error);
         }
@@ -182,7 +179,7 @@ export class CpuBackend implements Backend {
 
   private close(failure: SparsolveError): void {
     if (!this.open) return;
-    this.open.machine.stop();
+    this.open.memory.wasm.dispose();
     this.open = undefined;
     this.failure = failure;
     this.backlog.drop(failure);

@@ -6,10 +6,10 @@ import { inRanges, type Steps } from '../../matrix/steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Order } from '../../matrix/types.js';
 import { piecesOf } from '../../runtime/event-loop.js';
 import { Format } from './abi.js';
-import type { Arena } from './arena.js';
 import { moveBlocks, planeLength } from './layout/planes.js';
 import type { Paper } from './layout/sheet.js';
 import { sliceCsr } from './layout/slices.js';
+import type { DeviceMemory } from './memory.js';
 
 /** The array elements that are copied between two pauses: a few milliseconds. */
 const ELEMENTS_PER_PAUSE = 1 << 19;
@@ -52,14 +52,14 @@ export interface Placed {
 /** Takes blocks for a matrix, and remembers them. The memory may grow between steps, so no view of it outlasts one. */
 export class Placer {
   readonly blocks: Block[] = [];
-  private readonly arena: Arena;
+  private readonly memory: DeviceMemory;
 
-  constructor(arena: Arena) {
-    this.arena = arena;
+  constructor(memory: DeviceMemory) {
+    this.memory = memory;
   }
 
   allocate(bytes: number): Block {
-    const block = this.arena.allocate(bytes);
+    const block = this.memory.allocate(bytes);
     this.blocks.push(block);
     return block;
   }
@@ -67,24 +67,24 @@ export class Placer {
   /** A layout is written where it will stay, which saves a copy, and the time that fresh pages take. */
   readonly paper: Paper = (bytes) => {
     const { address } = this.allocate(bytes);
-    return () => this.arena.bytesAt(address, bytes);
+    return () => this.memory.bytesAt(address, bytes);
   };
 
   shrinkLast(bytes: number): Block {
-    const block = this.arena.shrink(this.blocks.pop() as Block, bytes);
+    const block = this.memory.shrink(this.blocks.pop() as Block, bytes);
     this.blocks.push(block);
     return block;
   }
 
   /** Releases all blocks but the first `kept`. */
   releaseFrom(kept: number): void {
-    for (const block of this.blocks.splice(kept)) this.arena.release(block);
+    for (const block of this.blocks.splice(kept)) this.memory.release(block);
   }
 
   valuesIn(block: Block, dtype: DType): Values {
     const ArrayType = arrayTypeOf(dtype);
     return new ArrayType(
-      this.arena.words.buffer as ArrayBuffer,
+      this.memory.words.buffer as ArrayBuffer,
       block.address,
       block.bytes / ArrayType.BYTES_PER_ELEMENT,
     );
@@ -98,14 +98,14 @@ export class Placer {
 
   *copyTo(address: number, array: ArrayBufferView): Steps<void> {
     for (const [at, piece] of piecesOf(array, 4 * ELEMENTS_PER_PAUSE)) {
-      yield this.arena.bytesAt(address + at, piece.length).set(piece);
+      yield this.memory.bytesAt(address + at, piece.length).set(piece);
     }
   }
 
   /** Fills a host array from an address. */
   *copyFrom<T extends Int32Array | Values>(address: number, array: T): Steps<T> {
     for (const [at, piece] of piecesOf(array, 4 * ELEMENTS_PER_PAUSE)) {
-      yield piece.set(this.arena.bytesAt(address + at, piece.length));
+      yield piece.set(this.memory.bytesAt(address + at, piece.length));
     }
     return array;
   }
@@ -114,7 +114,7 @@ export class Placer {
     if (base === 0) return yield* this.copy(indices);
     const block = this.allocate(indices.byteLength);
     yield* inBatches(indices.length, 1, (from: number, to: number) => {
-      const { words } = this.arena;
+      const { words } = this.memory;
       for (let k = from, at = block.address / 4 + from; k < to; k++) words[at++] = indices[k] - base;
     });
     return block;

@@ -8,7 +8,6 @@ import type { BsrMatrix, CsrMatrix, Matrix } from '../../matrix/types.js';
 import type { WorkContext } from '../../runtime/context.js';
 import { inTurns } from '../../runtime/event-loop.js';
 import { Form, Format } from './abi.js';
-import type { Arena } from './arena.js';
 import { CHUNK_ENTRIES, chunksFor } from './chunks.js';
 import {
   type Description,
@@ -20,6 +19,7 @@ import {
   placeCsr,
   placeDense,
 } from './forms.js';
+import type { DeviceMemory } from './memory.js';
 
 /** The matrix or its transpose, as a command names it. */
 export interface Operand {
@@ -45,15 +45,20 @@ export class CpuMatrix implements Resident {
   readonly layout: string;
   /** How many values a product reads. */
   readonly entries: number;
-  private readonly arena: Arena;
+  private readonly memory: DeviceMemory;
   private readonly placer: Placer;
   /** The matrix, and then perhaps its transpose. */
   private readonly operands: Operand[] = [];
   /** Commands run one at a time, so all products share it. */
   private workspace: Block | undefined;
 
-  private constructor(arena: Arena, placer: Placer, dtype: DType, { description, layout, values, entries }: Placed) {
-    this.arena = arena;
+  private constructor(
+    memory: DeviceMemory,
+    placer: Placer,
+    dtype: DType,
+    { description, layout, values, entries }: Placed,
+  ) {
+    this.memory = memory;
     this.placer = placer;
     this.dtype = dtype;
     this.rows = description.Rows;
@@ -65,10 +70,10 @@ export class CpuMatrix implements Resident {
   }
 
   /** If this fails, it leaves nothing allocated. */
-  static *upload(arena: Arena, A: Matrix, productsOnly: boolean): Steps<CpuMatrix> {
-    const placer = new Placer(arena);
+  static *upload(memory: DeviceMemory, A: Matrix, productsOnly: boolean): Steps<CpuMatrix> {
+    const placer = new Placer(memory);
     try {
-      return new CpuMatrix(arena, placer, A.dtype, yield* place(placer, A, productsOnly));
+      return new CpuMatrix(memory, placer, A.dtype, yield* place(placer, A, productsOnly));
     } catch (error) {
       placer.releaseFrom(0);
       throw error;
@@ -98,20 +103,20 @@ export class CpuMatrix implements Resident {
   /** Memory that is not shared loses its views when it grows. */
   peek(): Matrix | undefined {
     const { description } = this.operands[0];
-    const isShared = !(this.arena.words.buffer instanceof ArrayBuffer);
+    const isShared = !(this.memory.words.buffer instanceof ArrayBuffer);
     return isShared && description.Format === Format.Csr ? this.csrView() : undefined;
   }
 
   dispose(): void {
     this.placer.releaseFrom(0);
-    if (this.workspace) this.arena.release(this.workspace);
+    if (this.workspace) this.memory.release(this.workspace);
     this.workspace = undefined;
   }
 
   private addOperand(description: Description): void {
     const { address } = this.placer.allocate(4 * Form.Words);
     this.reserve(description, 1);
-    const { words } = this.arena;
+    const { words } = this.memory;
     words.fill(0, address / 4, address / 4 + Form.Words);
     for (const [name, value] of Object.entries(description))
       words[address / 4 + Form[name as keyof Description]] = value;
@@ -123,12 +128,12 @@ export class CpuMatrix implements Resident {
     const bytes = Partials * columns * bytesOf(this.dtype);
     if (bytes <= this.workspaceBytes) return;
     const old = this.workspace;
-    const larger = this.arena.allocate(bytes);
+    const larger = this.memory.allocate(bytes);
     // A paused product has partial sums in the old one.
-    if (old) this.arena.bytesAt(larger.address, old.bytes).set(this.arena.bytesAt(old.address, old.bytes));
-    for (const { address } of this.operands) this.arena.words[address / 4 + Form.Workspace] = larger.address;
+    if (old) this.memory.bytesAt(larger.address, old.bytes).set(this.memory.bytesAt(old.address, old.bytes));
+    for (const { address } of this.operands) this.memory.words[address / 4 + Form.Workspace] = larger.address;
     this.workspace = larger;
-    if (old) this.arena.release(old);
+    if (old) this.memory.release(old);
   }
 
   private addTranspose(): void {
@@ -155,7 +160,7 @@ export class CpuMatrix implements Resident {
   private csrView(): CsrMatrix {
     const { dtype, rows, cols } = this;
     const { RowPtr, ColIdx } = this.operands[0].description;
-    const { buffer } = this.arena.words;
+    const { buffer } = this.memory.words;
     const [rowPtr, colIdx] = [
       new Int32Array(buffer, RowPtr, rows + 1),
       new Int32Array(buffer, ColIdx, this.values.length),

@@ -3,6 +3,8 @@
  * thread's mailbox. A thread takes its own from the front, then those of others from the back, and whoever completes
  * the last chunk leads next. So a barrier waits for chunks, never for a thread that is starting, asleep or preempted.
  */
+import { refresh } from '../../../runtime/kernels/heap';
+import { sleep, wake } from '../../../runtime/kernels/pool';
 import { JOB_AT, MAILBOXES_AT, Outcome, PARTIALS_AT, Word } from '../abi';
 import { beginPass, finishPass, runChunk } from './dispatch';
 import { job, setThread, shareStart, thread, word } from './job';
@@ -17,6 +19,8 @@ const TURN_COST: u32 = 16384;
 const CLAIM_COST: u32 = 768;
 /** About 50 µs. Waking a thread takes as long, and longer spins starve others when threads outnumber cores. */
 const SPINS = 100_000;
+/** After this many posts, a worker sees to other memories and to its messages. */
+const POSTS_PER_TURN = 64;
 
 /** How many posted chunks have not been reported. The first partial sums travel in the same cache line. */
 const UNFINISHED_AT: usize = PARTIALS_AT - 4;
@@ -48,7 +52,7 @@ function post(owner: u32, range: u32): void {
   atomic.store<u32>(box, range);
   if (!atomic.load<u32>(box + ASLEEP)) return;
   atomic.store<u32>(box + ASLEEP, 0);
-  atomic.notify(box + ASLEEP, 1);
+  wake(owner);
 }
 
 // @inline
@@ -57,13 +61,20 @@ function hasMail(box: usize): bool {
   return holdsChunks(range) || range === OVER;
 }
 
-/** Spins, then sleeps. It may return with an empty mailbox, if others took the chunks first. */
-function awaitMail(): void {
+/** Returns whether mail came within a short spin. Others may still take the chunks first. */
+function awaitMail(): bool {
   const box = mailbox(thread);
-  for (let spin = 0; spin < SPINS; spin++) if (hasMail(box)) return;
+  for (let spin = 0; spin < SPINS; spin++) if (hasMail(box)) return true;
+  return false;
+}
+
+/** Asks to be woken by the next post. Returns false if there is mail already. */
+function maySleep(): bool {
+  const box = mailbox(thread);
   atomic.store<u32>(box + ASLEEP, 1);
-  if (!hasMail(box)) atomic.wait<i32>(box + ASLEEP, 1, -1);
+  if (!hasMail(box)) return true;
   atomic.store<u32>(box + ASLEEP, 0);
+  return false;
 }
 
 /** Takes a range of chunks from a mailbox, or returns 0. The command cannot end before they are reported. */
@@ -151,7 +162,10 @@ function runClaimed(): bool {
   for (let k: u32 = 0; k < team; k++) {
     const owner = (thread + k) % team;
     let done: u32 = 0;
-    for (let range = claim(owner); range !== 0; range = claim(owner)) done += runRange(range);
+    for (let range = claim(owner); range !== 0; range = claim(owner)) {
+      refresh();
+      done += runRange(range);
+    }
     if (done === 0) continue;
     store<f64>(mailbox(thread) + CHUNKS_RUN, chunksRun(thread) + done);
     if (atomic.sub<u32>(UNFINISHED_AT, done) === done) return true;
@@ -190,21 +204,23 @@ export function takeTurn(threads: u32): Outcome {
   job().threads = threads;
   job().credit = threads * TURN_COST;
   if (lead()) {
-    for (work(); atomic.load<u32>(mailbox(0)) !== OVER; work()) awaitMail();
+    for (work(); atomic.load<u32>(mailbox(0)) !== OVER; work()) if (!awaitMail() && maySleep()) sleep();
     atomic.store<u32>(mailbox(0), 0);
   }
   if (atomic.load<u32>(LOST_AT)) return Outcome.Lost;
   return job().times > 0 ? Outcome.Paused : Outcome.Finished;
 }
 
-/** One wait and one spell of work by a worker, which calls this for ever. */
-export function serve(index: u32): void {
+/** A worker's turn. Returns whether it had mail. If not, the next post will wake it. */
+export function serve(index: u32): bool {
   setThread(index);
-  awaitMail();
+  if (maySleep()) return false;
   work();
+  for (let posts = 1; posts < POSTS_PER_TURN && awaitMail(); posts++) work();
+  return true;
 }
 
-/** A worker's last act after a trap: the chunks that it holds will never be reported. */
+/** What a worker does after a trap: the chunks that it holds will never be reported. */
 export function abandon(): void {
   atomic.store<u32>(LOST_AT, 1);
   post(0, OVER);

@@ -1,0 +1,1 @@
+export { abandon, begin, chunksRun, initialise, serve, takeTurn } from './schedule';
