@@ -7,7 +7,7 @@ import type { DType } from '../matrix/dtype.js';
 import type { Matrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
 import type { Command, Weight } from './commands.js';
-import type { SparseKit } from './sparse.js';
+import type { SparseOperations } from './sparse.js';
 import type { WebGpuBuffer, WebGpuDevice } from './webgpu.js';
 
 /** Where work runs. Later releases may add back ends. */
@@ -159,7 +159,7 @@ export interface Backend {
   /** A kernel that runs many iterations of CG, with the stop tests of `solvers/cg.ts`, if the matrix allows. */
   wholeCg?(state: CgState): Promise<Program | undefined>;
   /** Sparse primitives that work on the device. Without them, multigrid is set up on the host. */
-  sparseKit?(dtype: DType, context: WorkContext): Promise<SparseKit>;
+  sparseOperations?(dtype: DType, context: WorkContext): Promise<SparseOperations>;
   finish(): Promise<void>;
 
   memory(): MemoryUse;

@@ -1,19 +1,19 @@
 /**
- * The sparse primitives from which multigrid is set up, for real types. A kit keeps its matrices and arrays wherever it
- * computes, and only it can look into them. The same calls give the same bits.
+ * The sparse primitives from which multigrid is set up, for real types. An implementation keeps its matrices and arrays
+ * wherever it computes, and only it can read them. The same calls give the same bits.
  */
 import type { Values } from '../matrix/dtype.js';
 import type { Block, Resident } from './contract.js';
 
-/** A CSR matrix of a kit. */
-export interface Sparse {
+/** A CSR matrix in an implementation's own memory. */
+export interface WorkMatrix {
   readonly rows: number;
   readonly cols: number;
   readonly entries: number;
 }
 
-/** An array of a kit: numbers of the matrix's type, or 32-bit indices. */
-export interface Held {
+/** An array there: numbers of the matrix's type, or 32-bit indices. */
+export interface WorkArray {
   readonly length: number;
 }
 
@@ -27,8 +27,8 @@ export const BALANCED_SHARE = 1.5;
 export const DEPENDENT_ROUNDINGS = 300;
 
 /** What the entries of a square matrix say about its rows. The coupling of rows i and j is |aᵢⱼ|/√|aᵢᵢ·aⱼⱼ|. */
-export interface Weighing<Array extends Held = Held> {
-  /** The sizes that `weigh` was given, or else |aᵢᵢ|. */
+export interface RowMeasures<Array extends WorkArray = WorkArray> {
+  /** The sizes that `measureRows` was given, or else |aᵢᵢ|. */
   readonly sizes: Array;
   /** 1/√|aᵢᵢ|, negated if the row is not balanced. Zero if the diagonal is noise. */
   readonly scales: Array;
@@ -43,13 +43,13 @@ export interface Weighing<Array extends Held = Held> {
 }
 
 /** For each node, its aggregate or −1. */
-export interface Aggregates<Array extends Held = Held> {
+export interface Aggregates<Array extends WorkArray = WorkArray> {
   readonly count: number;
   readonly of: Array;
 }
 
 /** The vectors that A nearly annihilates, with the `count` values of each row together. */
-export interface Modes<Array extends Held = Held> {
+export interface Modes<Array extends WorkArray = WorkArray> {
   readonly count: number;
   /** The rows of a node. */
   readonly blockSize: number;
@@ -58,14 +58,14 @@ export interface Modes<Array extends Held = Held> {
 }
 
 /** B = T·coarse, where the columns of T are orthonormal or zero, and each lies within an aggregate. */
-export interface Tentative<Matrix extends Sparse = Sparse, Array extends Held = Held> {
+export interface Tentative<Matrix extends WorkMatrix = WorkMatrix, Array extends WorkArray = WorkArray> {
   readonly T: Matrix;
   readonly coarse: Modes<Array>;
   /** Σᵢ Tᵢⱼ²·sizesᵢ: what the rounding errors of coarse row j are proportional to. */
   readonly sizes: Array;
 }
 
-export interface Smoothing<Array extends Held = Held> {
+export interface Smoothing<Array extends WorkArray = WorkArray> {
   readonly weights: Array;
   readonly omega: number;
   /** A row that keeps more entries than this becomes a row of I. */
@@ -74,43 +74,43 @@ export interface Smoothing<Array extends Held = Held> {
   readonly filter?: { readonly links: Array; readonly mode?: Array };
 }
 
-export interface SparseKit {
+export interface SparseOperations {
   /** The entries of a matrix of any format. */
-  open(A: Resident): Promise<Sparse>;
-  load(values: Values): Held;
+  fromResident(A: Resident): Promise<WorkMatrix>;
+  fromHost(values: Values): WorkArray;
 
   /** A diagonal entry of at most `noise` times its row's size is noise. */
-  weigh(A: Sparse, noise: number, sizes?: Held): Promise<Weighing>;
+  measureRows(A: WorkMatrix, noise: number, sizes?: WorkArray): Promise<RowMeasures>;
   /** The matrix of nodes, whose entries are the sums of the couplings in each block. */
-  condense(A: Sparse, weighing: Weighing, blockSize: number): Promise<Sparse>;
+  amalgamate(A: WorkMatrix, measures: RowMeasures, blockSize: number): Promise<WorkMatrix>;
   /** For each entry, its column if its coupling is at least `share` of the strongest of both rows; else its row. */
-  link(A: Sparse, weighing: Weighing, share: number): Promise<Held>;
+  strongLinks(A: WorkMatrix, measures: RowMeasures, share: number): Promise<WorkArray>;
   /**
    * Roots are the linked nodes that, taken by falling priority, lie more than two links from all roots before.
    * Their linked neighbours join them. Any other node joins the one of these to which it is coupled most, or stays alone.
    */
-  aggregate(A: Sparse, weighing: Weighing, links: Held): Promise<Aggregates>;
-  tentative(aggregates: Aggregates, modes: Modes, sizes: Held): Promise<Tentative>;
+  aggregate(A: WorkMatrix, measures: RowMeasures, links: WorkArray): Promise<Aggregates>;
+  tentative(aggregates: Aggregates, modes: Modes, sizes: WorkArray): Promise<Tentative>;
   /** I − ω·diag(weights)·A. It shares the pattern of A. */
-  smoother(A: Sparse, smoothing: Smoothing): Promise<Sparse>;
+  smoother(A: WorkMatrix, smoothing: Smoothing): Promise<WorkMatrix>;
 
   /** A·B, unless it has too many entries. Zeros of A are skipped. A result that is only a right factor may be unsorted. */
-  multiply(A: Sparse, B: Sparse, limit: number, use?: 'right factor'): Promise<Sparse | undefined>;
-  transpose(A: Sparse): Promise<Sparse>;
+  multiply(A: WorkMatrix, B: WorkMatrix, limit: number, use?: 'right factor'): Promise<WorkMatrix | undefined>;
+  transpose(A: WorkMatrix): Promise<WorkMatrix>;
   /**
    * The full inverse of a small matrix, by elimination without exchanges. A pivot is vᵀAv for a vector v. If it is at
    * most noise·Σ vᵢ²·sizesᵢ, its row and column become zero, so a semidefinite A gets a semidefinite result.
    */
-  invert(A: Sparse, noise: number, sizes: Held): Promise<Sparse>;
+  invert(A: WorkMatrix, noise: number, sizes: WorkArray): Promise<WorkMatrix>;
 
   /** Turns a matrix into one for products only, which the caller owns. */
-  publish(A: Sparse): Promise<Resident>;
+  toResident(A: WorkMatrix): Promise<Resident>;
   /** Copies an array to the device, and indices back. */
-  store(array: Held, into: Block): void;
-  recall(indices: Block, length: number): Promise<Held>;
+  copyToDevice(array: WorkArray, into: Block): void;
+  copyFromDevice(indices: Block, length: number): Promise<WorkArray>;
 
   /** Frees now what `dispose` would. */
-  free(...unused: (Sparse | Held | undefined)[]): void;
+  free(...unused: (WorkMatrix | WorkArray | undefined)[]): void;
   dispose(): void;
 }
 

@@ -1,9 +1,9 @@
 /**
  * The set-up of smoothed aggregation (Vaněk, Mandel and Brezina, 1996), with aggregates around a distance-two
- * independent set (Bell, Dalton and Olson, 2012). It is written once, over the primitives of a `SparseKit`.
+ * independent set (Bell, Dalton and Olson, 2012). It is written once, over `SparseOperations`.
  */
 import type { Block, Resident, Span } from '../device/contract.js';
-import type { Aggregates, Held, Modes, Sparse, SparseKit, Weighing } from '../device/sparse.js';
+import type { Aggregates, Modes, RowMeasures, SparseOperations, WorkArray, WorkMatrix } from '../device/sparse.js';
 import type { Workspace } from '../device/workspace.js';
 import { isSingle } from '../matrix/dtype.js';
 import { MAX_INDEX } from '../matrix/types.js';
@@ -38,18 +38,18 @@ export interface Level {
   readonly entries: number;
   readonly weights: Span;
   /** Leads to the next level. */
-  readonly transfer?: { readonly P: Resident; readonly R: Resident; readonly aggregates: Grouping };
+  readonly transfer?: { readonly P: Resident; readonly R: Resident; readonly aggregates: StoredAggregates };
   /** The last level has one if it is small. Otherwise it is only smoothed. */
   readonly inverse?: Resident;
 }
 
 /** Aggregates as they are kept on the device. */
-export interface Grouping {
+export interface StoredAggregates {
   readonly count: number;
   readonly of: Block;
 }
 
-export interface Built {
+export interface BuiltLevels {
   /** Finest first. None if A has a singular row. */
   readonly levels: readonly Level[];
   /** What the weights of A are like. */
@@ -57,132 +57,139 @@ export interface Built {
 }
 
 interface Coarsened {
-  readonly P: Sparse;
-  readonly R: Sparse;
-  readonly coarse: Sparse;
+  readonly P: WorkMatrix;
+  readonly R: WorkMatrix;
+  readonly coarse: WorkMatrix;
 }
 
-/** A level in the making. */
-interface Draft {
-  readonly A: Sparse;
+/** A level whose smoother and transfers are yet to be made. */
+interface PendingLevel {
+  readonly A: WorkMatrix;
   readonly modes: Modes;
-  readonly sizes?: Held;
+  readonly sizes?: WorkArray;
 }
 
 class Builder {
-  readonly #kit: SparseKit;
+  readonly #operations: SparseOperations;
   readonly #workspace: Workspace;
   readonly #noise: number;
 
-  constructor(kit: SparseKit, workspace: Workspace) {
-    this.#kit = kit;
+  constructor(operations: SparseOperations, workspace: Workspace) {
+    this.#operations = operations;
     this.#workspace = workspace;
     this.#noise = isSingle(workspace.dtype) ? NOISE.single : NOISE.double;
   }
 
-  async levels(given: Resident, modes: Modes, earlier: readonly Level[]): Promise<Built> {
-    const [kit, workspace] = [this.#kit, this.#workspace];
-    const publish = async (A: Sparse): Promise<Resident> => workspace.adopt(await kit.publish(A));
+  async levels(given: Resident, modes: Modes, earlier: readonly Level[]): Promise<BuiltLevels> {
+    const [operations, workspace] = [this.#operations, this.#workspace];
+    const toResident = async (A: WorkMatrix): Promise<Resident> => workspace.adopt(await operations.toResident(A));
     const levels: Level[] = [];
     let finest: Examined | undefined;
-    let draft: Draft | undefined = { A: await kit.open(given), modes };
-    for (let room = MOST_FILL * draft.A.entries; draft; ) {
-      const { A, sizes }: Draft = draft;
+    let pending: PendingLevel | undefined = { A: await operations.fromResident(given), modes };
+    for (let room = MOST_FILL * pending.A.entries; pending; ) {
+      const { A, sizes }: PendingLevel = pending;
       const isFinest = levels.length === 0;
-      const weighing = await kit.weigh(A, this.#noise, sizes);
+      const measures = await operations.measureRows(A, this.#noise, sizes);
       const weights = workspace.vector(A.rows);
-      kit.store(weighing.weights, weights.block);
+      operations.copyToDevice(measures.weights, weights.block);
       finest ??= await examine(weights, workspace);
       if ('singularRow' in finest) break;
       let rest: Pick<Level, 'inverse' | 'transfer'> = {};
-      let next: Draft | undefined;
+      let next: PendingLevel | undefined;
       if (A.rows <= COARSEST_ROWS) {
-        rest = { inverse: await publish(await kit.invert(A, this.#noise, weighing.sizes)) };
+        rest = { inverse: await toResident(await operations.invert(A, this.#noise, measures.sizes)) };
       } else {
         const known = earlier[levels.length]?.transfer?.aggregates;
-        const step = await this.#coarsen(draft, weighing, isFinest ? OMEGA.finest : OMEGA.coarse, room, known);
+        const step = await this.#coarsen(pending, measures, isFinest ? OMEGA.finest : OMEGA.coarse, room, known);
         if (step) {
-          rest = { transfer: { P: await publish(step.P), R: await publish(step.R), aggregates: step.aggregates } };
+          rest = {
+            transfer: { P: await toResident(step.P), R: await toResident(step.R), aggregates: step.aggregates },
+          };
           next = step.next;
           room -= next.A.entries;
         }
       }
-      kit.free(...Object.values(weighing), draft.modes.values);
-      levels.push({ ...rest, A: isFinest ? given : await publish(A), entries: A.entries, weights });
-      draft = next;
+      operations.free(...Object.values(measures), pending.modes.values);
+      levels.push({ ...rest, A: isFinest ? given : await toResident(A), entries: A.entries, weights });
+      pending = next;
     }
     return { levels, finest: finest as Examined };
   }
 
   async #coarsen(
-    { A, modes }: Draft,
-    weighing: Weighing,
+    { A, modes }: PendingLevel,
+    measures: RowMeasures,
     omega: number,
     room: number,
-    known: Grouping | undefined,
-  ): Promise<{ P: Sparse; R: Sparse; aggregates: Grouping; next: Draft } | undefined> {
-    const kit = this.#kit;
+    known: StoredAggregates | undefined,
+  ): Promise<{ P: WorkMatrix; R: WorkMatrix; aggregates: StoredAggregates; next: PendingLevel } | undefined> {
+    const operations = this.#operations;
     const nodes = A.rows / modes.blockSize;
-    const links = modes.blockSize === 1 ? await kit.link(A, weighing, STRONG_SHARE.rows) : undefined;
+    const links = modes.blockSize === 1 ? await operations.strongLinks(A, measures, STRONG_SHARE.rows) : undefined;
     let aggregates: Aggregates;
-    if (known) aggregates = { count: known.count, of: await kit.recall(known.of, nodes) };
-    else if (links) aggregates = await kit.aggregate(A, weighing, links);
-    else aggregates = await this.#aggregateNodes(A, weighing, modes.blockSize);
+    if (known) aggregates = { count: known.count, of: await operations.copyFromDevice(known.of, nodes) };
+    else if (links) aggregates = await operations.aggregate(A, measures, links);
+    else aggregates = await this.#aggregateNodes(A, measures, modes.blockSize);
     if (aggregates.count === 0 || aggregates.count * modes.count > MOST_KEPT * A.rows) return undefined;
 
-    const { T, coarse: coarseModes, sizes } = await kit.tentative(aggregates, modes, weighing.sizes);
-    const S = await kit.smoother(A, {
-      weights: weighing.weights,
+    const { T, coarse: coarseModes, sizes } = await operations.tentative(aggregates, modes, measures.sizes);
+    const S = await operations.smoother(A, {
+      weights: measures.weights,
       omega,
       longest: Math.ceil(Math.max(DENSE_ROW.entries, (DENSE_ROW.timesMean * A.entries) / A.rows)),
       filter: links && modes.count === 1 ? { links, mode: modes.values } : undefined,
     });
     const limit = (entries: number): number => Math.min(MAX_INDEX, Math.max(FEW_ENTRIES, entries));
     const most = limit(MOST_FILL * A.entries * Math.ceil(modes.count / modes.blockSize));
-    const smoothed = await kit.multiply(S, T, most);
-    kit.free(S, links);
+    const smoothed = await operations.multiply(S, T, most);
+    operations.free(S, links);
     // Where a smoothed P fills the next level, as on a graph of small diameter, the plain one serves.
     const made =
       (smoothed && (await this.#galerkin(A, smoothed, most, limit(Math.min(room, A.entries))))) ??
       (await this.#galerkin(A, T, most, limit(room)));
     if (!made) return undefined;
-    if (made.P !== T) kit.free(T);
+    if (made.P !== T) operations.free(T);
     const kept = { count: aggregates.count, of: this.#workspace.block(4 * nodes) };
-    kit.store(aggregates.of, kept.of);
-    kit.free(aggregates.of);
+    operations.copyToDevice(aggregates.of, kept.of);
+    operations.free(aggregates.of);
     return { ...made, aggregates: kept, next: { A: made.coarse, modes: coarseModes, sizes } };
   }
 
-  async #aggregateNodes(A: Sparse, weighing: Weighing, blockSize: number): Promise<Aggregates> {
-    const kit = this.#kit;
-    const nodes = await kit.condense(A, weighing, blockSize);
-    const ofNodes = await kit.weigh(nodes, 0);
-    const links = await kit.link(nodes, ofNodes, STRONG_SHARE.nodes);
-    const aggregates = await kit.aggregate(nodes, ofNodes, links);
-    kit.free(nodes, links, ...Object.values(ofNodes));
+  async #aggregateNodes(A: WorkMatrix, measures: RowMeasures, blockSize: number): Promise<Aggregates> {
+    const operations = this.#operations;
+    const nodes = await operations.amalgamate(A, measures, blockSize);
+    const ofNodes = await operations.measureRows(nodes, 0);
+    const links = await operations.strongLinks(nodes, ofNodes, STRONG_SHARE.nodes);
+    const aggregates = await operations.aggregate(nodes, ofNodes, links);
+    operations.free(nodes, links, ...Object.values(ofNodes));
     return aggregates;
   }
 
   /** PᵀAP, unless A·P or the result has more entries than its limit. Then P is freed. */
-  async #galerkin(A: Sparse, P: Sparse, mostOfAP: number, mostOfCoarse: number): Promise<Coarsened | undefined> {
-    const kit = this.#kit;
-    const AP = await kit.multiply(A, P, mostOfAP, 'right factor');
-    const R = AP && (await kit.transpose(P));
-    const coarse = AP && R && (await kit.multiply(R, AP, mostOfCoarse));
-    kit.free(AP);
+  async #galerkin(
+    A: WorkMatrix,
+    P: WorkMatrix,
+    mostOfAP: number,
+    mostOfCoarse: number,
+  ): Promise<Coarsened | undefined> {
+    const operations = this.#operations;
+    const AP = await operations.multiply(A, P, mostOfAP, 'right factor');
+    const R = AP && (await operations.transpose(P));
+    const coarse = AP && R && (await operations.multiply(R, AP, mostOfCoarse));
+    operations.free(AP);
     if (R && coarse) return { P, R, coarse };
-    kit.free(P, R);
+    operations.free(P, R);
     return undefined;
   }
 }
 
 /** The levels, in the workspace's memory. Aggregates come from `earlier` as far as that goes. */
 export function buildLevels(
-  kit: SparseKit,
+  operations: SparseOperations,
   A: Resident,
   modes: Modes,
   workspace: Workspace,
   earlier: readonly Level[],
-): Promise<Built> {
-  return new Builder(kit, workspace).levels(A, modes, earlier);
+): Promise<BuiltLevels> {
+  return new Builder(operations, workspace).levels(A, modes, earlier);
 }

@@ -2,12 +2,12 @@
 
 import type { Resident } from '../device/contract.js';
 import type { Preconditioner } from '../device/linear.js';
-import type { SparseKit } from '../device/sparse.js';
+import type { SparseOperations } from '../device/sparse.js';
 import type { Workspace } from '../device/workspace.js';
 import type { Values } from '../matrix/dtype.js';
 import type { WorkContext } from '../runtime/context.js';
 import { Cycle, weightFactor } from './cycle.js';
-import { type Built, buildLevels, type Level } from './hierarchy.js';
+import { type BuiltLevels, buildLevels, type Level } from './hierarchy.js';
 
 /** The levels of a multigrid preconditioner. */
 export interface Hierarchy {
@@ -33,15 +33,18 @@ export interface Multigrid {
 
 function bytesOf({ A, transfer, inverse }: Level): number {
   const matrices = [A, transfer?.P, transfer?.R, inverse];
-  const grouping = transfer?.aggregates.of.bytes ?? 0;
-  return matrices.reduce((sum, matrix) => sum + (matrix ? matrix.bytes + matrix.workspaceBytes : 0), grouping);
+  const aggregates = transfer?.aggregates.of.bytes ?? 0;
+  return matrices.reduce((sum, matrix) => sum + (matrix ? matrix.bytes + matrix.workspaceBytes : 0), aggregates);
 }
 
-async function kitFor({ backend, dtype }: Workspace, context: WorkContext): Promise<SparseKit> {
-  return backend.sparseKit?.(dtype, context) ?? (await import('./host/kit.js')).hostKit(backend, dtype, context);
+async function operationsFor({ backend, dtype }: Workspace, context: WorkContext): Promise<SparseOperations> {
+  return (
+    backend.sparseOperations?.(dtype, context) ??
+    (await import('./host/operations.js')).hostOperations(backend, dtype, context)
+  );
 }
 
-/** For a real, square A. `earlier` was made for the same pattern and settings, and lends its aggregates. */
+/** For a real, square A. `earlier` was made for the same pattern and settings, and its aggregates are reused. */
 export async function multigrid(
   A: Resident,
   { blockSize, modes }: MultigridSettings,
@@ -49,13 +52,13 @@ export async function multigrid(
   context: WorkContext,
   earlier?: Multigrid,
 ): Promise<Multigrid | { readonly singularRow: number }> {
-  const kit = await kitFor(workspace, context);
-  let built: Built;
+  const operations = await operationsFor(workspace, context);
+  let built: BuiltLevels;
   try {
-    const given = { blockSize, count: modes?.count ?? blockSize, values: modes && kit.load(modes.values) };
-    built = await buildLevels(kit, A, given, workspace, earlier?.levels ?? []);
+    const given = { blockSize, count: modes?.count ?? blockSize, values: modes && operations.fromHost(modes.values) };
+    built = await buildLevels(operations, A, given, workspace, earlier?.levels ?? []);
   } finally {
-    kit.dispose();
+    operations.dispose();
   }
   const { levels, finest } = built;
   context.check();

@@ -6,8 +6,8 @@ import { inRanges, type Steps } from '../../matrix/steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Order } from '../../matrix/types.js';
 import { piecesOf } from '../../runtime/event-loop.js';
 import { Format } from './abi.js';
+import type { LayoutAllocator } from './layout/buffer.js';
 import { moveBlocks, planeLength } from './layout/planes.js';
-import type { Paper } from './layout/sheet.js';
 import { sliceCsr } from './layout/slices.js';
 import type { DeviceMemory } from './memory.js';
 
@@ -65,7 +65,7 @@ export class Placer {
   }
 
   /** A layout is written where it will stay, which saves a copy, and the time that fresh pages take. */
-  readonly paper: Paper = (bytes) => {
+  readonly allocateLayout: LayoutAllocator = (bytes) => {
     const { address } = this.allocate(bytes);
     return () => this.memory.bytesAt(address, bytes);
   };
@@ -127,7 +127,7 @@ function inBatches(count: number, elements: number, work: (from: number, to: num
 }
 
 export function* placeCsr(placer: Placer, A: CsrMatrix, chunks: number, productsOnly: boolean): Steps<Placed> {
-  const layout = yield* sliceCsr(A, chunks, productsOnly, placer.paper);
+  const layout = yield* sliceCsr(A, chunks, productsOnly, placer.allocateLayout);
   const { address } = placer.shrinkLast(layout.bytes.length);
   const values = yield* placer.copy(layout.arrays.values);
   const rowPtr = yield* placer.copy(layout.arrays.rowPtr);

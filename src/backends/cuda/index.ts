@@ -13,7 +13,7 @@ import {
   type Resident,
   type UploadOptions,
 } from '../../device/contract.js';
-import type { SparseKit } from '../../device/sparse.js';
+import type { SparseOperations } from '../../device/sparse.js';
 import type { DType } from '../../matrix/dtype.js';
 import type { Matrix } from '../../matrix/types.js';
 import type { WorkContext } from '../../runtime/context.js';
@@ -143,8 +143,8 @@ class CudaBackend implements Backend {
     return onChipCg(this.#stream, state);
   }
 
-  async sparseKit(dtype: DType, context: WorkContext): Promise<SparseKit> {
-    return new (await import('./kit/index.js')).CudaKit(this.#stream, dtype, context);
+  async sparseOperations(dtype: DType, context: WorkContext): Promise<SparseOperations> {
+    return new (await import('./sparse-operations/index.js')).CudaOperations(this.#stream, dtype, context);
   }
 
   finish(): Promise<void> {

@@ -4,46 +4,48 @@ import {
   DEPENDENT_ROUNDINGS,
   type Modes,
   priorityBits,
+  type RowMeasures,
   type Tentative,
-  type Weighing,
 } from '../../device/sparse.js';
 import { type DType, epsilonOf } from '../../matrix/dtype.js';
-import type { HostSparse, Ints, Reals, Shop } from './shop.js';
+import type { HostCsr, Ints, Reals, ScratchPool } from './scratch.js';
 
 export async function aggregate(
-  shop: Shop,
-  A: HostSparse,
-  { scales, strongest }: Weighing<Reals>,
+  scratch: ScratchPool,
+  A: HostCsr,
+  { scales, strongest }: RowMeasures<Reals>,
   links: Ints,
 ): Promise<Aggregates<Ints>> {
   const { rows, rowPtr } = A;
-  const [states, roots, of] = [shop.ints(Math.ceil(rows / 4), 0), shop.ints(rows, -1), shop.ints(rows)];
-  const [bits, candidates] = [priorityBits(rows), shop.ints(rows + 1)];
-  await shop.overRows('pickRoots', 2 ** bits, rowPtr, links, rows, bits, states, candidates);
-  await shop.overRows('claimNeighbours', rows, rowPtr, links, states, roots);
-  await shop.overRows('joinRoots', rows, A, scales, strongest, roots, of);
-  const count = shop.call('numberAggregates', rows, of, roots);
-  shop.free(states, roots, candidates);
+  const [states, roots, of] = [scratch.ints(Math.ceil(rows / 4), 0), scratch.ints(rows, -1), scratch.ints(rows)];
+  const [bits, candidates] = [priorityBits(rows), scratch.ints(rows + 1)];
+  await scratch.overRows('pickRoots', 2 ** bits, rowPtr, links, rows, bits, states, candidates);
+  await scratch.overRows('claimNeighbours', rows, rowPtr, links, states, roots);
+  await scratch.overRows('joinRoots', rows, A, scales, strongest, roots, of);
+  const count = scratch.call('numberAggregates', rows, of, roots);
+  scratch.free(states, roots, candidates);
   return { count, of };
 }
 
 /** Modified Gram-Schmidt in all aggregates at once: each inner product is a pass over the rows. */
 export async function tentative(
-  shop: Shop,
+  scratch: ScratchPool,
   dtype: DType,
   { count: groups, of }: Aggregates<Ints>,
   { count, blockSize, values: modes }: Modes<Reals>,
   fineSizes: Reals,
-): Promise<Tentative<HostSparse, Reals>> {
+): Promise<Tentative<HostCsr, Reals>> {
   const [rows, cols] = [of.length * blockSize, groups * count];
-  const T = shop.blank(rows, cols, rows * count);
-  await shop.overRows('layTentative', rows, of, blockSize, count, modes, T);
+  const T = scratch.allocateMatrix(rows, cols, rows * count);
+  await scratch.overRows('layTentative', rows, of, blockSize, count, modes, T);
 
-  const [coarse, sizes, firstSquares, sums] = [cols * count, cols, cols, cols].map((length) => shop.reals(length, 0));
+  const [coarse, sizes, firstSquares, sums] = [cols * count, cols, cols, cols].map((length) =>
+    scratch.reals(length, 0),
+  );
   const [R, before, found] = [coarse.view(), firstSquares.view(), sums.view()];
   const multiplyModes = (p: number, c: number): Promise<void> => {
     found.fill(0);
-    return shop.overRows('multiplyModes', rows, T, count, p, c, sums);
+    return scratch.overRows('multiplyModes', rows, T, count, p, c, sums);
   };
   const dependent = (DEPENDENT_ROUNDINGS * epsilonOf(dtype)) ** 2;
   for (let c = 0; c < count; c++) {
@@ -51,7 +53,7 @@ export async function tentative(
     before.set(found);
     for (let p = 0; p < c; p++) {
       await multiplyModes(p, c);
-      await shop.overRows('subtractMode', rows, T, count, p, c, sums);
+      await scratch.overRows('subtractMode', rows, T, count, p, c, sums);
       for (let first = 0; first < cols; first += count) R[(first + p) * count + c] = found[first];
     }
     if (c > 0) await multiplyModes(c, c);
@@ -60,8 +62,8 @@ export async function tentative(
       R[(first + c) * count + c] = norm;
       found[first] = norm && 1 / norm;
     }
-    await shop.overRows('scaleMode', rows, T, c, sums, fineSizes, sizes);
+    await scratch.overRows('scaleMode', rows, T, c, sums, fineSizes, sizes);
   }
-  shop.free(firstSquares, sums);
+  scratch.free(firstSquares, sums);
   return { T: { ...T, entries: T.rowPtr.view()[rows] }, coarse: { count, blockSize: count, values: coarse }, sizes };
 }

@@ -1,9 +1,9 @@
 /** Gauss-Jordan elimination in place, which passes over the pivots that are noise. */
-import type { HostSparse, Reals, Shop } from './shop.js';
+import type { HostCsr, Reals, ScratchPool } from './scratch.js';
 
-export function invert(shop: Shop, A: HostSparse, noise: number, rowSizes: Reals): HostSparse {
+export function invert(scratch: ScratchPool, A: HostCsr, noise: number, rowSizes: Reals): HostCsr {
   const n = A.rows;
-  const inverse = shop.blank(n, n, n * n);
+  const inverse = scratch.allocateMatrix(n, n, n * n);
   const [M, sizes] = [inverse.values.view().fill(0), rowSizes.view()];
   const [rowPtr, colIdx, values] = [A.rowPtr.view(), A.colIdx.view(), A.values.view()];
   for (let i = 0; i < n; i++) for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) M[i * n + colIdx[k]] = values[k];

@@ -3,6 +3,7 @@
 import { roundUp } from '../../../matrix/bytes.js';
 import { arrayTypeOf, type Values } from '../../../matrix/dtype.js';
 import type { CsrMatrix } from '../../../matrix/types.js';
+import type { LayoutBuffer } from './buffer.js';
 import {
   ALL_LANES,
   Diagonal,
@@ -13,7 +14,6 @@ import {
   Run,
   VARYING,
 } from './format.js';
-import type { Sheet } from './sheet.js';
 
 /** Lanes for each entry, beyond which gathering the entries is faster than masking the empty lanes. */
 const MAX_LANES_PER_ENTRY = 1.5;
@@ -39,7 +39,7 @@ function groupOf(lanes: number): Pattern {
 
 export class DiagonalWriter {
   private readonly A: CsrMatrix;
-  private readonly sheet: Sheet;
+  private readonly output: LayoutBuffer;
   /** The diagonals of the slice in hand, by ascending offset. Some may be empty. */
   private count = 0;
   private offsets: Int32Array;
@@ -56,10 +56,10 @@ export class DiagonalWriter {
   private patchesEnd = 0;
   private lastLacking = 0;
 
-  constructor(A: CsrMatrix, sheet: Sheet, maxEntries: number) {
+  constructor(A: CsrMatrix, output: LayoutBuffer, maxEntries: number) {
     const most = Math.ceil((MAX_LANES_PER_ENTRY * maxEntries) / LANES) + 2;
     this.A = A;
-    this.sheet = sheet;
+    this.output = output;
     this.offsets = new Int32Array(most);
     this.merged = new Int32Array(most);
     this.lanes = new Int32Array(most);
@@ -73,13 +73,13 @@ export class DiagonalWriter {
    * Returns the offset of their patches.
    */
   write(first: number, count: number, limit: number): number | undefined {
-    const { sheet, A, patches } = this;
+    const { output, A, patches } = this;
     const size = A.values.BYTES_PER_ELEMENT;
-    const table = sheet.end / 4;
+    const table = output.end / 4;
     const ends = [0];
     this.draftEnd = 0;
     this.patchesEnd = 0;
-    this.nextValue = roundUp(sheet.end + (4 * Run.Words * count) / LANES, 16) / size;
+    this.nextValue = roundUp(output.end + (4 * Run.Words * count) / LANES, 16) / size;
     for (let row = first, used = 0; row < first + count; row += LANES) {
       const most = (MAX_LANES_PER_ENTRY * (A.rowPtr[row + LANES] - A.rowPtr[first])) / LANES + 1 - used;
       const diagonals = this.findDiagonals(row, most);
@@ -89,22 +89,22 @@ export class DiagonalWriter {
       if (this.nextValue * size + 4 * this.draftEnd + roundUp(4 * this.patchesEnd, 16) > limit) return undefined;
       ends.push(this.draftEnd);
     }
-    sheet.end = this.nextValue * size;
+    output.end = this.nextValue * size;
     for (let slice = 0, run = table - Run.Words, patch = 0; slice < count / LANES; slice++) {
-      const pattern = sheet.share(this.draft, ends[slice], ends[slice + 1]);
-      if (slice === 0 || pattern !== sheet.words[run + Run.Pattern]) {
+      const pattern = output.share(this.draft, ends[slice], ends[slice + 1]);
+      if (slice === 0 || pattern !== output.words[run + Run.Pattern]) {
         run += Run.Words;
-        sheet.words[run + Run.Pattern] = pattern;
-        sheet.words[run + Run.Slices] = 0;
-        sheet.words[run + Run.Patches] = 0;
+        output.words[run + Run.Pattern] = pattern;
+        output.words[run + Run.Slices] = 0;
+        output.words[run + Run.Patches] = 0;
       }
       for (; patch < this.patchesEnd && patches[patch + Patch.Row] < (slice + 1) * LANES; patch += Patch.Words) {
-        patches[patch + Patch.Row] -= (slice - sheet.words[run + Run.Slices]) * LANES;
-        sheet.words[run + Run.Patches]++;
+        patches[patch + Patch.Row] -= (slice - output.words[run + Run.Slices]) * LANES;
+        output.words[run + Run.Patches]++;
       }
-      sheet.words[run + Run.Slices]++;
+      output.words[run + Run.Slices]++;
     }
-    return sheet.share(patches, 0, this.patchesEnd);
+    return output.share(patches, 0, this.patchesEnd);
   }
 
   /** The lanes of the slice in hand that lack an entry, if they are few. Slices that lack the same form a run as they are. */
@@ -184,10 +184,10 @@ export class DiagonalWriter {
     }
   }
 
-  /** Adds the slice's pattern and patches to the draft, and the values that vary to the sheet. */
+  /** Adds the slice's pattern and patches to the draft, and the values that vary to the output. */
   private draftPattern(row: number, patched: number): void {
     const { draft, entries, lanes } = this;
-    const { values } = this.sheet;
+    const { values } = this.output;
     const size = values.BYTES_PER_ELEMENT;
     const header = this.draftEnd;
     const firstValue = this.nextValue;

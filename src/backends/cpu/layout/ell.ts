@@ -5,8 +5,8 @@
 
 import { roundUp } from '../../../matrix/bytes.js';
 import type { CsrMatrix } from '../../../matrix/types.js';
+import type { LayoutBuffer } from './buffer.js';
 import { Ell, ELL_SLICE_ROWS as LANES, PIECE_ROWS, PieceKind } from './format.js';
-import type { Sheet } from './sheet.js';
 
 /** A width is a byte. Longer rows are fast enough in CSR. */
 const MAX_WIDTH = 255;
@@ -22,21 +22,21 @@ export interface EllPiece {
 
 export class EllWriter {
   private readonly A: CsrMatrix;
-  private readonly sheet: Sheet;
+  private readonly output: LayoutBuffer;
   private readonly buckets = new Int32Array(MAX_WIDTH + 3);
   private readonly lengths = new Int32Array(PIECE_ROWS);
   private readonly sorted = new Uint8Array(PIECE_ROWS);
   /** The rows of the slices, and then the others. */
   private readonly order = new Uint8Array(PIECE_ROWS);
 
-  constructor(A: CsrMatrix, sheet: Sheet) {
+  constructor(A: CsrMatrix, output: LayoutBuffer) {
     this.A = A;
-    this.sheet = sheet;
+    this.output = output;
   }
 
   /** Appends the rows from `first`, unless they form no slice or would pass the offset `limit`. */
   write(first: number, count: number, limit: number): EllPiece | undefined {
-    const { A, sheet, order, lengths } = this;
+    const { A, output, order, lengths } = this;
     this.sortByLength(first, count);
     const slices = this.formSlices(count);
     let entries = 0;
@@ -53,22 +53,22 @@ export class EllWriter {
       lastColumn = Math.max(lastColumn, A.colIdx[k + length - 1]);
     }
     const narrow = lastColumn - firstColumn <= 0xffff;
-    const widths = sheet.end + 4 * Ell.Words;
+    const widths = output.end + 4 * Ell.Words;
     const columns = roundUp(widths + slices + count + leftovers, 4);
     const values = roundUp(columns + entries * (narrow ? 2 : 4), 16);
     const end = roundUp(values + entries * A.values.BYTES_PER_ELEMENT, 16);
     if (slices === 0 || end > limit) return undefined;
 
-    sheet.append([slices, leftovers, columns, values]);
-    for (let slice = 0; slice < slices; slice++) sheet.bytes[widths + slice] = lengths[order[slice * LANES]];
-    sheet.bytes.set(order.subarray(0, count), widths + slices);
+    output.append([slices, leftovers, columns, values]);
+    for (let slice = 0; slice < slices; slice++) output.bytes[widths + slice] = lengths[order[slice * LANES]];
+    output.bytes.set(order.subarray(0, count), widths + slices);
     this.copyEntries(first, slices, firstColumn, {
-      columns: narrow ? sheet.halves.subarray(columns / 2) : sheet.words.subarray(columns / 4),
-      values: sheet.values.subarray(values / A.values.BYTES_PER_ELEMENT),
-      leftoverRows: sheet.bytes.subarray(widths + slices + count),
+      columns: narrow ? output.halves.subarray(columns / 2) : output.words.subarray(columns / 4),
+      values: output.values.subarray(values / A.values.BYTES_PER_ELEMENT),
+      leftoverRows: output.bytes.subarray(widths + slices + count),
       firstLeftover: entries - leftovers,
     });
-    sheet.end = end;
+    output.end = end;
     return {
       kind: narrow ? PieceKind.NarrowEll : PieceKind.WideEll,
       firstColumn,

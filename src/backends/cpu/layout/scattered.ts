@@ -5,8 +5,8 @@
 
 import { roundUp } from '../../../matrix/bytes.js';
 import type { CsrMatrix } from '../../../matrix/types.js';
+import type { LayoutBuffer } from './buffer.js';
 import { PANEL_COLUMNS, SCATTERED_ROWS } from './format.js';
-import type { Sheet } from './sheet.js';
 
 /** Entries are scattered when half of this many consecutive ones fall in different stretches of x. */
 const SAMPLE = 2048;
@@ -38,11 +38,17 @@ export function scatteredRows({ rows, cols, rowPtr, colIdx }: CsrMatrix, first: 
 }
 
 /** Appends the rows, unless they would pass the offset `limit`. */
-export function writeScattered(A: CsrMatrix, sheet: Sheet, first: number, count: number, limit: number): boolean {
+export function writeScattered(
+  A: CsrMatrix,
+  output: LayoutBuffer,
+  first: number,
+  count: number,
+  limit: number,
+): boolean {
   const { rowPtr, colIdx, values } = A;
   const entries = rowPtr[first + count] - rowPtr[first];
   const panels = Math.ceil(A.cols / PANEL_COLUMNS);
-  const places = sheet.end + roundUp(4 * panels, 16);
+  const places = output.end + roundUp(4 * panels, 16);
   const stored = places + roundUp(4 * entries, 16);
   const end = roundUp(stored + entries * values.BYTES_PER_ELEMENT, 16);
   if (end > limit) return false;
@@ -53,9 +59,9 @@ export function writeScattered(A: CsrMatrix, sheet: Sheet, first: number, count:
   const starts = new Int32Array(panels * perPanel + 1);
   for (let k = rowPtr[first]; k < rowPtr[first + count]; k++) starts[(colIdx[k] >> shift) + 1]++;
   for (let bucket = 1; bucket < starts.length; bucket++) starts[bucket] += starts[bucket - 1];
-  sheet.append(Int32Array.from({ length: panels }, (_: unknown, panel: number) => starts[(panel + 1) * perPanel]));
-  const placeWords = sheet.words.subarray(places / 4);
-  const sorted = sheet.values.subarray(stored / values.BYTES_PER_ELEMENT);
+  output.append(Int32Array.from({ length: panels }, (_: unknown, panel: number) => starts[(panel + 1) * perPanel]));
+  const placeWords = output.words.subarray(places / 4);
+  const sorted = output.values.subarray(stored / values.BYTES_PER_ELEMENT);
   for (let row = 0; row < count; row++) {
     for (let k = rowPtr[first + row]; k < rowPtr[first + row + 1]; k++) {
       const at = starts[colIdx[k] >> shift]++;
@@ -63,6 +69,6 @@ export function writeScattered(A: CsrMatrix, sheet: Sheet, first: number, count:
       sorted[at] = values[k];
     }
   }
-  sheet.end = end;
+  output.end = end;
   return true;
 }

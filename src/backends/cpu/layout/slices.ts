@@ -1,12 +1,12 @@
 /** Cuts a CSR matrix into pieces, gives each the form that is fastest to multiply, and shares them among chunks. */
 import { bytesOf, isComplex } from '../../../matrix/dtype.js';
 import type { CsrMatrix } from '../../../matrix/types.js';
+import { allocateOnHost, type LayoutAllocator, LayoutBuffer } from './buffer.js';
 import { DiagonalWriter } from './diagonals.js';
 import { EllWriter } from './ell.js';
 import { Cut, DIAGONAL_SLICE_ROWS, PIECE_ROWS, PieceKind } from './format.js';
 import { Remainder } from './remainder.js';
 import { scatteredRows, writeScattered } from './scattered.js';
-import { freshPaper, type Paper, Sheet } from './sheet.js';
 
 /** A longer row is cut into segments, so that threads can share it. */
 const SEGMENT_ENTRIES = 4096;
@@ -44,7 +44,7 @@ export interface SlicedLayout {
 
 class Slicer {
   private readonly A: CsrMatrix;
-  readonly sheet: Sheet;
+  readonly output: LayoutBuffer;
   private readonly diagonals: DiagonalWriter;
   private readonly ell: EllWriter;
   /** No rows are sliced. */
@@ -60,7 +60,7 @@ class Slicer {
   private path = 0;
   private segments = 0;
 
-  constructor(A: CsrMatrix, chunks: number, productsOnly: boolean, paper: Paper) {
+  constructor(A: CsrMatrix, chunks: number, productsOnly: boolean, allocateLayout: LayoutAllocator) {
     this.A = A;
     const entries = A.colIdx.length;
     this.isPlain = productsOnly && entries >= LONG_ROW * A.rows;
@@ -68,9 +68,9 @@ class Slicer {
     // A piece may be drafted past its limit before it is refused. Pages that are never written cost nothing.
     const pieceBytes = isComplex(A.dtype) || this.isPlain ? 0 : this.csrBytes(A.rows, entries) + 16 * maxEntries;
     const tableBytes = TABLE_BYTES * (A.rows / PIECE_ROWS + (4 * entries) / SEGMENT_ENTRIES) + 4 * chunks;
-    this.sheet = new Sheet(A.dtype, pieceBytes + tableBytes + 1024, paper);
-    this.diagonals = new DiagonalWriter(A, this.sheet, maxEntries);
-    this.ell = new EllWriter(A, this.sheet);
+    this.output = new LayoutBuffer(A.dtype, pieceBytes + tableBytes + 1024, allocateLayout);
+    this.diagonals = new DiagonalWriter(A, this.output, maxEntries);
+    this.ell = new EllWriter(A, this.output);
     this.remainder = productsOnly ? new Remainder(A) : undefined;
   }
 
@@ -95,7 +95,7 @@ class Slicer {
   }
 
   finish(chunks: number): SlicedLayout {
-    const { sheet, middles } = this;
+    const { output, middles } = this;
     const starts = [0];
     for (let chunk = 1, piece = 0; chunk <= chunks; chunk++) {
       while (piece < middles.length && middles[piece] < (this.path * chunk) / chunks) piece++;
@@ -104,12 +104,12 @@ class Slicer {
     return {
       name: this.name(),
       arrays: this.remainder?.arrays() ?? this.A,
-      pieces: sheet.append(this.pieces),
-      chunkStarts: sheet.append(starts),
-      cuts: sheet.append(this.cuts),
+      pieces: output.append(this.pieces),
+      chunkStarts: output.append(starts),
+      cuts: output.append(this.cuts),
       cutCount: this.cuts.length / Cut.Words,
       segmentCount: this.segments,
-      bytes: sheet.bytes.subarray(0, sheet.end),
+      bytes: output.bytes.subarray(0, output.end),
     };
   }
 
@@ -129,11 +129,11 @@ class Slicer {
 
   /** Returns how many rows it took. */
   private addScattered(first: number): number {
-    const { A, sheet } = this;
+    const { A, output } = this;
     const count = isComplex(A.dtype) || this.isPlain ? 0 : scatteredRows(A, first);
     const entries = A.rowPtr[first + count] - A.rowPtr[first];
-    const data = sheet.end;
-    if (count === 0 || !writeScattered(A, sheet, first, count, data + this.csrBytes(count, entries) - TABLE_BYTES)) {
+    const data = output.end;
+    if (count === 0 || !writeScattered(A, output, first, count, data + this.csrBytes(count, entries) - TABLE_BYTES)) {
       this.nextProbe = first + ROWS_PER_PROBE;
       return 0;
     }
@@ -144,7 +144,7 @@ class Slicer {
 
   private addRows(first: number, count: number): void {
     const entries = this.A.rowPtr[first + count] - this.A.rowPtr[first];
-    const data = this.sheet.end;
+    const data = this.output.end;
     const limit = data + this.csrBytes(count, entries) - TABLE_BYTES;
     const real = !isComplex(this.A.dtype);
     const mayBeDiagonals = real && !this.remainder && count % DIAGONAL_SLICE_ROWS === 0;
@@ -188,15 +188,15 @@ export function* sliceCsr(
   A: CsrMatrix,
   chunks: number,
   productsOnly = false,
-  paper = freshPaper,
+  allocateLayout = allocateOnHost,
 ): Generator<void, SlicedLayout> {
-  const slicer = new Slicer(A, chunks, productsOnly, paper);
+  const slicer = new Slicer(A, chunks, productsOnly, allocateLayout);
   for (let row = 0, pause = ENTRIES_PER_PAUSE; row < A.rows; ) {
     row = slicer.addFrom(row);
     if (row + A.rowPtr[row] < pause) continue;
     pause = row + A.rowPtr[row] + ENTRIES_PER_PAUSE;
     yield;
-    slicer.sheet.refresh();
+    slicer.output.refresh();
   }
   return slicer.finish(chunks);
 }

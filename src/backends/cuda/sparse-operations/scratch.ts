@@ -2,7 +2,7 @@
 
 import type { Block } from '../../../device/contract.js';
 import { lanesFor } from '../../../device/lanes.js';
-import type { Held, Sparse } from '../../../device/sparse.js';
+import type { WorkArray, WorkMatrix } from '../../../device/sparse.js';
 import { roundUp } from '../../../matrix/bytes.js';
 import { bytesOf, type DType } from '../../../matrix/dtype.js';
 import { SparsolveError } from '../../../matrix/errors.js';
@@ -13,11 +13,11 @@ import { THREADS } from '../context.js';
 import { Holdings } from '../matrices/base.js';
 import type { Stream } from '../stream.js';
 
-export interface DeviceArray extends Held {
+export interface DeviceArray extends WorkArray {
   readonly block: Block;
 }
 
-export interface DeviceSparse extends Sparse {
+export interface DeviceCsr extends WorkMatrix {
   readonly longestRow: number;
   readonly rowPtr: Block;
   /** Without them, entry k is in column k. */
@@ -38,14 +38,14 @@ const BUSY_LANES = 2 ** 16;
 const SCAN_TILE = 4 * THREADS;
 const SCAN_BLOCKS = 1024;
 
-function teamSizeOf({ rows, entries, longestRow }: DeviceSparse): number {
+function teamSizeOf({ rows, entries, longestRow }: DeviceCsr): number {
   const mean = entries / Math.max(1, rows);
   const forLatency = Math.min(mean / 2, BUSY_LANES / rows);
   return lanesFor(Math.max(mean / ENTRIES_PER_LANE.mean, longestRow / ENTRIES_PER_LANE.most, forLatency));
 }
 
 /** The `Rows` struct of teams.cuh. */
-export function withRows(args: Arguments, A: DeviceSparse | undefined, lanes: number): Arguments {
+export function withRows(args: Arguments, A: DeviceCsr | undefined, lanes: number): Arguments {
   return args.pointers(A?.rowPtr, A?.colIdx, A?.values).ints(A?.rows ?? 0, lanes);
 }
 
@@ -53,7 +53,7 @@ export function tooMany(entries = 'more'): SparsolveError {
   return new SparsolveError('too-large', `multigrid needs a matrix of ${entries} entries; the limit is ${MAX_INDEX}`);
 }
 
-export class Shop {
+export class ScratchPool {
   readonly holdings: Holdings;
   readonly dtype: DType;
   readonly #context: WorkContext;
@@ -72,7 +72,7 @@ export class Shop {
     return { length, block: this.holdings.allocate(4 * length) };
   }
 
-  free(...unused: (DeviceSparse | DeviceArray | Block | undefined)[]): void {
+  free(...unused: (DeviceCsr | DeviceArray | Block | undefined)[]): void {
     for (const thing of unused) {
       if (!thing) continue;
       if ('address' in thing) this.holdings.release(thing);
@@ -90,7 +90,7 @@ export class Shop {
   }
 
   /** Launches a kernel whose arguments start with the rows of A, and go on as `rest` writes them. */
-  overRows(name: string, A: DeviceSparse, rest: (args: Arguments) => Arguments, lanes = teamSizeOf(A)): void {
+  overRows(name: string, A: DeviceCsr, rest: (args: Arguments) => Arguments, lanes = teamSizeOf(A)): void {
     this.launch(name, A.rows * lanes, rest(withRows(new Arguments(), A, lanes)));
   }
 
@@ -114,7 +114,7 @@ export class Shop {
   }
 
   /** A matrix with these pointers, and room for its entries. */
-  blank(shape: Omit<DeviceSparse, 'colIdx' | 'values'>, hasValues = true): DeviceSparse {
+  allocateMatrix(shape: Omit<DeviceCsr, 'colIdx' | 'values'>, hasValues = true): DeviceCsr {
     if (shape.entries > MAX_INDEX) throw tooMany(String(shape.entries));
     const colIdx = this.indices(shape.entries).block;
     return { ...shape, colIdx, values: hasValues ? this.numbers(shape.entries).block : undefined };

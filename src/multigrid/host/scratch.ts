@@ -3,14 +3,14 @@
  * It can go back to the system, which a device's memory could not.
  */
 
-import type { Held, Sparse } from '../../device/sparse.js';
+import type { WorkArray, WorkMatrix } from '../../device/sparse.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import type { WorkContext } from '../../runtime/context.js';
 import { Heap } from '../../runtime/heap.js';
 import { Pacer, STOP } from '../../runtime/pacer.js';
 import { borrowInstance, returnInstance } from './instances.js';
 
-export interface HostArray<View extends Float64Array | Int32Array = Float64Array | Int32Array> extends Held {
+export interface HostArray<View extends Float64Array | Int32Array = Float64Array | Int32Array> extends WorkArray {
   readonly address: number;
   /** Good until the next allocation. */
   view(): View;
@@ -20,7 +20,7 @@ export type Reals = HostArray<Float64Array>;
 export type Ints = HostArray<Int32Array>;
 
 /** Its arrays may have room to spare. */
-export interface HostSparse extends Sparse {
+export interface HostCsr extends WorkMatrix {
   /** Of the three addresses below, for kernels. */
   readonly address: number;
   readonly rowPtr: Ints;
@@ -40,7 +40,7 @@ const HEAP_AT = 1024;
 /** Enough rows that a call costs nothing beside them, and few enough that the longest take a few milliseconds. */
 const BATCH_ROWS = 256;
 
-export class Shop {
+export class ScratchPool {
   readonly #instance: WebAssembly.Instance;
   readonly #memory: WebAssembly.Memory;
   readonly #kernels: Record<string, (...values: number[]) => number>;
@@ -49,8 +49,8 @@ export class Shop {
   /** The bytes at each address that is in use. */
   readonly #taken = new Map<HostArray, number>();
 
-  static async open(context: WorkContext): Promise<Shop> {
-    return new Shop(await borrowInstance(), context);
+  static async open(context: WorkContext): Promise<ScratchPool> {
+    return new ScratchPool(await borrowInstance(), context);
   }
 
   private constructor(instance: WebAssembly.Instance, context: WorkContext) {
@@ -101,22 +101,22 @@ export class Shop {
 
   /** `owned` defaults to all three arrays. */
   matrix(
-    { rows, cols, entries, rowPtr, colIdx, values }: Omit<HostSparse, 'address' | 'owned'>,
+    { rows, cols, entries, rowPtr, colIdx, values }: Omit<HostCsr, 'address' | 'owned'>,
     owned: readonly HostArray[] = [rowPtr, colIdx, values],
-  ): HostSparse {
+  ): HostCsr {
     const header = this.ints(3);
     header.view().set([rowPtr.address, colIdx.address, values.address]);
     return { rows, cols, entries, rowPtr, colIdx, values, address: header.address, owned: [header, ...owned] };
   }
 
   /** A matrix with room for its entries, and a first pointer of zero. */
-  blank(rows: number, cols: number, entries: number): HostSparse {
+  allocateMatrix(rows: number, cols: number, entries: number): HostCsr {
     const rowPtr = this.ints(rows + 1);
     rowPtr.view()[0] = 0;
     return this.matrix({ rows, cols, entries, rowPtr, colIdx: this.ints(entries), values: this.reals(entries) });
   }
 
-  free(...unused: (HostSparse | HostArray | undefined)[]): void {
+  free(...unused: (HostCsr | HostArray | undefined)[]): void {
     for (const array of unused.flatMap((thing) => (thing && 'owned' in thing ? thing.owned : (thing ?? [])))) {
       const bytes = this.#taken.get(array);
       if (bytes !== undefined) this.#heap.give(array.address, bytes);

@@ -2,9 +2,9 @@
 
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { Sparse, SparseKit } from '../../dist/device/sparse.js';
+import type { SparseOperations, WorkMatrix } from '../../dist/device/sparse.js';
 import { type CsrMatrix, type Device, gallery, transpose } from '../../dist/index.js';
-import { hostKit } from '../../dist/multigrid/host/kit.js';
+import { hostOperations } from '../../dist/multigrid/host/operations.js';
 import { UNWATCHED as alive } from '../../dist/runtime/context.js';
 import { pattern, range } from '../conformance/matrices.js';
 import { distance, norm, product } from '../solve/systems.js';
@@ -13,26 +13,27 @@ import { deviceForEachTest } from '../support/devices.js';
 import { forAll, randomVector } from '../support/random.js';
 import { graph, gridEdges, socialEdges } from './problems.js';
 
-async function kitOf({ connection: { backend } }: Device) {
-  const kit: SparseKit = await (backend.sparseKit?.('f64', alive) ?? hostKit(backend, 'f64', alive));
+async function operationsOf({ connection: { backend } }: Device) {
+  const operations: SparseOperations = await (backend.sparseOperations?.('f64', alive) ??
+    hostOperations(backend, 'f64', alive));
   const span = (length: number) => ({ block: backend.allocate(8 * length), dtype: 'f64', length }) as const;
   return {
-    kit,
-    open: async (A: CsrMatrix) => kit.open(await backend.upload(A)),
+    operations,
+    open: async (A: CsrMatrix) => operations.fromResident(await backend.upload(A)),
     /** A·x. It uses A up. */
-    async times(A: Sparse, values: ArrayLike<number>): Promise<Float64Array> {
+    async times(A: WorkMatrix, values: ArrayLike<number>): Promise<Float64Array> {
       const [x, y, result] = [span(A.cols), span(A.rows), new Float64Array(A.rows)];
       backend.write(x.block, 0, Float64Array.from(values));
-      backend.submit([{ kind: 'product', matrix: await kit.publish(A), x, y, alpha: 1, beta: 0 }]);
+      backend.submit([{ kind: 'product', matrix: await operations.toResident(A), x, y, alpha: 1, beta: 0 }]);
       await backend.read(y.block, 0, result);
       return result;
     },
     async aggregates(A: CsrMatrix): Promise<Int32Array> {
-      const opened = await kit.open(await backend.upload(A));
-      const weighing = await kit.weigh(opened, 0);
-      const { of } = await kit.aggregate(opened, weighing, await kit.link(opened, weighing, 0.25));
+      const opened = await operations.fromResident(await backend.upload(A));
+      const measures = await operations.measureRows(opened, 0);
+      const { of } = await operations.aggregate(opened, measures, await operations.strongLinks(opened, measures, 0.25));
       const [block, result] = [backend.allocate(4 * A.rows), new Int32Array(A.rows)];
-      kit.store(of, block);
+      operations.copyToDevice(of, block);
       await backend.read(block, 0, result);
       return result;
     },
@@ -58,7 +59,7 @@ for (const backend of ['cpu', 'cuda'] as const) {
     const device = deviceForEachTest(backend);
 
     test('multiply rows of any lengths, and refuse a product past its limit', async () => {
-      const { kit, open, times } = await kitOf(device());
+      const { operations, open, times } = await operationsOf(device());
       await forAll(12, fc.tuple(fc.nat(40), side, side, lengths, lengths), async ([rows, inner, cols, left, right]) => {
         const [A, B] = [
           withLengths(rows, inner, left),
@@ -69,8 +70,8 @@ for (const backend of ['cpu', 'cuda'] as const) {
           ),
         ];
         const [a, b, entries] = [await open(A), await open(B), entriesOfProduct(A, B)];
-        if (entries > 0) expect(await kit.multiply(a, b, entries - 1)).toBeUndefined();
-        const C = (await kit.multiply(a, b, 2 ** 30)) as Sparse;
+        if (entries > 0) expect(await operations.multiply(a, b, entries - 1)).toBeUndefined();
+        const C = (await operations.multiply(a, b, 2 ** 30)) as WorkMatrix;
         expect(C).toMatchObject({ rows, cols, entries });
         const x = randomVector('f64', cols, 1);
         expectClose(await times(C, x), product(A, product(B, x)));
@@ -78,11 +79,15 @@ for (const backend of ['cpu', 'cuda'] as const) {
     });
 
     test('transpose into sorted rows, which a product can merge', async () => {
-      const { kit, open, times } = await kitOf(device());
+      const { operations, open, times } = await operationsOf(device());
       const hub = pattern(2600, 30, (i) => [0, 1 + (i % 29)])('f64');
       for (const A of [hub, withLengths(300, 170, [0, 3, 40]), withLengths(5, 900, [600])]) {
         const mixer = withLengths(7, A.cols, [5]);
-        const C = (await kit.multiply(await open(mixer), await kit.transpose(await open(A)), 2 ** 30)) as Sparse;
+        const C = (await operations.multiply(
+          await open(mixer),
+          await operations.transpose(await open(A)),
+          2 ** 30,
+        )) as WorkMatrix;
         expect(C.entries).toBe(entriesOfProduct(mixer, transpose(A)));
         const x = randomVector('f64', A.rows, 1);
         expectClose(await times(C, x), product(mixer, product(A, x, 'conjugate')));
@@ -90,10 +95,10 @@ for (const backend of ['cpu', 'cuda'] as const) {
     });
 
     test('invert a definite matrix, and a singular one within its range', async () => {
-      const { kit, open, times } = await kitOf(device());
+      const { operations, open, times } = await operationsOf(device());
       for (const A of [gallery('mesh2d:10'), graph(77, [...gridEdges(7), ...gridEdges(5, 49, 0.3)])]) {
         const opened = await open(A);
-        const inverse = await kit.invert(opened, 2 ** -46, (await kit.weigh(opened, 0)).sizes);
+        const inverse = await operations.invert(opened, 2 ** -46, (await operations.measureRows(opened, 0)).sizes);
         const b = product(A, randomVector('f64', A.rows, 1));
         const x = await times(inverse, b);
         expectClose(product(A, x), b, 1e-12);
@@ -107,7 +112,9 @@ describeOnly('cuda', 'aggregates on the GPU', () => {
   const [gpu, cpu] = [deviceForEachTest('cuda'), deviceForEachTest('cpu')];
   test('are those that the host finds in one sweep', async () => {
     for (const A of [gallery('mesh2d:50'), gallery('diffusion3d:13'), graph(1500, socialEdges(1400))]) {
-      const [found, expected] = await Promise.all([gpu(), cpu()].map(async (on) => (await kitOf(on)).aggregates(A)));
+      const [found, expected] = await Promise.all(
+        [gpu(), cpu()].map(async (on) => (await operationsOf(on)).aggregates(A)),
+      );
       expect(found).toEqual(expected);
       expect(Math.max(...expected)).toBeGreaterThan(A.rows / 20);
     }

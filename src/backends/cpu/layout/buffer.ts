@@ -2,17 +2,17 @@ import { roundUp } from '../../../matrix/bytes.js';
 import { arrayTypeOf, type DType, type Values } from '../../../matrix/dtype.js';
 
 /** Finds room for a layout. The function that it returns says where that is now. Its contents may be anything. */
-export type Paper = (bytes: number) => () => Uint8Array;
+export type LayoutAllocator = (bytes: number) => () => Uint8Array;
 
-export const freshPaper: Paper = (length) => {
+export const allocateOnHost: LayoutAllocator = (length) => {
   const bytes = new Uint8Array(length);
   return () => bytes;
 };
 
 const SHARED_RECORDS = 1024;
 
-/** The bytes that a layout is written on, seen as each of the types that it holds. */
-export class Sheet {
+/** The bytes of a layout, seen as each of the types that it holds. */
+export class LayoutBuffer {
   bytes!: Uint8Array;
   halves!: Uint16Array;
   words!: Int32Array;
@@ -25,9 +25,9 @@ export class Sheet {
   private readonly dtype: DType;
   private readonly locate: () => Uint8Array;
 
-  constructor(dtype: DType, capacity: number, paper: Paper) {
+  constructor(dtype: DType, capacity: number, allocateLayout: LayoutAllocator) {
     this.dtype = dtype;
-    this.locate = paper(roundUp(capacity, 16));
+    this.locate = allocateLayout(roundUp(capacity, 16));
     this.refresh();
   }
 

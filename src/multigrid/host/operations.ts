@@ -1,0 +1,155 @@
+/** The sparse primitives on one thread of the host, for back ends that have none of their own. */
+
+import { toCsrInTurns } from '../../device/bands.js';
+import type { Backend, Block, Resident } from '../../device/contract.js';
+import {
+  type Aggregates,
+  BALANCED_SHARE,
+  DOMINANT_SHARE,
+  type Modes,
+  type RowMeasures,
+  type Smoothing,
+  type SparseOperations,
+  type Tentative,
+} from '../../device/sparse.js';
+import { type DType, isSingle, type Values } from '../../matrix/dtype.js';
+import { MAX_INDEX } from '../../matrix/types.js';
+import type { WorkContext } from '../../runtime/context.js';
+import { aggregate, tentative } from './aggregate.js';
+import { invert } from './invert.js';
+import { multiply, transpose } from './multiply.js';
+import { type HostArray, type HostCsr, type Ints, type Reals, ScratchPool } from './scratch.js';
+
+class HostOperations implements SparseOperations {
+  readonly #scratch: ScratchPool;
+  readonly #backend: Backend;
+  readonly #dtype: DType;
+  readonly #context: WorkContext;
+
+  constructor(scratch: ScratchPool, backend: Backend, dtype: DType, context: WorkContext) {
+    this.#scratch = scratch;
+    this.#backend = backend;
+    this.#dtype = dtype;
+    this.#context = context;
+  }
+
+  async fromResident(resident: Resident): Promise<HostCsr> {
+    this.#context.check();
+    const downloaded = resident.peek?.() ?? (await resident.download(this.#context));
+    const given = await toCsrInTurns(downloaded, this.#context);
+    const A = this.#scratch.allocateMatrix(given.rows, given.cols, given.colIdx.length);
+    for (const name of ['rowPtr', 'colIdx', 'values'] as const) await this.#scratch.copy(given[name], A[name].view());
+    return A;
+  }
+
+  fromHost(values: Values): Reals {
+    const array = this.#scratch.reals(values.length);
+    array.view().set(values);
+    return array;
+  }
+
+  async measureRows(A: HostCsr, noise: number, given?: Reals): Promise<RowMeasures<Reals>> {
+    const scratch = this.#scratch;
+    const [scales, strongest, weights] = [0, 1, 2].map(() => scratch.reals(A.rows));
+    const sizes = given ?? scratch.reals(A.rows);
+    await scratch.overRows('scaleRows', A.rows, A, sizes, scales, weights, given !== undefined, noise, BALANCED_SHARE);
+    await scratch.overRows('weighRows', A.rows, A, scales, strongest, weights, DOMINANT_SHARE);
+    return { sizes, scales, strongest, weights };
+  }
+
+  /** The couplings, with the rows of each node run together, times the matrix that takes each unknown to its node. */
+  async amalgamate(A: HostCsr, { scales }: RowMeasures<Reals>, blockSize: number): Promise<HostCsr> {
+    const [scratch, nodes] = [this.#scratch, A.rows / blockSize];
+    const [rowPtr, values] = [scratch.ints(nodes + 1), scratch.reals(A.entries)];
+    const couplings = scratch.matrix({ ...A, rows: nodes, rowPtr, values }, [rowPtr, values]);
+    const toNodes = scratch.allocateMatrix(A.rows, nodes, A.rows);
+    await scratch.overRows('coupleRows', A.rows, A, scales, values);
+    rowPtr.view().set(A.rowPtr.view().filter((_, i) => i % blockSize === 0));
+    toNodes.rowPtr.view().set(toNodes.rowPtr.view().map((_, i) => i));
+    toNodes.colIdx.view().set(toNodes.colIdx.view().map((_, i) => i / blockSize));
+    toNodes.values.view().fill(1);
+    const amalgamated = await multiply(scratch, couplings, toNodes, MAX_INDEX, true);
+    scratch.free(couplings, toNodes);
+    return amalgamated as HostCsr;
+  }
+
+  async strongLinks(A: HostCsr, { scales, strongest }: RowMeasures<Reals>, share: number): Promise<Ints> {
+    const links = this.#scratch.ints(A.entries);
+    await this.#scratch.overRows('linkRows', A.rows, A, scales, strongest, share, links);
+    return links;
+  }
+
+  aggregate(A: HostCsr, measures: RowMeasures<Reals>, links: Ints): Promise<Aggregates> {
+    return aggregate(this.#scratch, A, measures, links);
+  }
+
+  tentative(aggregates: Aggregates<Ints>, modes: Modes<Reals>, sizes: Reals): Promise<Tentative> {
+    return tentative(this.#scratch, this.#dtype, aggregates, modes, sizes);
+  }
+
+  async smoother(A: HostCsr, { weights, omega, longest, filter }: Smoothing<HostArray>): Promise<HostCsr> {
+    const values = this.#scratch.reals(A.entries);
+    await this.#scratch.overRows(
+      'smoothRows',
+      A.rows,
+      A,
+      weights,
+      omega,
+      longest,
+      filter?.links ?? A.colIdx,
+      filter?.mode,
+      values,
+    );
+    return this.#scratch.matrix({ ...A, values }, [values]);
+  }
+
+  multiply(A: HostCsr, B: HostCsr, limit: number, use?: 'right factor'): Promise<HostCsr | undefined> {
+    return multiply(this.#scratch, A, B, limit, use === undefined);
+  }
+
+  transpose(A: HostCsr): Promise<HostCsr> {
+    return transpose(this.#scratch, A);
+  }
+
+  async invert(A: HostCsr, noise: number, sizes: Reals): Promise<HostCsr> {
+    return invert(this.#scratch, A, noise, sizes);
+  }
+
+  #rounded(values: Float64Array): Values {
+    return isSingle(this.#dtype) ? new Float32Array(values) : values;
+  }
+
+  async toResident(A: HostCsr): Promise<Resident> {
+    this.#context.check();
+    const { rows, cols, entries } = A;
+    const [rowPtr, colIdx] = [A.rowPtr.view().subarray(0, rows + 1), A.colIdx.view().subarray(0, entries)];
+    const values = this.#rounded(A.values.view().subarray(0, entries));
+    const matrix = { format: 'csr', dtype: this.#dtype, rows, cols, rowPtr, colIdx, values } as const;
+    const resident = await this.#backend.upload(matrix, { productsOnly: true, context: this.#context });
+    this.#scratch.free(A);
+    return resident;
+  }
+
+  copyToDevice(array: HostArray, into: Block): void {
+    const view = array.view();
+    this.#backend.write(into, 0, view instanceof Int32Array ? view : this.#rounded(view));
+  }
+
+  async copyFromDevice(indices: Block, length: number): Promise<Ints> {
+    const array = this.#scratch.ints(length);
+    await this.#backend.read(indices, 0, array.view());
+    return array;
+  }
+
+  free(...unused: (HostCsr | HostArray | undefined)[]): void {
+    this.#scratch.free(...unused);
+  }
+
+  dispose(): void {
+    this.#scratch.close();
+  }
+}
+
+export async function hostOperations(backend: Backend, dtype: DType, context: WorkContext): Promise<SparseOperations> {
+  return new HostOperations(await ScratchPool.open(context), backend, dtype, context);
+}
