@@ -1,25 +1,24 @@
 /** `sparsolve`: matrices, products, solvers and devices. */
 export { type BackendChoice, type DeviceOptions, openDevice } from './api/devices.js';
 export { type MultiplyOptions, multiply } from './api/multiply.js';
-export type { MethodName, PreconditionerName } from './api/names.js';
 export type {
-  Attempt,
   PreconditionerSettings,
   SolveOptions,
   SolveResult,
   SolverOptions,
   StopOptions,
-  SystemMatrix,
 } from './api/options.js';
 export { type RelaxOptions, relax } from './api/relax.js';
 export { createSolver, solve } from './api/solve.js';
 export type { Solver } from './api/solver.js';
-export type { BackendName, MemoryUse } from './device/contract.js';
+export type { Attempt, Progress } from './auto/report.js';
+export type { MemoryUse } from './device/contract.js';
 export type { Device } from './device/device.js';
 export type { ApplyOptions, DeviceMatrix } from './device/matrix.js';
 export type { DeviceOperator, HostOperator } from './device/operator.js';
 export type { DeviceScalar } from './device/scalar.js';
 export type { DeviceSelection } from './device/selection.js';
+export type { BackendName } from './device/traits.js';
 export type { DeviceVector } from './device/vector.js';
 export { type GalleryOptions, gallery } from './gallery/index.js';
 export { add } from './matrix/add.js';
@@ -32,4 +31,7 @@ export { transpose } from './matrix/transpose.js';
 export type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix, Numbers } from './matrix/types.js';
 export type { Hierarchy } from './multigrid/index.js';
 export { rigidBodyModes } from './multigrid/modes.js';
-export type { Progress, Status } from './solvers/outcome.js';
+export type { PreconditionerName } from './preconditioners/table.js';
+export type { Status } from './solvers/outcome.js';
+export type { MethodName } from './solvers/table.js';
+export type { SystemMatrix } from './system/shape.js';

@@ -1,6 +1,6 @@
 /** CG with multigrid to a true 1e-8: set-up and solve together, and a further solve alone. */
 
-import { firstChoice } from '#built/api/auto.js';
+import { plannedChoice } from '#built/api/solve.js';
 import { type CgAnswer, type CgProblem, cgCase, residentCg, residentSolver } from '#built/cli/bench/cg.js';
 import { type Case, type Contender, type Facts, runnerOf } from '#built/cli/bench/compare.js';
 import { gallerySources, type Source } from '#built/cli/bench/inputs.js';
@@ -47,7 +47,7 @@ function setUpAndSolve(device: Device): Side {
     runnerOf(async (keep) => {
       const [rhs, out] = [keep(device.vector(b)), keep(device.vector(A.rows, A.dtype))];
       const resident = keep(await device.matrix(A));
-      const { preconditioner: chosen } = await firstChoice(resident);
+      const { preconditioner: chosen } = await plannedChoice(resident);
       const setups: number[] = [];
       let result: SolveResult<DeviceVector>;
       return {

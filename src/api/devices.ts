@@ -1,7 +1,11 @@
 /** Opening devices. This is the one place that names all back ends. */
-import type { Backend, BackendName, BackendOptions } from '../device/contract.js';
+import { CPU } from '../backends/cpu/traits.js';
+import { CUDA } from '../backends/cuda/traits.js';
+import { WEBGPU } from '../backends/webgpu/traits.js';
+import type { Backend, BackendOptions } from '../device/contract.js';
 import { Device } from '../device/device.js';
-import { checkComputable, type WebGpuDevice } from '../device/webgpu.js';
+import { type BackendName, type BackendTraits, checkComputable } from '../device/traits.js';
+import type { WebGpuDevice } from '../device/webgpu.js';
 import { checkOptions, oneOf, show, size } from '../matrix/arguments.js';
 import { DTYPES, type DType } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
@@ -24,6 +28,15 @@ export interface DeviceOptions {
 
 type Settings = BackendOptions & Pick<DeviceOptions, 'device'>;
 
+/** @internal In the order that `auto` prefers them. */
+export const TRAITS: Record<BackendName, BackendTraits> = { cuda: CUDA, webgpu: WEBGPU, cpu: CPU };
+
+/** @internal */
+export const HOST = CPU;
+
+/** @internal */
+export const BACKEND_CHOICES = ['auto', ...Object.keys(TRAITS)] as BackendChoice[];
+
 const BACKENDS: Record<BackendName, (options: Settings) => Promise<Backend>> = {
   cuda: async (options) => {
     if (!IN_NODE) throw new SparsolveError('unavailable', 'the cuda back end needs Node');
@@ -35,7 +48,7 @@ const BACKENDS: Record<BackendName, (options: Settings) => Promise<Backend>> = {
 
 /** @internal */
 export function checkChoice(choice: unknown): BackendChoice {
-  return oneOf('backend', choice, ['auto', 'cuda', 'webgpu', 'cpu']);
+  return oneOf('backend', choice, BACKEND_CHOICES);
 }
 
 function checkSettings(choice: BackendChoice, { index, threads, device }: DeviceOptions): Settings {
@@ -52,9 +65,9 @@ function checkSettings(choice: BackendChoice, { index, threads, device }: Device
   };
 }
 
-/** @internal How many NVIDIA GPUs there are, usable or not. It opens no context, which would take memory on each. */
-export async function countGpus(): Promise<number> {
-  return IN_NODE ? (await import('../backends/cuda/index.js')).countGpus() : 0;
+/** @internal How many GPUs a back end has, usable or not, if it can tell. It opens no context, which would take memory on each. */
+export async function countGpus(name: BackendName): Promise<number> {
+  return IN_NODE && name === 'cuda' ? (await import('../backends/cuda/index.js')).countGpus() : 0;
 }
 
 /** Resolves to the error if the back end is not there. */
@@ -67,9 +80,10 @@ async function ifAvailable(name: BackendName, options: Settings): Promise<Backen
   }
 }
 
-/** @internal The GPUs that `auto` considers, best first. */
-export function gpusFor(suitsWebGpu: boolean): BackendName[] {
-  return suitsWebGpu ? ['cuda', 'webgpu'] : ['cuda'];
+/** @internal The GPUs that `auto` considers for work in a type, or in any type, best first. */
+export function gpusFor(dtype?: DType): BackendTraits[] {
+  const needed = dtype ? [dtype] : DTYPES;
+  return Object.values(TRAITS).filter(({ isHost, dtypes }) => !isHost && needed.every((type) => dtypes.includes(type)));
 }
 
 /** @internal A GPU, if there is a real one. An adapter that emulates one is slower than the CPU back end. */
@@ -88,10 +102,10 @@ export async function openDevice(backend: BackendChoice = 'auto', options: Devic
   const dtype = options.dtype === undefined ? undefined : oneOf('dtype', options.dtype, DTYPES);
   const named = settings.device ? 'webgpu' : choice;
   if (named !== 'auto') {
-    if (dtype) checkComputable({ name: named }, 'device', dtype);
+    if (dtype) checkComputable(TRAITS[named], 'device', dtype);
     return new Device(await BACKENDS[named](settings));
   }
-  for (const name of gpusFor(dtype === 'f32')) {
+  for (const { name } of gpusFor(dtype)) {
     const gpu = await openHardware(name, settings);
     if (gpu) return gpu;
   }
@@ -115,6 +129,6 @@ export async function listDevices(): Promise<DeviceListing[]> {
     return { backend, index, available: true, description: opened.description };
   };
   const gpus = [await describe('cuda', 0)];
-  for (const count = await countGpus(); gpus.length < count; ) gpus.push(await describe('cuda', gpus.length));
+  for (const count = await countGpus('cuda'); gpus.length < count; ) gpus.push(await describe('cuda', gpus.length));
   return [...gpus, await describe('webgpu'), await describe('cpu')];
 }

@@ -1,17 +1,14 @@
 /** What solvers take and return. */
-import type { BackendName } from '../device/contract.js';
-import type { DeviceMatrix } from '../device/matrix.js';
+import type { Attempt, Progress } from '../auto/report.js';
 import type { DeviceOperator, HostOperator } from '../device/operator.js';
 import type { DeviceVector } from '../device/vector.js';
 import type { Values } from '../matrix/dtype.js';
-import type { Matrix, Numbers } from '../matrix/types.js';
+import type { Numbers } from '../matrix/types.js';
 import type { Hierarchy } from '../multigrid/index.js';
-import type { Outcome, Progress } from '../solvers/outcome.js';
-import type { MethodName, PreconditionerName } from './names.js';
+import type { PreconditionerName } from '../preconditioners/table.js';
+import type { Outcome } from '../solvers/outcome.js';
+import type { MethodName } from '../solvers/table.js';
 import type { BackendSettings } from './shared.js';
-
-/** Anything that can stand for A. One that is on a device is solved there. */
-export type SystemMatrix = Matrix | DeviceMatrix | HostOperator | DeviceOperator;
 
 /** A preconditioner with settings. */
 export type PreconditionerSettings =
@@ -41,28 +38,22 @@ export type PreconditionerSettings =
       readonly maxFill?: number;
     };
 
-/** One method with one preconditioner, run from the initial guess. */
-export interface Attempt extends Pick<Outcome, 'status' | 'iterations' | 'residual'> {
-  readonly method: MethodName;
-  /** `operator` is a user's function. */
-  readonly preconditioner: PreconditionerName | 'operator';
-  readonly backend: BackendName;
+/** What can end a call, and who hears of its progress. */
+export interface Watchers {
+  /** An abort rejects with the signal's reason. */
+  readonly signal?: AbortSignal;
+  /** Called during a long set-up, and after each batch of iterations. */
+  readonly onProgress?: (progress: Progress) => unknown;
 }
 
-/** When a solve ends, and who hears of its progress. */
-export interface StopOptions {
+/** When a solve ends. */
+export interface StopOptions extends Watchers {
   /** The solve has converged when ‖b − Ax‖ ≤ max(rtol·‖b‖, atol). Default 1e-8, or 1e-5 in single precision. */
   readonly rtol?: number;
   /** Default 0. */
   readonly atol?: number;
   /** For each attempt. Default 10·rows, but at least 1,000 and at most 100,000. */
   readonly maxIterations?: number;
-  /** An abort rejects with the signal's reason. */
-  readonly signal?: AbortSignal;
-  /** Called after each batch of iterations. */
-  readonly onProgress?: (progress: Progress) => void;
-  /** @internal Ends with the method's own test, and with its last iterate, so that a benchmark's sides do equal work. */
-  readonly stopOnUpdatedResidual?: boolean;
 }
 
 /** How a solver is set up. The stop options given here are the defaults of every solve. */
@@ -75,6 +66,8 @@ export interface SolverOptions extends StopOptions, BackendSettings {
   readonly restart?: number;
   /** @internal `false` keeps to the recorded iteration even where a kernel for whole solves applies. */
   readonly onChip?: boolean;
+  /** @internal Solves end with the method's own test and its last iterate, so that a benchmark's sides do equal work. */
+  readonly stopOnUpdatedResidual?: boolean;
 }
 
 /** The options of one solve. */

@@ -1,6 +1,6 @@
 import { checkRelaxSettings, type RelaxSettings } from '../device/relax.js';
+import { checkComputable } from '../device/traits.js';
 import { uploadVector } from '../device/vector.js';
-import { checkComputable } from '../device/webgpu.js';
 import { unlessAborted } from '../matrix/abort.js';
 import { asValues, checkWatchers, dtypeOf } from '../matrix/arguments.js';
 import { isComplex, type Values } from '../matrix/dtype.js';
@@ -38,10 +38,10 @@ export async function relax(options: RelaxOptions): Promise<Values> {
   const dtype = dtypeOf(options.dtype, options.x);
   if (isComplex(dtype)) throw new SparsolveError('not-implemented', `relax takes f32 or f64, but x is ${dtype}`);
   const [field, source] = [asValues('x', options.x, dtype), asValues('rhs', options.rhs, dtype)];
-  const demand = { worthAGpu: field.length * settings.sweeps >= UPDATES_WORTH_A_GPU, suitsWebGpu: dtype === 'f32' };
+  const demand = { worthAGpu: field.length * settings.sweeps >= UPDATES_WORTH_A_GPU, dtype };
   return withSharedDevice(options, demand, async (device) => {
     const { connection } = device;
-    checkComputable(connection.backend, 'vectors', dtype);
+    checkComputable(connection.traits, 'vectors', dtype);
     using x = await uploadVector(connection, field, dtype, context);
     using rhs = await uploadVector(connection, source, dtype, context);
     let [sweep, batch] = [0, SWEEP_GRAIN];

@@ -1,8 +1,12 @@
 /** The devices that the one-call functions share. They stay open, because opening one costs far more than a call. */
 import type { Device } from '../device/device.js';
+import type { Connection } from '../device/resource.js';
+import { hasDoubles } from '../device/traits.js';
 import { size } from '../matrix/arguments.js';
-import { SparsolveError } from '../matrix/errors.js';
-import { type BackendChoice, checkChoice, gpusFor, openDevice, openHardware } from './devices.js';
+import type { DType } from '../matrix/dtype.js';
+import { isShortage, SparsolveError } from '../matrix/errors.js';
+import type { Devices } from '../solvers/prepared.js';
+import { type BackendChoice, checkChoice, gpusFor, HOST, openDevice, openHardware } from './devices.js';
 
 export interface BackendSettings {
   /** Default `auto`, which keeps work on the CPU when starting a GPU and copying to it would cost more. */
@@ -35,58 +39,57 @@ async function once<T extends Device | undefined>(key: string, open: () => Promi
   return opening;
 }
 
-/** `worthAGpu` and `suitsWebGpu` settle what `auto` means for this call. */
-export async function sharedDevice(
-  settings: BackendSettings,
-  worthAGpu: boolean,
-  suitsWebGpu = false,
-): Promise<Device> {
-  const choice = checkChoice(settings.backend === undefined ? 'auto' : settings.backend);
-  const threads = settings.threads === undefined ? undefined : size('threads', settings.threads, 1);
-  for (const name of choice === 'auto' && worthAGpu ? gpusFor(suitsWebGpu) : []) {
-    const gpu = await once(`auto ${name}`, () => openHardware(name));
-    if (gpu) return gpu;
-  }
-  const name = choice === 'auto' ? 'cpu' : choice;
-  return once(name === 'cpu' ? `cpu ${threads}` : name, () => openDevice(name, { threads }));
-}
-
 /** What `auto` needs to know about a piece of work. */
 export interface Demand {
   readonly worthAGpu: boolean;
-  readonly suitsWebGpu?: boolean;
+  /** The one type that a GPU must compute in. */
+  readonly dtype?: DType;
 }
 
-/** Whether an error says that the work is more than a device can hold. */
-export function isTooMuch(error: unknown): boolean {
-  return error instanceof SparsolveError && (error.code === 'too-large' || error.code === 'out-of-memory');
+export async function sharedDevice(settings: BackendSettings, { worthAGpu, dtype }: Demand): Promise<Device> {
+  const choice = checkChoice(settings.backend === undefined ? 'auto' : settings.backend);
+  const threads = settings.threads === undefined ? undefined : size('threads', settings.threads, 1);
+  for (const { name } of choice === 'auto' && worthAGpu ? gpusFor(dtype) : []) {
+    const gpu = await once(`auto ${name}`, () => openHardware(name));
+    if (gpu) return gpu;
+  }
+  const name = choice === 'auto' ? HOST.name : choice;
+  return once(name === HOST.name ? `${name} ${threads}` : name, () => openDevice(name, { threads }));
+}
+
+/** @internal A solver keeps the result, so it is made where it cannot keep the caller's arrays alive. */
+export function devicesAround(main: Connection, isChosen: boolean, threads: number | undefined): Devices {
+  const open = async (): Promise<Connection> =>
+    main.traits.isHost ? main : (await sharedDevice({ threads }, { worthAGpu: false })).connection;
+  return { main, host: { traits: HOST, open }, mayUseHost: isChosen && !main.traits.isHost };
 }
 
 /** Call when a piece of work on a shared device is over. What did not fit may have filled the pool, so that is emptied. */
 function doneWith(device: Device, error?: unknown): void {
   if (error instanceof SparsolveError && error.code === 'device-lost') lost.add(device);
-  if (isTooMuch(error)) device.connection.backend.trim();
+  if (isShortage(error)) device.connection.backend.trim();
   clearTimeout(idleTimers.get(device));
   const timer = setTimeout(() => device.connection.backend.trim(), IDLE_MS);
   timer.unref?.();
   idleTimers.set(device, timer);
 }
 
-/** Runs `work` on the device that the settings ask for. If `auto` chose WebGPU and it does not fit, the CPU does it. */
+/** Runs `work` on the device that the settings ask for. The CPU does what `auto`'s single-precision GPU cannot hold. */
 export async function withSharedDevice<T>(
   settings: BackendSettings,
-  { worthAGpu, suitsWebGpu }: Demand,
+  demand: Demand,
   work: (device: Device) => Promise<T>,
 ): Promise<T> {
-  const device = await sharedDevice(settings, worthAGpu, suitsWebGpu);
+  const device = await sharedDevice(settings, demand);
   try {
     const result = await work(device);
     doneWith(device);
     return result;
   } catch (error) {
     doneWith(device, error);
-    const wasChosen = device.connection.backend.name === 'webgpu' && settings.backend !== 'webgpu';
-    if (wasChosen && isTooMuch(error)) return withSharedDevice(settings, { worthAGpu: false }, work);
+    const { traits } = device.connection;
+    if (!hasDoubles(traits) && settings.backend !== traits.name && isShortage(error))
+      return withSharedDevice(settings, { worthAGpu: false }, work);
     throw error;
   }
 }

@@ -1,27 +1,58 @@
+import { AttemptLoop, firstChoice } from '../auto/attempts.js';
+import type { Choice } from '../auto/report.js';
+import type { SolverSettings } from '../auto/settings.js';
 import { type Connection, Resource } from '../device/resource.js';
+import { checkComputable, checkHoldable } from '../device/traits.js';
 import { DeviceVector } from '../device/vector.js';
-import { checkComputable } from '../device/webgpu.js';
-import { asVector, checkWatchers } from '../matrix/arguments.js';
+import { asVector } from '../matrix/arguments.js';
 import { isComplex, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
-import { entriesOf } from '../matrix/pattern.js';
 import type { Numbers } from '../matrix/types.js';
-import { alsoChecking, UNWATCHED } from '../runtime/context.js';
-import type { Place } from './copies.js';
+import { PRECONDITIONERS } from '../preconditioners/table.js';
+import { UNWATCHED } from '../runtime/context.js';
+import type { Devices } from '../solvers/prepared.js';
+import { METHODS } from '../solvers/table.js';
+import { MatrixCopies } from '../system/copies.js';
+import { isHostMatrix, type SystemMatrix, shapeOf } from '../system/shape.js';
+import { SolverCall } from './call.js';
 import { checkChoice } from './devices.js';
-import { Ladder } from './ladder.js';
-import type { SolveOptions, SolveResult, SolverOptions, SystemMatrix } from './options.js';
-import { checkSystemMatrix, checkWishes, isHostMatrix } from './problem.js';
-import { isFactored } from './setup.js';
-import { ENTRIES_WORTH_A_GPU, sharedDevice, withSharedDevice } from './shared.js';
-import { checkStops, Solver } from './solver.js';
+import type { SolveOptions, SolveResult, SolverOptions } from './options.js';
+import { checkSettings, checkStops, checkSystemMatrix, mergeStops } from './settings.js';
+import { devicesAround, ENTRIES_WORTH_A_GPU, withSharedDevice } from './shared.js';
+import { patternOfSystem, Solver } from './solver.js';
 
-/** A solver keeps this function, so it is made where it cannot keep the caller's arrays alive. */
-function sharedCpu(threads: number | undefined): () => Promise<Connection> {
-  return async () => (await sharedDevice({ threads }, false)).connection;
+/** Runs `work` on the device of the first argument that has one, or else on a shared device. */
+async function withDevices<T>(
+  A: SystemMatrix,
+  b: Numbers | DeviceVector | undefined,
+  { method, preconditioner }: SolverSettings,
+  options: SolverOptions,
+  work: (devices: Devices) => Promise<T>,
+): Promise<T> {
+  const asked = checkChoice(options.backend ?? 'auto');
+  const given = [A, ...Object.values(preconditioner?.settings ?? {}), b];
+  const resident = given.find((argument) => argument instanceof Resource);
+  const start = (main: Connection): Promise<T> => {
+    if (resident) checkComputable(main.traits, 'data on the device', A.dtype);
+    else if (isComplex(A.dtype)) checkComputable(main.traits, 'solvers', A.dtype);
+    if (isHostMatrix(A)) checkHoldable(main.traits, A);
+    return work(devicesAround(main, asked === 'auto' && !resident, options.threads));
+  };
+  if (resident) {
+    const { name } = resident.connection.backend.traits;
+    if (asked === 'auto' || asked === name) return start(resident.connection);
+    throw new SparsolveError('invalid-value', `backend is ${asked}, but the data is on a ${name} device`);
+  }
+  const isOnHost = preconditioner && PRECONDITIONERS[preconditioner.type].isOnHost;
+  const worthAGpu = (shapeOf(A).nnz ?? 0) >= ENTRIES_WORTH_A_GPU && !isOnHost;
+  // Corrections in single precision cannot make Aᴴr as small as least squares in double precision needs.
+  const isRefinable = A.dtype === 'f64' && !(method && METHODS[method].fitsLeastSquares);
+  return withSharedDevice(options, { worthAGpu, dtype: isRefinable ? 'f32' : A.dtype }, (device) =>
+    start(device.connection),
+  );
 }
 
-/** Runs `work` with a new solver: on the device of the first argument that has one, or else on a shared device. */
+/** Runs `work` with a new solver, which outlives the call unless there is a `b`. */
 async function withSolver<T>(
   given: SystemMatrix,
   options: SolverOptions,
@@ -29,46 +60,32 @@ async function withSolver<T>(
   work: (solver: Solver) => Promise<T>,
 ): Promise<T> {
   const began = performance.now();
-  const { signal } = checkWatchers(options);
-  const context = alsoChecking(UNWATCHED, () => signal?.throwIfAborted());
-  const A = await checkSystemMatrix(given, context);
-  const wishes = { ...checkWishes(A, options), mayUpdate: b === undefined };
-  checkStops(A, options);
+  const stops = mergeStops(options);
+  const call = new SolverCall(stops);
+  const A = await checkSystemMatrix(given, call);
+  const shape = shapeOf(A);
+  const settings = checkSettings(shape, options);
+  checkStops(shape, stops);
   if (b !== undefined && !(b instanceof DeviceVector)) asVector('b', b, A.dtype, A.rows);
-  context.check();
+  call.check();
+  const pattern = b === undefined ? await patternOfSystem(A, call) : undefined;
   const checkMs = performance.now() - began;
-  const start = async (place: Place): Promise<T> => {
-    if (isComplex(A.dtype)) checkComputable(place.connection.backend, 'solvers', A.dtype);
-    const ladder = await Ladder.build(place, A, wishes, context);
-    ladder.setupMs += checkMs;
-    return work(new Solver(ladder, options));
-  };
-
-  const { recipe } = wishes;
-  const asked = checkChoice(options.backend ?? 'auto');
-  const resident = [A, recipe?.type === 'operator' && recipe.operator, b].find(
-    (argument) => argument instanceof Resource,
-  );
-  const cpu = sharedCpu(options.threads);
-  const placeOn = (connection: Connection, mayMove: boolean): Place => ({
-    connection,
-    cpu: mayMove && connection.backend.name !== 'cpu' ? cpu : undefined,
-    judge: connection.backend.name === 'webgpu' ? cpu : undefined,
-    delaysJudge: options.stopOnUpdatedResidual,
+  return withDevices(A, b, settings, options, async (devices) => {
+    const loop = await AttemptLoop.create(new MatrixCopies(A), devices, settings, call);
+    loop.setupMs += checkMs;
+    if (b === undefined) loop.problem.A.releaseHostArrays();
+    return work(new Solver(loop, stops, pattern));
   });
-  if (!resident) {
-    const worthAGpu = isHostMatrix(A) && entriesOf(A) >= ENTRIES_WORTH_A_GPU && !(recipe && isFactored(recipe));
-    // Corrections in single precision cannot make Aᴴr as small as least squares in double precision needs.
-    const suitsWebGpu = A.dtype === 'f32' || (A.dtype === 'f64' && wishes.method !== 'lsqr');
-    return withSharedDevice(options, { worthAGpu, suitsWebGpu }, ({ connection }) =>
-      start(placeOn(connection, asked === 'auto')),
-    );
-  }
-  const { backend } = resident.connection;
-  const { name } = backend;
-  checkComputable(backend, 'data on the device', A.dtype);
-  if (asked === 'auto' || asked === name) return start(placeOn(resident.connection, false));
-  throw new SparsolveError('invalid-value', `backend is ${asked}, but the data is on a ${name} device`);
+}
+
+/** What a solve with these options would start with. */
+export async function plannedChoice(given: SystemMatrix, options: SolverOptions = {}): Promise<Choice> {
+  const A = await checkSystemMatrix(given, UNWATCHED);
+  const settings = checkSettings(shapeOf(A), options);
+  return withDevices(A, undefined, settings, options, async (devices) => {
+    const copies = new MatrixCopies(A);
+    return firstChoice(copies, devices, settings, UNWATCHED).finally(() => copies.dispose());
+  });
 }
 
 /** Uploads A and builds its preconditioner once, for many solves. */

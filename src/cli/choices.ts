@@ -1,6 +1,9 @@
 /** The method and the preconditioner, as the command line takes and shows them. */
+
 import type { SolverOptions } from '../api/options.js';
 import { SparsolveError } from '../matrix/errors.js';
+import { PRECONDITIONERS } from '../preconditioners/table.js';
+import { METHODS } from '../solvers/table.js';
 
 /** The flags that choose a solver. */
 export interface ChoiceOptions {
@@ -13,27 +16,35 @@ export interface ChoiceOptions {
   readonly maxFill?: number;
 }
 
-/** Each setting of a preconditioner, its flag, and the preconditioners that have it. */
-const SETTINGS = [
-  ['blockSize', '--block-size', ['block-jacobi', 'amg']],
-  ['degree', '--degree', ['chebyshev']],
-  ['dropTolerance', '--drop-tolerance', ['lu']],
-  ['maxFill', '--max-fill', ['lu']],
-] as const;
+/** The names of a table's rows that have a setting. */
+function owners(table: Record<string, { readonly settings?: readonly string[] }>, setting: string): string[] {
+  return Object.keys(table).filter((name) => table[name].settings?.includes(setting));
+}
+
+function flagOf(setting: string): string {
+  return `--${setting.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+}
 
 /** The library's options. A setting that would have no effect is refused. */
 export function choiceOf(options: ChoiceOptions): Pick<SolverOptions, 'method' | 'preconditioner' | 'restart'> {
-  const { method = 'auto', preconditioner: type = 'auto', restart } = options;
-  if (restart !== undefined && method !== 'auto' && method !== 'gmres') {
-    throw new SparsolveError('invalid-value', `--restart is a setting of gmres, but --method is ${method}`);
+  const { method = 'auto', preconditioner: type = 'auto' } = options;
+  const [ofMethod, ofPreconditioner]: Record<string, unknown>[] = [{}, {}];
+  for (const [setting, value] of Object.entries(options)) {
+    const [methods, preconditioners] = [owners(METHODS, setting), owners(PRECONDITIONERS, setting)];
+    if (methods.length > 0 && method !== 'auto' && !methods.includes(method)) {
+      const cause = `${flagOf(setting)} is a setting of ${methods.join(', ')}, but --method is ${method}`;
+      throw new SparsolveError('invalid-value', cause);
+    }
+    if (preconditioners.length > 0 && !preconditioners.includes(type)) {
+      throw new SparsolveError(
+        'invalid-value',
+        `${flagOf(setting)} needs --preconditioner ${preconditioners.join(' or ')}`,
+      );
+    }
+    if (methods.length > 0) ofMethod[setting] = value;
+    if (preconditioners.length > 0) ofPreconditioner[setting] = value;
   }
-  const given = SETTINGS.filter(([key]) => options[key] !== undefined);
-  for (const [, flag, owners] of given) {
-    if (owners.some((owner) => owner === type)) continue;
-    throw new SparsolveError('invalid-value', `${flag} needs --preconditioner ${owners.join(' or ')}`);
-  }
-  const settings = Object.fromEntries(given.map(([key]) => [key, options[key]]));
-  return { method, restart, preconditioner: { type, ...settings } };
+  return { method, ...ofMethod, preconditioner: { type, ...ofPreconditioner } };
 }
 
 /** A choice as reports show it. */

@@ -1,21 +1,29 @@
-/** The scalar type of work that stays on a device. WebGPU has only f32, and no file is rounded to that unasked. */
+/** The scalar type of work that stays on a device. A back end may lack a type, and no file is rounded unasked. */
+import { TRAITS } from '../api/devices.js';
 import type { BackendSettings } from '../api/shared.js';
-import { type DType, isComplex } from '../matrix/dtype.js';
+import { DTYPES, type DType, isComplex } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { type InputOptions, isGenerated, meansGallery } from './inputs.js';
 
 type Options = BackendSettings & InputOptions;
 
-/** Throws unless the back end that was named computes in the type. */
-export function checkPrecision({ backend }: Options, dtype: DType): void {
-  if (backend !== 'webgpu' || dtype === 'f32') return;
-  const advice = isComplex(dtype) ? 'choose another --backend' : 'pass --dtype f32, or choose another --backend';
-  throw new SparsolveError('not-implemented', `webgpu does this in f32 only, not in ${dtype}; ${advice}`);
+function dtypesOf({ backend = 'auto' }: Options): readonly DType[] {
+  return backend === 'auto' ? DTYPES : TRAITS[backend].dtypes;
 }
 
-/** The options, with the type `f32` if they name WebGPU and none of the inputs is a file. */
+/** Throws unless the back end that was named computes in the type. */
+export function checkPrecision(options: Options, dtype: DType): void {
+  const dtypes = dtypesOf(options);
+  if (dtypes.includes(dtype)) return;
+  const advice = `${isComplex(dtype) ? '' : `pass --dtype ${dtypes[0]}, or `}choose another --backend`;
+  const cause = `${options.backend} does this in ${dtypes.join(', ')} only, not in ${dtype}`;
+  throw new SparsolveError('not-implemented', `${cause}; ${advice}`);
+}
+
+/** The options, with the type of a back end that has only one, if none of the inputs is a file. */
 export function withPrecision<T extends Options>(options: T, ...inputs: (string | undefined)[]): T {
   if (options.dtype) checkPrecision(options, options.dtype);
   const isFile = (word: string | undefined): boolean => word !== undefined && !isGenerated(word) && !meansGallery(word);
-  return options.backend === 'webgpu' && !inputs.some(isFile) ? { ...options, dtype: 'f32' } : options;
+  const dtypes = dtypesOf(options);
+  return dtypes.length === 1 && !inputs.some(isFile) ? { ...options, dtype: dtypes[0] } : options;
 }

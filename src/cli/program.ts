@@ -1,11 +1,13 @@
 /** Declares the commands and their options. The work of each is imported when it is run. */
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
-import { METHODS, PRECONDITIONERS } from '../api/names.js';
+import { BACKEND_CHOICES } from '../api/devices.js';
+import { PRECONDITIONER_NAMES } from '../preconditioners/table.js';
+import { METHOD_NAMES } from '../solvers/table.js';
 import { addBenchCommand } from './bench/index.js';
 import { OVERVIEW } from './overview.js';
 import { complain } from './terminal.js';
-import { BACKENDS, byteCount, count, numberFrom, positiveCount, real, scalar } from './values.js';
+import { byteCount, count, numberFrom, positiveCount, real, scalar } from './values.js';
 
 function choice(flags: string, description: string, choices: readonly string[], preset?: string): Option {
   const option = new Option(flags, description).choices(choices);
@@ -17,7 +19,7 @@ const ENDINGS = '.mtx, .rb, .npz, .npy, .txt, .csv or .tsv, each with or without
 
 function withDevice(command: Command): Command {
   return command
-    .addOption(choice('--backend <name>', 'where to run', BACKENDS, 'auto'))
+    .addOption(choice('--backend <name>', 'where to run', BACKEND_CHOICES, 'auto'))
     .option(
       '--threads <n>',
       'threads of the CPU back end (default: one for each core, or for each rank)',
@@ -50,8 +52,8 @@ function addSolve(program: Command): void {
     )
     .argument('<matrix>', MATRIX)
     .option('--rhs <file|ones|random>', 'the right-hand side b (default: A times ones)')
-    .addOption(choice('--method <name>', 'iterative method', ['auto', ...METHODS], 'auto'))
-    .addOption(choice('--preconditioner <name>', 'preconditioner', ['auto', ...PRECONDITIONERS], 'auto'))
+    .addOption(choice('--method <name>', 'iterative method', ['auto', ...METHOD_NAMES], 'auto'))
+    .addOption(choice('--preconditioner <name>', 'preconditioner', ['auto', ...PRECONDITIONER_NAMES], 'auto'))
     .option('--restart <n>', 'gmres: iterations between restarts (default: 30)', positiveCount)
     .option(
       '--block-size <d>',

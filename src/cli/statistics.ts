@@ -2,12 +2,16 @@
 
 import { partsOf } from '../matrix/dtype.js';
 import { findEntry } from '../matrix/pattern.js';
+import { atOnce } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
+import { modulus } from '../system/rows.js';
+import { surveyRows } from '../system/survey.js';
+import { hasSymmetry, type Symmetry } from '../system/symmetry.js';
 
 /** How a matrix relates to its transpose. */
 export interface SymmetryFacts {
-  /** Of the values, exactly. A matrix that is both Hermitian and symmetric is called symmetric. */
-  readonly symmetry: 'symmetric' | 'hermitian' | 'skew-symmetric' | 'general';
+  /** Of the values, to rounding. A matrix that is both Hermitian and symmetric is called symmetric. */
+  readonly symmetry: Symmetry | 'general';
   /** Whether the mirror image of every stored entry is stored. */
   readonly symmetricPattern: boolean;
   /** The largest magnitude in A − Aᴴ, relative to the largest in A. Not given unless A is square. */
@@ -31,31 +35,26 @@ function accessors({ dtype, values }: CsrMatrix): Record<'re' | 'im' | 'abs', (k
   const parts = partsOf(dtype);
   const re = (k: number): number => (k < 0 ? 0 : values[k * parts]);
   const im = (k: number): number => (k < 0 || parts === 1 ? 0 : values[2 * k + 1]);
-  return { re, im, abs: (k) => magnitude(re(k), im(k)) };
+  return { re, im, abs: (k) => modulus(re(k), im(k)) };
 }
 
-function magnitude(re: number, im: number): number {
-  return im === 0 ? Math.abs(re) : Math.hypot(re, im);
-}
+const SYMMETRIES = ['symmetric', 'hermitian', 'skew-symmetric'] as const;
 
-/** Looks up the mirror image of every entry. */
+/** The symmetry is the one that solvers find. */
 export function symmetryOf(A: CsrMatrix): SymmetryFacts {
   if (A.rows !== A.cols) return { symmetry: 'general', symmetricPattern: false };
-  const { re, im, abs } = accessors(A);
-  let [symmetric, hermitian, skew, symmetricPattern] = [true, true, true, true];
-  let [largest, largestGap] = [0, 0];
+  const rowSizes = new Float64Array(A.rows);
+  const { largest } = atOnce(surveyRows({ block: A }, rowSizes));
+  const symmetry = SYMMETRIES.find((kind) => atOnce(hasSymmetry(A, kind, rowSizes))) ?? 'general';
+  const { re, im } = accessors(A);
+  let [symmetricPattern, largestGap] = [true, 0];
   for (let i = 0, k = 0; i < A.rows; i++) {
     for (; k < A.rowPtr[i + 1]; k++) {
       const mirror = findEntry(A, A.colIdx[k], i);
       symmetricPattern &&= mirror >= 0;
-      symmetric &&= re(k) === re(mirror) && im(k) === im(mirror);
-      hermitian &&= re(k) === re(mirror) && im(k) === -im(mirror);
-      skew &&= re(k) === -re(mirror) && im(k) === -im(mirror);
-      largest = Math.max(largest, abs(k));
-      largestGap = Math.max(largestGap, magnitude(re(k) - re(mirror), im(k) + im(mirror)));
+      largestGap = Math.max(largestGap, modulus(re(k) - re(mirror), im(k) + im(mirror)));
     }
   }
-  const symmetry = symmetric ? 'symmetric' : hermitian ? 'hermitian' : skew ? 'skew-symmetric' : 'general';
   return { symmetry, symmetricPattern, asymmetry: largestGap === 0 ? 0 : largestGap / largest };
 }
 

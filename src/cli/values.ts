@@ -3,9 +3,6 @@ import { InvalidArgumentError } from 'commander';
 
 const DECIMAL = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i;
 
-/** What `--backend` takes. */
-export const BACKENDS = ['auto', 'cuda', 'webgpu', 'cpu'] as const;
-
 /** A parser of finite decimal numbers from `least` up. */
 export function numberFrom(least: number, whole = false): (text: string) => number {
   return (text) => {

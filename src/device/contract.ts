@@ -8,10 +8,9 @@ import type { Matrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
 import type { Command, Weight } from './commands.js';
 import type { SparseOperations } from './sparse.js';
+import type { Survey } from './survey.js';
+import type { BackendTraits } from './traits.js';
 import type { WebGpuBuffer, WebGpuDevice } from './webgpu.js';
-
-/** Where work runs. Later releases may add back ends. */
-export type BackendName = 'cuda' | 'webgpu' | 'cpu';
 
 /** Memory from a back end's pool, aligned to 16 bytes at least. Only that back end can interpret the address. */
 export interface Block {
@@ -51,6 +50,10 @@ export interface Resident {
   download(context?: WorkContext): Promise<Matrix>;
   /** The same without a copy, if the device's own arrays can be read until the matrix is disposed. */
   peek?(): Matrix | undefined;
+  /** A device that has these two spares the host a pass over the entries, and a download. */
+  survey?(): Promise<Survey>;
+  /** For a square matrix: the test of `system/symmetry.ts`. */
+  isHermitian?(): Promise<boolean>;
   dispose(): void;
 }
 
@@ -129,8 +132,9 @@ export interface MemoryUse {
   readonly allocations: number;
 }
 
+/** @internal */
 export interface Backend {
-  readonly name: BackendName;
+  readonly traits: BackendTraits;
   /** The hardware, in words. */
   readonly description: string;
   /** A first guess at the bytes that kernels move in a millisecond. It sizes batches, and never affects a result. */

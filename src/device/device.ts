@@ -3,14 +3,15 @@ import { type Complex, DTYPES, type DType, partsOf } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Matrix, Numbers } from '../matrix/types.js';
 import { checkInTurns } from './bands.js';
-import type { Backend, BackendName, MemoryUse } from './contract.js';
+import type { Backend, MemoryUse } from './contract.js';
 import { DeviceMatrix } from './matrix.js';
 import { DeviceOperator, type LinearMap } from './operator.js';
 import { type DeviceRelaxOptions, relaxOnDevice } from './relax.js';
 import { Connection } from './resource.js';
 import { DeviceScalar } from './scalar.js';
+import { type BackendName, checkComputable } from './traits.js';
 import { allocateSpan, DeviceVector } from './vector.js';
-import { checkComputable, type WebGpuDevice } from './webgpu.js';
+import type { WebGpuDevice } from './webgpu.js';
 
 /** A GPU or the CPU, with its own queue of work and its own pool of memory. */
 export class Device implements Disposable {
@@ -24,7 +25,7 @@ export class Device implements Disposable {
 
   /** @internal */
   constructor(backend: Backend) {
-    this.backend = backend.name;
+    this.backend = backend.traits.name;
     this.description = backend.description;
     this.gpuDevice = backend.gpuDevice;
     this.connection = new Connection(backend);
@@ -33,13 +34,13 @@ export class Device implements Disposable {
   /** Checks a host matrix and uploads it. Its arrays must stay as they are until the promise settles. */
   async matrix(A: Matrix): Promise<DeviceMatrix> {
     const checked = await checkInTurns('A', A);
-    checkComputable(this.connection.backend, 'matrices', checked.dtype);
+    checkComputable(this.connection.traits, 'matrices', checked.dtype);
     return DeviceMatrix.upload(this.connection, checked, true);
   }
 
   /** A vector of that many zeros, or a copy of a host array. `dtype` is `f32` for a `Float32Array`, else `f64`. */
   vector(source: number | Numbers, dtype?: DType): DeviceVector {
-    const type = checkComputable(this.connection.backend, 'vectors', dtypeOf(dtype, source));
+    const type = checkComputable(this.connection.traits, 'vectors', dtypeOf(dtype, source));
     const values = typeof source === 'number' ? undefined : asValues('values', source, type);
     if (values && values.length % partsOf(type) !== 0) {
       throw new SparsolveError('invalid-size', `values has odd length ${values.length}, but ${type} takes pairs`);
@@ -59,13 +60,13 @@ export class Device implements Disposable {
   scalar<T extends DType>(value: number | Complex, dtype: T): DeviceScalar<T>;
   scalar(value: number | Complex = 0, dtype?: DType): DeviceScalar {
     const type = oneOf('dtype', dtype ?? (Array.isArray(value) ? 'c128' : 'f64'), DTYPES);
-    return new DeviceScalar(this.connection, value, checkComputable(this.connection.backend, 'scalars', type));
+    return new DeviceScalar(this.connection, value, checkComputable(this.connection.traits, 'scalars', type));
   }
 
   /** Wraps a function on this device's vectors, for a solver to use as its matrix or its preconditioner. */
   operator(map: LinearMap<DeviceVector>): DeviceOperator {
     const operator = new DeviceOperator(this.connection, map);
-    checkComputable(this.connection.backend, 'operators', operator.dtype);
+    checkComputable(this.connection.traits, 'operators', operator.dtype);
     return operator;
   }
 

@@ -13,8 +13,8 @@ import type { Resident } from './contract.js';
 import { type Connection, owned, Resource } from './resource.js';
 import { coefficientOf, type Factor } from './scalar.js';
 import { type BlockRows, DeviceSelection, type SelectOptions, selects } from './selection.js';
+import { checkHoldable } from './traits.js';
 import { type DeviceVector, distinct, spanOf } from './vector.js';
-import { checkHoldable } from './webgpu.js';
 
 /** The options of a device matrix's `apply`. */
 export interface ApplyOptions extends SelectOptions {
@@ -60,7 +60,7 @@ export class DeviceMatrix extends Resource {
     mayUpdate = false,
     context?: WorkContext,
   ): Promise<DeviceMatrix> {
-    checkHoldable(connection.backend, A);
+    checkHoldable(connection.traits, A);
     const pattern = mayUpdate && (await patternInTurns(A, context));
     return new DeviceMatrix(connection, A, await connection.backend.upload(A, { context }), pattern);
   }

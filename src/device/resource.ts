@@ -1,8 +1,10 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 /** Lifetimes: every public object belongs to one open device, and refuses to be used once either is disposed. */
+
 import { required, show } from '../matrix/arguments.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Backend } from './contract.js';
+import type { BackendTraits } from './traits.js';
 
 // Safari has WebGPU but not this symbol, which `using` needs. The key is the one that compilers fall back on.
 (Symbol as { dispose: symbol }).dispose ??= Symbol.for('Symbol.dispose');
@@ -13,11 +15,13 @@ import type { Backend } from './contract.js';
  */
 export const forgotten = new FinalizationRegistry<() => void>((free) => free());
 
-/** A back end, for as long as its device is open. */
+/** @internal A back end, for as long as its device is open. */
 export class Connection {
+  readonly traits: BackendTraits;
   #backend: Backend | undefined;
 
   constructor(backend: Backend) {
+    this.traits = backend.traits;
     this.#backend = backend;
     forgotten.register(this, backend.dispose.bind(backend), this);
   }
@@ -97,7 +101,7 @@ export abstract class Resource implements Disposable {
   }
 }
 
-/** Checks that an argument is a live object of the given class, described as `what`, on the given device. */
+/** @internal Checks that an argument is a live object of the given class, described as `what`, on the given device. */
 export function owned<R extends Resource>(
   name: string,
   value: unknown,

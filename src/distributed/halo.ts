@@ -3,7 +3,7 @@ import { arrayTypeOf, bytesOf, type DType, partsOf, type Values } from '../matri
 import { SparsolveError } from '../matrix/errors.js';
 import { placeIn } from '../matrix/rows.js';
 import { MAX_INDEX } from '../matrix/types.js';
-import { type DistributedMatrix, startsOf } from './matrix.js';
+import { startsOf } from './matrix.js';
 import type { Team } from './team.js';
 import type { Message } from './wire.js';
 
@@ -32,7 +32,8 @@ function sum(counts: readonly number[]): number {
   return startsOf(counts)[counts.length];
 }
 
-function mailFor(counts: readonly number[], dtype: DType): Mail {
+/** Room for that many values to or from each rank. */
+export function mailFor(counts: readonly number[], dtype: DType): Mail {
   const bytes = Math.max(...counts) * bytesOf(dtype);
   if (bytes > MAX_INDEX) {
     throw new SparsolveError('too-large', `two ranks would exchange ${bytes} bytes at once; the limit is ${MAX_INDEX}`);
@@ -42,7 +43,12 @@ function mailFor(counts: readonly number[], dtype: DType): Mail {
 }
 
 /** Each rank tells the owners of its ghost columns which of their rows it needs. */
-export async function planHalo(team: Team, { dtype, starts, parts: { ghosts } }: DistributedMatrix): Promise<Halo> {
+export async function planHalo(
+  team: Team,
+  starts: readonly number[],
+  ghosts: Float64Array,
+  dtype: DType,
+): Promise<Halo> {
   const needs = new Array<number>(team.wire.size).fill(0);
   const requests = new Int32Array(new ArrayBuffer(4 * ghosts.length));
   ghosts.forEach((column, k) => {

@@ -1,39 +1,29 @@
 /** The solver of one process, on a rank's rows, with every call made by all ranks together. */
 
-import type { Choice } from '../api/auto.js';
-import { Ladder } from '../api/ladder.js';
+import { SolverCall } from '../api/call.js';
 import type { SolveOptions, SolveResult, SolverOptions, StopOptions } from '../api/options.js';
-import { checkWishes, type Wishes } from '../api/problem.js';
-import { checkStops, Solver } from '../api/solver.js';
+import { checkSettings, checkStops, mergeStops } from '../api/settings.js';
+import { devicesAround } from '../api/shared.js';
+import { Solver } from '../api/solver.js';
+import { AttemptLoop } from '../auto/attempts.js';
+import type { SolverSettings } from '../auto/settings.js';
 import type { Device } from '../device/device.js';
 import { checkOptions, required, show } from '../matrix/arguments.js';
 import type { DType, Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { patternOf } from '../matrix/pattern.js';
 import type { Numbers } from '../matrix/types.js';
-import { alsoChecking, UNWATCHED } from '../runtime/context.js';
+import { METHODS } from '../solvers/table.js';
+import { MatrixCopies } from '../system/copies.js';
+import type { Shape } from '../system/shape.js';
+import { shareOf } from './communicator.js';
 import { openRankDevice } from './device.js';
 import { DistributedMatrix } from './matrix.js';
-import { SplitMatrix } from './subject.js';
 import type { Team } from './team.js';
 
 /** The options of one solve. x0 and `out` hold this rank's rows. */
 export interface RankSolveOptions extends SolveOptions<Values> {
   readonly x0?: Numbers;
-}
-
-/** Its vectors hold one rank's rows. */
-class RankSolver extends Solver {
-  override readonly rows: number;
-  override readonly cols: number;
-  readonly ladder: Ladder;
-
-  constructor(ladder: Ladder, defaults: StopOptions) {
-    super(ladder, defaults);
-    this.rows = ladder.subject.unknowns;
-    this.cols = this.rows;
-    this.ladder = ladder;
-  }
 }
 
 /** Throws unless a world has made A. */
@@ -42,32 +32,25 @@ export function checkDistributed(A: DistributedMatrix): DistributedMatrix {
   throw new SparsolveError('invalid-value', `A must come from the world's csr, gallery or readMatrix, not ${show(A)}`);
 }
 
-async function agreedWishes(team: Team, A: DistributedMatrix, options: SolverOptions): Promise<Wishes> {
-  const wishes = checkWishes(A.parts.block, checkOptions(options));
-  const { method = 'auto', recipe, restart } = wishes;
-  if (method === 'lsqr') throw new SparsolveError('not-implemented', 'lsqr does not run on a split matrix');
-  const degree = recipe?.type === 'chebyshev' ? recipe.degree : undefined;
-  await team.checkSame({
-    A: [A.dtype, A.rows, A.nnz],
-    method,
-    preconditioner: recipe?.type ?? 'auto',
-    degree,
-    restart,
-  });
-  return { ...wishes, onChip: false };
+function shapeOf({ rows, cols, dtype, nnz }: DistributedMatrix): Shape {
+  return { rows, cols, dtype, nnz, hasAdjoint: true };
 }
 
-/**
- * Without least squares to fall back on, the last choice gets all the iterations that it needs. Multigrid on blocks is
- * no reason to leave Jacobi early, so Jacobi gets the patience that it has where it stands in for multigrid.
- */
-function forRanks(choices: readonly Choice[], ranks: number): Choice[] {
-  const kept = choices.filter(({ method }) => method !== 'lsqr');
-  return kept.map((choice, k) => {
-    const next = kept.at(k + 1);
-    if (!next) return { ...choice, patience: Infinity };
-    return ranks > 1 && next.instead ? { ...choice, patience: next.instead.patience } : choice;
+async function agreedSettings(team: Team, A: DistributedMatrix, options: SolverOptions): Promise<SolverSettings> {
+  const settings = checkSettings(shapeOf(A), checkOptions(options), A.end - A.start);
+  const { method, preconditioner, restart } = settings;
+  if (method && METHODS[method].fitsLeastSquares) {
+    throw new SparsolveError('not-implemented', `${method} does not run on a split matrix`);
+  }
+  const numbers = Object.entries(preconditioner?.settings ?? {}).filter(([, value]) => typeof value === 'number');
+  await team.checkSame({
+    A: [A.dtype, A.rows, A.nnz],
+    method: method ?? 'auto',
+    preconditioner: preconditioner?.type ?? 'auto',
+    ...Object.fromEntries(numbers),
+    restart,
   });
+  return settings;
 }
 
 function fingerprint({ starts, parts: { block, coupling, boundary, ghosts } }: DistributedMatrix): string {
@@ -82,10 +65,10 @@ export class DistributedSolver implements Disposable {
   readonly rows: number;
   readonly #team: Team;
   readonly #device: Device;
-  readonly #wishes: Wishes;
+  readonly #settings: SolverSettings;
   readonly #defaults: StopOptions;
   readonly #pattern: string;
-  #solver: RankSolver | undefined;
+  #solver: Solver | undefined;
   #isBusy = false;
   #isDisposed = false;
 
@@ -93,9 +76,10 @@ export class DistributedSolver implements Disposable {
   static async create(team: Team, given: DistributedMatrix, options: SolverOptions): Promise<DistributedSolver> {
     const began = performance.now();
     const A = checkDistributed(given);
-    const wishes = await agreedWishes(team, A, options);
-    checkStops(A, options);
-    const solver = new DistributedSolver(team, await openRankDevice(team, options, A.nnz), A, wishes, options);
+    const settings = await agreedSettings(team, A, options);
+    const stops = mergeStops(options);
+    checkStops(A, stops);
+    const solver = new DistributedSolver(team, await openRankDevice(team, options, A.nnz), A, settings, stops);
     try {
       await team.together(() => solver.#setUp(A, began));
       return solver;
@@ -105,13 +89,19 @@ export class DistributedSolver implements Disposable {
     }
   }
 
-  private constructor(team: Team, device: Device, A: DistributedMatrix, wishes: Wishes, defaults: StopOptions) {
+  private constructor(
+    team: Team,
+    device: Device,
+    A: DistributedMatrix,
+    settings: SolverSettings,
+    defaults: StopOptions,
+  ) {
     this.dtype = A.dtype;
     this.rows = A.rows;
     this.#team = team;
     this.#device = device;
-    this.#wishes = wishes;
-    this.#defaults = { ...defaults };
+    this.#settings = settings;
+    this.#defaults = defaults;
     this.#pattern = fingerprint(A);
   }
 
@@ -152,7 +142,7 @@ export class DistributedSolver implements Disposable {
   /** @internal */
   solveInCall(b: Numbers, options: RankSolveOptions): Promise<SolveResult> {
     return this.#using(async (solver) => {
-      const { onProgress, ...stops } = checkStops(this, options, this.#defaults);
+      const stops = checkStops(this, mergeStops(options, this.#defaults));
       await this.#team.checkSame({ ...stops, x0: options.x0 == null ? undefined : 'given' });
       return solver.solve(b, options);
     });
@@ -168,13 +158,13 @@ export class DistributedSolver implements Disposable {
     this.dispose();
   }
 
-  #live(): RankSolver {
+  #live(): Solver {
     if (this.#isDisposed || !this.#solver) throw new SparsolveError('disposed', 'the solver has been disposed');
     return this.#solver;
   }
 
   /** Other ranks count on this one until the work has ended, so its memory stays for that long. */
-  async #using<T>(work: (solver: RankSolver) => Promise<T>): Promise<T> {
+  async #using<T>(work: (solver: Solver) => Promise<T>): Promise<T> {
     const solver = this.#live();
     this.#isBusy = true;
     try {
@@ -186,18 +176,18 @@ export class DistributedSolver implements Disposable {
   }
 
   async #setUp(A: DistributedMatrix, began: number): Promise<void> {
-    const [{ connection }, old, { signal }] = [this.#device, this.#solver, this.#defaults];
-    const matrix = await SplitMatrix.load(this.#team, connection, A);
-    checkWishes(matrix, { restart: this.#wishes.restart });
-    const context = alsoChecking(UNWATCHED, () => (old ? undefined : signal?.throwIfAborted()));
-    const ladder = await Ladder.build({ connection }, matrix, this.#wishes, context, old?.ladder);
-    const solver = new RankSolver(ladder, this.#defaults);
+    const old = this.#solver;
+    const copies = new MatrixCopies(A.parts.block, shapeOf(A), await shareOf(this.#team, A));
+    const devices = devicesAround(this.#device.connection, false, undefined);
+    const call = new SolverCall(old ? {} : this.#defaults);
+    const loop = await AttemptLoop.create(copies, devices, this.#settings, call, old?.loop);
+    copies.releaseHostArrays();
+    const solver = new Solver(loop, this.#defaults);
     await this.#team.vote('set-up').catch((error: unknown) => {
       solver.dispose();
       throw error;
     });
-    ladder.choices = forRanks(ladder.choices, this.#team.wire.size);
-    ladder.setupMs = performance.now() - began;
+    loop.setupMs = performance.now() - began;
     this.#solver = solver;
     old?.dispose();
   }

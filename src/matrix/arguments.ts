@@ -59,6 +59,12 @@ export function size(name: string, value: number | undefined, least = 0): number
   return given;
 }
 
+/** A number within a stated limit. */
+export function atMost(name: string, value: number, limit: number): number {
+  if (value > limit) throw new SparsolveError('too-large', `${name} is ${value}; the limit is ${limit}`);
+  return value;
+}
+
 /** A finite number from `least` up. */
 export function finite(name: string, value: number | undefined, least = -Infinity): number {
   const given = required(name, value);

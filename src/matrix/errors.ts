@@ -21,3 +21,13 @@ export class SparsolveError extends Error {
     this.code = code;
   }
 }
+
+/** @internal */
+export function notFinite(name: string): SparsolveError {
+  return new SparsolveError('invalid-value', `${name} holds a value that is not finite (NaN or Infinity)`);
+}
+
+/** @internal Whether an error says that the work is more than a device can hold. */
+export function isShortage(error: unknown): boolean {
+  return error instanceof SparsolveError && (error.code === 'too-large' || error.code === 'out-of-memory');
+}

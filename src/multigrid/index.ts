@@ -4,10 +4,10 @@ import type { Resident } from '../device/contract.js';
 import type { Preconditioner } from '../device/linear.js';
 import type { SparseOperations } from '../device/sparse.js';
 import type { Workspace } from '../device/workspace.js';
-import type { Values } from '../matrix/dtype.js';
 import type { WorkContext } from '../runtime/context.js';
 import { Cycle, weightFactor } from './cycle.js';
 import { type BuiltLevels, buildLevels, type Level } from './hierarchy.js';
+import type { MultigridSettings } from './settings.js';
 
 /** The levels of a multigrid preconditioner. */
 export interface Hierarchy {
@@ -17,12 +17,6 @@ export interface Hierarchy {
   readonly operatorComplexity: number;
   /** The device memory that it takes beyond A: its matrices, weights, aggregates and work vectors. */
   readonly bytes: number;
-}
-
-export interface MultigridSettings {
-  readonly blockSize: number;
-  /** `count` vectors, with the values of each row together. */
-  readonly modes?: { readonly count: number; readonly values: Values };
 }
 
 export interface Multigrid {

@@ -1,9 +1,14 @@
 /** Near-null-space vectors: a user's, and those of an elastic body. */
 import { copyValues, oneOf, required, sameLength, show } from '../matrix/arguments.js';
-import { type DType, unitScale, zeros } from '../matrix/dtype.js';
+import { type DType, unitScale, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
-import type { MultigridSettings } from './index.js';
+
+/** @internal `count` vectors, with the values of each row together. */
+export interface PackedModes {
+  readonly count: number;
+  readonly values: Values;
+}
 
 /** Coarse matrices have blocks of this size, and set-up grows with its cube. */
 export const MOST_MODES = 16;
@@ -17,8 +22,8 @@ function finiteValues(name: string, given: Numbers): Float64Array {
   return values;
 }
 
-/** Checks the vectors, scales each into range, and puts the values of each row together. */
-export function packModes(vectors: readonly Numbers[], rows: number, dtype: DType): MultigridSettings['modes'] {
+/** @internal Checks the vectors, scales each into range, and puts the values of each row together. */
+export function packModes(vectors: readonly Numbers[], rows: number, dtype: DType): PackedModes {
   if (!Array.isArray(vectors) || typeof vectors[0] !== 'object') {
     throw new SparsolveError(
       'invalid-value',

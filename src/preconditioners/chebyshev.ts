@@ -3,12 +3,12 @@
  * whose scaled eigenvalues lie near the positive axis. It trades products for inner products and iterations.
  */
 
-import { type Linear, type Preconditioner, precondition } from '../device/linear.js';
+import { type Preconditioner, precondition } from '../device/linear.js';
 import type { Step } from '../device/recording.js';
 import { ratio, scalars, set } from '../device/scalar-ops.js';
-import type { Workspace } from '../device/workspace.js';
 import { randomValues } from '../gallery/random.js';
-import type { WorkContext } from '../runtime/context.js';
+import type { BuildRequest, BuiltPreconditioner } from './contract.js';
+import { inverseDiagonal } from './jacobi.js';
 
 const POWER_STEPS = 20;
 
@@ -18,14 +18,14 @@ const SAFETY = 1.1;
 /** The polynomial damps eigenvalues down to this share of the largest. The Krylov method is left with the rest. */
 const DAMPED_SHARE = 1 / 30;
 
-/** D applies the inverse diagonal. If the spectrum cannot be estimated, the result is D itself. */
-export async function chebyshev(
-  A: Linear,
-  D: Preconditioner,
-  degree: number,
-  workspace: Workspace,
-  context: WorkContext,
-): Promise<Preconditioner> {
+/** If the spectrum cannot be estimated, the result is the inverse diagonal itself. */
+export async function build(
+  request: BuildRequest,
+  { degree }: { readonly degree: number },
+): Promise<BuiltPreconditioner> {
+  const { system, workspace, context } = request;
+  const A = system.linear(workspace);
+  const D = system.hasEntries ? await inverseDiagonal('chebyshev', request, false) : { weight: 1 };
   const [d, t, scaled] = workspace.vectors(3);
   const { one, growth } = workspace.slots('one', 'growth');
   workspace.backend.write(scaled.block, 0, randomValues(workspace.dtype, scaled.length, 1));
@@ -40,10 +40,10 @@ export async function chebyshev(
   await power.run(POWER_STEPS, context);
   await workspace.read();
   const upper = SAFETY * workspace.value(growth);
-  if (!(upper > 0 && upper < Infinity)) return D;
+  if (!(upper > 0 && upper < Infinity)) return { M: D };
 
   const [centre, radius] = [(upper * (1 + DAMPED_SHARE)) / 2, (upper * (1 - DAMPED_SHARE)) / 2];
-  return {
+  const M: Preconditioner = {
     apply(r, z, sums): Step[] {
       const steps: Step[] = [
         ...precondition(D, r, scaled),
@@ -64,4 +64,5 @@ export async function chebyshev(
       return sums?.dot ? [...steps, { kind: 'dot', x: r, y: z, into: sums.dot }] : steps;
     },
   };
+  return { M };
 }

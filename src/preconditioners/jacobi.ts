@@ -1,37 +1,43 @@
 /** The Jacobi preconditioner, M = diag(A). */
-import type { Resident } from '../device/contract.js';
+import type { Span } from '../device/contract.js';
 import { multiplyElementwise, type Preconditioner } from '../device/linear.js';
-import type { Workspace } from '../device/workspace.js';
 import { isComplex } from '../matrix/dtype.js';
+import { SparsolveError } from '../matrix/errors.js';
 import { examine } from '../system/diagonal.js';
+import type { BuildRequest, BuiltPreconditioner } from './contract.js';
 
-/** M with the signs of the diagonal, or the first row that has no inverse. */
-export type Jacobi =
-  | { readonly M: Preconditioner; readonly isPositive: boolean; readonly isNegative: boolean }
-  | { readonly singularRow: number };
+export function zeroDiagonal(name: string, row: number): SparsolveError {
+  const cause = `row ${row} (from 0) has a zero or missing one`;
+  return new SparsolveError('invalid-value', `${name} divides by the entries on the diagonal of A, but ${cause}`);
+}
+
+function elementwise(inverse: Span): Preconditioner {
+  return { apply: (r, z, sums) => multiplyElementwise(inverse, r, z, sums?.dot) };
+}
 
 /**
- * The inverse diagonal, of |A| if `absolute`, or the first row where it does not exist. A real diagonal that is the
- * same in every row becomes one number, which saves each iteration two passes over a vector.
+ * The inverse diagonal, of |A| if `absolute`. A real diagonal that is the same in every row becomes one number, which
+ * saves each iteration two passes over a vector. Methods fold such a number into their coefficients, so ranks agree on it.
  */
-export async function jacobi(matrix: Resident, workspace: Workspace, absolute = false): Promise<Jacobi> {
-  const [inverse, other] = workspace.vectors(2);
-  const { signs } = workspace.slots('signs');
-  workspace.backend.submit([
-    { kind: 'inverseDiagonal', matrix, out: inverse, absolute },
-    { kind: 'inverseDiagonal', matrix, out: other, absolute: true },
-    { kind: 'combine', out: other, alpha: -1, x: inverse, beta: 1, y: other },
-    { kind: 'reduce', reduction: 'normInf', x: other, into: signs },
-  ]);
-  workspace.release(other);
+export async function inverseDiagonal(name: string, request: BuildRequest, absolute: boolean): Promise<Preconditioner> {
+  const { system, problem, context } = request;
+  const workspace = system.blockWorkspace(request.workspace);
+  const inverse = workspace.vector();
+  workspace.backend.submit([{ kind: 'inverseDiagonal', matrix: system.matrix.resident, out: inverse, absolute }]);
   const found = await examine(inverse, workspace);
-  if ('singularRow' in found) return found;
-  const isPositive = workspace.value(signs) === 0;
-  const facts = { isPositive, isNegative: !isComplex(matrix.dtype) && found.signs === 'negative' };
-  if (found.constant !== undefined) {
+  context.check();
+  const firstRow = system.communicator?.firstRow ?? 0;
+  const all = await system.fromHolders('singularRow' in found ? { row: firstRow + found.singularRow } : found);
+  for (const one of all) if ('row' in one) throw zeroDiagonal(name, one.row);
+  const [constant = 1, ...others] = all.map((one) => ('constant' in one ? one.constant : undefined) ?? null);
+  if (constant !== null && others.every((other) => other === constant)) {
     workspace.release(inverse);
-    return { M: { weight: found.constant }, ...facts };
+    return { weight: constant };
   }
-  if (isPositive || !isComplex(matrix.dtype)) return { M: { weight: inverse }, ...facts };
-  return { M: { apply: (r, z, sums) => multiplyElementwise(inverse, r, z, sums?.dot) }, ...facts };
+  const isPositive = absolute || problem.properties.survey?.positiveDiagonals === problem.A.shape.rows;
+  return isPositive || !isComplex(workspace.dtype) ? { weight: inverse } : elementwise(inverse);
+}
+
+export async function build(request: BuildRequest): Promise<BuiltPreconditioner> {
+  return { M: await inverseDiagonal('jacobi', request, request.needsDefinite) };
 }

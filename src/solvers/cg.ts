@@ -27,6 +27,7 @@ export function conjugateGradients({ A, M, x, r, loop, workspace }: System): Ite
 
   return {
     lowersError: true,
+    direction: p,
     start: [
       { kind: 'combine', out: r, alpha: 0, x: r, beta: 1, y: r, squares }, // r·M⁻¹r
       ...precondition,

@@ -3,12 +3,13 @@
  * Nearly every solve is one round, and a short one is enqueued whole before the host waits.
  */
 import { type Program, type Span, Stop } from '../device/contract.js';
-import { epsilonOf } from '../matrix/dtype.js';
-import { SparsolveError } from '../matrix/errors.js';
-import { nextTurn } from '../runtime/event-loop.js';
+import { notFinite } from '../matrix/errors.js';
 import { BatchSizer, bytesMovedBy } from './batches.js';
-import type { Controls, Outcome, Status } from './outcome.js';
+import { verdictOn } from './convergence.js';
+import type { Controls, Status } from './outcome.js';
+import type { Solution } from './prepared.js';
 import type { Rounds } from './rounds.js';
+import type { Requests } from './runner.js';
 
 /** A round has helped if it leaves less than this share of the true residual. */
 const WORTHWHILE = 0.9;
@@ -31,75 +32,70 @@ const STATUS_OF_STOP: Record<number, Status> = {
   [Stop.leastSquares]: 'stagnated',
 };
 
-/** An outcome, and which of the solver's vectors holds x. */
-export interface Solved extends Outcome {
-  readonly x: Span;
-  /** The method met its target, and only rounding keeps the true residual from it. */
-  readonly isLimitedByRounding?: boolean;
-}
-
 export class Driver {
-  readonly rounds: Rounds;
+  readonly #rounds: Rounds;
+  readonly #stopsOnUpdatedResidual: boolean;
   readonly #whole: Program | undefined;
   readonly #batches: BatchSizer;
 
   /** `whole`, if given, runs in place of the recorded step. */
-  constructor(rounds: Rounds, whole?: Program) {
+  constructor(rounds: Rounds, stopsOnUpdatedResidual: boolean, whole?: Program) {
     const { step, perStep = 1 } = rounds.iteration;
     const msPerIteration = Math.min(
       Number.MAX_VALUE,
       0.002 + bytesMovedBy(step) / perStep / rounds.workspace.backend.bytesPerMs,
     );
-    this.rounds = rounds;
+    this.#rounds = rounds;
+    this.#stopsOnUpdatedResidual = stopsOnUpdatedResidual;
     this.#whole = whole;
     this.#batches = new BatchSizer(msPerIteration, whole !== undefined);
   }
 
   /** Solves for the b in `rounds.b`. `loadGuess` puts the initial guess into the vector that it is given. */
-  async solve(controls: Controls, loadGuess?: (into: Span) => void): Promise<Solved> {
-    const { rounds } = this;
+  *solve(controls: Controls, loadGuess?: (into: Span) => void): Requests<Solution> {
+    const rounds = this.#rounds;
     const history = [1];
     rounds.configure(controls);
-    await rounds.prepare.run(1, controls.context);
-    if (!loadGuess) return this.#refine(controls, history, 1);
+    yield { run: rounds.prepare };
+    if (!loadGuess) return yield* this.#refine(controls, history, 1);
 
     loadGuess(rounds.candidate);
     rounds.proposeGuess();
-    await rounds.verify.run(1, controls.context);
-    await this.#read(controls);
+    yield { run: rounds.verify };
+    yield* this.#read();
     if (!Number.isFinite(rounds.value('xLargest'))) throw notFinite('x0');
+    const { isFinite: isUsable, residual, status } = verdictOn(rounds, 0);
     // With b = 0 the answer is 0, and a guess whose residual overflows is worse than none.
-    if (rounds.value('bNorm') === 0 || !this.#isFinite()) return this.solve(controls);
-    history[0] = rounds.value('rNorm') / rounds.value('bNorm');
-    if (this.#passes()) return this.#outcome('converged', 'candidate', history[0], history);
-    if (controls.maxIterations === 0) return this.#outcome('max-iterations', 'candidate', history[0], history);
-    return this.#refine(controls, history, rounds.restart(rounds.value('tolerance')));
+    if (rounds.value('bNorm') === 0 || !isUsable) return yield* this.solve(controls);
+    history[0] = residual;
+    if (status === 'converged') return this.#outcome(status, 'candidate', residual, history);
+    if (controls.maxIterations === 0) return this.#outcome('max-iterations', 'candidate', residual, history);
+    return yield* this.#refine(controls, history, rounds.restart(rounds.value('tolerance')));
   }
 
   /** Runs the round that has been set up, in units of `scale`, and further rounds for as long as they help. */
-  async #refine(controls: Controls, history: number[], firstScale: number): Promise<Solved> {
-    const { rounds } = this;
+  *#refine(controls: Controls, history: number[], firstScale: number): Requests<Solution> {
+    const rounds = this.#rounds;
     let [best, bestAngle] = [history[0], Infinity];
     let bestIn: 'x' | 'spare' = 'x';
     for (let scale = firstScale, isFirst = true; ; isFirst = false) {
       const before = history.length;
-      await this.#runRound(controls, history, scale);
+      yield* this.#runRound(controls, history, scale);
       if (rounds.value('bNorm') === 0) return this.#outcome('converged', 'x', 0, [0]);
-      const stop = rounds.value('stop');
-      if (!this.#isFinite())
+      const [stop, verdict] = [rounds.value('stop'), verdictOn(rounds, controls.rtol)];
+      const { residual, angle } = verdict;
+      if (!verdict.isFinite)
         return this.#outcome(stop === Stop.diverged ? 'diverged' : 'breakdown', bestIn, best, history);
-      const [residual, angle] = [rounds.value('rNorm') / rounds.value('bNorm'), this.#angle()];
-      if (this.#passes()) return this.#outcome('converged', 'candidate', residual, history);
-      if (angle <= controls.rtol) return this.#outcome('least-squares', 'candidate', residual, history);
+      if (verdict.status) return this.#outcome(verdict.status, 'candidate', residual, history);
 
       const isFalsePass = stop === Stop.converged || stop === Stop.leastSquares;
       const isStuck = stop === Stop.restart && history.length === before;
       const carryOn = isFalsePass
-        ? !controls.stopOnUpdatedResidual && (residual < WORTHWHILE * best || angle < WORTHWHILE * bestAngle)
+        ? !this.#stopsOnUpdatedResidual && (residual < WORTHWHILE * best || angle < WORTHWHILE * bestAngle)
         : stop === Stop.restart && !isStuck && (rounds.iteration.isErratic || residual < ANY_GAIN * best);
       if (!carryOn || rounds.value('iterations') >= controls.maxIterations) {
         const status = carryOn ? 'max-iterations' : isStuck ? 'breakdown' : STATUS_OF_STOP[stop];
-        const wantsLast = (isFirst && rounds.iteration.lowersError) || controls.stopOnUpdatedResidual;
+        const wantsLast = (isFirst && rounds.iteration.lowersError) || this.#stopsOnUpdatedResidual;
         const keep = residual < best || (stop === Stop.maxIterations && wantsLast);
         const outcome = keep
           ? this.#outcome(status, 'candidate', residual, history)
@@ -116,22 +112,20 @@ export class Driver {
     }
   }
 
-  async #runRound(controls: Controls, history: number[], scale: number): Promise<void> {
-    const { rounds } = this;
-    const { context } = controls;
+  *#runRound(controls: Controls, history: number[], scale: number): Requests {
+    const rounds = this.#rounds;
     const { perStep = 1, cycle = Infinity } = rounds.iteration;
     // Enqueuing the check behind every batch saves a read-back. A host step in it would not be held back by its guard.
     const verifiesEagerly = !rounds.verify.hasHostSteps && !rounds.finish;
     const endOfCycle = history.length - 1 + cycle;
-    await rounds.start.run(1, context);
+    yield { run: rounds.start };
     for (let running = true; running; ) {
       const [before, began] = [history.length - 1, performance.now()];
       const batch = Math.min(this.#batches.next(before), endOfCycle - before);
-      context.check();
       if (this.#whole) this.#whole.run(batch);
-      else await rounds.step.run(Math.ceil(batch / perStep), context);
-      if (verifiesEagerly) await rounds.verify.run(1, context);
-      await this.#read(controls);
+      else yield { run: rounds.step, times: Math.ceil(batch / perStep) };
+      if (verifiesEagerly) yield { run: rounds.verify };
+      yield* this.#read();
 
       const iteration = rounds.value('iterations');
       const unit = rounds.value('bNorm') * scale;
@@ -140,51 +134,26 @@ export class Driver {
         const norm = rounds.workspace.logged(k);
         history.push(Number.isNaN(norm) ? Infinity : norm / unit);
       }
-      if (iteration > before) controls.onProgress?.({ iteration, residual: history[iteration] });
+      if (iteration > before) controls.onIteration?.(iteration, history[iteration]);
+      controls.context.check();
       running = rounds.value('stop') === 0;
-      if (running || rounds.value('stop') === Stop.restart) await nextTurn();
+      if (running || rounds.value('stop') === Stop.restart) yield 'pause';
     }
-    if (verifiesEagerly) return context.check();
-    await rounds.finish?.run(1, context);
-    await rounds.verify.run(1, context);
-    await this.#read(controls);
+    if (verifiesEagerly) return;
+    if (rounds.finish) yield { run: rounds.finish };
+    yield { run: rounds.verify };
+    yield* this.#read();
   }
 
-  /** An upper bound on ‖Aᴴr‖ / (‖A‖·‖r‖) for the candidate, if the method has one. It allows for the rounding of Aᴴr. */
-  #angle(): number {
-    const { iteration, workspace } = this.rounds;
-    if (!iteration.leastSquares) return Infinity;
-    const [normal, size] = [iteration.leastSquares.normal, iteration.leastSquares.size].map((slot) =>
-      workspace.value(slot),
-    );
-    return normal === 0 ? 0 : normal / (size * this.rounds.value('rNorm')) + 4 * epsilonOf(workspace.dtype);
+  *#read(): Requests {
+    yield { read: this.#rounds.workspace };
+    if (!Number.isFinite(this.#rounds.value('bNorm'))) throw notFinite('b');
   }
 
-  async #read(controls: Controls): Promise<void> {
-    controls.context.check();
-    await this.rounds.workspace.read();
-    controls.context.check();
-    if (!Number.isFinite(this.rounds.value('bNorm'))) throw notFinite('b');
-  }
-
-  #isFinite(): boolean {
-    return Number.isFinite(this.rounds.value('xLargest')) && Number.isFinite(this.rounds.value('rNorm'));
-  }
-
-  /** The residual was rounded to the type before its norm was taken, and that rounding must not decide a pass. */
-  #passes(): boolean {
-    const { rounds } = this;
-    const norm = rounds.value('rNorm');
-    return norm * (1 + epsilonOf(rounds.workspace.dtype) / 2) <= rounds.value('tolerance');
-  }
-
-  #outcome(status: Status, x: 'x' | 'spare' | 'candidate', residual: number, history: number[]): Solved {
+  #outcome(status: Status, x: 'x' | 'spare' | 'candidate', residual: number, norms: number[]): Solution {
     // An iteration that overflowed ended the solve and left no iterate, so it does not count.
-    if (history.length > 1 && history.at(-1) === Infinity) history.pop();
-    return { status, x: this.rounds[x], residual, iterations: history.length - 1, history: new Float64Array(history) };
+    if (norms.length > 1 && norms.at(-1) === Infinity) norms.pop();
+    const [history, holder] = [new Float64Array(norms), this.#rounds.workspace.backend];
+    return { status, x: this.#rounds[x], holder, residual, iterations: norms.length - 1, history };
   }
-}
-
-export function notFinite(name: string): SparsolveError {
-  return new SparsolveError('invalid-value', `${name} holds a value that is not finite (NaN or Infinity)`);
 }

@@ -43,6 +43,8 @@ export interface Iteration {
   /** Every iteration lowers the error in some norm, even while the residual rises. */
   readonly lowersError?: boolean;
   readonly leastSquares?: LeastSquares;
+  /** The vector p whose pᴴAp it has found not to be positive, when it stops as `indefinite`. */
+  readonly direction?: Span;
   /** Many steps in one kernel, where the back end has one for this system. */
   whole?(): Promise<Program | undefined>;
 }

@@ -1,23 +1,16 @@
-/** How a solve ended. Later releases may add statuses. */
 import type { WorkContext } from '../runtime/context.js';
+
+/** How a solve ended. Later releases may add statuses. */
 export type Status =
   'converged' | 'max-iterations' | 'stagnated' | 'breakdown' | 'indefinite' | 'diverged' | 'least-squares';
-
-/** How far a solve has come. */
-export interface Progress {
-  readonly iteration: number;
-  /** The updated residual, relative to ‖b‖. */
-  readonly residual: number;
-}
 
 /** @internal The checked settings of one solve. */
 export interface Controls {
   readonly rtol: number;
   readonly atol: number;
   readonly maxIterations: number;
-  readonly stopOnUpdatedResidual: boolean;
-  readonly onProgress?: (progress: Progress) => void;
-  /** Called after every wait. It throws to end the solve: on an abort, or if something was disposed. */
+  /** Hears the updated residual, relative to ‖b‖, after each batch. */
+  readonly onIteration?: (iteration: number, residual: number) => void;
   readonly context: WorkContext;
 }
 

@@ -1,10 +1,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { METHODS, PRECONDITIONERS } from '../../dist/api/names.js';
 import { randomValues } from '../../dist/gallery/random.js';
 import { gallery, solve } from '../../dist/index.js';
 import { readVector } from '../../dist/io/index.js';
+import { PRECONDITIONER_NAMES } from '../../dist/preconditioners/table.js';
+import { METHOD_NAMES } from '../../dist/solvers/table.js';
 import { scratchFolders } from '../io/helpers.js';
 import { json, sparsolve } from './helpers.js';
 
@@ -17,18 +18,18 @@ function folderWith(texts) {
   return folder;
 }
 
-test.each(METHODS)('--method %s is the one that runs', (method) => {
+test.each(METHOD_NAMES)('--method %s is the one that runs', (method) => {
   expect(json(`solve diffusion2d:6 --method ${method}`)).toMatchObject({ converged: true, method });
 });
 
-test.each(PRECONDITIONERS)('--preconditioner %s is the one that runs', (preconditioner) => {
+test.each(PRECONDITIONER_NAMES)('--preconditioner %s is the one that runs', (preconditioner) => {
   const result = json(`solve diffusion2d:6 --preconditioner ${preconditioner}`);
   expect(result).toMatchObject({ converged: true, preconditioner });
 });
 
 test('the manual lists every method and preconditioner', () => {
   const manual = readFileSync(new URL('../../docs/cli.md', import.meta.url), 'utf8');
-  for (const names of [METHODS, PRECONDITIONERS]) {
+  for (const names of [METHOD_NAMES, PRECONDITIONER_NAMES]) {
     expect(manual).toContain(['auto', ...names].map((name) => `\`${name}\``).join(', '));
   }
 });

@@ -1,8 +1,9 @@
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { pathToFileURL } from 'node:url';
+import { expect, onTestFinished, test } from 'vitest';
 import { HEADERS } from '../../dist/distributed/library.js';
 import { network } from '../solve/systems.js';
 import { describeLibraries, jobForSuite, launch } from './jobs.js';
@@ -13,6 +14,16 @@ const script = (body: string) => [
   '-e',
   `import { openWorld } from '${ENTRY}'; const world = await openWorld(); ${body}`,
 ];
+
+/** The entry point of a second installation. */
+function copyOfPackage(): URL {
+  const folder = mkdtempSync(join(tmpdir(), 'sparsolve-copy-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  for (const name of ['dist', 'package.json'])
+    cpSync(new URL(`../../${name}`, import.meta.url), join(folder, name), { recursive: true });
+  symlinkSync(new URL('../../node_modules', import.meta.url), join(folder, 'node_modules'));
+  return pathToFileURL(join(folder, 'dist/distributed/index.js'));
+}
 
 /** Each rank has a row, and rank 1 changes its own, its b or its options. */
 async function withFault({ world }, { row, b = [1], options, common }) {
@@ -155,7 +166,7 @@ describeLibraries('failures', (library) => {
   });
 
   test('a worker thread and a second copy of the package are refused, and the job goes on', async () => {
-    const attempt = `import('${ENTRY}?again').then((copy) => copy.openWorld()).catch((error) => error.message)`;
+    const attempt = `import('${copyOfPackage()}').then((copy) => copy.openWorld()).catch((error) => error.message)`;
     const inWorker = `${attempt}.then((message) => require('node:worker_threads').parentPort.postMessage(message))`;
     const body = `const { Worker } = await import('node:worker_threads');
       const worker = new Worker(${JSON.stringify(inWorker)}, { eval: true, execArgv: [] });

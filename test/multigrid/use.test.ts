@@ -1,6 +1,6 @@
 /** Multigrid as its user meets it: options, reuse, memory, and the choice that `auto` makes. */
 import { expect, test } from 'vitest';
-import { firstChoice } from '../../dist/api/auto.js';
+import { plannedChoice } from '../../dist/api/solve.js';
 import { add, type CsrMatrix, createSolver, gallery, openDevice, rigidBodyModes, solve } from '../../dist/index.js';
 import { range } from '../conformance/matrices.js';
 import { fromEntries, reshaped, scaledBy } from '../solve/families.js';
@@ -163,7 +163,7 @@ describeOnly('cpu', 'auto, on the CPU', () => {
   ];
   test.each(CHOICES)('starts on %s as it should', async (_, make, preconditioner) => {
     using cpu = await openDevice('cpu');
-    expect(await firstChoice(await cpu.matrix(make()))).toEqual({ method: 'cg', preconditioner });
+    expect(await plannedChoice(await cpu.matrix(make()))).toEqual({ method: 'cg', preconditioner });
   });
 
   test('moves on to multigrid when Jacobi is slower than it looked, and stays there', async () => {

@@ -2,9 +2,10 @@
 
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { METHODS, PRECONDITIONERS } from '../../dist/api/names.js';
 import { type DType, type SolverOptions, SparsolveError, solve } from '../../dist/index.js';
 import { DTYPES } from '../../dist/matrix/dtype.js';
+import { PRECONDITIONER_NAMES } from '../../dist/preconditioners/table.js';
+import { METHOD_NAMES } from '../../dist/solvers/table.js';
 import { randomVector } from '../support/random.js';
 import { definite } from './families.js';
 import { describeAll } from './precision.js';
@@ -37,7 +38,7 @@ const HEADINGS = { cpu: 'CPU', cuda: 'CUDA', webgpu: 'WebGPU' };
 describeAll('the page on solvers', (backend) => {
   test('lists every method, with the types in which it works', async () => {
     const found: Record<string, string[]> = {};
-    for (const method of METHODS) {
+    for (const method of METHOD_NAMES) {
       found[method] = [];
       for (const dtype of DTYPES) if (await works(dtype, { backend, method })) found[method].push(dtype);
     }
@@ -46,9 +47,9 @@ describeAll('the page on solvers', (backend) => {
 
   test('lists every preconditioner, with the methods that take it', async () => {
     const found: Record<string, string[]> = {};
-    for (const preconditioner of PRECONDITIONERS) {
+    for (const preconditioner of PRECONDITIONER_NAMES) {
       found[preconditioner] = [];
-      for (const method of METHODS) {
+      for (const method of METHOD_NAMES) {
         if (await works('f64', { backend, method, preconditioner })) found[preconditioner].push(method);
       }
     }

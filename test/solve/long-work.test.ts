@@ -19,6 +19,7 @@ describeRoutes('a long solve', (route) => {
     const reports: (Progress & { turned: boolean })[] = [];
     let turned = true;
     const onProgress = (progress: Progress) => {
+      if (progress.phase === 'setup') return;
       reports.push({ ...progress, turned });
       turned = false;
       setImmediate(() => {
@@ -29,7 +30,8 @@ describeRoutes('a long solve', (route) => {
     const iterations = reports.map(({ iteration }) => iteration);
     expect(iterations.length).toBeGreaterThan(1);
     expect(iterations).toEqual([...new Set(iterations)].sort((first, second) => first - second));
-    expect(reports).toEqual(iterations.map((iteration) => ({ iteration, residual: history[iteration], turned: true })));
+    const choice = { phase: 'solve', method: 'cg', preconditioner: 'none', turned: true };
+    expect(reports).toEqual(iterations.map((iteration) => ({ iteration, residual: history[iteration], ...choice })));
   });
 
   test("rejects with the signal's reason when a timer aborts it, and the solver is as good as before", async () => {

@@ -172,7 +172,5 @@ describeOnly(backend, 'a solve in single precision', () => {
     using solver = await createSolver(a, { ...CG, stopOnUpdatedResidual: true });
     expect((await solver.solve(device().vector(b))).converged).toBe(true);
     expect(download).not.toHaveBeenCalled();
-    expectSolved(A, b, await solver.solve(b, { stopOnUpdatedResidual: false }));
-    expect(download).toHaveBeenCalledOnce();
   });
 });

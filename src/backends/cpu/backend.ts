@@ -20,9 +20,10 @@ import { Encoder } from './encode.js';
 import { DeviceMemory } from './memory.js';
 import { CpuMatrix } from './resident.js';
 import { BYTES_PER_MS_PER_THREAD, type Job, type Kernels, Scheduler } from './scheduler.js';
+import { CPU } from './traits.js';
 
 export class CpuBackend implements Backend {
-  readonly name = 'cpu';
+  readonly traits = CPU;
   readonly description: string;
   readonly bytesPerMs: number;
   private readonly backlog = new Backlog();

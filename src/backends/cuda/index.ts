@@ -31,6 +31,7 @@ import { onChipCg } from './on-chip/index.js';
 import { Plan, Scratch } from './plan.js';
 import { planDefect, planRelax } from './relax.js';
 import { Stream } from './stream.js';
+import { CUDA } from './traits.js';
 import { planVector } from './vectors.js';
 
 /** A loop of more launches than this gains less from unrolling than its larger graph takes to build. */
@@ -64,7 +65,7 @@ function planAll(plan: Plan, commands: readonly Command[]): Plan {
 }
 
 class CudaBackend implements Backend {
-  readonly name = 'cuda';
+  readonly traits = CUDA;
   readonly description: string;
   readonly bytesPerMs: number;
   readonly #stream: Stream;

@@ -1,4 +1,5 @@
 /** The WebGPU back end, in f32. Its kernels are WGSL that is written for each layout and command as it is needed. */
+
 import type { Command } from '../../device/commands.js';
 import {
   type Backend,
@@ -29,6 +30,7 @@ import { Plan } from './plan.js';
 import { bufferOf, noteReplaced, Pool } from './pool.js';
 import { Queue } from './queue.js';
 import { type Routine, Routines } from './routines.js';
+import { WEBGPU } from './traits.js';
 
 export interface WebGpuBackend extends Backend {
   /** The adapter runs on the CPU. */
@@ -68,7 +70,7 @@ function planCommand(plan: Plan, command: Command): void {
 }
 
 class WebGpu implements WebGpuBackend {
-  readonly name = 'webgpu';
+  readonly traits = WEBGPU;
   readonly description: string;
   readonly bytesPerMs: number;
   readonly isSoftware: boolean;

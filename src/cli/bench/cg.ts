@@ -100,9 +100,9 @@ export function residentSolver(name: string, device: Device, choice: SolverOptio
       const out = keep(device.vector(A.rows, A.dtype));
       const usedBefore = device.memory().used;
       const matrix = keep(await device.matrix(A));
-      const solver = keep(await createSolver(matrix, choice));
+      const solver = keep(await createSolver(matrix, { ...choice, stopOnUpdatedResidual: true }));
       await device.finish();
-      const options = { out, rtol, maxIterations, stopOnUpdatedResidual: true };
+      const options = { out, rtol, maxIterations };
       let result: SolveResult<DeviceVector>;
       let memoryShare = 0;
       let allocations = 0;

@@ -1,7 +1,8 @@
 /** Declares `sparsolve bench`. The work is imported only when a benchmark is run. */
 import { type Command, Option } from 'commander';
+import { BACKEND_CHOICES } from '../../api/devices.js';
 import { DTYPES, type DType } from '../../matrix/dtype.js';
-import { BACKENDS, fraction, positiveCount, real } from '../values.js';
+import { fraction, positiveCount, real } from '../values.js';
 
 const EXAMPLES = `
 Without a case of yours, each runs its standard set. A time is a median, shown only if the result is right.
@@ -19,7 +20,7 @@ function benchmark(bench: Command, name: string, description: string, dtypes: re
   return bench
     .command(name)
     .description(description)
-    .addOption(new Option('--backend <name>', 'where to run').choices(BACKENDS))
+    .addOption(new Option('--backend <name>', 'where to run').choices(BACKEND_CHOICES))
     .addOption(new Option('--dtype <type>', 'the scalar type').choices(dtypes))
     .option('--threads <n>', 'threads of the CPU back end', positiveCount)
     .option('--repeat <n>', 'timed samples of each case (default: 5, or fewer of a slow one)', positiveCount)

@@ -1,6 +1,6 @@
-import { firstChoice } from '../../api/auto.js';
 import { openDevice } from '../../api/devices.js';
 import type { BackendSettings } from '../../api/shared.js';
+import { plannedChoice } from '../../api/solve.js';
 import { formatBytes } from '../../io/reading.js';
 import { toCsr } from '../../matrix/convert.js';
 import { choiceText } from '../choices.js';
@@ -48,7 +48,7 @@ export async function run(argument: string, options: Options): Promise<void> {
   const A = toCsr(given);
   const [symmetry, diagonal, rowLengths, entries] = [symmetryOf(A), diagonalOf(A), rowLengthsOf(A), entryFactsOf(A)];
   // A solve refuses values that are not finite.
-  const choice = entries.nonFinite > 0 ? undefined : await firstChoice(matrix);
+  const choice = entries.nonFinite > 0 ? undefined : await plannedChoice(matrix);
   if (spy !== undefined) await savePicture(spy, (await import('../pictures/spy.js')).spyPicture(A));
 
   const { min, mean, max, empty } = rowLengths;

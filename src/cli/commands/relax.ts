@@ -75,8 +75,8 @@ export async function run(options: Options): Promise<void> {
   const { rows, cols, dtype } = start;
   checkPrecision(options, dtype);
   // Opening the device that the sweeps will use keeps that out of their time.
-  const { backend } = await sharedDevice(options, true, dtype === 'f32');
-  const device = await sharedDevice({ backend, threads }, true);
+  const { backend } = await sharedDevice(options, { worthAGpu: true, dtype });
+  const device = await sharedDevice({ backend, threads }, { worthAGpu: true });
   const initialResidual = await residualOf(device, start, rhs);
 
   const onProgress = ({ sweep }: { sweep: number }): void => progress.show(`sweep ${grouped(sweep)}`, sweep / sweeps);

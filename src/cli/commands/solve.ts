@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { SolveResult, SolverOptions, StopOptions } from '../../api/options.js';
-import { checkStops } from '../../api/solver.js';
+import { checkStops } from '../../api/settings.js';
 import { partsOf, zeros } from '../../matrix/dtype.js';
 import { type ChoiceOptions, choiceOf, choiceText } from '../choices.js';
 import { describeMatrix } from '../inputs.js';

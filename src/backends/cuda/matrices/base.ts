@@ -1,14 +1,15 @@
 /** What all matrices on the GPU share: the memory that they own, and the start of their kernels' arguments. */
 
 import type { InverseDiagonal, Product, Residual } from '../../../device/commands.js';
-import type { Block, Resident, Span } from '../../../device/contract.js';
+import type { Block, Guard, Resident, Span } from '../../../device/contract.js';
 import { lanesFor } from '../../../device/lanes.js';
+import { DWARFED, LEAST, mergeSurveys, SUMMED, type Survey } from '../../../device/survey.js';
 import { bytesOf, type DType } from '../../../matrix/dtype.js';
 import type { Matrix } from '../../../matrix/types.js';
 import type { WorkContext } from '../../../runtime/context.js';
 import { Arguments } from '../arguments.js';
 import { THREADS, WARP } from '../context.js';
-import type { Plan } from '../plan.js';
+import { type Plan, persistentGrid } from '../plan.js';
 import type { Stream } from '../stream.js';
 import { planVector } from '../vectors.js';
 
@@ -64,6 +65,10 @@ export class Holdings {
 
   dispose(): void {
     for (const block of this.#blocks) this.release(block);
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
   }
 }
 
@@ -138,15 +143,58 @@ export abstract class CudaMatrix implements Resident {
 
   abstract planProduct(plan: Plan, command: Product): void;
 
-  planEntries(plan: Plan, command: Residual | InverseDiagonal): void {
+  /** The `Entries` struct, and the blocks that give each row a team of lanes. */
+  #walk(guard?: Guard): [args: Arguments, blocks: number] {
     const { rowPtr, colIdx, blockSize = 1, strides = [0, 0] } = this.entries;
     const isSkewed = this.layout === 'merge-path';
     const lanes = isSkewed ? WARP : lanesFor(this.values.length / Math.max(1, this.rows) / 4);
-    const args = new Arguments().guard(plan.guard).pointers(rowPtr, colIdx, this.values);
-    args.ints(this.rows, this.cols, blockSize, ...strides, lanes).pointers(command.out);
+    const args = new Arguments().guard(guard).pointers(rowPtr, colIdx, this.values);
+    return [args.ints(this.rows, this.cols, blockSize, ...strides, lanes), Math.ceil((this.rows * lanes) / THREADS)];
+  }
+
+  planEntries(plan: Plan, command: Residual | InverseDiagonal): void {
+    const [args, blocks] = this.#walk(plan.guard);
+    args.pointers(command.out);
     if (command.kind === 'residual') args.pointers(command.x, command.b, command.scale);
     else args.ints(command.absolute ?? false);
-    plan.add(plan.kernel('entries', this.dtype, command.kind), (this.rows * lanes) / THREADS, args);
+    plan.add(plan.kernel('entries', this.dtype, command.kind), blocks, args);
+  }
+
+  async survey(): Promise<Survey> {
+    const { stream } = this.holdings;
+    const [args, tiles] = this.#walk();
+    const kernel = stream.context.kernel('entries', this.dtype, 'survey');
+    const blocks = persistentGrid(kernel, tiles);
+    const fields = [...SUMMED, ...LEAST, 'largest'] as const;
+    const parts = new Float64Array(blocks * fields.length);
+    using scratch = new Holdings(stream);
+    const block = scratch.allocate(parts.byteLength);
+    stream.launch({ kernel, blocks, args: args.pointers(block).doubles(DWARFED).bytes() });
+    await stream.read(block.address, parts);
+    const partOf = (_: unknown, k: number): Survey => {
+      const part = {} as Survey;
+      for (const [at, field] of fields.entries()) part[field] = parts[k * fields.length + at];
+      for (const field of LEAST) part[field] = -part[field];
+      return part;
+    };
+    return mergeSurveys(Array.from({ length: blocks }, partOf));
+  }
+
+  async isHermitian(): Promise<boolean> {
+    const { stream } = this.holdings;
+    const [walk, blocks] = this.#walk();
+    const differs = new Uint32Array(1);
+    using scratch = new Holdings(stream);
+    const [rowSizes, flag] = [scratch.allocate(8 * this.rows), scratch.zeroed(differs.byteLength)];
+    const args = walk
+      .pointers(rowSizes, flag)
+      .ints(this.entries.blockSize === undefined)
+      .bytes();
+    for (const name of ['rowSizes', 'compareMirrors']) {
+      stream.launch({ kernel: stream.context.kernel('entries', this.dtype, name), blocks: Math.max(1, blocks), args });
+    }
+    await stream.read(flag.address, differs);
+    return differs[0] === 0;
   }
 
   dispose(): void {

@@ -1,18 +1,24 @@
 /** What to tell the caller after a solve that did not converge. */
-import { DOUBLE_BACKENDS } from '../device/webgpu.js';
+import type { BackendTraits } from '../device/traits.js';
 import { type DType, isComplex, isSingle } from '../matrix/dtype.js';
-import type { Attempt } from './options.js';
+import { METHODS } from '../solvers/table.js';
+import type { Attempt } from './report.js';
 
-function nextStep({ status, method, backend }: Attempt, dtype: DType, isLimitedByRounding: boolean): string {
+function nextStep(
+  { status, method, backend }: Attempt,
+  device: BackendTraits,
+  dtype: DType,
+  isLimitedByRounding: boolean,
+): string {
   const stronger = 'try a stronger preconditioner, such as lu with a smaller dropTolerance and a larger maxFill';
-  const hermitian = method === 'cg' || method === 'minres' ? ` ${method} needs a Hermitian A.` : '';
-  if (backend === 'webgpu' && dtype === 'f64' && status === 'stagnated') {
-    const cause =
-      method === 'lsqr'
-        ? 'they reach neither an ill-conditioned solution nor a tight least-squares fit'
-        : 'A may be too ill-conditioned or too badly scaled for them';
-    const other = isLimitedByRounding || method === 'lsqr' ? 'loosen the tolerance' : stronger;
-    return `On webgpu the corrections are in single precision, and ${cause}: use backend ${DOUBLE_BACKENDS}, or ${other}.`;
+  const { needsHermitian, fitsLeastSquares } = METHODS[method];
+  const hermitian = needsHermitian ? ` ${method} needs a Hermitian A.` : '';
+  if (!device.dtypes.includes(dtype) && status === 'stagnated') {
+    const cause = fitsLeastSquares
+      ? 'they reach neither an ill-conditioned solution nor a tight least-squares fit'
+      : 'A may be too ill-conditioned or too badly scaled for them';
+    const other = isLimitedByRounding || fitsLeastSquares ? 'loosen the tolerance' : stronger;
+    return `On ${backend} the corrections are in single precision, and ${cause}: use backend ${device.alternatives?.forType}, or ${other}.`;
   }
   switch (status) {
     case 'least-squares':
@@ -34,6 +40,7 @@ function nextStep({ status, method, backend }: Attempt, dtype: DType, isLimitedB
 export function adviceFor(
   returned: Attempt,
   attempts: readonly Attempt[],
+  device: BackendTraits,
   dtype: DType,
   isLimitedByRounding: boolean,
 ): string {
@@ -41,5 +48,5 @@ export function adviceFor(
     const name = preconditioner === 'none' ? method : `${method} with ${preconditioner}`;
     return `${name} (${status} at ${residual.toExponential(1)})`;
   });
-  return `Tried ${tried.join(', ')}. ${nextStep(returned, dtype, isLimitedByRounding)}`;
+  return `Tried ${tried.join(', ')}. ${nextStep(returned, device, dtype, isLimitedByRounding)}`;
 }

@@ -5,18 +5,21 @@
  */
 import { type Slot, type Span, Stop } from '../device/contract.js';
 import type { Linear } from '../device/linear.js';
+import type { HostOperator } from '../device/operator.js';
 import { Recording, type Step } from '../device/recording.js';
 import { increment, scalars, set } from '../device/scalar-ops.js';
 import type { Workspace } from '../device/workspace.js';
-import { type Values, zeros } from '../matrix/dtype.js';
-import { MAX_INDEX } from '../matrix/types.js';
-import { Driver, type Solved } from '../solvers/driver.js';
-import type { Iteration, System } from '../solvers/method.js';
-import type { Controls, Progress } from '../solvers/outcome.js';
-import { Rounds } from '../solvers/rounds.js';
-import type { Likeness } from './narrow.js';
-import type { Setup } from './setup.js';
-import type { Subject } from './subject.js';
+import { unitScale, type Values, zeros } from '../matrix/dtype.js';
+import { MAX_INDEX, type Matrix } from '../matrix/types.js';
+import { LinearSystem } from '../system/linear-system.js';
+import { unitOf } from '../system/problem.js';
+import { isHostMatrix } from '../system/shape.js';
+import { matrixToSingle, operatorToSingle, type SinglePrecisionCopy } from '../system/single-precision.js';
+import { KrylovSolver } from './krylov.js';
+import type { Iteration, System } from './method.js';
+import type { Controls } from './outcome.js';
+import type { Preparation, PreparedSolver, Solution, SolverFacts, Vector } from './prepared.js';
+import { Rounds } from './rounds.js';
 
 /** A correction for a double-precision x aims no lower than this share of its residual: f32 holds little more. */
 const DEEPEST = 1e-5;
@@ -31,7 +34,7 @@ const FLAT = 1e-5;
 const HOPELESS = { perRow: 10, least: 1000 };
 
 /** How a correction failed, in the terms of the caller's system. */
-type Failure = Pick<Solved, 'status' | 'isLimitedByRounding'>;
+type Failure = Pick<Solution, 'status' | 'isLimitedByRounding'>;
 
 const ROUNDING: Failure = { status: 'stagnated', isLimitedByRounding: true };
 
@@ -44,14 +47,18 @@ interface Run {
   failure?: Failure;
 }
 
-export class Refinement {
-  /** On the CPU. */
-  readonly rounds: Rounds;
-  readonly #driver: Driver;
-  readonly #host: Subject;
+/** The matrix on the device, and how it relates to A. */
+type DeviceCopy = SinglePrecisionCopy<LinearSystem>;
+
+class MixedPrecisionSolver implements PreparedSolver {
+  readonly facts: SolverFacts;
+  readonly symbolic: unknown;
+  readonly isTruncated: boolean | undefined;
+  readonly #host: KrylovSolver;
   readonly #workspace: Workspace;
-  readonly #device: Setup;
-  readonly #likeness: Likeness;
+  readonly #device: KrylovSolver;
+  readonly #copy: DeviceCopy;
+  readonly #unit: number;
   /** Whether x has more precision than the device. If not, the rounds are only checked here. */
   readonly #isMixed: boolean;
   /** Vectors on their way to or from the device, in its type and in the CPU's. */
@@ -60,46 +67,50 @@ export class Refinement {
   readonly #probes: Record<'curvature' | 'square', Slot>;
   #run!: Run;
 
-  /** `host` is A on the CPU. `device` solves with A too, or with a copy of the given likeness. */
-  constructor(host: Subject, device: Setup, likeness: Likeness = { scale: 1, isExact: true, fits: true }) {
-    const { rows, cols, dtype } = host.A;
-    this.#host = host;
+  /** `host` is A on the CPU, whose entries `unit` brings near 1. Takes `device` over, and `copy` if that is rounded. */
+  constructor(host: LinearSystem, unit: number, device: KrylovSolver, copy: DeviceCopy) {
+    const { rows, cols, dtype } = host.local;
+    this.facts = device.facts;
+    this.symbolic = device.symbolic;
+    this.isTruncated = device.isTruncated;
     this.#device = device;
-    this.#likeness = likeness;
+    this.#copy = copy;
+    this.#unit = unit;
     this.#isMixed = dtype !== 'f32';
     this.#single = new Float32Array(Math.max(rows, cols));
     this.#staged = this.#isMixed ? zeros(dtype, this.#single.length) : this.#single;
-    this.#workspace = host.workspace();
-    this.#probes = this.#workspace.slots('curvature', 'square');
+    const workspace = host.workspace();
+    this.#workspace = workspace;
+    this.#probes = workspace.slots('curvature', 'square');
     try {
-      const A = host.linear(this.#workspace);
-      this.rounds = new Rounds(this.#workspace, A, { weight: 1 }, cols, (system) => this.#method(system));
+      const rounds = new Rounds(workspace, host.linear(workspace), { weight: 1 }, cols, (parts) => this.#method(parts));
+      this.#host = new KrylovSolver(host.connection, rounds, device.checkAlive, { stopOnUpdatedResidual: false });
     } catch (error) {
-      this.dispose();
+      workspace.dispose();
       throw error;
     }
-    this.#driver = new Driver(this.rounds);
   }
 
-  /** As a driver's `solve`. Iterations, history and progress are those of the device, run on through the rounds. */
-  async solve(controls: Controls, loadGuess?: (into: Span) => void): Promise<Solved> {
+  /** Iterations, history and progress are those of the device, run on through the rounds. */
+  async solve(b: Vector, x0: Vector | undefined, controls: Controls): Promise<Solution> {
     const run: Run = { controls, history: [], corrections: 0 };
     this.#run = run;
     const maxIterations = controls.maxIterations > 0 ? MAX_INDEX : 0;
-    const outer = { ...controls, maxIterations, onProgress: undefined, stopOnUpdatedResidual: false };
-    const solved = await this.#driver.solve(outer, loadGuess);
+    const solved = await this.#host.solve(b, x0, { ...controls, maxIterations, onIteration: undefined });
     const history = Float64Array.from([solved.history[0]].concat(run.history));
     const isDone = solved.status === 'converged' || solved.status === 'least-squares';
     return { ...solved, ...(isDone ? {} : run.failure), history, iterations: run.history.length };
   }
 
   dispose(): void {
-    if (this.#host.connection.isOpen) this.#workspace.dispose();
+    this.#host.dispose();
+    this.#device.dispose();
+    if (this.#isMixed) this.#copy.copy.dispose();
   }
 
   #method(system: System): Iteration {
     const { A, x, r, loop, workspace } = system;
-    const { iteration, workspace: there } = this.#device.driver.rounds;
+    const { iteration, workspace: there } = this.#device.rounds;
     const { norm, normal, size } = workspace.slots('norm', 'normal', 'size');
     const correct = async (): Promise<void> => {
       await workspace.read();
@@ -107,7 +118,7 @@ export class Refinement {
       this.#run.controls.context.check();
       const bound = iteration.leastSquares ? there.value(iteration.leastSquares.size) : 0;
       workspace.backend.submit([
-        { kind: 'combine', out: x, alpha: this.#likeness.scale, x, beta: 0, y: x },
+        { kind: 'combine', out: x, alpha: this.#copy.scale, x, beta: 0, y: x },
         scalars(set(size, bound), set(loop.stop, stop), increment(loop.iterations, loop.iterations)),
       ]);
     };
@@ -126,30 +137,28 @@ export class Refinement {
 
   /** The rounding of a first correction may leave a residual larger than b, which the second removes with ease. */
   get #mayRise(): boolean {
-    return this.#isMixed && !this.#device.driver.rounds.iteration.leastSquares;
+    return this.#isMixed && !this.#device.rounds.iteration.leastSquares;
   }
 
   /** The multiple of A whose entries are near 1, which is the one that the device's method works with. */
   get #multiple(): number {
-    return this.#isMixed ? this.#likeness.scale : this.#host.unit;
+    return this.#isMixed ? this.#copy.scale : this.#unit;
   }
 
   /** Sets x to the device's solution, with its own matrix, for r, whose norm is given, and returns the code that ends the round. */
   async #correct({ A, x, r, loop, workspace }: System, norm: number): Promise<number> {
-    const [run, { driver }] = [this.#run, this.#device];
+    const [run, device] = [this.#run, this.#device];
     const { controls, history } = run;
-    const before = history.length;
-    const share = (norm * (this.rounds.value('unscale') * this.rounds.value('scale'))) / this.rounds.value('bNorm');
-    await this.#send(r, driver.rounds.b);
-    const solved = await driver.solve({
+    const [before, { rounds }] = [history.length, this.#host];
+    const share = (norm * (rounds.value('unscale') * rounds.value('scale'))) / rounds.value('bNorm');
+    await this.#send(r, device.rounds.b);
+    const solved = await device.solveLoaded({
       ...controls,
       // The target is `atol`. LSQR takes from `rtol` how small Aᴴr must become.
       rtol: Math.max(controls.rtol, this.#isMixed ? DEEPEST : 0),
       atol: workspace.value(loop.target),
       maxIterations: controls.maxIterations - before,
-      stopOnUpdatedResidual: true,
-      onProgress: ({ iteration, residual }: Progress): void =>
-        controls.onProgress?.({ iteration: before + iteration, residual: share * residual }),
+      onIteration: (iteration, residual) => controls.onIteration?.(before + iteration, share * residual),
     });
     for (const residual of solved.history.subarray(1)) history.push(share * residual);
     run.corrections++;
@@ -160,18 +169,18 @@ export class Refinement {
     if (!hasMetTarget && (isFinal || solved.residual > USEFUL)) run.failure = await this.#explain(solved, A, x, r);
     else if (solved.iterations === 0) run.failure = ROUNDING;
     // Whether the method's last iterate is a gain is for the CPU to say.
-    await this.#receive(isLimitedByRounding ? driver.rounds.candidate : solved.x, x);
+    await this.#receive(isLimitedByRounding ? device.rounds.candidate : solved.x, x);
     if (run.failure) return status === 'max-iterations' ? Stop.maxIterations : Stop.breakdown;
     return this.#mayRise && run.corrections === 1 ? Stop.restart : Stop.converged;
   }
 
   /** A failure that may come from rounding A or r says nothing about the caller's system. Overwrites p and q. */
-  async #explain({ status, iterations }: Solved, A: Linear, p: Span, q: Span): Promise<Failure> {
-    const { isExact, fits } = this.#likeness;
+  async #explain({ status, iterations }: Solution, A: Linear, p: Span, q: Span): Promise<Failure> {
+    const { isExact, fits } = this.#copy;
     if (!this.#isMixed) return { status };
     if (status === 'max-iterations') {
       const isLost =
-        !this.#device.driver.rounds.iteration.cycle &&
+        !this.#device.rounds.iteration.cycle &&
         this.#run.history.length >= Math.max(HOPELESS.least, HOPELESS.perRow * q.length);
       return { status: isLost ? 'stagnated' : status };
     }
@@ -184,9 +193,9 @@ export class Refinement {
   /** Whether, along the direction p at which CG stopped, A is positive after all, but too small for f32 to tell. */
   async #isFlat(A: Linear, p: Span, q: Span): Promise<boolean> {
     const workspace = this.#workspace;
-    const [first] = this.#device.driver.rounds.iteration.step;
-    if (this.#device.report.method !== 'cg' || first.kind !== 'product') return false;
-    await this.#receive(first.x, p);
+    const { direction } = this.#device.rounds.iteration;
+    if (!direction) return false;
+    await this.#receive(direction, p);
     const { curvature, square } = this.#probes;
     const probe = new Recording(workspace.backend, [
       ...A.apply(p, q, { alpha: this.#multiple, dot: curvature }),
@@ -202,15 +211,48 @@ export class Refinement {
     await this.#workspace.backend.read(from.block, 0, staged);
     this.#run.controls.context.check();
     if (this.#isMixed) single.set(staged);
-    this.#device.workspace.backend.write(to.block, 0, single);
+    this.#device.rounds.workspace.backend.write(to.block, 0, single);
   }
 
   async #receive(from: Span, to: Span): Promise<void> {
     const [staged, single] = [this.#staged.subarray(0, from.length), this.#single.subarray(0, from.length)];
     this.#run.controls.context.check();
-    await this.#device.workspace.backend.read(from.block, 0, single);
+    await this.#device.rounds.workspace.backend.read(from.block, 0, single);
     this.#run.controls.context.check();
     if (this.#isMixed) staged.set(single);
     this.#workspace.backend.write(to.block, 0, staged);
+  }
+}
+
+async function copyOnDevice({ problem, device, context }: Preparation): Promise<DeviceCopy> {
+  const { A } = problem;
+  if (A.shape.dtype === 'f32') return { copy: await A.on(device, context), scale: 1, isExact: true, fits: true };
+  const given = await A.onHost(context);
+  const single: SinglePrecisionCopy<Matrix | HostOperator> = isHostMatrix(given)
+    ? await matrixToSingle(given, unitOf(problem), context)
+    : await operatorToSingle(given, context);
+  return { ...single, copy: await LinearSystem.load(device, single.copy, context) };
+}
+
+/** `prepareOn` sets the method up on the device, so that it ends with its own test. */
+export async function prepareMixed(
+  preparation: Preparation,
+  prepareOn: (system: LinearSystem, unit: number) => Promise<KrylovSolver>,
+): Promise<PreparedSolver> {
+  const { problem, context } = preparation;
+  const host = await problem.A.on(await preparation.host.open(), context);
+  const copy = await copyOnDevice(preparation);
+  let device: KrylovSolver | undefined;
+  try {
+    const largest = Math.fround(copy.scale * (problem.properties.survey?.largest ?? 0));
+    device = await prepareOn(copy.copy, unitScale(largest, 'f32'));
+    if (device.rounds.iteration.leastSquares && host.hasEntries)
+      await host.matrix.prepareTranspose('conjugate', context);
+    device.checkAlive();
+    return new MixedPrecisionSolver(host, unitOf(problem), device, copy);
+  } catch (error) {
+    device?.dispose();
+    if (host.local.dtype !== 'f32') copy.copy.dispose();
+    throw error;
   }
 }

@@ -1,0 +1,9 @@
+import type { PreconditionerSpec } from '../preconditioners/table.js';
+import type { MethodSettings } from '../solvers/prepared.js';
+import type { MethodName } from '../solvers/table.js';
+
+/** What the caller has asked of a solver, checked. Whatever is absent is left to `auto`. */
+export interface SolverSettings extends MethodSettings {
+  readonly method?: MethodName;
+  readonly preconditioner?: PreconditionerSpec;
+}

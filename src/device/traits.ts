@@ -1,0 +1,59 @@
+/** What a back end can do, and at what cost. All of it is known before the back end is loaded. */
+import { bytesOf, type DType, isComplex } from '../matrix/dtype.js';
+import { SparsolveError } from '../matrix/errors.js';
+import { entriesOf } from '../matrix/pattern.js';
+import type { Matrix } from '../matrix/types.js';
+
+/** Where work runs. Later releases may add back ends. */
+export type BackendName = 'cuda' | 'webgpu' | 'cpu';
+
+/** @internal Milliseconds: a fixed part, and a part for each million entries of A. */
+export type Cost = readonly [fixed: number, perMillion: number];
+
+/** @internal Fitted to the `amg-sizes` benchmark. Threads are left out, since bits may not depend on them. */
+export interface Costs {
+  /** Set-up and solve. */
+  readonly multigrid: Cost;
+  /** One iteration of CG with Jacobi. */
+  readonly iteration: Cost;
+  /** The same for a matrix of up to so many entries, whose solve stays on the chip. */
+  readonly onChip?: readonly [entries: number, cost: Cost];
+}
+
+/** @internal */
+export interface BackendTraits {
+  readonly name: BackendName;
+  /** The types that it computes in. */
+  readonly dtypes: readonly DType[];
+  /** Its memory is the host's, so a step on the host costs no transfer. */
+  readonly isHost: boolean;
+  /** MPI ranks can work on it. */
+  readonly runsOnRanks: boolean;
+  /** A matrix whose values take this many bytes is refused before any time is spent on it. */
+  readonly tooManyBytes: number;
+  /** The back ends that advice names for a type that this one lacks, and for a matrix that is too large. */
+  readonly alternatives?: { readonly forType: string; readonly forSize?: string };
+  readonly costs: Costs;
+}
+
+/** @internal Whether it can compute a true residual. If not, the CPU checks its solves. */
+export function hasDoubles({ dtypes }: BackendTraits): boolean {
+  return dtypes.includes('f64');
+}
+
+/** @internal Refuses a type that the back end would have to round. `what` is in the plural. */
+export function checkComputable({ name, dtypes, alternatives }: BackendTraits, what: string, dtype: DType): DType {
+  if (dtypes.includes(dtype)) return dtype;
+  const rounded = isComplex(dtype) ? '' : `give dtype '${dtypes[0]}', solve from host arrays, or `;
+  const cause = `${name} computes in ${dtypes.join(', ')}, and has no ${dtype} ${what}`;
+  throw new SparsolveError('not-implemented', `${cause}: ${rounded}use ${alternatives?.forType}`);
+}
+
+/** @internal Refuses a matrix that is too large for the back end. */
+export function checkHoldable({ name, tooManyBytes, alternatives }: BackendTraits, A: Matrix): void {
+  const bytes = entriesOf(A) * bytesOf(A.dtype);
+  if (bytes < tooManyBytes) return;
+  const [size, limit] = [(bytes / 2 ** 30).toFixed(1), tooManyBytes / 2 ** 30];
+  const cause = `A has ${size} GiB of values, which is too large for ${name}, whose limit is below ${limit} GiB`;
+  throw new SparsolveError('too-large', alternatives?.forSize ? `${cause}: use ${alternatives.forSize}` : cause);
+}

@@ -1,0 +1,31 @@
+/** Factors that are computed and applied on the host. Where ranks share A, each factors its own block. */
+import { fromHostOperator } from '../device/linear.js';
+import type { CsrMatrix } from '../matrix/types.js';
+import type { WorkContext } from '../runtime/context.js';
+import { inTurns } from '../runtime/event-loop.js';
+import type { Builder, BuildRequest, BuiltPreconditioner } from './contract.js';
+import type { Factors } from './factor/factors.js';
+import type { LuOptions } from './factor/lu.js';
+
+function applied(factors: Factors, { system, workspace }: BuildRequest): BuiltPreconditioner<Factors> {
+  const M = fromHostOperator({ apply: (r, z) => inTurns(factors.solve(r, z)) }, workspace);
+  return { M, symbolic: factors, isTruncated: factors.truncated || (system.communicator?.size ?? 1) > 1 };
+}
+
+function onHost<Settings extends object>(
+  factorize: (A: CsrMatrix, settings: Settings, context: WorkContext) => Promise<Factors>,
+): Builder<Settings> {
+  return {
+    async build(request: BuildRequest<Factors>, settings): Promise<BuiltPreconditioner<Factors>> {
+      const { system, earlier, context } = request;
+      const A = await system.download(context);
+      return applied(await (earlier?.refactor(A, context) ?? factorize(A, settings, context)), request);
+    },
+  };
+}
+
+export const ic0 = onHost(async (A, _, context) => (await import('./factor/ic0.js')).ic0(A, context));
+export const ilu0 = onHost(async (A, _, context) => (await import('./factor/ilu0.js')).ilu0(A, context));
+export const lu = onHost<LuOptions>(async (A, settings, context) =>
+  (await import('./factor/lu.js')).lu(A, settings, context),
+);

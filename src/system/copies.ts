@@ -1,0 +1,93 @@
+/** A, on the host and on each device where it is needed. Each copy is made when it is first asked for. */
+import { toCsrInTurns } from '../device/bands.js';
+import { DeviceMatrix } from '../device/matrix.js';
+import { DeviceOperator, type HostOperator } from '../device/operator.js';
+import { type Connection, Resource } from '../device/resource.js';
+import { allocateSpan, DeviceVector } from '../device/vector.js';
+import type { Values } from '../matrix/dtype.js';
+import { SparsolveError } from '../matrix/errors.js';
+import type { Matrix } from '../matrix/types.js';
+import type { WorkContext } from '../runtime/context.js';
+import type { Communicator } from './communicator.js';
+import { LinearSystem, type Share } from './linear-system.js';
+import type { LocalRows } from './rows.js';
+import { isHostMatrix, type Shape, type SystemMatrix, shapeOf } from './shape.js';
+
+/** A device's function, called with host arrays. */
+function withHostArrays({ connection, map, rows, cols, dtype }: DeviceOperator): HostOperator {
+  const vector = (length: number): DeviceVector =>
+    new DeviceVector(connection, allocateSpan(connection.backend, dtype, length));
+  const through =
+    (key: 'apply' | 'applyAdjoint') =>
+    async (x: Values, y: Values): Promise<void> => {
+      using input = vector(x.length);
+      using output = vector(y.length);
+      input.write(x);
+      await map[key]?.(input, output);
+      await output.read(y);
+    };
+  return { rows, cols, dtype, apply: through('apply'), applyAdjoint: through('applyAdjoint') };
+}
+
+export class MatrixCopies {
+  readonly shape: Shape;
+  /** The rows and columns that this process holds. */
+  readonly rows: number;
+  readonly cols: number;
+  readonly share: Share | undefined;
+  #source: SystemMatrix;
+  readonly #systems = new Map<Connection, LinearSystem>();
+  #isDisposed = false;
+
+  /** Takes a checked A, or else this process's block of a matrix of that shape. It borrows the arrays of a host matrix. */
+  constructor(A: SystemMatrix, shape = shapeOf(A), share?: Share) {
+    this.shape = shape;
+    this.rows = A.rows;
+    this.cols = A.cols;
+    this.share = share;
+    this.#source = A;
+  }
+
+  get communicator(): Communicator | undefined {
+    return this.share?.communicator;
+  }
+
+  async on(connection: Connection, context: WorkContext): Promise<LinearSystem> {
+    const known = this.#systems.get(connection);
+    if (known) return known;
+    const source = this.#source;
+    const A = source instanceof Resource && source.connection === connection ? source : await this.onHost(context);
+    const system = await LinearSystem.load(connection, A, context, this.share);
+    this.#systems.set(connection, system);
+    if (!this.#isDisposed) return system;
+    system.dispose();
+    throw new SparsolveError('disposed', 'the solver has been disposed');
+  }
+
+  /** Its arrays may be the caller's, or a device's own, so they are only to be read, and only during the call. */
+  async onHost(context: WorkContext): Promise<Matrix | HostOperator> {
+    const source = this.#source;
+    if (source instanceof DeviceOperator) return withHostArrays(source);
+    if (!(source instanceof DeviceMatrix)) return source;
+    source.use('A');
+    using _ = source.pin();
+    return source.resident.peek?.() ?? (await source.resident.download(context));
+  }
+
+  /** As `onHost`, for an A that has entries. */
+  async localRows(context: WorkContext): Promise<LocalRows> {
+    return { block: await toCsrInTurns((await this.onHost(context)) as Matrix, context), border: this.share?.border };
+  }
+
+  /** Lets go of a host matrix's arrays. Further copies are made from one on a device, of which there must be one. */
+  releaseHostArrays(): void {
+    if (!isHostMatrix(this.#source)) return;
+    const systems = [...this.#systems.values()];
+    this.#source = (systems.find(({ connection }) => connection.traits.isHost) ?? systems[0]).matrix;
+  }
+
+  dispose(): void {
+    this.#isDisposed = true;
+    for (const system of this.#systems.values()) system.dispose();
+  }
+}

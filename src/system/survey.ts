@@ -1,0 +1,70 @@
+/** One pass over the rows on the host, which finds what `device/survey.ts` lists. */
+import { rowRangesOf } from '../device/bands.js';
+import { DWARFED, mergeSurveys, ROUNDINGS, type Survey } from '../device/survey.js';
+import { epsilonOf, partsOf } from '../matrix/dtype.js';
+import type { Steps } from '../matrix/steps.js';
+import type { CsrMatrix } from '../matrix/types.js';
+import { type LocalRows, modulus, piecesOfRows } from './rows.js';
+
+function surveyRange(pieces: readonly CsrMatrix[], first: number, end: number, rowSizes?: Float64Array): Survey {
+  const [parts, rounding] = [partsOf(pieces[0].dtype), ROUNDINGS * epsilonOf(pieces[0].dtype)];
+  const found = mergeSurveys([]);
+  let smallestEntry = Infinity;
+  for (let i = first; i < end; i++) {
+    let largest = 0;
+    let others = 0;
+    let length = 0;
+    let sumRe = 0;
+    let sumIm = 0;
+    let pivotRe = 0;
+    let pivotIm = 0;
+    for (let piece = 0; piece < pieces.length; piece++) {
+      const { rowPtr, colIdx, values } = pieces[piece];
+      length += rowPtr[i + 1] - rowPtr[i];
+      for (let k = rowPtr[i], last = rowPtr[i + 1]; k < last; k++) {
+        const re = values[parts * k];
+        const im = parts === 1 ? 0 : values[2 * k + 1];
+        const size = modulus(re, im);
+        if (size > largest) largest = size;
+        if (size < smallestEntry && size > 0) smallestEntry = size;
+        sumRe += re;
+        sumIm += im;
+        if (colIdx[k] === i) {
+          pivotRe = re;
+          pivotIm = im;
+        } else others += size;
+      }
+    }
+    const pivot = modulus(pivotRe, pivotIm);
+    if (Number.isNaN(pivot + others)) largest = Infinity;
+    if (rowSizes) rowSizes[i] = largest;
+    if (largest > found.largest) found.largest = largest;
+    if (largest === 0) found.emptyRows++;
+    else if (largest < found.smallestRow) found.smallestRow = largest;
+    if (modulus(sumRe, sumIm) <= rounding * (pivot + others)) found.balancedRows++;
+    found.lengthSquares += length * length;
+    if (pivot === 0) {
+      found.zeroDiagonals++;
+      continue;
+    }
+    if (pivot < found.smallestDiagonal) found.smallestDiagonal = pivot;
+    if (pivotIm === 0 && pivotRe > 0) found.positiveDiagonals++;
+    else if (pivotIm === 0) found.negativeDiagonals++;
+    if (others <= DWARFED * pivot) found.loneDiagonals++;
+    const ratio = pivotIm === 0 ? sumRe / pivotRe : (sumRe * (pivotRe / pivot) + sumIm * (pivotIm / pivot)) / pivot;
+    const excess = Math.max(-1, Math.min(1, ratio));
+    found.excess += excess;
+    found.excessSquares += excess * excess;
+  }
+  return { ...found, smallestEntry };
+}
+
+/** The survey of the process's own rows. `rowSizes` receives the size of each. */
+export function* surveyRows(rows: LocalRows, rowSizes?: Float64Array): Steps<Survey> {
+  const surveys: Survey[] = [];
+  for (const [first, end] of rowRangesOf(rows.block.rowPtr, partsOf(rows.block.dtype))) {
+    surveys.push(surveyRange(piecesOfRows(rows), first, end, rowSizes));
+    yield;
+  }
+  return mergeSurveys(surveys);
+}
