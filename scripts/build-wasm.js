@@ -11,6 +11,7 @@ import { binaryOf } from './compile-wasm.js';
  */
 const MODULES = {
   heap: { folder: 'runtime', packed: false },
+  multigrid: { folder: 'multigrid/host' },
   ordering: { folder: 'ordering' },
   cpu: { folder: 'backends/cpu', inlining: 'explicit' },
 };
@@ -33,5 +34,3 @@ for (const [index, [name, { folder, relaxed, ...options }]] of Object.entries(MO
 
 const { code } = await transformWithOxc(readFileSync('src/runtime/worker.ts', 'utf8'), 'worker.ts');
 write('runtime', 'worker-source.js', 'WORKER_SOURCE', minifySync('worker.js', code, { mangle: false }).code);
-
-if (named.length === 0) await import('./build-wasm-old.js');

@@ -139,6 +139,8 @@ export interface Backend {
   readonly description: string;
   /** A first guess at the bytes that kernels move in a millisecond. It sizes batches, and never affects a result. */
   readonly bytesPerMs: number;
+  /** The most threads of the host that work for this device may use. By default, as many as the host offers. */
+  readonly threads?: number;
   /** A GPU that is only emulated on the CPU. */
   readonly isSoftware?: boolean;
   /** It is known to have failed for good, though perhaps no call has said so yet. */

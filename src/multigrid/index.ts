@@ -31,10 +31,14 @@ function bytesOf({ A, transfer, inverse }: Level): number {
   return matrices.reduce((sum, matrix) => sum + (matrix ? matrix.bytes + matrix.workspaceBytes : 0), aggregates);
 }
 
-async function operationsFor({ backend, dtype }: Workspace, context: WorkContext): Promise<SparseOperations> {
+async function operationsFor(
+  A: Resident,
+  { backend, dtype }: Workspace,
+  context: WorkContext,
+): Promise<SparseOperations> {
   return (
     backend.sparseOperations?.(dtype, context) ??
-    (await import('./host/operations.js')).hostOperations(backend, dtype, context)
+    (await import('./host/operations.js')).hostOperations(backend, dtype, context, A.values.length)
   );
 }
 
@@ -46,7 +50,7 @@ export async function multigrid(
   context: WorkContext,
   earlier?: Multigrid,
 ): Promise<Multigrid | { readonly singularRow: number }> {
-  const operations = await operationsFor(workspace, context);
+  const operations = await operationsFor(A, workspace, context);
   let built: BuiltLevels;
   try {
     const given = { blockSize, count: modes?.count ?? blockSize, values: modes && operations.fromHost(modes.values) };

@@ -94,10 +94,14 @@ export class Arena implements Disposable {
     return new Type(this.#memory.bufferUpTo(address + length * Type.BYTES_PER_ELEMENT), address, length);
   }
 
+  /** An array that has been allocated already, as by a kernel. */
+  arrayAt<View>(Type: ArrayType<View>, address: number, length: number): WasmArray<View> {
+    return { address, length, view: (): View => this.view(Type, address, length) };
+  }
+
   /** Without a value, the contents are undefined. */
   array<View extends NumberArray>(Type: ArrayType<View>, length: number, value?: number): WasmArray<View> {
-    const address = this.allocate(length * Type.BYTES_PER_ELEMENT);
-    const array = { address, length, view: (): View => this.view(Type, address, length) };
+    const array = this.arrayAt(Type, this.allocate(length * Type.BYTES_PER_ELEMENT), length);
     if (value !== undefined) array.view().fill(value);
     return array;
   }

@@ -15,20 +15,28 @@ export function nextTurn(): Promise<void> {
 /** How long the event loop may be kept waiting. */
 export const SPELL_MS = 10;
 
-/** Runs the steps, and gives the event loop a turn after each spell. Steps that are no longer wanted are closed. */
-export async function inTurns<T>(steps: Steps<T>, context?: WorkContext): Promise<T> {
-  try {
-    for (let deadline = performance.now() + SPELL_MS, state = steps.next(); ; state = steps.next()) {
-      if (state.done) return state.value;
-      if (performance.now() < deadline) continue;
-      context?.report(state.value ?? undefined);
-      await nextTurn();
-      context?.check();
-      deadline = performance.now() + SPELL_MS;
+/** Returns an `inTurns` whose calls share their spells, so that many short pieces of work pause as one long one does. */
+export function takingTurns(context?: WorkContext): <T>(steps: Steps<T>) => Promise<T> {
+  let deadline = performance.now() + SPELL_MS;
+  return async <T>(steps: Steps<T>): Promise<T> => {
+    try {
+      for (let state = steps.next(); ; state = steps.next()) {
+        if (state.done) return state.value;
+        if (performance.now() < deadline) continue;
+        context?.report(state.value ?? undefined);
+        await nextTurn();
+        context?.check();
+        deadline = performance.now() + SPELL_MS;
+      }
+    } finally {
+      steps.return(undefined as T);
     }
-  } finally {
-    steps.return(undefined as T);
-  }
+  };
+}
+
+/** Runs the steps, and gives the event loop a turn after each spell. Steps that are no longer wanted are closed. */
+export function inTurns<T>(steps: Steps<T>, context?: WorkContext): Promise<T> {
+  return takingTurns(context)(steps);
 }
 
 /** Calls `visit` for each item, in turns. */

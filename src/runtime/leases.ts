@@ -2,7 +2,7 @@
 import { WasmMemory } from './memory.js';
 
 /** A memory reserves 10 GiB of addresses, so a process can have about 12,000. That many of this size fill 48 GiB. */
-const LEAST_OWN_BYTES = 2 ** 22;
+export const LEAST_OWN_BYTES = 2 ** 22;
 /** A shared memory that holds this much takes no more arenas, so that each still has room to grow. */
 const MOST_COMMON_BYTES = 2 ** 28;
 /** Up to this size, an empty shared memory is kept for the next arena, and any arena may take over a spare. */

@@ -26,6 +26,7 @@ export class CpuBackend implements Backend {
   readonly traits = CPU;
   readonly description: string;
   readonly bytesPerMs: number;
+  readonly threads: number;
   private readonly backlog = new Backlog();
   private readonly encoder: Encoder;
   /** Dropped at the end, so that the memory can be collected while the caller still holds the device. */
@@ -35,6 +36,7 @@ export class CpuBackend implements Backend {
   constructor(module: WasmModule<Kernels>, threads: number, processor: string) {
     this.description = `${processor}, ${threads} ${threads === 1 ? 'thread' : 'threads'}`;
     this.bytesPerMs = BYTES_PER_MS_PER_THREAD * threads;
+    this.threads = threads;
     this.encoder = new Encoder(threads);
     const memory = new DeviceMemory(threads, this.backlog);
     this.open = { memory, scheduler: new Scheduler(memory.wasm, module, threads) };

@@ -1,4 +1,2 @@
-/** The compiled kernels. `scripts/build-wasm.js` writes this module. */
-export const GZIP_BASE64: string;
-/** Their size once unpacked. */
-export const LENGTH: number;
+/** The compiled kernels, which `scripts/build-wasm.js` writes. */
+export const BINARY: import('../../runtime/modules.js').Binary;

@@ -1,4 +1,4 @@
-/** The sparse primitives on one thread of the host, for back ends that have none of their own. */
+/** The sparse primitives on the host's threads, for back ends that have none of their own. */
 
 import { toCsrInTurns } from '../../device/bands.js';
 import type { Backend, Block, Resident } from '../../device/contract.js';
@@ -13,24 +13,36 @@ import {
   type Tentative,
 } from '../../device/sparse.js';
 import { type DType, isSingle, type Values } from '../../matrix/dtype.js';
+import { inRanges, STEP_ELEMENTS, type Steps } from '../../matrix/steps.js';
 import { MAX_INDEX } from '../../matrix/types.js';
 import type { WorkContext } from '../../runtime/context.js';
+import { takingTurns } from '../../runtime/event-loop.js';
+import { lazyModule } from '../../runtime/modules.js';
+import { threadsFor } from '../../runtime/pool.js';
 import { aggregate, tentative } from './aggregate.js';
+import { BINARY } from './binary.js';
 import { invert } from './invert.js';
 import { multiply, transpose } from './multiply.js';
-import { type HostArray, type HostCsr, type Ints, type Reals, ScratchPool } from './scratch.js';
+import { type HostArray, type HostCsr, type Ints, type Kernels, type Reals, ScratchPool } from './scratch.js';
+
+/** What a set-up takes for each entry of a stencil or a mesh, at its peak. */
+const BYTES_PER_ENTRY = 64;
+
+const loadKernels = lazyModule<Kernels>(async () => ({ BINARY }));
 
 class HostOperations implements SparseOperations {
   readonly #scratch: ScratchPool;
   readonly #backend: Backend;
   readonly #dtype: DType;
   readonly #context: WorkContext;
+  readonly #run: <T>(steps: Steps<T>) => Promise<T>;
 
   constructor(scratch: ScratchPool, backend: Backend, dtype: DType, context: WorkContext) {
     this.#scratch = scratch;
     this.#backend = backend;
     this.#dtype = dtype;
     this.#context = context;
+    this.#run = takingTurns(context);
   }
 
   async fromResident(resident: Resident): Promise<HostCsr> {
@@ -38,7 +50,10 @@ class HostOperations implements SparseOperations {
     const downloaded = resident.peek?.() ?? (await resident.download(this.#context));
     const given = await toCsrInTurns(downloaded, this.#context);
     const A = this.#scratch.allocateMatrix(given.rows, given.cols, given.colIdx.length);
-    for (const name of ['rowPtr', 'colIdx', 'values'] as const) await this.#scratch.copy(given[name], A[name].view());
+    for (const name of ['rowPtr', 'colIdx', 'values'] as const) {
+      const copy = (from: number, to: number): void => A[name].view().set(given[name].subarray(from, to), from);
+      await this.#run(inRanges(given[name].length, STEP_ELEMENTS, copy));
+    }
     return A;
   }
 
@@ -52,8 +67,10 @@ class HostOperations implements SparseOperations {
     const scratch = this.#scratch;
     const [scales, strongest, weights] = [0, 1, 2].map(() => scratch.reals(A.rows));
     const sizes = given ?? scratch.reals(A.rows);
-    await scratch.overRows('scaleRows', A.rows, A, sizes, scales, weights, given !== undefined, noise, BALANCED_SHARE);
-    await scratch.overRows('weighRows', A.rows, A, scales, strongest, weights, DOMINANT_SHARE);
+    await this.#run(
+      scratch.inParallel('scaleRows', A, sizes, scales, weights, given !== undefined, noise, BALANCED_SHARE),
+    );
+    await this.#run(scratch.inParallel('weighRows', A, scales, strongest, weights, DOMINANT_SHARE));
     return { sizes, scales, strongest, weights };
   }
 
@@ -63,52 +80,53 @@ class HostOperations implements SparseOperations {
     const [rowPtr, values] = [scratch.ints(nodes + 1), scratch.reals(A.entries)];
     const couplings = scratch.matrix({ ...A, rows: nodes, rowPtr, values }, [rowPtr, values]);
     const toNodes = scratch.allocateMatrix(A.rows, nodes, A.rows);
-    await scratch.overRows('coupleRows', A.rows, A, scales, values);
+    await this.#run(scratch.inParallel('coupleRows', A, scales, values));
     rowPtr.view().set(A.rowPtr.view().filter((_, i) => i % blockSize === 0));
     toNodes.rowPtr.view().set(toNodes.rowPtr.view().map((_, i) => i));
     toNodes.colIdx.view().set(toNodes.colIdx.view().map((_, i) => i / blockSize));
     toNodes.values.view().fill(1);
-    const amalgamated = await multiply(scratch, couplings, toNodes, MAX_INDEX, true);
+    const amalgamated = await this.#run(multiply(scratch, couplings, toNodes, MAX_INDEX, true));
     scratch.free(couplings, toNodes);
     return amalgamated as HostCsr;
   }
 
   async strongLinks(A: HostCsr, { scales, strongest }: RowMeasures<Reals>, share: number): Promise<Ints> {
     const links = this.#scratch.ints(A.entries);
-    await this.#scratch.overRows('linkRows', A.rows, A, scales, strongest, share, links);
+    await this.#run(this.#scratch.inParallel('linkRows', A, scales, strongest, share, links));
     return links;
   }
 
   aggregate(A: HostCsr, measures: RowMeasures<Reals>, links: Ints): Promise<Aggregates> {
-    return aggregate(this.#scratch, A, measures, links);
+    return this.#run(aggregate(this.#scratch, A, measures, links));
   }
 
   tentative(aggregates: Aggregates<Ints>, modes: Modes<Reals>, sizes: Reals): Promise<Tentative> {
-    return tentative(this.#scratch, this.#dtype, aggregates, modes, sizes);
+    return this.#run(tentative(this.#scratch, this.#dtype, aggregates, modes, sizes));
   }
 
   async smoother(A: HostCsr, { weights, omega, longest, filter }: Smoothing<HostArray>): Promise<HostCsr> {
     const values = this.#scratch.reals(A.entries);
-    await this.#scratch.overRows(
-      'smoothRows',
-      A.rows,
-      A,
-      weights,
-      omega,
-      longest,
-      filter?.links ?? A.colIdx,
-      filter?.mode,
-      values,
+    await this.#run(
+      this.#scratch.inParallel(
+        'smoothRows',
+        A,
+        weights,
+        omega,
+        longest,
+        filter?.links ?? A.colIdx,
+        filter?.mode,
+        values,
+      ),
     );
     return this.#scratch.matrix({ ...A, values }, [values]);
   }
 
   multiply(A: HostCsr, B: HostCsr, limit: number, use?: 'right factor'): Promise<HostCsr | undefined> {
-    return multiply(this.#scratch, A, B, limit, use === undefined);
+    return this.#run(multiply(this.#scratch, A, B, limit, use === undefined));
   }
 
   transpose(A: HostCsr): Promise<HostCsr> {
-    return transpose(this.#scratch, A);
+    return this.#run(transpose(this.#scratch, A));
   }
 
   async invert(A: HostCsr, noise: number, sizes: Reals): Promise<HostCsr> {
@@ -146,10 +164,17 @@ class HostOperations implements SparseOperations {
   }
 
   dispose(): void {
-    this.#scratch.close();
+    this.#scratch.dispose();
   }
 }
 
-export async function hostOperations(backend: Backend, dtype: DType, context: WorkContext): Promise<SparseOperations> {
-  return new HostOperations(await ScratchPool.open(context), backend, dtype, context);
+/** `entries` are those of the finest matrix, and only choose the memory. */
+export async function hostOperations(
+  backend: Backend,
+  dtype: DType,
+  context: WorkContext,
+  entries = 0,
+): Promise<SparseOperations> {
+  const scratch = new ScratchPool(await loadKernels(), BYTES_PER_ENTRY * entries, threadsFor(backend.threads));
+  return new HostOperations(scratch, backend, dtype, context);
 }

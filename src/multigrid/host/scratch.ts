@@ -1,23 +1,17 @@
 /**
- * Where the host's primitives work: a WebAssembly memory of their own, in double precision whatever the matrix's type.
- * It can go back to the system, which a device's memory could not.
+ * The arrays and matrices of a set-up on the host, in double precision whatever the matrix's type, and the calls of its
+ * kernels. They have a memory of their own, which can go back to the system as a device's could not.
  */
+import type { WorkMatrix } from '../../device/sparse.js';
+import { inRanges, type Steps } from '../../matrix/steps.js';
+import { Arena, type WasmArray } from '../../runtime/arena.js';
+import { runTasks } from '../../runtime/jobs.js';
+import { LEAST_OWN_BYTES } from '../../runtime/leases.js';
+import type { WasmModule } from '../../runtime/modules.js';
 
-import type { WorkArray, WorkMatrix } from '../../device/sparse.js';
-import { SparsolveError } from '../../matrix/errors.js';
-import type { WorkContext } from '../../runtime/context.js';
-import { Heap } from '../../runtime/heap.js';
-import { Pacer, STOP } from '../../runtime/pacer.js';
-import { borrowInstance, returnInstance } from './instances.js';
-
-export interface HostArray<View extends Float64Array | Int32Array = Float64Array | Int32Array> extends WorkArray {
-  readonly address: number;
-  /** Good until the next allocation. */
-  view(): View;
-}
-
-export type Reals = HostArray<Float64Array>;
-export type Ints = HostArray<Int32Array>;
+export type Reals = WasmArray<Float64Array>;
+export type Ints = WasmArray<Int32Array>;
+export type HostArray = Reals | Ints;
 
 /** Its arrays may have room to spare. */
 export interface HostCsr extends WorkMatrix {
@@ -30,73 +24,50 @@ export interface HostCsr extends WorkMatrix {
   readonly owned: readonly HostArray[];
 }
 
+/** The exports of `kernels/index.ts`. */
+export type Kernels = Record<string, (...values: number[]) => number>;
+
 type Argument = number | boolean | { readonly address: number } | undefined;
 
-const PAGE_BYTES = 65_536;
-
-/** Address 0 means "none". */
-const HEAP_AT = 1024;
-
 /** Enough rows that a call costs nothing beside them, and few enough that the longest take a few milliseconds. */
-const BATCH_ROWS = 256;
+const ROWS_PER_STEP = 256;
+/** The rows plus entries in a chunk of a shared loop: some 50 µs, beside which handing it out costs under 1%. */
+const CHUNK_SIZE = 2 ** 14;
+
+function toNumber(value: Argument): number {
+  return typeof value === 'object' ? value.address : Number(value ?? 0);
+}
 
 export class ScratchPool {
-  readonly #instance: WebAssembly.Instance;
-  readonly #memory: WebAssembly.Memory;
-  readonly #kernels: Record<string, (...values: number[]) => number>;
-  readonly #pacer: Pacer;
-  readonly #heap = new Heap(HEAP_AT, (end) => this.#grow(end));
-  /** The bytes at each address that is in use. */
-  readonly #taken = new Map<HostArray, number>();
+  readonly threads: number;
+  readonly #arena: Arena;
+  readonly #module: WasmModule<Kernels>;
+  /** The arrays that have not been freed. */
+  readonly #live = new Set<HostArray>();
 
-  static async open(context: WorkContext): Promise<ScratchPool> {
-    return new ScratchPool(await borrowInstance(), context);
+  constructor(module: WasmModule<Kernels>, expectedBytes: number, threads: number) {
+    // An upload holds views across its pauses. In a memory that is not shared, another arena's growth would void them.
+    this.#arena = new Arena("multigrid's set-up on the host", Math.max(LEAST_OWN_BYTES, expectedBytes));
+    this.#module = module;
+    this.threads = threads;
   }
 
-  private constructor(instance: WebAssembly.Instance, context: WorkContext) {
-    this.#instance = instance;
-    this.#memory = instance.exports.memory as WebAssembly.Memory;
-    this.#kernels = instance.exports as Record<string, (...values: number[]) => number>;
-    this.#pacer = new Pacer(context);
+  dispose(): void {
+    this.#arena.dispose();
   }
 
-  /** No work may be under way. */
-  close(): void {
-    returnInstance(this.#instance);
-  }
-
-  #grow(end: number): number | undefined {
-    const pages = Math.ceil(end / PAGE_BYTES);
-    try {
-      this.#memory.grow(Math.max(0, pages - this.#memory.buffer.byteLength / PAGE_BYTES));
-      return pages * PAGE_BYTES;
-    } catch {
-      return undefined;
-    }
-  }
-
-  #array<View extends Float64Array | Int32Array>(
-    Type: { new (buffer: ArrayBuffer, at: number, length: number): View; BYTES_PER_ELEMENT: number },
-    length: number,
-    value: number | undefined,
-  ): HostArray<View> {
-    const bytes = length * Type.BYTES_PER_ELEMENT;
-    const address = this.#heap.take(bytes);
-    if (address === undefined)
-      throw new SparsolveError('out-of-memory', "multigrid's set-up on the host has 4 GiB at most, and needs more");
-    const array = { address, length, view: (): View => new Type(this.#memory.buffer, address, length) };
-    this.#taken.set(array, bytes);
-    if (value !== undefined) array.view().fill(value);
+  #keep<Kept extends HostArray>(array: Kept): Kept {
+    this.#live.add(array);
     return array;
   }
 
   /** Without a value, the contents are undefined. */
   reals(length: number, value?: number): Reals {
-    return this.#array(Float64Array, length, value);
+    return this.#keep(this.#arena.reals(length, value));
   }
 
   ints(length: number, value?: number): Ints {
-    return this.#array(Int32Array, length, value);
+    return this.#keep(this.#arena.ints(length, value));
   }
 
   /** `owned` defaults to all three arrays. */
@@ -116,38 +87,44 @@ export class ScratchPool {
     return this.matrix({ rows, cols, entries, rowPtr, colIdx: this.ints(entries), values: this.reals(entries) });
   }
 
+  /** Takes over the entries that a kernel has allocated, and whose addresses it has left in a header. */
+  adoptMatrix(rows: number, cols: number, rowPtr: Ints, header: Ints): HostCsr {
+    const [entries, [, colIdxAt, valuesAt]] = [rowPtr.view()[rows], header.view()];
+    const colIdx = this.#keep(this.#arena.arrayAt(Int32Array, colIdxAt >>> 0, entries));
+    const values = this.#keep(this.#arena.arrayAt(Float64Array, valuesAt >>> 0, entries));
+    const owned = [header, rowPtr, colIdx, values];
+    return { rows, cols, entries, rowPtr, colIdx, values, address: header.address, owned };
+  }
+
+  /** Freeing an array again does nothing. */
   free(...unused: (HostCsr | HostArray | undefined)[]): void {
     for (const array of unused.flatMap((thing) => (thing && 'owned' in thing ? thing.owned : (thing ?? [])))) {
-      const bytes = this.#taken.get(array);
-      if (bytes !== undefined) this.#heap.give(array.address, bytes);
-      this.#taken.delete(array);
+      if (this.#live.delete(array)) this.#arena.free(array);
     }
   }
 
   /** Calls an export of `kernels/index.ts`. */
   call(name: string, ...given: Argument[]): number {
-    return this.#kernels[name](
-      ...given.map((value) => (typeof value === 'object' ? value.address : Number(value ?? 0))),
-    );
+    return this.#arena.kernels(this.#module)[name](...given.map(toNumber));
   }
 
-  /** Calls `work` on consecutive ranges of `count` rows while the event loop runs, until it returns false. False if it did. */
-  inBatches(count: number, work: (from: number, to: number) => unknown): Promise<boolean> {
-    return this.#pacer.each(Math.ceil(count / BATCH_ROWS), (batch) =>
-      work(batch * BATCH_ROWS, Math.min(count, (batch + 1) * BATCH_ROWS)) === false ? STOP : 32 * BATCH_ROWS,
-    );
+  /** Runs a task that `call` has returned. False if it stopped early. */
+  run(task: number, threads = this.threads): Steps<boolean> {
+    return runTasks(this.#arena, this.#module, task, { threads });
   }
 
-  /** Runs a kernel over `count` rows. */
-  async overRows(name: string, count: number, ...given: Argument[]): Promise<void> {
-    await this.inBatches(count, (from, to) => this.call(name, from, to, ...given));
+  /** Runs a kernel over `count` rows, in their order. */
+  inOrder(name: string, count: number, ...given: Argument[]): Steps {
+    const [kernel, values] = [this.#arena.kernels(this.#module)[name], given.map(toNumber)];
+    return inRanges(count, ROWS_PER_STEP, (from, to) => kernel(from, to, ...values));
   }
 
-  /** Copies from one array into another, of any types, while the event loop runs. */
-  async copy(from: Float32Array | Float64Array | Int32Array, to: typeof from): Promise<void> {
-    const width = 256;
-    await this.inBatches(Math.ceil(from.length / width), (first, end) =>
-      to.set(from.subarray(first * width, end * width), first * width),
-    );
+  /** Runs a kernel of `kernels/loops.ts` over the rows of A, on all threads. */
+  *inParallel(name: string, A: HostCsr, ...given: Argument[]): Steps {
+    const values = this.reals(given.length);
+    values.view().set(given.map(toNumber));
+    const rowsPerChunk = Math.ceil(CHUNK_SIZE / (1 + A.entries / Math.max(1, A.rows)));
+    yield* this.run(this.call('rowLoopTask', this.call(`${name}Body`), A, A.rows, rowsPerChunk, values));
+    this.free(values);
   }
 }

@@ -1,5 +1,6 @@
 /** Aggregates, and the tentative prolongator over them, as `device/sparse.ts` describes them. */
-import { type Csr, type Ints, ints, type Reals, reals } from './arrays';
+import { type Ints, ints, type Reals, reals } from '../../../runtime/kernels/arrays';
+import type { Csr } from './csr';
 
 /** A permutation of the numbers of `bits` bits that looks random. CUDA's aggregate.cu has its inverse. */
 // @inline

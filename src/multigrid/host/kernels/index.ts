@@ -1,12 +1,5 @@
-export {
-  claimNeighbours,
-  joinRoots,
-  layTentative,
-  multiplyModes,
-  numberAggregates,
-  pickRoots,
-  scaleMode,
-  subtractMode,
-} from './aggregate';
-export { countColumns, multiplyRows, scatterColumns } from './multiply';
-export { coupleRows, linkRows, scaleRows, smoothRows, weighRows } from './strength';
+export * from '../../../runtime/kernels/exports';
+export { claimNeighbours, layTentative, multiplyModes, numberAggregates, pickRoots, scaleMode } from './aggregate';
+export * from './loops';
+export { productTask } from './product';
+export { countColumns, scatterColumns } from './transpose';

@@ -1,12 +1,59 @@
-/** The sparse product by rows (Gustavson, 1978), with a dense accumulator; and the transpose. */
-import { type Csr, type Ints, ints, type Reals, reals } from './arrays';
+/** The sparse product by rows (Gustavson, 1978), with a dense accumulator. */
+import { type Ints, ints, type Reals, reals } from '../../../runtime/kernels/arrays';
+import { allocate } from '../../../runtime/kernels/heap';
+import type { Csr } from './csr';
 
 /** Up to this length, a row is put in order by counting the smaller columns, which takes no branch. */
 const MOST_RANKED = 256;
 
+/** A part stops early once it has written this many entries, so that a few long rows of B cannot make it last. */
+export const PART_ENTRIES = 1 << 17;
+
+/** Consecutive rows of the product, and the arrays that their entries go to. */
+@unmanaged
+export class Part {
+  /** The rows that it is to compute next, and those that it has. */
+  nextFrom: i32;
+  nextTo: i32;
+  from: i32;
+  to: i32;
+  colIdx: usize;
+  values: usize;
+  /** How many entries the arrays hold, and have room for. */
+  end: i32;
+  room: i32;
+  /** The length of the row that it had no room for. */
+  lacking: i32;
+  /** Where its entries are to be copied in C, or −1. */
+  place: i32;
+}
+
+/** One thread's sums for a row, with an element of each array for each column of B. */
+@unmanaged
+export class Accumulator {
+  /** Counts the rows so far. A column is in the row in hand if `seenIn` has this number for it. */
+  stamp: i32;
+  sums: Reals;
+  seenIn: Ints;
+  columns: Ints;
+}
+
+/** One block, which `free` takes. */
+export function newAccumulator(cols: i32): usize {
+  const header: usize = 64;
+  // The list of columns is padded by four.
+  const block = allocate(header + 16 * (cols as u64) + 16);
+  memory.fill(block, 0, header + 12 * (cols as usize));
+  const accumulator = changetype<Accumulator>(block);
+  accumulator.sums = reals(block + header);
+  accumulator.seenIn = ints(block + header + 8 * cols);
+  accumulator.columns = ints(block + header + 12 * cols);
+  return block;
+}
+
 /** Adds row i of A·B to `sums`, and lists its columns. Whether one is new cannot be predicted, so no branch asks. */
 // @inline
-function accumulate(i: i32, A: Csr, B: Csr, sums: Reals, seenIn: Ints, columns: Ints): i32 {
+function accumulate(i: i32, stamp: i32, A: Csr, B: Csr, sums: Reals, seenIn: Ints, columns: Ints): i32 {
   const starts = ints(B.rowPtr);
   const targets = ints(B.colIdx);
   const factors = reals(B.values);
@@ -18,8 +65,8 @@ function accumulate(i: i32, A: Csr, B: Csr, sums: Reals, seenIn: Ints, columns: 
     for (let l = starts[j], last = starts[j + 1]; l < last; l++) {
       const column = targets[l];
       columns[length] = column;
-      length += i32(seenIn[column] !== i);
-      seenIn[column] = i;
+      length += i32(seenIn[column] !== stamp);
+      seenIn[column] = stamp;
       sums[column] += a * factors[l];
     }
   }
@@ -50,31 +97,26 @@ function rankOf(column: i32, columns: Ints, length: i32): i32 {
   return i32x4.extract_lane(less, 0) + i32x4.extract_lane(less, 1);
 }
 
-/**
- * Returns the first row for which C has no room, or `to`. `sums` start as zeros and `seenIn` as −1, one for each column
- * of B, and `columns` has four more.
- */
-export function multiplyRows(
-  from: i32,
-  to: i32,
-  A: Csr,
-  B: Csr,
-  C: Csr,
-  room: i32,
-  sorts: bool,
-  sums: Reals,
-  seenIn: Ints,
-  columns: Ints,
-): i32 {
-  for (let i = from; i < to; i++) {
-    const length = accumulate(i, A, B, sums, seenIn, columns);
-    const start = ints(C.rowPtr)[i];
-    if (length > room - start) return i;
+/** Appends the part's next rows to its arrays, as far as they have room, and notes in `rowPtr` where each ends. */
+export function multiplyRows(part: Part, A: Csr, B: Csr, rowPtr: Ints, sorts: bool, accumulator: Accumulator): void {
+  const sums = accumulator.sums;
+  const seenIn = accumulator.seenIn;
+  const columns = accumulator.columns;
+  const first = part.end;
+  let start = first;
+  let i = part.from;
+  for (const to = part.nextTo; i < to && start - first < PART_ENTRIES; i++) {
+    const length = accumulate(i, ++accumulator.stamp, A, B, sums, seenIn, columns);
+    if (length > part.room - start) {
+      for (let k = 0; k < length; k++) sums[columns[k]] = 0;
+      part.lacking = length;
+      break;
+    }
     const ranks = sorts && length <= MOST_RANKED;
     if (sorts && !ranks) shellSort(columns, length);
     v128.store(changetype<usize>(columns) + 4 * length, i32x4.splat(i32.MAX_VALUE));
-    const colIdx = ints(C.colIdx + 4 * start);
-    const values = reals(C.values + 8 * start);
+    const colIdx = ints(part.colIdx + 4 * start);
+    const values = reals(part.values + 8 * start);
     for (let k = 0; k < length; k++) {
       const column = columns[k];
       const place = ranks ? rankOf(column, columns, length) : k;
@@ -82,27 +124,9 @@ export function multiplyRows(
       values[place] = sums[column];
       sums[column] = 0;
     }
-    ints(C.rowPtr)[i + 1] = start + length;
+    start += length;
+    rowPtr[i + 1] = start;
   }
-  return to;
-}
-
-/** Column j's count goes to place j + 2, which starts as zero. Summing makes place j + 1 its start. */
-export function countColumns(from: i32, to: i32, A: Csr, pointers: Ints): void {
-  const colIdx = ints(A.colIdx);
-  for (let k = ints(A.rowPtr)[from], end = ints(A.rowPtr)[to]; k < end; k++) pointers[colIdx[k] + 2]++;
-}
-
-/** Moves each start on to the next row's. */
-export function scatterColumns(from: i32, to: i32, A: Csr, C: Csr): void {
-  const pointers = ints(C.rowPtr);
-  for (let i = from; i < to; i++) {
-    for (let k = ints(A.rowPtr)[i], end = ints(A.rowPtr)[i + 1]; k < end; k++) {
-      const j = ints(A.colIdx)[k];
-      const at = pointers[j + 1];
-      pointers[j + 1] = at + 1;
-      ints(C.colIdx)[at] = i;
-      reals(C.values)[at] = reals(A.values)[k];
-    }
-  }
+  part.to = i;
+  part.end = start;
 }

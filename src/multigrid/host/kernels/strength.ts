@@ -1,5 +1,6 @@
 /** The primitives of `device/sparse.ts` that look at the sizes of entries. */
-import { type Csr, type Ints, ints, type Reals, reals } from './arrays';
+import { type Ints, ints, type Reals, reals } from '../../../runtime/kernels/arrays';
+import type { Csr } from './csr';
 
 /** Leaves 1/aᵢᵢ in the weights. */
 export function scaleRows(
