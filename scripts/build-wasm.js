@@ -14,6 +14,7 @@ const MODULES = {
   multigrid: { folder: 'multigrid/host' },
   ordering: { folder: 'ordering' },
   cpu: { folder: 'backends/cpu', inlining: 'explicit' },
+  direct: { folder: 'direct', inlining: 'explicit', relaxed: true },
 };
 
 function write(folder, file, name, value) {

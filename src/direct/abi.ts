@@ -1,0 +1,34 @@
+/** The numbers that the host and the kernels agree on. Both compile this file. */
+
+export enum Scalar {
+  F32,
+  F64,
+  C64,
+  C128,
+}
+
+export enum Pivoting {
+  /** Cholesky: the diagonal, in order. */
+  None,
+  /** 1×1 and 2×2 blocks on the diagonal. */
+  Symmetric,
+  /** Any row of a front, for each of its columns. */
+  Rows,
+}
+
+/** The parts of a solve, as bits. */
+export enum Stage {
+  Forward = 1,
+  Diagonal = 2,
+  Backward = 4,
+}
+
+/** A row of a block of right-hand sides is a multiple of this: four vectors. */
+export const STRIP_BYTES = 64;
+
+/**
+ * In the scaled matrix, a pivot up to this size may be what rounding left of a zero, and is examined. The last pivot
+ * of a singular Laplacian grows with its rows: a million leave up to 2e-10 in double precision.
+ */
+export const SMALL_DOUBLE_PIVOT = 1e-7;
+export const SMALL_SINGLE_PIVOT = 4e-3;
