@@ -2,10 +2,10 @@
 
 import { roundUp } from '../matrix/bytes.js';
 import { bytesOf, type DType } from '../matrix/dtype.js';
+import { forgotten } from '../runtime/collector.js';
 import type { Basis } from './commands.js';
 import { type Backend, type Block, type RecordOptions, SLOT_BYTES, type Slot, type Span } from './contract.js';
 import { Recording, type Step } from './recording.js';
-import { forgotten } from './resource.js';
 
 const SLOTS = 64;
 

@@ -81,6 +81,7 @@ export class Arena implements Disposable {
   allocate(bytes: number): number {
     const address = this.#memory.allocate(bytes, this.state.owner);
     if (!address) throw this.shortage(bytes);
+    this.state.lease.noteUse();
     return address;
   }
 

@@ -30,7 +30,9 @@ const TURN_MS = 2;
 /** The function refers to no arena, so that it can close the job of one that was forgotten. */
 function closerOf(state: ArenaState, module: WasmModule<JobKernels>, job: number): () => void {
   const close = (): void => {
-    if (state.jobs.delete(close)) state.lease.memory.exportsOf(module).closeJob(job, state.owner);
+    if (!state.jobs.delete(close)) return;
+    state.lease.memory.exportsOf(module).closeJob(job, state.owner);
+    state.lease.noteUse();
   };
   state.jobs.add(close);
   return close;

@@ -1,4 +1,5 @@
 /** Which memory an arena gets: small ones share one, and a large one has its own, which can go when it does. */
+import { MemoryPressure } from './collector.js';
 import { WasmMemory } from './memory.js';
 
 /** A memory reserves 10 GiB of addresses, so a process can have about 12,000. That many of this size fill 48 GiB. */
@@ -15,6 +16,9 @@ const MOST_SPARES = 2;
 /** An arena does not take over a spare that is this many times what it expects, which it might keep for long. */
 const MOST_EXCESS = 4;
 
+/** The bytes in use in all leased memories, as far as they have been noted. */
+let usedBytes = 0;
+const pressure = new MemoryPressure();
 let common: Lease | undefined;
 /** Each with the timer that drops it, the oldest first. */
 const spares = new Map<WasmMemory, ReturnType<typeof setTimeout>>();
@@ -43,6 +47,7 @@ function largestSpare(mostBytes: number): WasmMemory | undefined {
 export class Lease {
   readonly memory: WasmMemory;
   #arenas = 0;
+  #notedBytes = 0;
 
   constructor(memory: WasmMemory) {
     this.memory = memory;
@@ -52,7 +57,17 @@ export class Lease {
     if (this.#arenas++ === 0) this.memory.heap.resetPeak();
   }
 
+  /** Tells the collector of what has been allocated here, by any thread. */
+  noteUse(): void {
+    const bytes = this.memory.heap.usedBytes();
+    const hasGrown = bytes > this.#notedBytes;
+    usedBytes += bytes - this.#notedBytes;
+    this.#notedBytes = bytes;
+    if (hasGrown) pressure.note(usedBytes);
+  }
+
   release(): void {
+    this.noteUse();
     if (--this.#arenas > 0) return;
     if (this === common && this.memory.heap.reservedBytes() <= NEGLIGIBLE_BYTES) return;
     if (this === common) common = undefined;

@@ -3,6 +3,7 @@
 import type { Block, MemoryUse } from '../../device/contract.js';
 import { MAX_PAGES, PAGE_BYTES } from '../../runtime/abi.js';
 import type { Backlog } from '../../runtime/backlog.js';
+import { MemoryPressure } from '../../runtime/collector.js';
 import { outOfMemory, WasmMemory } from '../../runtime/memory.js';
 import { BUFFER_BYTES, BUFFERS_AT } from './abi.js';
 
@@ -13,6 +14,7 @@ export class DeviceMemory {
   /** A view of the whole memory. Any allocation may replace it. */
   words: Uint32Array;
   private readonly backlog: Backlog;
+  private readonly pressure = new MemoryPressure();
   private used = 0;
   private allocations = 0;
 
@@ -39,6 +41,7 @@ export class DeviceMemory {
     if (buffer !== this.words.buffer) this.words = new Uint32Array(buffer);
     this.used += bytes;
     this.allocations++;
+    this.pressure.note(this.used);
     return { address, bytes };
   }
 

@@ -2,6 +2,7 @@
 import type { Block, MemoryUse } from '../../device/contract.js';
 import { roundUp } from '../../matrix/bytes.js';
 import { SparsolveError } from '../../matrix/errors.js';
+import { MemoryPressure } from '../../runtime/collector.js';
 
 export interface Source {
   allocate(bytes: number): number;
@@ -19,6 +20,7 @@ export class Pool {
   readonly #source: Source;
   readonly #live = new Set<Block>();
   readonly #unused = new Map<number, number[]>();
+  readonly #pressure = new MemoryPressure();
   #used = 0;
   #reserved = 0;
   #allocations = 0;
@@ -34,6 +36,7 @@ export class Pool {
     this.#live.add(block);
     this.#used += bytes;
     this.#allocations++;
+    this.#pressure.note(this.#used);
     return block;
   }
 

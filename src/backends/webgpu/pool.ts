@@ -2,6 +2,7 @@
 import type { Block, MemoryUse } from '../../device/contract.js';
 import { roundUp } from '../../matrix/bytes.js';
 import { SparsolveError } from '../../matrix/errors.js';
+import { MemoryPressure } from '../../runtime/collector.js';
 import { type Queue, Usage } from './queue.js';
 
 /** A failed allocation cannot be tried again, so spare buffers beyond this many bytes are freed before a new one. */
@@ -43,6 +44,7 @@ export function bufferOf(block: Block): GPUBuffer {
 export class Pool {
   readonly #queue: Queue;
   readonly #live = new Set<GpuBlock>();
+  readonly #pressure = new MemoryPressure();
   #spare: GpuBlock[] = [];
   #used = 0;
   #allocations = 0;
@@ -71,6 +73,7 @@ export class Pool {
     this.#live.add(block);
     this.#used += bytes;
     this.#allocations++;
+    this.#pressure.note(this.#used);
     return block;
   }
 
