@@ -29,6 +29,18 @@ describeOnly('cpu', 'the memory of the CPU back end', () => {
     await rig.check({ kind: 'dot', x: rig.random(100), y: rig.random(100), into: rig.slot() });
   });
 
+  test('allocates and frees among 400,000 gaps that are too small, and joins them up again', async () => {
+    using rig = await openRig('f64', 1);
+    const { backend } = rig;
+    // A search through the gaps for each block would take 10¹¹ steps.
+    const small = range(800_000).map(() => backend.allocate(16));
+    for (let k = 0; k < small.length; k += 2) backend.release(small[k]);
+    const large = range(400_000).map(() => backend.allocate(100));
+    expect(large[0].address).toBeGreaterThan(small[small.length - 1].address);
+    for (let k = 1; k < small.length; k += 2) backend.release(small[k]);
+    expect(backend.allocate(800_000 * 48).address).toBe(small[0].address);
+  });
+
   test('keeps nothing of a matrix or a transpose that did not fit', async () => {
     using rig = await openRig('f64', 1);
     const A = gallery('mesh2d:120');
