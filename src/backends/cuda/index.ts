@@ -21,7 +21,7 @@ import { intFrom } from '../../runtime/native.js';
 import { planOrthogonalize } from './basis.js';
 import { Context } from './context.js';
 import { loadDriver } from './driver.js';
-import { type CudaMatrix, Holdings } from './matrices/base.js';
+import { Allocations, type CudaMatrix } from './matrices/base.js';
 import { CudaBsr } from './matrices/bsr.js';
 import { CudaCsr } from './matrices/csr.js';
 import { uploadDense } from './matrices/dense.js';
@@ -103,15 +103,15 @@ class CudaBackend implements Backend {
   }
 
   async upload(A: Matrix, options?: UploadOptions): Promise<Resident> {
-    const holdings = new Holdings(this.#stream);
+    const allocations = new Allocations(this.#stream);
     try {
-      if (A.format === 'dense') return await uploadDense(holdings, A, options?.context);
-      const arrays = await uploadArrays(holdings, A, options?.context);
+      if (A.format === 'dense') return await uploadDense(allocations, A, options?.context);
+      const arrays = await uploadArrays(allocations, A, options?.context);
       return A.format === 'csr'
-        ? new CudaCsr(holdings, shapeOf(A), arrays, options)
-        : new CudaBsr(holdings, shapeOf(A), arrays);
+        ? new CudaCsr(allocations, shapeOf(A), arrays, options)
+        : new CudaBsr(allocations, shapeOf(A), arrays);
     } catch (error) {
-      holdings.dispose();
+      allocations.dispose();
       throw error;
     }
   }

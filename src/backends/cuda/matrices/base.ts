@@ -14,7 +14,7 @@ import type { Stream } from '../stream.js';
 import { planVector } from '../vectors.js';
 
 /** Blocks that are released together. */
-export class Holdings {
+export class Allocations {
   readonly stream: Stream;
   readonly #blocks = new Set<Block>();
 
@@ -56,9 +56,9 @@ export class Holdings {
     if (this.#blocks.delete(block)) this.stream.pool.release(block);
   }
 
-  /** Moves blocks into holdings of their own. */
-  handOver(...blocks: Block[]): Holdings {
-    const other = new Holdings(this.stream);
+  /** Moves blocks to a new owner. */
+  transfer(...blocks: Block[]): Allocations {
+    const other = new Allocations(this.stream);
     for (const block of blocks) if (this.#blocks.delete(block)) other.#blocks.add(block);
     return other;
   }
@@ -118,13 +118,13 @@ export abstract class CudaMatrix implements Resident {
   readonly cols: number;
   readonly values: Span;
   abstract readonly layout: string;
-  protected readonly holdings: Holdings;
-  protected readonly workspace: Holdings;
+  protected readonly allocations: Allocations;
+  protected readonly workspace: Allocations;
   abstract readonly entries: Entries;
 
-  constructor(holdings: Holdings, shape: Pick<Resident, 'rows' | 'cols'>, values: Span) {
-    this.holdings = holdings;
-    this.workspace = new Holdings(holdings.stream);
+  constructor(allocations: Allocations, shape: Pick<Resident, 'rows' | 'cols'>, values: Span) {
+    this.allocations = allocations;
+    this.workspace = new Allocations(allocations.stream);
     this.dtype = values.dtype;
     this.rows = shape.rows;
     this.cols = shape.cols;
@@ -132,7 +132,7 @@ export abstract class CudaMatrix implements Resident {
   }
 
   get bytes(): number {
-    return this.holdings.bytes;
+    return this.allocations.bytes;
   }
 
   get workspaceBytes(): number {
@@ -161,13 +161,13 @@ export abstract class CudaMatrix implements Resident {
   }
 
   async survey(): Promise<Survey> {
-    const { stream } = this.holdings;
+    const { stream } = this.allocations;
     const [args, tiles] = this.#walk();
     const kernel = stream.context.kernel('entries', this.dtype, 'survey');
     const blocks = persistentGrid(kernel, tiles);
     const fields = [...SUMMED, ...LEAST, 'largest'] as const;
     const parts = new Float64Array(blocks * fields.length);
-    using scratch = new Holdings(stream);
+    using scratch = new Allocations(stream);
     const block = scratch.allocate(parts.byteLength);
     stream.launch({ kernel, blocks, args: args.pointers(block).doubles(DWARFED).bytes() });
     await stream.read(block.address, parts);
@@ -181,10 +181,10 @@ export abstract class CudaMatrix implements Resident {
   }
 
   async isHermitian(): Promise<boolean> {
-    const { stream } = this.holdings;
+    const { stream } = this.allocations;
     const [walk, blocks] = this.#walk();
     const differs = new Uint32Array(1);
-    using scratch = new Holdings(stream);
+    using scratch = new Allocations(stream);
     const [rowSizes, flag] = [scratch.allocate(8 * this.rows), scratch.zeroed(differs.byteLength)];
     const args = walk
       .pointers(rowSizes, flag)
@@ -198,7 +198,7 @@ export abstract class CudaMatrix implements Resident {
   }
 
   dispose(): void {
-    this.holdings.dispose();
+    this.allocations.dispose();
     this.workspace.dispose();
   }
 }

@@ -5,7 +5,7 @@ import type { BsrMatrix } from '../../../matrix/types.js';
 import { Arguments } from '../arguments.js';
 import { THREADS, WARP } from '../context.js';
 import { type Plan, persistentGrid } from '../plan.js';
-import { type Entries, type Holdings, planSeparateDot, writeProduct } from './base.js';
+import { type Allocations, type Entries, planSeparateDot, writeProduct } from './base.js';
 import { type Shape, type SparseArrays, SparseMatrix } from './sparse.js';
 
 /** Smaller blocks wait for their indices, and gain up to 15% from a grid that stays and loads those ahead. */
@@ -27,8 +27,8 @@ export class CudaBsr extends SparseMatrix<BsrMatrix> {
   readonly #kernelName: string;
   readonly #teamSize: number;
 
-  constructor(holdings: Holdings, A: Shape<BsrMatrix>, arrays: SparseArrays) {
-    super(holdings, { ...A, direction: 'row', indexBase: 0 }, arrays);
+  constructor(allocations: Allocations, A: Shape<BsrMatrix>, arrays: SparseArrays) {
+    super(allocations, { ...A, direction: 'row', indexBase: 0 }, arrays);
     const { blockSize, dtype } = A;
     const rowBytes = blockSize * bytesOf(dtype);
     const loadBytes = [16, 8].find((bytes) => rowBytes % bytes === 0) ?? 4;
@@ -36,14 +36,14 @@ export class CudaBsr extends SparseMatrix<BsrMatrix> {
     this.#teamSize = teamSizeFor(rowBytes / loadBytes);
     this.entries = { ...arrays, blockSize };
     if (A.direction === 'row') return;
-    const { stream } = holdings;
+    const { stream } = allocations;
     const kernel = stream.context.kernel('bsr', dtype, 'transposeBlocks');
     const args = new Arguments().pointers(arrays.values).ints(arrays.values.length, blockSize).bytes();
     stream.launch({ kernel, blocks: persistentGrid(kernel, arrays.values.length / THREADS), args });
   }
 
-  protected create(holdings: Holdings, A: Shape<BsrMatrix>, arrays: SparseArrays): CudaBsr {
-    return new CudaBsr(holdings, A, arrays);
+  protected create(allocations: Allocations, A: Shape<BsrMatrix>, arrays: SparseArrays): CudaBsr {
+    return new CudaBsr(allocations, A, arrays);
   }
 
   protected planUntransposed(plan: Plan, command: Product): void {

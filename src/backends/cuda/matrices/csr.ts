@@ -3,7 +3,7 @@ import type { Product } from '../../../device/commands.js';
 import type { UploadOptions } from '../../../device/contract.js';
 import type { CsrMatrix } from '../../../matrix/types.js';
 import type { Plan } from '../plan.js';
-import type { Entries, Holdings } from './base.js';
+import type { Allocations, Entries } from './base.js';
 import { diagonalsLayout } from './diagonals.js';
 import { jaggedLayout } from './jagged.js';
 import { mergeLayout } from './merge.js';
@@ -23,10 +23,15 @@ export class CudaCsr extends SparseMatrix<CsrMatrix> {
   readonly forCg: Layout['forCg'];
   readonly #layout: Layout;
 
-  constructor(holdings: Holdings, A: Shape<CsrMatrix>, arrays: SparseArrays, { productsOnly, longestRow }: Hints = {}) {
-    super(holdings, A, arrays);
-    const source = { ...arrays, holdings, rows: A.rows, cols: A.cols };
-    const csrBytes = holdings.bytes;
+  constructor(
+    allocations: Allocations,
+    A: Shape<CsrMatrix>,
+    arrays: SparseArrays,
+    { productsOnly, longestRow }: Hints = {},
+  ) {
+    super(allocations, A, arrays);
+    const source = { ...arrays, allocations, rows: A.rows, cols: A.cols };
+    const csrBytes = allocations.bytes;
     let surveyed: Survey | undefined;
     const facts = (): Survey => {
       surveyed ??= survey(source);
@@ -42,8 +47,8 @@ export class CudaCsr extends SparseMatrix<CsrMatrix> {
     this.entries = arrays;
   }
 
-  protected create(holdings: Holdings, A: Shape<CsrMatrix>, arrays: SparseArrays): CudaCsr {
-    return new CudaCsr(holdings, A, arrays);
+  protected create(allocations: Allocations, A: Shape<CsrMatrix>, arrays: SparseArrays): CudaCsr {
+    return new CudaCsr(allocations, A, arrays);
   }
 
   protected planUntransposed(plan: Plan, command: Product): void {

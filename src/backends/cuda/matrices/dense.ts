@@ -12,7 +12,7 @@ import { Arguments } from '../arguments.js';
 import { THREADS, WARP } from '../context.js';
 import { type Plan, persistentGrid } from '../plan.js';
 import { packOf } from '../vectors.js';
-import { CudaMatrix, type Entries, type Holdings, planSeparateDot, writeProduct } from './base.js';
+import { type Allocations, CudaMatrix, type Entries, planSeparateDot, writeProduct } from './base.js';
 
 /** As in dense.cu. */
 const BATCH = 4;
@@ -50,20 +50,20 @@ function padded(length: number, dtype: DType): number {
   return roundUp(length, packOf(dtype));
 }
 
-export async function uploadDense(holdings: Holdings, A: DenseMatrix, context?: WorkContext): Promise<CudaDense> {
+export async function uploadDense(allocations: Allocations, A: DenseMatrix, context?: WorkContext): Promise<CudaDense> {
   const { dtype } = A;
   const [lines, width] = A.order === 'row' ? [A.rows, A.cols] : [A.cols, A.rows];
   const ld = padded(width, dtype);
-  const given = await holdings.upload(A.values, context);
+  const given = await allocations.upload(A.values, context);
   const values = (block: Block): Span => ({ block, dtype, length: lines * ld });
-  if (A.ld === width && ld === width) return new CudaDense(holdings, A, values(given), ld);
-  const { stream } = holdings;
-  const packed = holdings.allocate(lines * ld * bytesOf(dtype));
+  if (A.ld === width && ld === width) return new CudaDense(allocations, A, values(given), ld);
+  const { stream } = allocations;
+  const packed = allocations.allocate(lines * ld * bytesOf(dtype));
   const kernel = stream.context.kernel('dense', dtype, 'repack');
   const args = new Arguments().pointers(packed, given).ints(lines, width, ld, A.ld).bytes();
   stream.launch({ kernel, blocks: persistentGrid(kernel, (lines * ld) / THREADS), args });
-  holdings.release(given);
-  return new CudaDense(holdings, A, values(packed), ld);
+  allocations.release(given);
+  return new CudaDense(allocations, A, values(packed), ld);
 }
 
 class CudaDense extends CudaMatrix {
@@ -73,8 +73,8 @@ class CudaDense extends CudaMatrix {
   readonly #ld: number;
   readonly #stages: Record<'plain' | 'transposed', Stage[]>;
 
-  constructor(holdings: Holdings, A: DenseMatrix, values: Span, ld: number) {
-    super(holdings, A, values);
+  constructor(allocations: Allocations, A: DenseMatrix, values: Span, ld: number) {
+    super(allocations, A, values);
     this.#order = A.order;
     this.#ld = ld;
     this.entries = { strides: stridesOf(A.order, ld) };
@@ -89,7 +89,7 @@ class CudaDense extends CudaMatrix {
   #stagesFor(name: Stage['name'], values: Block, ld: number, outputs: number, terms: number): Stage[] {
     const { dtype } = this;
     const pack = packOf(dtype);
-    const blocks = BLOCKS_PER_MULTIPROCESSOR * this.holdings.stream.context.attributes.multiprocessors;
+    const blocks = BLOCKS_PER_MULTIPROCESSOR * this.allocations.stream.context.attributes.multiprocessors;
     // Along lines, a lane gets two packs or more. Across them, tiles are narrowed before sums are split.
     const widest = Math.max(
       NARROWEST,
@@ -120,7 +120,7 @@ class CudaDense extends CudaMatrix {
   async download(context?: WorkContext): Promise<DenseMatrix> {
     const { dtype, rows, cols } = this;
     const values = zeros(dtype, this.values.length);
-    await this.holdings.stream.download(this.values.block.address, values, context);
+    await this.allocations.stream.download(this.values.block.address, values, context);
     return { format: 'dense', dtype, rows, cols, order: this.#order, ld: this.#ld, values };
   }
 

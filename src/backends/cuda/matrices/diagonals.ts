@@ -28,14 +28,14 @@ function classify(
   masks: Block,
   maskBytes: number,
 ): { samples: Uint8Array; varies: boolean[]; mirrors: boolean[] } {
-  const { holdings } = source;
+  const { allocations } = source;
   const sampleBytes = MAX_DIAGONALS * bytesOf(source.values.dtype);
-  const facts = holdings.zeroed(sampleBytes + 8);
+  const facts = allocations.zeroed(sampleBytes + 8);
   const entries = diagonals.map(({ entry }) => entry);
   const args = withDiagonals(source, diagonals).array(entries, MAX_DIAGONALS).pointers(facts, masks).ints(maskBytes);
   launchSurvey(source, 'classifyDiagonals', args);
-  const bytes = holdings.stream.readNow(facts.address, new Uint8Array(sampleBytes + 8));
-  holdings.release(facts);
+  const bytes = allocations.stream.readNow(facts.address, new Uint8Array(sampleBytes + 8));
+  allocations.release(facts);
   const [varying, unmirrored] = new Uint32Array(bytes.buffer, sampleBytes);
   const varies = diagonals.map((_, d) => ((varying >>> d) & 1) === 1);
   const samples = bytes.subarray(0, sampleBytes);
@@ -44,12 +44,12 @@ function classify(
 
 /** `budget` is the most bytes that the layout may take. */
 export function diagonalsLayout(source: Source, { diagonals, reach }: Survey, budget: number): Layout | undefined {
-  const { holdings, rows } = source;
+  const { allocations, rows } = source;
   const { dtype, length: entries } = source.values;
   if (!diagonals || entries === 0 || entries < LEAST_FILL * diagonals.length * rows) return undefined;
   const width = UNROLLED.find((count) => diagonals.length <= count) ?? MAX_DIAGONALS;
   const maskBytes = width === MAX_DIAGONALS ? 4 : 1;
-  const masks = holdings.allocate(rows * maskBytes);
+  const masks = allocations.allocate(rows * maskBytes);
   const { samples, varies, mirrors } = classify(source, diagonals, masks, maskBytes);
 
   // A diagonal of a symmetric matrix is the one opposite, shifted. Reading it from there mostly hits the cache.
@@ -57,10 +57,10 @@ export function diagonalsLayout(source: Source, { diagonals, reach }: Survey, bu
   const isStored = varies.map((isVarying, d) => isVarying && !(mirrors[d] && varies[opposite[d]]));
   const diagonalBytes = rows * bytesOf(dtype);
   if (isStored.filter(Boolean).length * diagonalBytes + masks.bytes > budget) {
-    holdings.release(masks);
+    allocations.release(masks);
     return undefined;
   }
-  const stored = isStored.map((stores) => (stores ? holdings.allocate(diagonalBytes).address : 0));
+  const stored = isStored.map((stores) => (stores ? allocations.allocate(diagonalBytes).address : 0));
   const isVarying = varies.includes(true);
   if (isVarying) launchSurvey(source, 'buildDiagonals', withDiagonals(source, diagonals).array(stored, MAX_DIAGONALS));
 

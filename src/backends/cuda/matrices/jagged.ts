@@ -21,13 +21,13 @@ export function jaggedLayout(
   { longestRow, laneSlots, farEntries, reach }: Survey,
   productsOnly = false,
 ): Layout | undefined {
-  const { holdings, rows } = source;
+  const { allocations, rows } = source;
   const { dtype, length: entries } = source.values;
   if (longestRow > LONGEST_SCANNED || laneSlots > MOST_SLOTS_PER_ITEM * (entries + rows)) return undefined;
   const offsetBytes = farEntries <= (productsOnly ? 0 : MOST_FAR_SHARE * entries) ? 2 : 4;
-  const [values, offsets] = [bytesOf(dtype), offsetBytes].map((bytes) => holdings.allocate((entries + 1) * bytes));
+  const [values, offsets] = [bytesOf(dtype), offsetBytes].map((bytes) => allocations.allocate((entries + 1) * bytes));
   launchSurvey(source, 'buildJagged', csrArguments(source).pointers(values, offsets).ints(offsetBytes));
-  if (productsOnly) for (const block of [source.colIdx, source.values.block]) holdings.release(block);
+  if (productsOnly) for (const block of [source.colIdx, source.values.block]) allocations.release(block);
   const batch = laneSlots <= SHORT_BATCH * rows ? 'Short' : 'Long';
   const prefix = csrArguments(source).pointers(values, offsets).bytes();
   return {

@@ -8,7 +8,7 @@ import { transpose } from '../../../matrix/transpose.js';
 import type { BsrMatrix, CsrMatrix } from '../../../matrix/types.js';
 import type { WorkContext } from '../../../runtime/context.js';
 import type { Plan } from '../plan.js';
-import { CudaMatrix, Holdings } from './base.js';
+import { Allocations, CudaMatrix } from './base.js';
 
 export type Sparse = CsrMatrix | BsrMatrix;
 
@@ -35,9 +35,9 @@ function named({ dtype, values }: Sparse, [rowPtr, colIdx, block]: Block[]): Spa
   return { rowPtr, colIdx, values: { block, dtype, length: values.length / partsOf(dtype) } };
 }
 
-export async function uploadArrays(holdings: Holdings, A: Sparse, context?: WorkContext): Promise<SparseArrays> {
+export async function uploadArrays(allocations: Allocations, A: Sparse, context?: WorkContext): Promise<SparseArrays> {
   const blocks: Block[] = [];
-  for (const array of hostArrays(A)) blocks.push(await holdings.upload(array, context));
+  for (const array of hostArrays(A)) blocks.push(await allocations.upload(array, context));
   return named(A, blocks);
 }
 
@@ -47,8 +47,8 @@ export abstract class SparseMatrix<M extends Sparse> extends CudaMatrix {
   protected readonly shape: Shape<M>;
   readonly #transposes = new Map<boolean, SparseMatrix<M>>();
 
-  constructor(holdings: Holdings, shape: Shape<M>, arrays: SparseArrays) {
-    super(holdings, shape, arrays.values);
+  constructor(allocations: Allocations, shape: Shape<M>, arrays: SparseArrays) {
+    super(allocations, shape, arrays.values);
     this.arrays = arrays;
     this.shape = shape;
   }
@@ -61,7 +61,7 @@ export abstract class SparseMatrix<M extends Sparse> extends CudaMatrix {
     return [...this.#transposes.values()].reduce((sum, matrix) => sum + matrix.workspaceBytes, super.workspaceBytes);
   }
 
-  protected abstract create(holdings: Holdings, A: Shape<M>, arrays: SparseArrays): SparseMatrix<M>;
+  protected abstract create(allocations: Allocations, A: Shape<M>, arrays: SparseArrays): SparseMatrix<M>;
 
   protected abstract planUntransposed(plan: Plan, command: Product): void;
 
@@ -89,7 +89,7 @@ export abstract class SparseMatrix<M extends Sparse> extends CudaMatrix {
 
   async download(context?: WorkContext): Promise<M> {
     const { matrix, copies } = this.#blank();
-    for (const [block, array] of copies) await this.holdings.stream.download(block.address, array, context);
+    for (const [block, array] of copies) await this.allocations.stream.download(block.address, array, context);
     return matrix;
   }
 
@@ -97,18 +97,18 @@ export abstract class SparseMatrix<M extends Sparse> extends CudaMatrix {
   #transposed(conjugate: boolean): SparseMatrix<M> {
     const known = this.#transposes.get(conjugate);
     if (known) return known;
-    const { stream } = this.holdings;
+    const { stream } = this.allocations;
     const { matrix: downloaded, copies } = this.#blank();
     for (const [block, array] of copies) stream.readNow(block.address, array);
     const A = transpose(downloaded, { conjugate });
-    const holdings = new Holdings(stream);
+    const allocations = new Allocations(stream);
     try {
-      const blocks = hostArrays(A).map((array) => holdings.write(array));
-      const matrix = this.create(holdings, shapeOf(A), named(A, blocks));
+      const blocks = hostArrays(A).map((array) => allocations.write(array));
+      const matrix = this.create(allocations, shapeOf(A), named(A, blocks));
       this.#transposes.set(conjugate, matrix);
       return matrix;
     } catch (error) {
-      holdings.dispose();
+      allocations.dispose();
       throw error;
     }
   }

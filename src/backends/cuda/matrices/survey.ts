@@ -3,7 +3,7 @@ import type { Product } from '../../../device/commands.js';
 import { Arguments } from '../arguments.js';
 import { THREADS, WARP } from '../context.js';
 import { type Plan, persistentGrid } from '../plan.js';
-import type { Holdings } from './base.js';
+import type { Allocations } from './base.js';
 import type { SparseArrays } from './sparse.js';
 
 /** As in product.cuh. */
@@ -15,7 +15,7 @@ const TABLE_SIZE = 2 * MAX_DIAGONALS;
 
 /** A CSR matrix whose arrays are on the device. */
 export interface Source extends SparseArrays {
-  readonly holdings: Holdings;
+  readonly allocations: Allocations;
   readonly rows: number;
   readonly cols: number;
 }
@@ -34,7 +34,7 @@ export function csrArguments({ rowPtr, colIdx, values, rows }: SparseArrays & { 
 
 /** Enqueues a kernel of survey.cu that has `items` threads' worth of work. */
 export function launchSurvey(source: Source, name: string, args: Arguments, items = source.rows): void {
-  const { stream } = source.holdings;
+  const { stream } = source.allocations;
   const kernel = stream.context.kernel('survey', source.values.dtype, name);
   stream.launch({ kernel, blocks: persistentGrid(kernel, items / THREADS), args: args.bytes() });
 }
@@ -52,13 +52,13 @@ export interface Survey {
 }
 
 export function survey(source: Source): Survey {
-  const { holdings } = source;
+  const { allocations } = source;
   // The `Survey` struct: two 64-bit counts, the longest row, the reach, and the table of offsets.
   const words = new Uint32Array(4 + 2 + 2 * TABLE_SIZE + 1);
-  const block = holdings.zeroed(words.byteLength);
+  const block = allocations.zeroed(words.byteLength);
   launchSurvey(source, 'surveyRows', csrArguments(source).pointers(block));
-  holdings.stream.readNow(block.address, words);
-  holdings.release(block);
+  allocations.stream.readNow(block.address, words);
+  allocations.release(block);
 
   const longestRow = words[4];
   const diagonals = [...words.subarray(6, 6 + TABLE_SIZE)]

@@ -1,6 +1,6 @@
 /** What a kernel of kernels/recurrence.cuh may use of the GPU, for one matrix. */
 import { type Kernel, WARP } from '../context.js';
-import type { Holdings } from '../matrices/base.js';
+import type { Allocations } from '../matrices/base.js';
 import type { CudaCsr } from '../matrices/csr.js';
 import type { Launch } from '../stream.js';
 
@@ -17,22 +17,22 @@ const STATIC_SHARED_BYTES = 1024;
 export type Fitted = Required<Omit<Launch, 'cooperative'>>;
 
 export class Chip {
-  readonly holdings: Holdings;
+  readonly allocations: Allocations;
   readonly matrix: CudaCsr;
   readonly blocks: number;
   /** For each block. */
   readonly sharedBytes: number;
 
-  constructor(holdings: Holdings, matrix: CudaCsr) {
-    const { multiprocessors, sharedBytesPerBlock } = holdings.stream.context.attributes;
-    this.holdings = holdings;
+  constructor(allocations: Allocations, matrix: CudaCsr) {
+    const { multiprocessors, sharedBytesPerBlock } = allocations.stream.context.attributes;
+    this.allocations = allocations;
     this.matrix = matrix;
     this.blocks = Math.min(multiprocessors, MAX_BLOCKS);
     this.sharedBytes = sharedBytesPerBlock - STATIC_SHARED_BYTES;
   }
 
   kernel(family: string, name: string): Kernel {
-    const { context } = this.holdings.stream;
+    const { context } = this.allocations.stream;
     const kernel = context.kernel(family, this.matrix.dtype, name, MAX_THREADS);
     context
       .enter()

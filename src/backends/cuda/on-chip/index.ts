@@ -1,7 +1,7 @@
 /** CG in one kernel: with the whole system on the chip if it fits, or else with its vectors there. */
 import type { CgState, Program } from '../../../device/contract.js';
 import { Arguments } from '../arguments.js';
-import { Holdings } from '../matrices/base.js';
+import { Allocations } from '../matrices/base.js';
 import { CudaCsr } from '../matrices/csr.js';
 import type { Stream } from '../stream.js';
 import { Chip, type Fitted, SUMS } from './chip.js';
@@ -11,10 +11,12 @@ import { fitVectors } from './vectors.js';
 /** As in exchange.cuh. */
 const MAILBOX_BYTES = 32;
 
-function program(holdings: Holdings, fitted: Fitted, state: CgState): Program {
-  const { stream } = holdings;
+function program(allocations: Allocations, fitted: Fitted, state: CgState): Program {
+  const { stream } = allocations;
   stream.clear(state.q.block);
-  const [exchanges, mailboxes] = [4, 2 * SUMS * fitted.blocks * MAILBOX_BYTES].map((bytes) => holdings.zeroed(bytes));
+  const [exchanges, mailboxes] = [4, 2 * SUMS * fitted.blocks * MAILBOX_BYTES].map((bytes) =>
+    allocations.zeroed(bytes),
+  );
   const prefix = new Arguments()
     .raw(fitted.args)
     .weight(state.weight)
@@ -27,21 +29,21 @@ function program(holdings: Holdings, fitted: Fitted, state: CgState): Program {
     run(times: number): void {
       stream.launch({ ...launch, args: new Arguments().raw(prefix).ints(times).bytes() });
     },
-    dispose: () => holdings.dispose(),
+    dispose: () => allocations.dispose(),
   };
 }
 
 export async function onChipCg(stream: Stream, state: CgState): Promise<Program | undefined> {
   const { matrix, weight } = state;
   if (!(matrix instanceof CudaCsr) || !stream.context.attributes.cooperativeLaunch) return undefined;
-  const chip = new Chip(new Holdings(stream), matrix);
+  const chip = new Chip(new Allocations(stream), matrix);
   let result: Program | undefined;
   try {
     const fitted = (await fitSystem(chip)) ?? fitVectors(chip, typeof weight !== 'number');
     // The solver may have been disposed of during a wait, and its memory given to another.
-    result = fitted && matrix.bytes > 0 ? program(chip.holdings, fitted, state) : undefined;
+    result = fitted && matrix.bytes > 0 ? program(chip.allocations, fitted, state) : undefined;
     return result;
   } finally {
-    if (!result) chip.holdings.dispose();
+    if (!result) chip.allocations.dispose();
   }
 }

@@ -57,7 +57,7 @@ class Fitter {
 
   /** Divides the rows among `blocks` blocks, leaving their shares in `into`. */
   async measure(blocks: number, entryWeight: number, into: Block): Promise<Share[]> {
-    const { stream } = this.chip.holdings;
+    const { stream } = this.chip.allocations;
     const args = csrArguments({ ...this.matrix.arrays, rows: this.matrix.rows })
       .ints(entryWeight)
       .pointers(into)
@@ -128,12 +128,12 @@ class Fitter {
 }
 
 export async function fitSystem(chip: Chip): Promise<Fitted | undefined> {
-  const { holdings, matrix } = chip;
+  const { allocations, matrix } = chip;
   const fitter = new Fitter(chip);
-  const shares = holdings.allocate(4 * SHARE_FIELDS * MAX_BLOCKS);
+  const shares = allocations.allocate(4 * SHARE_FIELDS * MAX_BLOCKS);
   const fit = await fitter.find(shares);
   if (!fit) return undefined;
-  const otherQ = holdings.zeroed(fit.blocks > 1 ? matrix.rows * bytesOf(matrix.dtype) : 0);
+  const otherQ = allocations.zeroed(fit.blocks > 1 ? matrix.rows * bytesOf(matrix.dtype) : 0);
   const args = csrArguments({ ...matrix.arrays, rows: matrix.rows }).pointers(shares);
   return {
     ...fit,

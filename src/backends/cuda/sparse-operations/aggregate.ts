@@ -22,7 +22,7 @@ export async function aggregate(
   links: DeviceArray,
 ): Promise<Aggregates<DeviceArray>> {
   const [keys, nearby, of] = [0, 1, 2].map(() => scratch.indices(A.rows));
-  const lastRound = scratch.holdings.zeroed(4);
+  const lastRound = scratch.allocations.zeroed(4);
   const pass = (name: string, round = 0): void =>
     scratch.overRows(`aggregate.${name}`, { ...A, colIdx: links.block }, (args) =>
       args.pointers(keys.block, nearby.block, lastRound).ints(round, priorityBits(A.rows)),
@@ -71,7 +71,7 @@ export async function tentative(
   scratch.launch('aggregate.layTentative', rows + 1, tentativeArguments(G, T));
 
   const members = await transpose(scratch, G);
-  const coarse = { length: cols * count, block: scratch.holdings.zeroed(cols * count * bytesOf(scratch.dtype)) };
+  const coarse = { length: cols * count, block: scratch.allocations.zeroed(cols * count * bytesOf(scratch.dtype)) };
   const sizes = scratch.numbers(cols);
   scratch.overRows('aggregate.orthonormalize', members, (args) =>
     args

@@ -42,7 +42,7 @@ export class CudaOperations implements SparseOperations {
   }
 
   fromHost(values: Values): DeviceArray {
-    return { length: values.length, block: this.#scratch.holdings.write(values) };
+    return { length: values.length, block: this.#scratch.allocations.write(values) };
   }
 
   async measureRows(A: DeviceCsr, noise: number, given?: DeviceArray): Promise<RowMeasures<DeviceArray>> {
@@ -126,25 +126,25 @@ export class CudaOperations implements SparseOperations {
   }
 
   async toResident(A: DeviceCsr): Promise<Resident> {
-    const { dtype, holdings: shared } = this.#scratch;
+    const { dtype, allocations: shared } = this.#scratch;
     const { rows, cols, longestRow, rowPtr, colIdx, values } = A as Required<DeviceCsr>;
-    const holdings = shared.handOver(rowPtr, colIdx, values);
+    const allocations = shared.transfer(rowPtr, colIdx, values);
     const arrays = { rowPtr, colIdx, values: { block: values, dtype, length: A.entries } };
     try {
-      return new CudaCsr(holdings, { format: 'csr', dtype, rows, cols }, arrays, { productsOnly: true, longestRow });
+      return new CudaCsr(allocations, { format: 'csr', dtype, rows, cols }, arrays, { productsOnly: true, longestRow });
     } catch (error) {
-      holdings.dispose();
+      allocations.dispose();
       throw error;
     }
   }
 
   copyToDevice({ block }: DeviceArray, into: Block): void {
-    this.#scratch.holdings.stream.copy(into, block, block.bytes);
+    this.#scratch.allocations.stream.copy(into, block, block.bytes);
   }
 
   async copyFromDevice(indices: Block, length: number): Promise<DeviceArray> {
     const array = this.#scratch.indices(length);
-    this.#scratch.holdings.stream.copy(array.block, indices, array.block.bytes);
+    this.#scratch.allocations.stream.copy(array.block, indices, array.block.bytes);
     return array;
   }
 
@@ -153,6 +153,6 @@ export class CudaOperations implements SparseOperations {
   }
 
   dispose(): void {
-    this.#scratch.holdings.dispose();
+    this.#scratch.allocations.dispose();
   }
 }

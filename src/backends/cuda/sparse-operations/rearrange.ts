@@ -9,7 +9,7 @@ import { type DeviceCsr, type ScratchPool, withRows } from './scratch.js';
 const LONGEST_RANKED = 2048;
 
 export async function transpose(scratch: ScratchPool, A: DeviceCsr): Promise<DeviceCsr> {
-  const counts = scratch.holdings.zeroed(4 * A.cols);
+  const counts = scratch.allocations.zeroed(4 * A.cols);
   const rowPtr = scratch.indices(A.cols + 1).block;
   const into =
     (C?: DeviceCsr) =>

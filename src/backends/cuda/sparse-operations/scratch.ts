@@ -10,7 +10,7 @@ import { MAX_INDEX } from '../../../matrix/types.js';
 import type { WorkContext } from '../../../runtime/context.js';
 import { Arguments } from '../arguments.js';
 import { THREADS } from '../context.js';
-import { Holdings } from '../matrices/base.js';
+import { Allocations } from '../matrices/base.js';
 import type { Stream } from '../stream.js';
 
 export interface DeviceArray extends WorkArray {
@@ -54,36 +54,36 @@ export function tooMany(entries = 'more'): SparsolveError {
 }
 
 export class ScratchPool {
-  readonly holdings: Holdings;
+  readonly allocations: Allocations;
   readonly dtype: DType;
   readonly #context: WorkContext;
 
   constructor(stream: Stream, dtype: DType, context: WorkContext) {
-    this.holdings = new Holdings(stream);
+    this.allocations = new Allocations(stream);
     this.dtype = dtype;
     this.#context = context;
   }
 
   numbers(length: number): DeviceArray {
-    return { length, block: this.holdings.allocate(length * bytesOf(this.dtype)) };
+    return { length, block: this.allocations.allocate(length * bytesOf(this.dtype)) };
   }
 
   indices(length: number): DeviceArray {
-    return { length, block: this.holdings.allocate(4 * length) };
+    return { length, block: this.allocations.allocate(4 * length) };
   }
 
   free(...unused: (DeviceCsr | DeviceArray | Block | undefined)[]): void {
     for (const thing of unused) {
       if (!thing) continue;
-      if ('address' in thing) this.holdings.release(thing);
-      else if ('block' in thing) this.holdings.release(thing.block);
+      if ('address' in thing) this.allocations.release(thing);
+      else if ('block' in thing) this.allocations.release(thing.block);
       else this.free(...(thing.owned ?? [thing.rowPtr, thing.colIdx, thing.values]));
     }
   }
 
   /** Launches `name`, which is `family.kernel`, with at least that many threads. */
   launch(name: string, threads: number, args: Arguments, blockSize = THREADS): void {
-    const { stream } = this.holdings;
+    const { stream } = this.allocations;
     const [family, entry] = name.split('.');
     const kernel = stream.context.kernel(family, this.dtype, entry, blockSize);
     if (threads > 0) stream.launch({ kernel, blocks: Math.ceil(threads / blockSize), args: args.bytes() });
@@ -95,7 +95,7 @@ export class ScratchPool {
   }
 
   async read<A extends ArrayBufferView>(block: Block, into: A): Promise<A> {
-    await this.holdings.stream.read(block.address, into);
+    await this.allocations.stream.read(block.address, into);
     this.#context.check();
     return into;
   }
@@ -104,7 +104,7 @@ export class ScratchPool {
   async scan(counts: Block, length: number, pointers = counts): Promise<{ sum: number; largest: number }> {
     const span = roundUp(Math.max(1, Math.ceil(length / SCAN_BLOCKS)), SCAN_TILE);
     const blocks = Math.max(1, Math.ceil(length / span));
-    const [ofBlocks, result] = [16 * SCAN_BLOCKS, 16].map((bytes) => this.holdings.allocate(bytes));
+    const [ofBlocks, result] = [16 * SCAN_BLOCKS, 16].map((bytes) => this.allocations.allocate(bytes));
     const args = new Arguments().pointers(counts, pointers).ints(length, span).pointers(ofBlocks, result);
     this.launch('scan.sumSpans', blocks * THREADS, args);
     this.launch('scan.scanSpans', blocks * THREADS, args);
