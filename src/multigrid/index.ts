@@ -35,22 +35,22 @@ async function operationsFor(
   A: Resident,
   { backend, dtype }: Workspace,
   context: WorkContext,
+  threads: number | undefined,
 ): Promise<SparseOperations> {
-  return (
-    backend.sparseOperations?.(dtype, context) ??
-    (await import('./host/operations.js')).hostOperations(backend, dtype, context, A.values.length)
-  );
+  if (backend.sparseOperations) return backend.sparseOperations(dtype, context);
+  const { hostOperations } = await import('./host/operations.js');
+  return hostOperations(backend, dtype, context, { entries: A.values.length, threads });
 }
 
 /** For a real, square A. `earlier` was made for the same pattern and settings, and its aggregates are reused. */
 export async function multigrid(
   A: Resident,
-  { blockSize, modes }: MultigridSettings,
+  { blockSize, modes, threads }: MultigridSettings,
   workspace: Workspace,
   context: WorkContext,
   earlier?: Multigrid,
 ): Promise<Multigrid | { readonly singularRow: number }> {
-  const operations = await operationsFor(A, workspace, context);
+  const operations = await operationsFor(A, workspace, context, threads);
   let built: BuiltLevels;
   try {
     const given = { blockSize, count: modes?.count ?? blockSize, values: modes && operations.fromHost(modes.values) };

@@ -8,6 +8,8 @@ import { MOST_MODES, type PackedModes, packModes } from './modes.js';
 export interface MultigridSettings {
   readonly blockSize: number;
   readonly modes?: PackedModes;
+  /** The most threads of a set-up on the host. By default, those of the device. */
+  readonly threads?: number;
 }
 
 /** Larger blocks of a BSR matrix are a way to store it, and not the unknowns of a node. */

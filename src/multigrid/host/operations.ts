@@ -105,20 +105,10 @@ class HostOperations implements SparseOperations {
   }
 
   async smoother(A: HostCsr, { weights, omega, longest, filter }: Smoothing<HostArray>): Promise<HostCsr> {
-    const values = this.#scratch.reals(A.entries);
-    await this.#run(
-      this.#scratch.inParallel(
-        'smoothRows',
-        A,
-        weights,
-        omega,
-        longest,
-        filter?.links ?? A.colIdx,
-        filter?.mode,
-        values,
-      ),
-    );
-    return this.#scratch.matrix({ ...A, values }, [values]);
+    const scratch = this.#scratch;
+    const [values, links] = [scratch.reals(A.entries), filter?.links ?? A.colIdx];
+    await this.#run(scratch.inParallel('smoothRows', A, weights, omega, longest, links, filter?.mode, values));
+    return scratch.matrix({ ...A, values }, [values]);
   }
 
   multiply(A: HostCsr, B: HostCsr, limit: number, use?: 'right factor'): Promise<HostCsr | undefined> {
@@ -173,8 +163,8 @@ export async function hostOperations(
   backend: Backend,
   dtype: DType,
   context: WorkContext,
-  entries = 0,
+  { entries = 0, threads = backend.threads }: { entries?: number; threads?: number } = {},
 ): Promise<SparseOperations> {
-  const scratch = new ScratchPool(await loadKernels(), BYTES_PER_ENTRY * entries, threadsFor(backend.threads));
+  const scratch = new ScratchPool(await loadKernels(), BYTES_PER_ENTRY * entries, threadsFor(threads));
   return new HostOperations(scratch, backend, dtype, context);
 }
