@@ -2,7 +2,7 @@
 import { type CgAnswer, type CgProblem, WARM_ITERATIONS } from '#built/cli/bench/cg.js';
 import { type Contender, type Runner, runnerOf, Skip } from '#built/cli/bench/compare.js';
 import type { ProductProblem } from '#built/cli/bench/product.js';
-import type { RelaxProblem } from '#built/cli/bench/relax.js';
+import type { RelaxProblem } from '#built/cli/bench/relax-check.js';
 import type { CsrMatrix, Values } from '#built/index.js';
 import type { LibraryName } from './compile.js';
 import { loadLibrary, NativePeer, type NativeProblem } from './native.js';

@@ -5,9 +5,23 @@
  * therefore follows c ← c + ω·(w·rhs + inflow − (1 − μ)·c), where μ is the mean of the cosines of w's two frequencies,
  * and the inflow is what the boundary gives to the cells beside it. A wrong cell anywhere changes c.
  */
-import { epsilonOf, type Values } from '../../matrix/dtype.js';
+import { type DType, epsilonOf, type Values } from '../../matrix/dtype.js';
 import type { Facts } from './compare.js';
-import type { RelaxProblem } from './relax.js';
+
+/** A grid's shape, and the sweeps of one call. */
+export interface Sweeps {
+  readonly dtype: DType;
+  readonly rows: number;
+  readonly cols: number;
+  readonly sweeps: number;
+}
+
+/** The grids to sweep. */
+export interface RelaxProblem extends Sweeps {
+  readonly x: Values;
+  readonly rhs: Values;
+  readonly omega: number;
+}
 
 /** Frequencies down and across, as shares of the highest. The first remembers every sweep; the second sees edges. */
 const MODES = [

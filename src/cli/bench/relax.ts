@@ -1,24 +1,9 @@
 /** Sweeps of weighted Jacobi on a random grid. */
 import type { Device } from '../../device/device.js';
-import { bytesOf, type DType, type Values } from '../../matrix/dtype.js';
+import { bytesOf, type Values } from '../../matrix/dtype.js';
 import { type Case, type Contender, runnerOf, type Work } from './compare.js';
 import { kernelValues, Seed } from './inputs.js';
-import { relaxCheck } from './relax-check.js';
-
-/** A grid's shape, and the sweeps of one call. */
-export interface Sweeps {
-  readonly dtype: DType;
-  readonly rows: number;
-  readonly cols: number;
-  readonly sweeps: number;
-}
-
-/** The grids to sweep. */
-export interface RelaxProblem extends Sweeps {
-  readonly x: Values;
-  readonly rhs: Values;
-  readonly omega: number;
-}
+import { type RelaxProblem, relaxCheck, type Sweeps } from './relax-check.js';
 
 /** Of a square grid that is several times the size of any cache. */
 export const STANDARD_SIDE = { cuda: 8192, webgpu: 4096, cpu: 4096 } as const;

@@ -4,6 +4,15 @@ import { tooLarge } from '../reading.js';
 /** The bytes of a file, a piece at a time. */
 export type Chunks = AsyncIterable<Uint8Array>;
 
+/** A source whose chunks are yet to be checked. */
+export interface Opened {
+  readonly chunks: AsyncIterable<unknown> | Iterable<unknown>;
+  readonly size?: number;
+}
+
+/** The most that a reader gets at a time. */
+export const CHUNK_BYTES = 256 * 1024;
+
 /** Reads a sequence of chunks with look-ahead, and refuses one that runs past `maxBytes`. */
 export class ByteReader implements Chunks {
   readonly #chunks: AsyncIterator<Uint8Array>;

@@ -1,8 +1,7 @@
 /** Files named by a path, which only Node has. */
 import { SparsolveError } from '../../matrix/errors.js';
 import { IN_NODE } from '../../matrix/platform.js';
-import type { Chunks } from './byte-reader.js';
-import type { Opened } from './source.js';
+import type { Chunks, Opened } from './byte-reader.js';
 
 /** `instead` is what a browser can use. */
 async function fileSystem(instead: string): Promise<typeof import('./node-files.js')> {

@@ -7,8 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { unlessAborted } from '../../matrix/abort.js';
 import { SparsolveError } from '../../matrix/errors.js';
-import type { Chunks } from './byte-reader.js';
-import { CHUNK_BYTES, type Opened } from './source.js';
+import { CHUNK_BYTES, type Chunks, type Opened } from './byte-reader.js';
 
 /** Words a failure of the system, and lets any other through. */
 function explain(action: string, error: unknown): unknown {

@@ -2,7 +2,7 @@
 import { required, show } from '../../matrix/arguments.js';
 import { bytesIn } from '../../matrix/bytes.js';
 import { SparsolveError } from '../../matrix/errors.js';
-import type { Chunks } from './byte-reader.js';
+import { CHUNK_BYTES, type Chunks, type Opened } from './byte-reader.js';
 import { iterate } from './transform.js';
 
 /** A path or a `file:` URL (in Node), or the contents of a file. */
@@ -16,20 +16,12 @@ export interface ReadProgress {
   readonly totalBytes: number | undefined;
 }
 
-/** A source whose chunks are yet to be checked. */
-export interface Opened {
-  readonly chunks: AsyncIterable<unknown> | Iterable<unknown>;
-  readonly size?: number;
-}
-
 /** How a caller follows and stops a read. */
 export interface Watch {
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: ReadProgress) => void;
 }
 
-/** The most that a reader gets at a time. */
-export const CHUNK_BYTES = 256 * 1024;
 const BUSY_MS = 40;
 
 /** The name that messages use, and whose ending may tell the format. */
