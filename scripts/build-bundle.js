@@ -5,16 +5,27 @@ import { execSync } from 'node:child_process';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { rolldown } from 'rolldown';
+import { minifySync, parseSync, Visitor } from 'rolldown/utils';
 
 const SOURCES = resolve('src');
 const MANIFEST = JSON.parse(readFileSync('package.json', 'utf8'));
 
-/** Functions keep their names, and each statement has a line, so that a stack trace can be read. */
-const MINIFY = {
-  // Compressing moves a function that is called once into its caller, whose arrays its closures then keep alive.
-  compress: false,
-  mangle: { toplevel: false, keepNames: true },
-  codegen: { removeWhitespace: false },
+/** Shortens a chunk. Functions keep their names, and each statement has a line, so that a stack trace can be read. */
+const shorten = {
+  name: 'shorten',
+  renderChunk(source, { fileName }) {
+    // Compressing moves a function that is called once into its caller, whose arrays its closures then keep alive.
+    const settings = { compress: false, mangle: { toplevel: false, keepNames: true } };
+    const { code, errors } = minifySync(fileName, source, settings);
+    if (errors.length > 0) throw new Error(`${fileName}: ${errors[0].message}`);
+    const starts = new Set([0]);
+    const note = ({ body }) => {
+      for (const { start } of body) starts.add(start);
+    };
+    new Visitor({ Program: note, BlockStatement: note, ClassBody: note }).visit(parseSync(fileName, code).program);
+    const sorted = [...starts].sort((a, b) => a - b);
+    return sorted.map((start, k) => `${code.slice(start, sorted[k + 1])}\n`).join('');
+  },
 };
 
 const isOurs = (id) => id.startsWith(SOURCES + sep);
@@ -117,7 +128,8 @@ await (await bundleFrom(all, { preserveEntrySignatures: 'allow-extension' })).wr
     groups: [{ debugName: 'planned', name: (id) => chunks.get(id) }],
   },
   comments: false,
-  minify: MINIFY,
+  minify: false,
+  plugins: [shorten],
   minifyInternalExports: false,
   postBanner: licencesOf,
 });
