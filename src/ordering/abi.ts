@@ -30,6 +30,6 @@ export enum Growth {
   Entries,
   Flops,
   Diameter,
-  Components,
+
   Count,
 }

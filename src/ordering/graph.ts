@@ -1,6 +1,6 @@
 /** Graphs in a workspace, and the ways to make one from another. */
 import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
-import type { LoadedPattern, Workspace } from './workspace.js';
+import type { LoadedPattern, Pattern, Workspace } from './workspace.js';
 
 export interface Graph {
   readonly address: number;
@@ -19,11 +19,19 @@ export function graphOf(work: Workspace, { n, rowPtr, colIdx }: LoadedPattern): 
   return { n, address: work.kernels.patternGraph(n, rowPtr, colIdx) };
 }
 
-/** Adds the reverse of every edge, and returns whether there was none to add. */
-export function* symmetrize(work: Workspace, { address }: Graph): Steps<boolean> {
+/** Adds the reverse of every edge. Returns a graph of those that were missing. */
+export function* symmetrize(work: Workspace, { address, n }: Graph): Steps<Graph> {
+  const mirrors = work.kernels.newGraph();
+  yield* work.run(work.kernels.symmetrization(address, mirrors));
+  return { n, address: mirrors };
+}
+
+/** Nothing for a graph with no edges. */
+export function* readPattern(work: Workspace, { address, n }: Graph): Steps<Pattern | undefined> {
   const edges = work.kernels.edgesOf(address);
-  yield* work.run(work.kernels.symmetrization(address));
-  return work.kernels.edgesOf(address) === edges;
+  if (edges === 0) return undefined;
+  const rowPtr = yield* work.readInts(work.kernels.rowPtrOf(address), n + 1);
+  return { rows: n, rowPtr, colIdx: yield* work.readInts(work.kernels.colIdxOf(address), edges) };
 }
 
 /** The rows in `members`, with their neighbours renumbered by `numbers`, where −1 leaves one out. */

@@ -13,18 +13,6 @@ export interface Prediction {
   readonly diameter: number;
 }
 
-export interface Components {
-  readonly count: number;
-  /** They are numbered in the order of their first rows. */
-  readonly componentOf: Int32Array;
-}
-
-function* undirectedGraph(work: Workspace, A: Pattern): Steps<Graph> {
-  const graph = graphOf(work, yield* work.loadPattern(A));
-  yield* symmetrize(work, graph);
-  return graph;
-}
-
 export function* predictionFor(work: Workspace, graph: Graph): Steps<Prediction> {
   const results = work.arena.reals(Growth.Count, 0);
   yield* work.run(work.kernels.prediction(graph.address, results.address));
@@ -35,7 +23,9 @@ export function* predictionFor(work: Workspace, graph: Graph): Steps<Prediction>
 /** A rough size of A's factors. It is too large, often by far, for graphs of a small diameter such as networks. */
 export function* predictFactors(module: OrderingModule, A: Pattern): Steps<Prediction> {
   using work = new Workspace(module, A, 1);
-  const { sparse } = yield* withoutDenseRows(work, yield* undirectedGraph(work, A));
+  const graph = graphOf(work, yield* work.loadPattern(A));
+  yield* symmetrize(work, graph);
+  const { sparse } = yield* withoutDenseRows(work, graph);
   const { entries, flops, diameter } = yield* predictionFor(work, sparse);
   const dense = A.rows - sparse.n;
   return {
@@ -43,13 +33,4 @@ export function* predictFactors(module: OrderingModule, A: Pattern): Steps<Predi
     flops: Math.round(flops + dense * (2 * entries + dense * (sparse.n + dense / 3))),
     diameter,
   };
-}
-
-/** Every stored entry joins its row and its column, even a zero. */
-export function* connectedComponents(module: OrderingModule, A: Pattern): Steps<Components> {
-  using work = new Workspace(module, A, 1);
-  const graph = yield* undirectedGraph(work, A);
-  const [componentOf, results] = [work.ints(A.rows), work.arena.reals(Growth.Count, 0)];
-  yield* work.run(work.kernels.componentSearch(graph.address, componentOf, results.address));
-  return { count: results.view()[Growth.Components], componentOf: yield* work.readInts(componentOf, A.rows) };
 }

@@ -1,3 +1,3 @@
 /** Graph work on the pattern of a square matrix. `direct/analysis` puts the rest of this folder together. */
-export { type Components, connectedComponents, type Prediction, predictFactors } from './growth.js';
+export { type Prediction, predictFactors } from './growth.js';
 export { loadOrdering, type OrderingModule } from './module.js';

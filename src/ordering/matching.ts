@@ -17,8 +17,6 @@ export interface Matching {
   readonly scaling: Scaling;
 }
 
-/** In the product, a diagonal entry counts for 2³ times its size. */
-export const DIAGONAL_BONUS = 3;
 /** Values pass through a buffer of this many, which stays in the cache. */
 const BUFFER_VALUES = 2 ** 14;
 
@@ -40,7 +38,7 @@ export function* matchRows(
   });
   const [columnOf, rows, columns] = [work.ints(n), arena.allocate(8 * n), arena.allocate(8 * n)];
   const sizes = kernels.newSizes(n, rowPtr, colIdx, logs);
-  yield* work.run(kernels.matching(sizes, isSymmetric ? 1 : 0, DIAGONAL_BONUS, columnOf, rows, columns));
+  yield* work.run(kernels.matching(sizes, isSymmetric ? 1 : 0, columnOf, rows, columns));
   const rowScale = yield* work.read(new Float64Array(n), rows);
   const columnScale = isSymmetric ? rowScale : yield* work.read(new Float64Array(n), columns);
   const matching = { columnOf: yield* work.readInts(columnOf, n), scaling: { rowScale, columnScale } };

@@ -11,7 +11,9 @@ export interface Kernels {
   patternGraph(n: number, rowPtr: Address, colIdx: Address): Address;
   freeGraph(graph: Address): void;
   edgesOf(graph: Address): number;
-  symmetrization(graph: Address): Task;
+  rowPtrOf(graph: Address): Address;
+  colIdxOf(graph: Address): Address;
+  symmetrization(graph: Address, mirrors: Address): Task;
   subgraph(source: Address, members: Address, n: number, numbers: Address, result: Address): Task;
   contraction(source: Address, groupOf: Address, n: number, weighsEdges: Flag, result: Address): Task;
   newGroups(groupOf: Address): Address;
@@ -24,13 +26,13 @@ export interface Kernels {
   takePositions(graph: Address, groupOf: Address, next: Address, from: number, to: number): void;
 
   prediction(graph: Address, results: Address): Task;
-  componentSearch(graph: Address, componentOf: Address, results: Address): Task;
   reorderByMinimumDegree(graph: Address, vertices: Address, count: number): Task;
+  treeByMinimumDegree(graph: Address, tree: Address): Task;
   reorderByDissection(graph: Address, order: Address): Task;
 
   takeLogarithms(values: Address, count: number, parts: number, logs: Address): void;
   newSizes(n: number, rowPtr: Address, colIdx: Address, logs: Address): Address;
-  matching(sizes: Address, isSymmetric: Flag, bonus: number, ...results: [Address, Address, Address]): Task;
+  matching(sizes: Address, isSymmetric: Flag, ...results: [Address, Address, Address]): Task;
 
   newTree(n: number): Address;
   freeTree(tree: Address): void;

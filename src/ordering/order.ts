@@ -34,6 +34,11 @@ export function* orderGraph(
   const { sparse, members } = yield* withoutDenseRows(work, graph);
 
   function* orderBy(ordering: FillReducing): Steps<OrderedGraph> {
+    if (ordering === 'minimum-degree' && sparse === graph) {
+      const tree = kernels.newTree(graph.n);
+      yield* work.run(kernels.treeByMinimumDegree(graph.address, tree), graph.n);
+      return { ordering, tree };
+    }
     const order = yield* work.identity(graph.n);
     const { address, n } = sparse;
     yield* work.run(

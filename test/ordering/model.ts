@@ -89,10 +89,12 @@ function eliminate(A: CsrMatrix, { n, rowOrder, columnOrder, fronts, pairs }: An
 }
 
 const listed = (lists: EntryLists | undefined, k: number) =>
-  range(lists ? lists.ptr[k + 1] - lists.ptr[k] : 0).map((e) => ({
-    source: lists!.source[lists!.ptr[k] + e],
-    index: lists!.index[lists!.ptr[k] + e],
-  }));
+  lists
+    ? range(lists.ptr[k + 1] - lists.ptr[k]).map((e) => ({
+        source: lists.source[lists.ptr[k] + e],
+        index: lists.index[lists.ptr[k] + e],
+      }))
+    : [];
 
 export function checkAnalysis(A: CsrMatrix, analysis: Analysis): void {
   const { n, kind, fronts, upper, lower, outside, pairs } = analysis;
@@ -113,7 +115,7 @@ export function checkAnalysis(A: CsrMatrix, analysis: Analysis): void {
     const inParent = [...fronts.inParent.subarray(rowPtr[f], rowPtr[f + 1])].map((local) => indices[parent[f]][local]);
     const held = [...stack, f].reduce((sum, c) => sum + updateOf(c), 0);
     let start = f;
-    while (stack.length > 0 && parent[stack.at(-1)!] === f) start = first[stack.pop()!];
+    while (stack.length > 0 && parent[stack[stack.length - 1]] === f) start = first[stack.pop() as number];
     if (parent[f] >= 0) stack.push(f);
     found.push([
       rowsOf(f),
@@ -145,7 +147,7 @@ export function checkAnalysis(A: CsrMatrix, analysis: Analysis): void {
     sums.storedEntries += entries.length;
     if (k >= pivotPtr[0] && k < pivotPtr[count])
       expect(entries.filter(({ index }) => index >= pivotPtr[0])).toEqual([]);
-    else expect([entries.at(-1)?.index, A.values[entries.at(-1)!.source] !== 0]).toEqual([k, true]);
+    else expect([entries.at(-1)?.index, A.values[entries[entries.length - 1].source] !== 0]).toEqual([k, true]);
   }
   expect(analysis).toMatchObject(sums);
   const [rowAt, columnAt] = [inverse(analysis.rowOrder), inverse(analysis.columnOrder)];

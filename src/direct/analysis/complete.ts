@@ -21,25 +21,25 @@ export function* completeIn(work: Workspace, A: Pattern, counted: CountedAnalysi
     throw new SparsolveError('too-large', `the fronts of A's factors would have more than ${MAX_INDEX} rows in all`);
   }
   const [start, end, rowCount] = [fronts.pivotPtr[0], fronts.pivotPtr[count], fronts.rowPtr[count]];
-  const { rowPtr, colIdx } = yield* work.loadPattern(A);
   const rowOrder = yield* work.load(counted.rowOrder);
   const positions = yield* work.inverseOf(kind === 'lu' ? yield* work.load(counted.columnOrder) : rowOrder, n);
-  const matrix = kernels.permuted(n, rowPtr, colIdx, rowOrder, positions, start, end);
-  function* list(part: Part): Steps<number> {
-    const lists = kernels.newLists();
-    yield* work.run(kernels.listing(matrix, part, lists));
+  function* list(pattern: Pattern, parts: Part[]): Steps<number[]> {
+    const { rowPtr, colIdx } = yield* work.loadPattern(pattern);
+    const matrix = kernels.permuted(n, rowPtr, colIdx, rowOrder, positions, start, end);
+    const lists = parts.map(() => kernels.newLists());
+    for (const [k, part] of parts.entries()) yield* work.run(kernels.listing(matrix, part, lists[k]));
+    work.arena.free(rowPtr, colIdx);
     return lists;
   }
-  const upper = yield* list(Part.Upper);
-  // The fronts were counted for the pattern of A + Aᵀ, so a symmetric A that stores a zero on one side needs both.
-  const lower = kind === 'lu' || !counted.hasSymmetricPattern ? yield* list(Part.Lower) : 0;
-  const outside = end - start < n ? yield* list(Part.Outside) : 0;
-  work.arena.free(rowPtr, colIdx);
+  const parts = [Part.Upper, Part.Lower, Part.Outside].slice(0, kind !== 'lu' ? 1 : end - start === n ? 2 : 3);
+  const [upper, lower, outside] = yield* list(A, parts);
+  // The fronts were counted for the pattern of A + Aᵀ.
+  const [others] = counted.missing ? yield* list(counted.missing, [Part.Upper]) : [lower ?? 0];
 
   const [rows, inParent] = [work.ints(rowCount), work.ints(rowCount)];
   const tree = [yield* work.load(fronts.pivotPtr), yield* work.load(fronts.first), yield* work.load(fronts.rowPtr)];
   const pairs = counted.pairs?.includes(1) ? (yield* work.arena.copyOf(counted.pairs)).address : 0;
-  yield* work.run(kernels.rowFinding(n, count, ...tree, rows, inParent, upper, lower, pairs));
+  yield* work.run(kernels.rowFinding(n, count, ...tree, rows, inParent, upper, others, pairs));
   return {
     ...counted,
     fronts: {
@@ -48,7 +48,7 @@ export function* completeIn(work: Workspace, A: Pattern, counted: CountedAnalysi
       inParent: yield* work.readInts(inParent, rowCount),
     },
     upper: yield* readLists(work, upper, n),
-    lower: kind === 'lu' ? yield* readLists(work, lower, n) : undefined,
+    lower: lower ? yield* readLists(work, lower, n) : undefined,
     outside: outside ? yield* readLists(work, outside, n) : undefined,
   };
 }

@@ -72,24 +72,6 @@ function* ordersOf({ partnerOf, columnOf, peeled }: Pivots, order: Int32Array): 
   return { rowOrder: order, columnOrder: order, pairs };
 }
 
-/** The entries of A in a row or a column that was peeled. */
-function* entriesOutside({ rowPtr, colIdx }: CsrMatrix, { columnOf, peeled }: Pivots): Steps<number> {
-  if (!columnOf || !peeled || peeled.end - peeled.start === columnOf.length) return 0;
-  const { rows, start, end } = peeled;
-  const isInside = new Uint8Array(rows.length);
-  for (let k = start; k < end; k++) isInside[columnOf[rows[k]]] = 1;
-  let outside = colIdx.length;
-  yield* inRanges(rows.length, Math.ceil((STEP_ELEMENTS * rows.length) / (rows.length + outside)), (from, to) => {
-    let inside = 0;
-    for (let i = from; i < to; i++) {
-      if (isInside[columnOf[i]])
-        for (let k = rowPtr[i], last = rowPtr[i + 1]; k < last; k++) inside += isInside[colIdx[k]];
-    }
-    outside -= inside;
-  });
-  return outside;
-}
-
 function countsOf(
   A: CsrMatrix,
   kind: FactorKind,
@@ -132,11 +114,11 @@ export function* countIn(
     kind,
     n: A.rows,
     ordering: ordered.ordering,
-    ...countsOf(A, kind, totals, yield* entriesOutside(A, pivots)),
+    ...countsOf(A, kind, totals, pivots.outside ?? 0),
     unmatchedRow: pivots.unmatchedRow,
     ...(yield* ordersOf(pivots, order)),
     scaling: pivots.scaling,
     fronts,
-    hasSymmetricPattern: pivots.hasSymmetricPattern,
+    missing: pivots.missing,
   };
 }

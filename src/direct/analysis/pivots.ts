@@ -1,19 +1,18 @@
 /** What each kind of factorization does with A's values before its graph is ordered. */
-import { partsOf } from '../../matrix/dtype.js';
-import { findEntry } from '../../matrix/pattern.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
-import { type Graph, graphOf, mergeGroups, subgraphOf, symmetrize } from '../../ordering/graph.js';
+import { type Graph, graphOf, mergeGroups, readPattern, subgraphOf, symmetrize } from '../../ordering/graph.js';
 import { completeMatching, matchRows, type Scaling } from '../../ordering/matching.js';
 import { pairsOf } from '../../ordering/pairs.js';
 import { type Peeled, peelSingletons } from '../../ordering/singletons.js';
-import type { Workspace } from '../../ordering/workspace.js';
+import type { Pattern, Workspace } from '../../ordering/workspace.js';
+import { keepDiagonal, scaledSize, separatePairs } from './diagonal.js';
 import type { FactorKind } from './types.js';
 
 /** The planned pivots, and the undirected graph of those that need elimination. */
 export interface Pivots {
   readonly graph: Graph;
-  readonly hasSymmetricPattern: boolean;
+  readonly missing?: Pattern;
   readonly scaling?: Scaling;
   readonly unmatchedRow?: number;
   /** `ldl`: each row's partner, or −1. A pair is one vertex. */
@@ -21,16 +20,8 @@ export interface Pivots {
   /** `lu`: each row's column. The vertices are the rows that are not peeled, in their order. */
   readonly columnOf?: Int32Array;
   readonly peeled?: Peeled;
-}
-
-/** About the modulus of a scaled entry, which is 0 if it is not stored. */
-export function scaledSize(A: CsrMatrix, { rowScale, columnScale }: Scaling, i: number, j: number): number {
-  const k = findEntry(A, i, j);
-  if (k < 0) return 0;
-  const parts = partsOf(A.dtype);
-  return (
-    Math.max(Math.abs(A.values[parts * k]), Math.abs(A.values[parts * k + parts - 1])) * rowScale[i] * columnScale[j]
-  );
+  /** `lu`: A's entries in the rows and columns that are peeled. */
+  readonly outside?: number;
 }
 
 function* mergePairs(work: Workspace, graph: Graph, partnerOf: Int32Array): Steps<Graph> {
@@ -65,20 +56,24 @@ function* coreOf(work: Workspace, graph: Graph, columnOf: Int32Array, { rows, st
 export function* planPivots(work: Workspace, A: CsrMatrix, kind: FactorKind, mayPair: boolean): Steps<Pivots> {
   const pattern = yield* work.loadPattern(A);
   const graph = graphOf(work, pattern);
-  if (kind === 'cholesky') return { graph, hasSymmetricPattern: yield* symmetrize(work, graph) };
+  if (kind === 'cholesky') return { graph, missing: yield* readPattern(work, yield* symmetrize(work, graph)) };
 
   const { columnOf, scaling } = yield* matchRows(work, A, pattern, kind === 'ldl');
   const firstUnmatched = columnOf.indexOf(-1);
   const matched = { scaling, unmatchedRow: firstUnmatched < 0 ? undefined : firstUnmatched };
   if (kind === 'ldl') {
-    const hasSymmetricPattern = yield* symmetrize(work, graph);
-    if (!mayPair) return { ...matched, graph, hasSymmetricPattern };
+    const missing = yield* readPattern(work, yield* symmetrize(work, graph));
+    if (!mayPair) return { ...matched, graph, missing };
     const partnerOf = yield* pairsOf(columnOf, (i) => scaledSize(A, scaling, i, i));
-    return { ...matched, partnerOf, graph: yield* mergePairs(work, graph, partnerOf), hasSymmetricPattern };
+    yield* separatePairs(A, scaling, partnerOf);
+    return { ...matched, partnerOf, graph: yield* mergePairs(work, graph, partnerOf), missing };
   }
   const unmatched = new Uint8Array(A.rows);
   for (let i = firstUnmatched; i >= 0; i = columnOf.indexOf(-1, i + 1)) unmatched[i] = 1;
   const peeled = yield* peelSingletons(A, yield* completeMatching(columnOf), unmatched);
+  yield* keepDiagonal(A, scaling, columnOf, peeled);
   const core = yield* coreOf(work, graph, columnOf, peeled);
-  return { ...matched, columnOf, peeled, graph: core, hasSymmetricPattern: yield* symmetrize(work, core) };
+  const outside = A.colIdx.length - work.kernels.edgesOf(core.address);
+  work.kernels.freeGraph((yield* symmetrize(work, core)).address);
+  return { ...matched, columnOf, peeled, outside, graph: core };
 }

@@ -3,7 +3,7 @@ import type { CsrMatrix } from '../../matrix/types.js';
 import { matchRows } from '../../ordering/matching.js';
 import type { OrderingModule } from '../../ordering/module.js';
 import { Workspace } from '../../ordering/workspace.js';
-import { scaledSize } from './pivots.js';
+import { scaledSize } from './diagonal.js';
 import type { CountedAnalysis } from './types.js';
 
 /** A planned pivot that is smaller than this in the scaled matrix is likely to be delayed. */

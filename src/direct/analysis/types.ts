@@ -5,6 +5,7 @@
  * j = columnOrder[l]. An index into B is called a position.
  */
 import type { Scaling } from '../../ordering/matching.js';
+import type { Pattern } from '../../ordering/workspace.js';
 
 export type { Scaling };
 
@@ -80,8 +81,8 @@ export interface CountedAnalysis extends FactorCounts {
   /** `ldl`: 1 at k if the positions k and k + 1 were matched as a 2×2 pivot. They are pivots of one front. */
   readonly pairs: Uint8Array | undefined;
   readonly fronts: Omit<Fronts, 'rows' | 'inParent'>;
-  /** Whether the pattern of B is symmetric within the fronts. */
-  readonly hasSymmetricPattern: boolean;
+  /** `cholesky` and `ldl`: the entries that A does not store although it stores their mirror images, if any. */
+  readonly missing: Pattern | undefined;
 }
 
 export interface Analysis extends CountedAnalysis {

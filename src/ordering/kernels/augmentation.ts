@@ -8,6 +8,7 @@ import { allocate, free } from '../../runtime/kernels/heap';
 import { Next, newTask, Task } from '../../runtime/kernels/tasks';
 import { copyInts, filledInts } from './graph';
 import { OCTAVE, type Sizes, ZERO } from './logarithms';
+
 import { NONE, STEP_WORK } from './sweep';
 
 /** Passes over the matrix after which the best product is given up for a good one: a chain can take n of them. */
@@ -16,9 +17,12 @@ const SEARCH_PASSES: f64 = 30;
 const STEP_COST = OCTAVE / 2;
 /**
  * The duals can grow exponentially along a chain, even of a well-conditioned matrix, and the rounding error of the
- * scaled factors comes back multiplied by their range. Past this one, about 1e10, they are not used.
+ * scaled factors comes back multiplied by their range. They are used if they moved by at most this,
+ * about 1e10, beyond what single entries call for, as those do that rows of very different weights leave to be matched.
  */
 const USABLE_DRIFT = 33 * OCTAVE;
+/** A search ends once no path can be this much cheaper than the best so far, which halves the time for saddle points. */
+const PATH_SLACK = OCTAVE;
 /** No path counts as longer than this, and no dual drifts further, so that sums fit in 32 bits. */
 const FAR = 1 << 26;
 const UNREACHED = i32.MAX_VALUE;
@@ -35,6 +39,7 @@ class Augmentation extends Task {
   drift: i32;
   /** Whether the duals are still kept. Without them a search is local, and its path cheap but not the best. */
   isOptimal: bool;
+  isSingular: bool;
   workLeft: f64;
   /** The row whose search is under way or comes next. */
   root: i32;
@@ -76,17 +81,25 @@ function pop(state: Augmentation): i32 {
   return column;
 }
 
+/** The distance of the nearest column that is not settled. */
+// @inline
+function nearest(state: Augmentation): i32 {
+  return state.heapSize > 0 ? ((state.heap[1] >> 32) as i32) : UNREACHED;
+}
+
 /** Extends the search through row i, which is `base` away from its root. Returns the work. */
 function scan(state: Augmentation, i: i32, base: i32): i32 {
   const sizes = state.sizes;
   const distances = state.distances;
+  const colIdx = sizes.colIdx;
+  const logs = sizes.logs;
+  const columnShifts = sizes.columnShifts;
   const offset = base + sizes.rowShifts[i];
   const end = sizes.rowPtr[i + 1];
   for (let k = sizes.rowPtr[i]; k < end; k++) {
-    const j = sizes.colIdx[k];
-    const log = sizes.logs[k];
-    const length = min(offset + sizes.columnShifts[j] - log - (j === i ? sizes.bonus : 0), FAR);
-    if (length >= min(distances[j], state.shortest) || log === ZERO) continue;
+    const j = colIdx[k];
+    const length = min(offset + columnShifts[j] - logs[k], FAR);
+    if (length >= min(distances[j], state.shortest) || logs[k] === ZERO) continue;
     if (distances[j] === UNREACHED) state.reached[state.reachedCount++] = j;
     distances[j] = length;
     state.cameFrom[j] = i;
@@ -102,11 +115,12 @@ function scan(state: Augmentation, i: i32, base: i32): i32 {
 /** Moves the duals, and the matching along the path that was found. */
 function augment(state: Augmentation): void {
   const sizes = state.sizes;
-  if (state.isOptimal) sizes.rowShifts[state.root] -= state.shortest;
+  const radius = min(state.shortest, nearest(state));
+  if (state.isOptimal) sizes.rowShifts[state.root] -= radius;
   for (let k = 0; k < state.reachedCount; k++) {
     const j = state.reached[k];
     if (state.distances[j] < 0 && state.isOptimal) {
-      const gain = state.shortest - (state.distances[j] ^ SETTLED);
+      const gain = radius - (state.distances[j] ^ SETTLED);
       sizes.columnShifts[j] += gain;
       sizes.rowShifts[state.rowOf[j]] -= gain;
       state.drift = max(state.drift, sizes.columnShifts[j] - state.columnStart[j]);
@@ -144,7 +158,7 @@ function startSearch(state: Augmentation): i32 {
 function searchOn(state: Augmentation): i32 {
   if (!state.isSearching) {
     if (state.columnOf[state.root] === NONE) return startSearch(state);
-  } else if (state.heapSize > 0 && ((state.heap[1] >> 32) as i32) < state.shortest) {
+  } else if (nearest(state) < state.shortest - PATH_SLACK) {
     const j = pop(state);
     const distance = state.distances[j];
     if (distance < 0) return 0;
@@ -152,10 +166,21 @@ function searchOn(state: Augmentation): i32 {
     return scan(state, state.rowOf[j], distance);
   } else if (state.goal !== NONE) augment(state);
   // After a failure the columns stay settled: no later path can pass through them, so none searches them again.
-  else state.drift = max(state.drift, USABLE_DRIFT + 1);
+  else state.isSingular = true;
   state.isSearching = false;
   state.root++;
   return 0;
+}
+
+function areDualsUsable(state: Augmentation): bool {
+  if (!state.isOptimal || state.isSingular) return false;
+  const sizes = state.sizes;
+  let raised = 0;
+  for (let i = 0; i < sizes.n && state.drift > USABLE_DRIFT; i++) {
+    const j = state.columnOf[i];
+    raised = max(raised, state.rowStart[i] - sizes.rowShifts[i] + state.columnStart[j] - sizes.columnShifts[j]);
+  }
+  return state.drift <= USABLE_DRIFT + 2 * raised;
 }
 
 function step(state: Augmentation): Next {
@@ -165,7 +190,7 @@ function step(state: Augmentation): Next {
     state.workLeft -= more;
   }
   if (state.root < state.sizes.n) return Next.Again;
-  if (!state.isOptimal || state.drift > USABLE_DRIFT) restoreShifts(state, 0);
+  if (!areDualsUsable(state)) restoreShifts(state, 0);
   free(state.rowStart);
   free(state.columnStart);
   free(state.distances);

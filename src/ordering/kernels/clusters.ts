@@ -48,14 +48,16 @@ function gather(task: Clustering, v: i32): i32 {
     return weight;
   }
   for (let size = 1; size < task.size; size++) {
+    const room = task.heaviest - weight;
+    const edgeWeights = graph.edgeWeights;
     let best = NONE;
-    let bestRating: f32 = 0;
+    let bestRating = 0;
     for (let k = start; k < end; k++) {
       const u = adjacent[k];
-      const isFree = i32(groupOf[u] === NONE) & i32(weight + weights[u] <= task.heaviest);
-      const rating = ((graph.edgeWeights[k] & -isFree) as f32) / (P(9) ? (weights[u] as f32) : 1);
+      const isFree = i32(groupOf[u] === NONE) & i32(weights[u] <= room);
+      const rating = edgeWeights[k] & -isFree;
       best = select<i32>(u, best, rating > bestRating);
-      bestRating = select<f32>(rating, bestRating, rating > bestRating);
+      bestRating = max(rating, bestRating);
     }
     if (best === NONE) break;
     groupOf[best] = groupOf[v];

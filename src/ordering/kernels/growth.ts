@@ -2,7 +2,7 @@
  * Predicts the size of a graph's factors without ordering it. A breadth-first search from the rim shows how large a
  * separator it takes to cut off any number of vertices. That gives the separators of every level of a dissection.
  */
-import type { Ints, Reals } from '../../runtime/kernels/arrays';
+import type { Reals } from '../../runtime/kernels/arrays';
 import { Next, newTask, type Task } from '../../runtime/kernels/tasks';
 import { Growth } from '../abi';
 import type { Graph } from './graph';
@@ -25,7 +25,6 @@ class Prediction extends Phased {
   edges: f64;
   levelLast: i32;
   levels: i32;
-  componentOf: Ints;
 }
 
 function findLargest(task: Prediction, from: i32, to: i32): void {
@@ -108,29 +107,6 @@ function predictionStep(task: Prediction): Next {
 export function prediction(graph: Graph, results: Reals): Task {
   const task = newTask<Prediction>(predictionStep);
   task.search = newSearch(graph);
-  task.results = results;
-  return task;
-}
-
-function numberComponents(task: Prediction, from: i32, to: i32): void {
-  for (let k = from; k < to; k++) {
-    task.componentOf[task.search.queue[k]] = task.results[Growth.Components] as i32;
-    if (task.search.reached[k] === k + 1) task.results[Growth.Components]++;
-  }
-}
-
-function componentStep(task: Prediction): Next {
-  const graph = task.search.graph;
-  if (task.phase++ === 0) return inOrder(task.search, graph.n, graph.span, visit);
-  inOrder(task, graph.n, graph.span, numberComponents);
-  return Next.Done;
-}
-
-/** Numbers the components in the order of their first vertices, and counts them in `results`. */
-export function componentSearch(graph: Graph, componentOf: Ints, results: Reals): Task {
-  const task = newTask<Prediction>(componentStep);
-  task.search = newSearch(graph);
-  task.componentOf = componentOf;
   task.results = results;
   return task;
 }

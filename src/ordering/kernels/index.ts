@@ -10,11 +10,11 @@ export * from '../../runtime/kernels/exports';
 export { reorderByDissection } from './dissection';
 export { amalgamation } from './fronts';
 export { freeGraph, newGraph, patternGraph } from './graph';
-export { componentSearch, prediction } from './growth';
+export { prediction } from './growth';
 export { listing, permuted } from './lists';
 export { newSizes, takeLogarithms } from './logarithms';
 export { matching } from './matching';
-export { reorderByMinimumDegree } from './minimum-degree';
+export { reorderByMinimumDegree, treeByMinimumDegree } from './minimum-degree';
 export { contraction, subgraph } from './quotient';
 export { rowFinding } from './rows';
 export { symmetrization } from './symmetry';
@@ -23,7 +23,15 @@ export { setP } from './tune';
 export { twinSearch } from './twins';
 
 export function edgesOf(graph: Graph): i32 {
-  return graph.edges;
+  return graph.n > 0 ? graph.edges : 0;
+}
+
+export function rowPtrOf(graph: Graph): Ints {
+  return graph.ptr;
+}
+
+export function colIdxOf(graph: Graph): Ints {
+  return graph.adjacent;
 }
 
 export function flopsOf(tree: Tree): f64 {

@@ -13,6 +13,8 @@ export const OCTAVE = 1 << FRACTION_BITS;
 /** The logarithm of zero. Sums of two stay far from all others. */
 export const ZERO = -(1 << 29);
 const NOTHING = ZERO / 2;
+/** A diagonal entry that is within this of 1 stays matched unless another row needs its column. */
+export const DIAGONAL_SLACK = 3 * OCTAVE;
 /** Keeps a scale and its inverse in the range of doubles. */
 const MOST_OCTAVES = 1000;
 
@@ -27,9 +29,7 @@ export class Sizes {
   diagonal: Ints;
   rowShifts: Ints;
   columnShifts: Ints;
-  /** What diagonal entries count for beyond their size. */
-  bonus: i32;
-  /** The rows whose diagonal entry was their largest, in the latest `shiftRows`. */
+  /** The rows whose diagonal entry was good enough to keep, in the latest `shiftRows`. */
   dominant: i32;
   largest: Ints;
 }
@@ -120,10 +120,10 @@ export function shiftHollowColumns(sizes: Sizes, from: i32, to: i32): void {
 /** Brings the largest entry of each row to 1. */
 export function shiftRows(sizes: Sizes, from: i32, to: i32): void {
   for (let i = from; i < to; i++) {
-    const own = sizes.diagonal[i] + sizes.bonus - sizes.columnShifts[i];
+    const own = sizes.diagonal[i] - sizes.columnShifts[i];
     const largest = largestOf(sizes, i, sizes.columnShifts, own);
     sizes.rowShifts[i] = largest < NOTHING ? 0 : largest;
-    sizes.dominant += i32(largest === own && own > NOTHING);
+    sizes.dominant += i32(own >= largest - DIAGONAL_SLACK && own > NOTHING);
   }
 }
 
@@ -133,7 +133,7 @@ export function measureColumns(sizes: Sizes, from: i32, to: i32): void {
   const largest = sizes.largest;
   for (let i = from; i < to; i++) {
     const shift = sizes.rowShifts[i];
-    largest[i] = max(largest[i], sizes.diagonal[i] + sizes.bonus - shift);
+
     for (let k = sizes.rowPtr[i], end = sizes.rowPtr[i + 1]; k < end; k++) {
       largest[colIdx[k]] = max(largest[colIdx[k]], logs[k] - shift);
     }
@@ -142,10 +142,7 @@ export function measureColumns(sizes: Sizes, from: i32, to: i32): void {
 
 /** After `measureColumns`, brings the largest entry of each column to 1. */
 export function shiftColumns(sizes: Sizes, from: i32, to: i32): void {
-  for (let j = from; j < to; j++) {
-    sizes.columnShifts[j] = sizes.largest[j] < NOTHING ? 0 : sizes.largest[j];
-    sizes.largest[j] = ZERO;
-  }
+  for (let j = from; j < to; j++) sizes.columnShifts[j] = sizes.largest[j] < NOTHING ? 0 : sizes.largest[j];
 }
 
 /** If no entry of a symmetric matrix is above 1, none is with the mean of the two shifts (Duff and Pralet, 2005). */

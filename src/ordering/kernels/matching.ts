@@ -1,6 +1,6 @@
 /**
- * Matches rows to columns and scales a matrix. Diagonal entries count for more than their size, so a good diagonal is
- * kept and costs no search, and a symmetric pattern stays nearly so.
+ * Matches rows to columns and scales a matrix. A good diagonal is kept and costs no search, and a symmetric pattern
+ * stays nearly symmetric.
  */
 import { type Ints, newInts, type Reals } from '../../runtime/kernels/arrays';
 import { free } from '../../runtime/kernels/heap';
@@ -9,10 +9,10 @@ import { augmentation } from './augmentation';
 import { fill } from './graph';
 import {
   averageShifts,
+  DIAGONAL_SLACK,
   findDiagonal,
   freeSizes,
   measureColumns,
-  OCTAVE,
   type Sizes,
   shiftByDiagonal,
   shiftColumns,
@@ -20,7 +20,9 @@ import {
   shiftRows,
   shiftSymmetrically,
   writeScales,
+  ZERO,
 } from './logarithms';
+
 import { first, inOrder, NONE, Phased, spanOf } from './sweep';
 
 enum Phase {
@@ -33,11 +35,10 @@ enum Phase {
   BetterStart,
   MeasureColumns,
   Columns,
+  Greedy,
   Search,
-  /** The bonus is taken away, and the largest entries are brought to 1 again. */
-  Rescale,
-  Remeasure,
-  Recolumns,
+  Average,
+  Symmetric,
   Write,
 }
 
@@ -55,8 +56,41 @@ class Matching extends Phased {
 function matchDiagonal(task: Matching): void {
   const sizes = task.sizes;
   for (let i = 0; i < sizes.n; i++) {
-    const isLargest = sizes.diagonal[i] + sizes.bonus === sizes.rowShifts[i] + sizes.columnShifts[i];
-    task.columnOf[i] = task.rowOf[i] = isLargest ? i : NONE;
+    const isGood = sizes.diagonal[i] + DIAGONAL_SLACK >= sizes.rowShifts[i] + sizes.columnShifts[i];
+    task.columnOf[i] = task.rowOf[i] = isGood ? i : NONE;
+  }
+}
+
+/** The cost of entry (i, j), which is large if it is not stored. */
+function costOf(sizes: Sizes, i: i32, j: i32): i32 {
+  let low = sizes.rowPtr[i];
+  for (let high = sizes.rowPtr[i + 1]; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if (sizes.colIdx[middle] < j) low = middle + 1;
+    else high = middle;
+  }
+  const isStored = low < sizes.rowPtr[i + 1] && sizes.colIdx[low] === j;
+  return sizes.rowShifts[i] + sizes.columnShifts[j] - (isStored ? sizes.logs[low] : ZERO);
+}
+
+/** Lets each free row change columns with a row that is free or on the diagonal, if both get large entries. */
+function matchMirrors(task: Matching, from: i32, to: i32): void {
+  const sizes = task.sizes;
+  const columnOf = task.columnOf;
+  for (let i = from; i < to; i++) {
+    if (columnOf[i] !== NONE) continue;
+    let best = NONE;
+    let least = DIAGONAL_SLACK + 1;
+    for (let k = sizes.rowPtr[i], end = sizes.rowPtr[i + 1]; k < end; k++) {
+      const j = sizes.colIdx[k];
+      const cost = sizes.rowShifts[i] + sizes.columnShifts[j] - sizes.logs[k];
+      if (cost >= least || j === i || (columnOf[j] !== j && columnOf[j] !== NONE)) continue;
+      best = j;
+      least = cost;
+    }
+    if (best === NONE || costOf(sizes, best, i) > DIAGONAL_SLACK) continue;
+    columnOf[i] = task.rowOf[i] = best;
+    columnOf[best] = task.rowOf[best] = i;
   }
 }
 
@@ -74,7 +108,7 @@ function step(task: Matching): Next {
       return task.isSymmetric ? Next.Again : pass(sizes, shiftRows);
     case Phase.ByDiagonal:
       if (isDominant) {
-        task.phase = Phase.Search;
+        task.phase = Phase.Greedy;
         return Next.Again;
       }
       task.dominantByRows = sizes.dominant;
@@ -85,7 +119,7 @@ function step(task: Matching): Next {
     case Phase.Rows:
       return pass(sizes, shiftRows);
     case Phase.BetterStart:
-      if (isDominant) task.phase = Phase.Search;
+      if (isDominant) task.phase = Phase.Greedy;
       if (task.isSymmetric || sizes.dominant > task.dominantByRows) return Next.Again;
       fill(sizes.columnShifts, sizes.n, 0);
       sizes.dominant = 0;
@@ -94,16 +128,15 @@ function step(task: Matching): Next {
       return pass(sizes, measureColumns);
     case Phase.Columns:
       return pass(sizes, shiftColumns);
-    case Phase.Search:
+    case Phase.Greedy:
       matchDiagonal(task);
+      return isDominant ? Next.Again : inOrder(task, sizes.n, spanOf(sizes.n, sizes.rowPtr[sizes.n]), matchMirrors);
+    case Phase.Search:
       return isDominant ? Next.Again : first(augmentation(sizes, task.columnOf, task.rowOf));
-    case Phase.Rescale:
-      sizes.bonus = 0;
-      return pass(sizes, task.isSymmetric ? averageShifts : shiftRows);
-    case Phase.Remeasure:
-      return pass(sizes, task.isSymmetric ? shiftSymmetrically : measureColumns);
-    case Phase.Recolumns:
-      return task.isSymmetric ? Next.Again : pass(sizes, shiftColumns);
+    case Phase.Average:
+      return task.isSymmetric ? pass(sizes, averageShifts) : Next.Again;
+    case Phase.Symmetric:
+      return task.isSymmetric ? pass(sizes, shiftSymmetrically) : Next.Again;
   }
   writeScales(sizes.rowShifts, sizes.n, task.rowScale);
   writeScales(sizes.columnShifts, sizes.n, task.columnScale);
@@ -112,17 +145,17 @@ function step(task: Matching): Next {
   return Next.Done;
 }
 
-/** Fills the three arrays and frees `sizes`. A row that a singular matrix leaves over gets NONE. The bonus is in powers of two. */
+/** Fills the three arrays and frees `sizes`. A row that a singular matrix leaves over gets NONE.  */
 export function matching(
   sizes: Sizes,
   isSymmetric: bool,
-  bonus: i32,
+
   columnOf: Ints,
   rowScale: Reals,
   columnScale: Reals,
 ): Task {
   const task = newTask<Matching>(step);
-  sizes.bonus = bonus * OCTAVE;
+
   task.sizes = sizes;
   task.isSymmetric = isSymmetric;
   task.columnOf = columnOf;

@@ -20,7 +20,7 @@ import {
   QuotientGraph,
 } from './quotient-graph';
 import { absent, inOrder, isPresent, STEP_WORK, spanOf } from './sweep';
-import { P } from './tune';
+import { addColumns, type Tree } from './tree';
 
 @unmanaged
 class MinimumDegree extends QuotientGraph {
@@ -41,6 +41,7 @@ class MinimumDegree extends QuotientGraph {
   epoch: i32;
   heaviest: i32;
   halo: usize;
+  tree: Tree;
 }
 
 // @inline
@@ -67,14 +68,14 @@ function holdBack(state: MinimumDegree, node: Node): void {
   node.link = changetype<usize>(state.sentinel) + offsetof<Node>('next');
 }
 
-/** The root of twice the fill for each row of a variable, `joined` of whose neighbours are a clique already. */
+/**
+ * The root of the fill that a variable would cause, `joined` of whose neighbours are in a clique already. Counting ¾ of
+ * that clique, and dividing by the root of the weight, gave a fifth fewer flops than the degree on 16 test matrices.
+ */
 // @inline
 function scoreOf(degree: i32, joined: i32, weight: i32): i32 {
-  if (P(0) === 0) return degree;
-  const fill = ((degree - joined) as f32) * ((degree + joined) as f32);
-  if (P(0) === 1) return sqrt<f32>(fill) as i32;
-  if (P(0) === 2) return sqrt<f32>(fill / sqrt<f32>(weight as f32)) as i32;
-  return sqrt<f32>(fill / (weight as f32)) as i32;
+  const fill = (degree as f32) * (degree as f32) - 0.75 * (joined as f32) * (joined as f32);
+  return min(degree, sqrt<f32>(fill / sqrt<f32>(weight as f32)) as i32);
 }
 
 function openBuckets(state: MinimumDegree): void {
@@ -127,6 +128,7 @@ function formElement(state: MinimumDegree, pivot: Node): void {
       last = at + element.size;
       element.size = 0;
       element.degree = 0;
+      element.next = pivot;
     }
     for (; at < last; at += 4) {
       const node = nodeAt(at);
@@ -177,6 +179,7 @@ function pruneLists(state: MinimumDegree, pivot: Node): usize {
       const outside = element.mark - epoch;
       const kept = -i32(outside > 0);
       element.size &= kept;
+      element.next = pivot;
       degree += outside & kept;
       hash += changetype<usize>(element) & kept;
       putNode(end, element);
@@ -266,12 +269,38 @@ function requeue(state: MinimumDegree, pivot: Node): void {
   pivot.size = end - pivot.list;
 }
 
+/** Enters the vertices from `start` on into the tree, as a chain. Its last names the element, which has no parent yet. */
+function recordPivot(state: MinimumDegree, pivot: Node, start: i32): void {
+  const tree = state.tree;
+  let count = pivot.degree;
+  for (let k = state.ordered - 1; k >= start; k--) {
+    count += state.graph.weights[tree.vertices[k]];
+    tree.counts[k] = count;
+    tree.parents[k] = k + 1;
+  }
+  addColumns(tree, count - pivot.degree, pivot.degree);
+  tree.parents[state.ordered - 1] = ~state.indexOf(pivot);
+  pivot.next = absent<Node>();
+  pivot.link = start;
+}
+
+/** An element's parent is the last pivot that looked at it, which absorbed it. */
+function linkElements(state: MinimumDegree, from: i32, to: i32): void {
+  const parents = state.tree.parents;
+  for (let k = from; k < to; k++) {
+    if (parents[k] >= 0) continue;
+    const parent = state.node(~parents[k]).next;
+    parents[k] = isPresent(parent) ? (parent.link as i32) : state.count;
+  }
+}
+
 /** Returns the bytes of lists that it read. */
 function eliminateNext(state: MinimumDegree): usize {
   let score = state.leastScore;
   while (nodeAt(state.buckets + ((score as usize) << 2)) === state.sentinel) score++;
   state.leastScore = score;
   const pivot = nodeAt(state.buckets + ((score as usize) << 2));
+  const start = state.ordered;
   dequeue(pivot);
   eliminate(state, pivot);
   formElement(state, pivot);
@@ -285,6 +314,7 @@ function eliminateNext(state: MinimumDegree): usize {
   state.epoch += state.heaviest + 1;
   if (pivot.size > 4) mergeVariables(state, pivot);
   requeue(state, pivot);
+  if (isPresent(state.tree)) recordPivot(state, pivot, start);
   return work + 64;
 }
 
@@ -300,11 +330,15 @@ function step(state: MinimumDegree): Next {
     case 2:
       openBuckets(state);
       return inOrder(state, state.nodeCount, span, enqueueNodes);
+    case 3: {
+      const before = state.ordered;
+      for (let work: usize = 0; work < 4 * STEP_WORK && state.ordered < state.count; ) work += eliminateNext(state);
+      advance(state.ordered - before);
+      if (state.ordered < state.count) state.phase--;
+      else if (isPresent(state.tree)) inOrder(state, state.count, span, linkElements);
+      return Next.Again;
+    }
   }
-  const before = state.ordered;
-  for (let work: usize = 0; work < 4 * STEP_WORK && state.ordered < state.count; ) work += eliminateNext(state);
-  advance(state.ordered - before);
-  if (state.ordered < state.count) return Next.Again;
   closeGraph(state);
   free(state.buckets);
   free(state.ring);
@@ -319,5 +353,12 @@ export function reorderByMinimumDegree(graph: Graph, vertices: Ints, count: i32)
   state.count = count;
   state.members = count < graph.n ? vertices : absent<Ints>();
   state.order = vertices;
+  return state;
+}
+
+/** Orders a whole graph, and fills a new tree with the elements that absorb each other. */
+export function treeByMinimumDegree(graph: Graph, tree: Tree): Task {
+  const state = changetype<MinimumDegree>(reorderByMinimumDegree(graph, tree.vertices, graph.n));
+  state.tree = tree;
   return state;
 }

@@ -54,7 +54,9 @@ function addAll(set: BitSet, positions: Ints, from: i32, to: i32, pairs: Bytes):
   for (let k = from; k < to; k++) {
     let position = positions[k];
     if (isPresent(pairs)) position += (pairs[position] as i32) - (position > 0 ? pairs[position - 1] : 0);
-    low[position >> 5] |= 1 << position;
+    const word = low[position >> 5];
+    low[position >> 5] = word | (1 << position);
+    if (word) continue;
     middle[position >> 10] |= 1 << (position >> 5);
     high[position >> 15] |= 1 << (position >> 10);
   }

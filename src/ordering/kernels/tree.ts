@@ -8,7 +8,7 @@ import { Next, newTask, type Task, threadScratch } from '../../runtime/kernels/t
 import { fill, filledInts, type Graph } from './graph';
 import { inOrder, NONE, newRecord, Phased, spanOf } from './sweep';
 
-/** Its arrays are indexed in postorder. */
+/** Its arrays are indexed in an order of elimination, in which a parent follows its children. */
 @unmanaged
 export class Tree {
   vertices: Ints;
@@ -130,8 +130,7 @@ function countColumns(task: TreeBuilding, from: i32, to: i32): void {
     counts[parent] += count - weight;
     ancestors[j] = parent;
     task.firsts[parent] = min(task.firsts[parent], first);
-    tree.entries += trapezoid(weight, count - weight);
-    tree.flops += eliminationFlops(weight, count - weight);
+    addColumns(tree, weight, count - weight);
   }
 }
 
@@ -145,6 +144,12 @@ export function trapezoid(pivots: f64, rows: f64): f64 {
 // @inline
 export function eliminationFlops(pivots: f64, rows: f64): f64 {
   return pivots * (rows * (rows + pivots + 1) + ((pivots + 1) * (2 * pivots + 1)) / 6);
+}
+
+// @inline
+export function addColumns(tree: Tree, pivots: f64, rows: f64): void {
+  tree.entries += trapezoid(pivots, rows);
+  tree.flops += eliminationFlops(pivots, rows);
 }
 
 function step(task: TreeBuilding): Next {
