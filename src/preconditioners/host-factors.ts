@@ -8,18 +8,23 @@ import type { Factors } from './factor/factors.js';
 import type { LuOptions } from './factor/lu.js';
 
 function applied(factors: Factors, { system, workspace }: BuildRequest): BuiltPreconditioner<Factors> {
+  if (factors.dispose) workspace.adopt({ dispose: factors.dispose });
   const M = fromHostOperator({ apply: (r, z) => inTurns(factors.solve(r, z)) }, workspace);
   return { M, symbolic: factors, isTruncated: factors.truncated || (system.communicator?.size ?? 1) > 1 };
 }
 
 function onHost<Settings extends object>(
-  factorize: (A: CsrMatrix, settings: Settings, context: WorkContext) => Promise<Factors>,
+  factorize: (A: CsrMatrix, settings: Settings & { threads?: number }, context: WorkContext) => Promise<Factors>,
 ): Builder<Settings> {
   return {
     async build(request: BuildRequest<Factors>, settings): Promise<BuiltPreconditioner<Factors>> {
       const { system, earlier, context } = request;
       const A = await system.download(context);
-      return applied(await (earlier?.refactor(A, context) ?? factorize(A, settings, context)), request);
+      return applied(
+        await (earlier?.refactor(A, context) ??
+          factorize(A, { ...settings, threads: request.workspace.backend.threads }, context)),
+        request,
+      );
     },
   };
 }

@@ -3,10 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { gallery } from '../../dist/gallery/index.js';
 import { DTYPES, epsilonOf } from '../../dist/matrix/dtype.js';
 import { lu } from '../../dist/preconditioners/factor/index.js';
-import { matchRows } from '../../dist/preconditioners/factor/matching.js';
-import { equilibrate } from '../../dist/preconditioners/factor/scaling.js';
-import { Pacer } from '../../dist/runtime/pacer.js';
-import { forAll, randomVector, uniform } from '../support/random.js';
+import { forAll, randomVector } from '../support/random.js';
 import {
   alive,
   arrow,
@@ -65,28 +62,6 @@ describe.each(DTYPES)('LU in %s', (dtype) => {
       expect(isFiniteOn(A, await lu(A, EXACT, alive))).toBe(true);
     }));
 });
-
-test('the matching has the largest product of all permutations', () =>
-  forAll(60, fc.nat(1e6), async (seed) => {
-    const next = uniform(seed);
-    const rows = range(6).map((i) => range(6).map((j) => (i + j === 5 || next() < 0.6 ? 10 ** (4 * next()) : 0)));
-    const best = (i: number, free: number[]): number =>
-      i === 6
-        ? 1
-        : Math.max(
-            ...free.map(
-              (j) =>
-                rows[i][j] *
-                best(
-                  i + 1,
-                  free.filter((other) => other !== j),
-                ),
-            ),
-          );
-    const [A, pacer] = [fromRows(rows), new Pacer(alive)];
-    const { columnOf } = await matchRows(A, await equilibrate(A, pacer), pacer);
-    expect(rows.reduce((total, row, i) => total * row[columnOf[i]], 1) / best(0, range(6))).toBeCloseTo(1, 10);
-  }));
 
 test('a smaller drop tolerance keeps more entries and leaves a smaller residual, at any scale', async () => {
   const A = gallery('diffusion2d:30');

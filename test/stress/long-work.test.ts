@@ -146,7 +146,7 @@ describeOnly('cpu', 'long work on the CPU', () => {
     const values = randomVector(dtype, rowIdx.length, 3).map((value, k) => value + (k % (3 * parts) === 0 ? 6 : 0));
     const M = fromTriplets({ rows, cols: rows, rowIdx, colIdx, values, dtype });
     const [x, z] = [randomVector(dtype, rows, 1), randomVector(dtype, rows, 2)];
-    const steps = [...(await ilu0(M, () => {})).solve(await multiply(M, x), z)];
+    const steps = [...(await ilu0(M, UNWATCHED)).solve(await multiply(M, x), z)];
     expect(steps.length).toBeGreaterThanOrEqual(12);
     expect(distance(z, x)).toBeLessThan(1e-14 * norm(x));
   });

@@ -4,9 +4,10 @@ import { partsOf, zeros } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { type CsrMatrix, MAX_INDEX } from '../../matrix/types.js';
 import { UNWATCHED, type WorkContext } from '../../runtime/context.js';
-import { Pacer } from '../../runtime/pacer.js';
+import { inTurns } from '../../runtime/event-loop.js';
 import { modulus, multiplyBy, type Parts, setInverse, setReal, setScaled, subtractProduct } from './arithmetic.js';
 import { TINY_PIVOT } from './factors.js';
+import { each } from './loops.js';
 
 /** One block at a time, as the dense rows of [B | I]. */
 class Tableau {
@@ -113,7 +114,7 @@ export async function blockDiagonalInverse(
     values: zeros(dtype, entries),
   };
   const tableau = new Tableau(partsOf(dtype), Math.min(blockSize, rows));
-  await new Pacer(context).each(Math.ceil(rows / blockSize), (block) => {
+  const steps = each(Math.ceil(rows / blockSize), (block) => {
     const first = block * blockSize;
     tableau.load(A, first, Math.min(blockSize, rows - first));
     if (tableau.invert() && tableau.store(inverse, first)) return blockSize ** 3;
@@ -122,5 +123,6 @@ export async function blockDiagonalInverse(
       `the diagonal block of A that starts at row ${first} is singular in ${dtype}`,
     );
   });
+  await inTurns(steps, context);
   return inverse;
 }

@@ -4,14 +4,15 @@
  * ILUT (Saad, 1994). A depth-first search would also visit all that a dropped entry reaches, which can cost n a row.
  */
 import { partsOf } from '../../matrix/dtype.js';
+import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
-import type { Pacer } from '../../runtime/pacer.js';
+import type { Scaling } from '../../ordering/matching.js';
 import { modulus, multiplyBy, type Parts, setInverse, setReal, setScaled } from './arithmetic.js';
 import { KeptEntries } from './dropping.js';
 import { HUGE_ENTRY, type Permutation, TINY_PIVOT, type Triangles } from './factors.js';
 import { GrowingTriangle } from './growing-triangle.js';
 import { Heap } from './heap.js';
-import type { Scaling } from './scaling.js';
+import { eachRow, fill } from './loops.js';
 
 /** The planned pivot is taken if it is this share of the largest candidate. */
 const PLANNED_THRESHOLD = 0.01;
@@ -97,8 +98,8 @@ export class Elimination {
     return this.lower.hasRoom && this.upper.hasRoom;
   }
 
-  async makeRoom(pacer: Pacer): Promise<void> {
-    for (const triangle of [this.lower, this.upper]) if (!triangle.hasRoom) await triangle.grow(pacer);
+  *makeRoom(): Steps {
+    for (const triangle of [this.lower, this.upper]) if (!triangle.hasRoom) yield* triangle.grow();
   }
 
   /** Eliminates the next row, for which there must be room, storing at most `allowance` entries beside its pivot. Returns the work. */
@@ -125,13 +126,13 @@ export class Elimination {
   }
 
   /** The factors, with their columns numbered by step, once every row is done. */
-  async finish(pacer: Pacer): Promise<[Triangles, Permutation]> {
+  *finish(): Steps<[Triangles, Permutation]> {
     const { parts, inversePivots, stepOf, plan } = this;
     const [lower, upper] = [this.lower.finish(), this.upper.finish()];
-    await pacer.eachRow(upper.rowPtr, (_, start, end) => {
+    yield* eachRow(upper.rowPtr, (_, start, end) => {
       for (let k = start; k < end; k++) upper.colIdx[k] = stepOf[upper.colIdx[k]];
     });
-    const columns = await pacer.fill(new Int32Array(stepOf.length), (step) => plan.columns[this.columnAt[step]]);
+    const columns = yield* fill(new Int32Array(stepOf.length), (step) => plan.columns[this.columnAt[step]]);
     return [
       { parts, lower, upper, inversePivots },
       { rows: plan.rows, columns },

@@ -4,9 +4,9 @@ import { rowRangesOf } from '../../device/bands.js';
 import type { Values } from '../../matrix/dtype.js';
 import { rangesOf, type Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
+import type { Scaling } from '../../ordering/matching.js';
 import type { WorkContext } from '../../runtime/context.js';
 import { multiplyBy, type Parts, setScaled } from './arithmetic.js';
-import type { Scaling } from './scaling.js';
 
 /** A factorization that is ready to apply. */
 export interface Factors {
@@ -20,6 +20,8 @@ export interface Factors {
   readonly truncated?: boolean;
   /** Factors a matrix of the same pattern, keeping the symbolic work. These factors stay valid. */
   refactor(A: CsrMatrix, context: WorkContext): Promise<Factors>;
+  /** Frees what lies outside JavaScript's heap, before the collector would. `refactor` still works. */
+  dispose?(): void;
 }
 
 /** In a matrix scaled to entries of about 1, a smaller pivot is rounding error. */

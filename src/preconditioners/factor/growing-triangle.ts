@@ -1,7 +1,8 @@
 import { SparsolveError } from '../../matrix/errors.js';
-import type { Pacer } from '../../runtime/pacer.js';
+import type { Steps } from '../../matrix/steps.js';
 import { type Parts, setScaled } from './arithmetic.js';
 import type { Triangle } from './factors.js';
+import { fill } from './loops.js';
 
 /** A triangle that is written row after row, with no knowledge of its final size. */
 export class GrowingTriangle {
@@ -23,11 +24,11 @@ export class GrowingTriangle {
   }
 
   /** Doubles the room. */
-  async grow(pacer: Pacer): Promise<void> {
+  *grow(): Steps {
     const { colIdx, values, parts } = this;
     this.allocate(2 * colIdx.length);
-    await pacer.fill(this.colIdx.subarray(0, this.entries), (k) => colIdx[k]);
-    await pacer.fill(this.values.subarray(0, parts * this.entries), (k) => values[k]);
+    yield* fill(this.colIdx.subarray(0, this.entries), (k) => colIdx[k]);
+    yield* fill(this.values.subarray(0, parts * this.entries), (k) => values[k]);
   }
 
   /** Appends x[i] to the row that is being written. */

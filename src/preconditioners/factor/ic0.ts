@@ -5,11 +5,13 @@
 
 import { partsOf } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
+import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import type { WorkContext } from '../../runtime/context.js';
-import { Pacer } from '../../runtime/pacer.js';
+import { inTurns } from '../../runtime/event-loop.js';
 import { setReal, setScaled } from './arithmetic.js';
 import { type Factors, substitution, type Triangle, type Triangles } from './factors.js';
+import { eachRow } from './loops.js';
 import { eliminateOnPattern, emptyTriangle, findDiagonal, scaledTriangle } from './no-fill.js';
 
 /** The first shift that is tried. Each breakdown doubles it. */
@@ -20,9 +22,9 @@ const LEAST_PIVOT = 1e-13;
 const LAST_SHIFT = 2 ** 32;
 
 /** The row pointers of the transpose. */
-async function transposedPointers({ rowPtr, colIdx }: Triangle, pacer: Pacer): Promise<Int32Array> {
+function* transposedPointers({ rowPtr, colIdx }: Triangle): Steps<Int32Array> {
   const pointers = new Int32Array(rowPtr.length);
-  await pacer.eachRow(rowPtr, (_, start, end) => {
+  yield* eachRow(rowPtr, (_, start, end) => {
     for (let k = start; k < end; k++) pointers[colIdx[k] + 1]++;
   });
   for (let i = 1; i < pointers.length; i++) pointers[i] += pointers[i - 1];
@@ -30,9 +32,9 @@ async function transposedPointers({ rowPtr, colIdx }: Triangle, pacer: Pacer): P
 }
 
 /** upper = D·lowerᴴ, for the real diagonal matrix D that `weight` gives. */
-function mirror({ parts, lower, upper }: Triangles, weight: (j: number) => number, pacer: Pacer): Promise<void> {
+function mirror({ parts, lower, upper }: Triangles, weight: (j: number) => number): Steps {
   const next = upper.rowPtr.slice();
-  return pacer.eachRow(lower.rowPtr, (i, start, end) => {
+  return eachRow(lower.rowPtr, (i, start, end) => {
     for (let k = start; k < end; k++) {
       const at = next[lower.colIdx[k]]++;
       upper.colIdx[at] = i;
@@ -43,12 +45,15 @@ function mirror({ parts, lower, upper }: Triangles, weight: (j: number) => numbe
 }
 
 /** Refuses a diagonal that is not positive. */
-export async function ic0(A: CsrMatrix, context: WorkContext): Promise<Factors> {
-  const pacer = new Pacer(context);
+export function ic0(A: CsrMatrix, context: WorkContext): Promise<Factors> {
+  return inTurns(factor(A), context);
+}
+
+function* factor(A: CsrMatrix): Steps<Factors> {
   const parts = partsOf(A.dtype);
-  const diagonal = await findDiagonal('ic0', A, pacer);
+  const diagonal = yield* findDiagonal('ic0', A);
   const scale = new Float64Array(A.rows);
-  await pacer.eachRow(A.rowPtr, (i) => {
+  yield* eachRow(A.rowPtr, (i) => {
     const value = A.values[parts * diagonal[i]];
     if (value <= 0) {
       throw new SparsolveError('invalid-value', `ic0 needs a positive diagonal, but A has ${value} on it in row ${i}`);
@@ -61,10 +66,10 @@ export async function ic0(A: CsrMatrix, context: WorkContext): Promise<Factors> 
   let rowsDone = 0;
 
   for (let shift = 0; shift <= LAST_SHIFT; shift = Math.max(2 * shift, FIRST_SHIFT)) {
-    const lower = await scaledTriangle(A, 'lower', diagonal, scaling, pacer);
-    upper ??= emptyTriangle(parts, await transposedPointers(lower, pacer));
+    const lower = yield* scaledTriangle(A, 'lower', diagonal, scaling);
+    upper ??= emptyTriangle(parts, yield* transposedPointers(lower));
     const triangles = { parts, lower, upper, inversePivots };
-    await mirror(triangles, () => 1, pacer);
+    yield* mirror(triangles, () => 1);
     for (let i = 0; i < A.rows; i++) setReal(parts, inversePivots, i, 1 + shift);
     rowsDone = 0;
     const isPositive = (row: Float64Array, _: number, pivot: number): boolean => {
@@ -74,9 +79,9 @@ export async function ic0(A: CsrMatrix, context: WorkContext): Promise<Factors> 
       rowsDone++;
       return true;
     };
-    if (!(await eliminateOnPattern(triangles, isPositive, pacer))) continue;
+    if (!(yield* eliminateOnPattern(triangles, isPositive))) continue;
     // The two triangles were rounded apart. One of them now gives both, so that M is Hermitian.
-    await mirror(triangles, (j) => inversePivots[parts * j], pacer);
+    yield* mirror(triangles, (j) => inversePivots[parts * j]);
     return { ...substitution(triangles, scaling), shift, refactor: ic0 };
   }
   throw new SparsolveError(

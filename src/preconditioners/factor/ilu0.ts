@@ -4,27 +4,32 @@
  */
 
 import { partsOf } from '../../matrix/dtype.js';
+import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import type { WorkContext } from '../../runtime/context.js';
-import { Pacer } from '../../runtime/pacer.js';
+import { inTurns } from '../../runtime/event-loop.js';
 import { modulus, setReal, setScaled } from './arithmetic.js';
 import { type Factors, HUGE_ENTRY, substitution, TINY_PIVOT } from './factors.js';
+import { eachRow } from './loops.js';
 import { eliminateOnPattern, findDiagonal, scaledTriangle } from './no-fill.js';
 import { equilibrate } from './scaling.js';
 
 /** Refuses a zero on the diagonal of A. */
-export async function ilu0(A: CsrMatrix, context: WorkContext): Promise<Factors> {
-  const pacer = new Pacer(context);
+export function ilu0(A: CsrMatrix, context: WorkContext): Promise<Factors> {
+  return inTurns(factor(A), context);
+}
+
+function* factor(A: CsrMatrix): Steps<Factors> {
   const parts = partsOf(A.dtype);
-  const diagonal = await findDiagonal('ilu0', A, pacer);
-  const scaling = await equilibrate(A, pacer);
+  const diagonal = yield* findDiagonal('ilu0', A);
+  const scaling = yield* equilibrate(A);
   const triangles = {
     parts,
-    lower: await scaledTriangle(A, 'lower', diagonal, scaling, pacer),
-    upper: await scaledTriangle(A, 'upper', diagonal, scaling, pacer),
+    lower: yield* scaledTriangle(A, 'lower', diagonal, scaling),
+    upper: yield* scaledTriangle(A, 'upper', diagonal, scaling),
     inversePivots: new Float64Array(parts * A.rows),
   };
-  await pacer.eachRow(A.rowPtr, (i) => {
+  yield* eachRow(A.rowPtr, (i) => {
     setScaled(parts, triangles.inversePivots, i, A.values, diagonal[i], scaling.rowScale[i], scaling.columnScale[i]);
   });
 
@@ -36,6 +41,6 @@ export async function ilu0(A: CsrMatrix, context: WorkContext): Promise<Factors>
     return true;
   }
 
-  await eliminateOnPattern(triangles, repair, pacer);
+  yield* eliminateOnPattern(triangles, repair);
   return { ...substitution(triangles, scaling), refactor: ilu0 };
 }

@@ -1,20 +1,28 @@
 /**
- * Sparse LU, exact or incomplete: a matching puts large entries on the diagonal (Duff and Koster, 2001), minimum
- * degree orders the result, and elimination with pivoting factors it. The cap on fill is rationed over the rows as
- * they come (Li and Shao, 2011).
+ * Sparse LU as a preconditioner, in double precision whatever A's is. The analysis of a direct solver gives its
+ * matching, scaling and order. Factors that drop nothing and fit are the direct solver's, and the others come from an
+ * elimination by rows, which rations the cap on fill over the rows as they come (Li and Shao, 2011).
  */
-
-import { partsOf } from '../../matrix/dtype.js';
+import {
+  type Analysis,
+  type CountedAnalysis,
+  completeAnalysis,
+  countFactors,
+  rescale,
+} from '../../direct/analysis/index.js';
+import type { Factorizer } from '../../direct/factorization.js';
+import { loadFactorizer } from '../../direct/index.js';
+import { isComplex, isSingle } from '../../matrix/dtype.js';
+import type { Steps } from '../../matrix/steps.js';
 import { type CsrMatrix, MAX_INDEX } from '../../matrix/types.js';
+import { loadOrdering } from '../../ordering/index.js';
+import type { Scaling } from '../../ordering/matching.js';
+import { MAX_PAGES, PAGE_BYTES } from '../../runtime/abi.js';
 import type { WorkContext } from '../../runtime/context.js';
-import { Pacer, STOP } from '../../runtime/pacer.js';
-import { modulus } from './arithmetic.js';
+import { takingTurns } from '../../runtime/event-loop.js';
 import { Elimination } from './elimination.js';
 import { type Factors, substitution } from './factors.js';
-import { symmetrisedGraph } from './graph.js';
-import { type Matching, matchRows } from './matching.js';
-import { minimumDegree, type Ordering } from './minimum-degree.js';
-import { equilibrate, type Scaling } from './scaling.js';
+import { each, fill, STOP } from './loops.js';
 
 /** How much of the exact factors is kept. */
 export interface LuOptions {
@@ -22,67 +30,25 @@ export interface LuOptions {
   readonly dropTolerance: number;
   /** The factors hold at most this many times A's entries, plus one for each row. May be Infinity. */
   readonly maxFill: number;
+  /** The most threads to use. No result depends on it. */
+  readonly threads?: number;
 }
 
-/** What a second factorization of the same pattern can keep. */
-type Analysis = Matching & Ordering;
+type Applied = Omit<Factors, 'refactor'>;
 
-/** An earlier matching is kept while each of its entries is this share of its scaled row's largest. 0.1 lost digits. */
-const USABLE_MATCH = 0.5;
 /** A triangle starts with room for at most this many times A's entries, since dropping may leave far fewer. */
 const FIRST_FILL = 10;
 
-/** Applies the matching's column scales, and brings each row's largest entry back to 1. */
-async function rebalance(
-  A: CsrMatrix,
-  equilibrium: Scaling,
-  { columnOf, balance }: Matching,
-  pacer: Pacer,
-): Promise<Scaling & { readonly weakestMatch: number }> {
-  const { colIdx, values } = A;
-  const parts = partsOf(A.dtype);
-  const rowScale = new Float64Array(A.rows);
-  const columnScale = await pacer.fill(new Float64Array(A.rows), (j) => equilibrium.columnScale[j] * balance[j]);
-  let weakestMatch = 1;
-  await pacer.eachRow(A.rowPtr, (i, start, end) => {
-    rowScale[i] = equilibrium.rowScale[i];
-    let largest = 0;
-    let matched = 0;
-    for (let k = start; k < end; k++) {
-      const size = modulus(parts, values, k) * rowScale[i] * columnScale[colIdx[k]];
-      largest = Math.max(largest, size);
-      if (colIdx[k] === columnOf[i]) matched = size;
-    }
-    if (largest === 0) return;
-    rowScale[i] = Math.min(rowScale[i] / largest, Number.MAX_VALUE);
-    weakestMatch = Math.min(weakestMatch, matched / largest);
-  });
-  return { rowScale, columnScale, weakestMatch };
-}
-
-async function analyse(A: CsrMatrix, pacer: Pacer, earlier?: Analysis): Promise<[Analysis, Scaling]> {
-  const equilibrium = await equilibrate(A, pacer);
-  if (earlier) {
-    const scaling = await rebalance(A, equilibrium, earlier, pacer);
-    if (scaling.weakestMatch >= USABLE_MATCH) return [earlier, scaling];
-  }
-  const matching = await matchRows(A, equilibrium, pacer);
-  const { order, fill } = earlier?.columnOf.every((j, i) => j === matching.columnOf[i])
-    ? earlier
-    : await minimumDegree(await symmetrisedGraph(A, matching.columnOf, pacer), pacer);
-  return [{ ...matching, order, fill }, await rebalance(A, equilibrium, matching, pacer)];
-}
-
-async function factor(A: CsrMatrix, options: LuOptions, pacer: Pacer, earlier?: Analysis): Promise<Factors> {
+/** `cap` is the most entries off the diagonal. */
+function* eliminate(A: CsrMatrix, analysis: CountedAnalysis, dropTolerance: number, cap: number): Steps<Applied> {
   const { rows, rowPtr } = A;
   const entries = rowPtr[rows];
-  const [analysis, scaling] = await analyse(A, pacer, earlier);
-  const { order, columnOf, fill } = analysis;
-  const cap = entries && Math.min(Math.floor(options.maxFill * entries), MAX_INDEX);
-  const plan = { rows: order, columns: await pacer.fill(new Int32Array(rows), (k) => columnOf[order[k]]) };
-  const room = Math.min(fill / 2, cap, FIRST_FILL * entries);
-  const elimination = new Elimination(A, scaling, plan, options.dropTolerance, room);
-  await pacer.each(rows, (step) => elimination.label(step));
+  const { rowOrder: order, columnOrder } = analysis;
+  const scaling = analysis.scaling as Scaling;
+  const exact = analysis.entries - rows;
+  const room = Math.min(exact / 2, cap, FIRST_FILL * entries);
+  const elimination = new Elimination(A, scaling, { rows: order, columns: columnOrder }, dropTolerance, room);
+  yield* each(rows, (step) => elimination.label(step));
 
   // A row may use whatever is not held back for the rows after it: their share of the cap or, if the exact factors
   // are expected to fit, only their own entries.
@@ -91,27 +57,76 @@ async function factor(A: CsrMatrix, options: LuOptions, pacer: Pacer, earlier?: 
     const { step } = elimination;
     if (step === rows || !elimination.hasRoom) return STOP;
     entriesLeft -= rowPtr[order[step] + 1] - rowPtr[order[step]];
-    const heldBack = fill <= cap ? entriesLeft - (rows - step - 1) : Math.ceil((cap * entriesLeft) / (entries || 1));
+    const heldBack = exact <= cap ? entriesLeft - (rows - step - 1) : Math.ceil((cap * entriesLeft) / (entries || 1));
     return elimination.advance(Math.max(cap - Math.max(heldBack, 0) - elimination.fill, 0));
   };
   while (elimination.step < rows) {
-    await elimination.makeRoom(pacer);
-    await pacer.each(rows, advance);
+    yield* elimination.makeRoom();
+    yield* each(rows, advance);
   }
-  const [triangles, permutation] = await elimination.finish(pacer);
-  return {
-    ...substitution(triangles, scaling, permutation),
-    truncated: elimination.truncated,
-    refactor: refactorWith(options, analysis),
-  };
+  const [triangles, permutation] = yield* elimination.finish();
+  return { ...substitution(triangles, scaling, permutation), truncated: elimination.truncated };
 }
 
-/** Made apart from `factor`, so that it holds on to neither the matrix nor the work space. */
-function refactorWith(options: LuOptions, analysis?: Analysis): Factors['refactor'] {
-  return (A, context) => factor(A, options, new Pacer(context), analysis);
+/** Nothing if delayed pivots take the factors over the cap. */
+function* factorExactly(
+  prepare: Factorizer,
+  A: CsrMatrix,
+  analysis: Analysis,
+  cap: number,
+  threads?: number,
+): Steps<Applied | undefined> {
+  const factors = yield* prepare(A, analysis, { threads });
+  let isKept = false;
+  try {
+    yield* factors.factor(A, analysis.scaling);
+    isKept = factors.facts.nnz - A.rows <= cap;
+  } finally {
+    if (!isKept) factors.dispose();
+  }
+  if (!isKept) return undefined;
+  const [solve, dispose] = [factors.solve.bind(factors), factors.dispose.bind(factors)];
+  return { solve, dispose, entries: factors.facts.nnz, truncated: false };
 }
 
-/** A singular matrix gets finite factors too, in which the pivots that vanished are replaced. */
+function* inDoublePrecision(A: CsrMatrix): Steps<CsrMatrix> {
+  if (!isSingle(A.dtype)) return A;
+  const values = yield* fill(new Float64Array(A.values.length), (k) => A.values[k]);
+  return { ...A, dtype: isComplex(A.dtype) ? 'c128' : 'f64', values };
+}
+
+const isComplete = (analysis: CountedAnalysis): analysis is Analysis => 'upper' in analysis;
+
+async function factor(
+  given: CsrMatrix,
+  options: LuOptions,
+  context: WorkContext,
+  earlier?: CountedAnalysis,
+): Promise<Factors> {
+  const { dropTolerance, maxFill, threads } = options;
+  const [module, run] = [await loadOrdering(), takingTurns(context)];
+  const A = await run(inDoublePrecision(given));
+  const cap = A.colIdx.length && Math.min(Math.floor(maxFill * A.colIdx.length), MAX_INDEX);
+  const ordering = dropTolerance > 0 ? 'minimum-degree' : 'auto';
+  let analysis =
+    (earlier && (await run(rescale(module, A, earlier)))) ??
+    (await run(countFactors(module, A, { kind: 'lu', ordering, threads })));
+  let applied: Applied | undefined;
+  if (dropTolerance === 0 && analysis.entries - A.rows <= cap && analysis.peakBytes <= MAX_PAGES * PAGE_BYTES) {
+    const complete = isComplete(analysis) ? analysis : await run(completeAnalysis(module, A, analysis, threads));
+    applied = await run(factorExactly(await loadFactorizer(complete.flops), A, complete, cap, threads));
+    analysis = complete;
+  }
+  applied ??= await run(eliminate(A, analysis, dropTolerance, cap));
+  return { ...applied, refactor: refactorWith(options, analysis) };
+}
+
+/** Made apart from `factor`, so that it holds on to neither the matrix nor any factors. */
+function refactorWith(options: LuOptions, analysis: CountedAnalysis): Factors['refactor'] {
+  return (A, context) => factor(A, options, context, analysis);
+}
+
+/** A singular matrix gets finite factors too. */
 export function lu(A: CsrMatrix, options: LuOptions, context: WorkContext): Promise<Factors> {
-  return factor(A, options, new Pacer(context));
+  return factor(A, options, context);
 }

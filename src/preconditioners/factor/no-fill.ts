@@ -2,19 +2,20 @@
 import { partsOf } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { findEntry } from '../../matrix/pattern.js';
+import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
-import { type Pacer, STOP } from '../../runtime/pacer.js';
+import type { Scaling } from '../../ordering/matching.js';
 import { modulus, multiplyBy, type Parts, setInverse, setScaled, subtractProduct } from './arithmetic.js';
 import type { Triangle, Triangles } from './factors.js';
-import type { Scaling } from './scaling.js';
+import { each, eachRow, STOP } from './loops.js';
 
 /** A row this many times longer than the one it updates is searched, not scanned, or a hub would cost n². */
 const SEARCH_RATIO = 16;
 
 /** The position of each row's diagonal entry, which must not be zero. */
-export async function findDiagonal(name: string, A: CsrMatrix, pacer: Pacer): Promise<Int32Array> {
+export function* findDiagonal(name: string, A: CsrMatrix): Steps<Int32Array> {
   const positions = new Int32Array(A.rows);
-  await pacer.eachRow(A.rowPtr, (i) => {
+  yield* eachRow(A.rowPtr, (i) => {
     positions[i] = findEntry(A, i, i);
     if (positions[i] < 0 || modulus(partsOf(A.dtype), A.values, positions[i]) === 0) {
       throw new SparsolveError('invalid-value', `${name} needs a nonzero diagonal, but A has a zero on it in row ${i}`);
@@ -30,20 +31,19 @@ export function emptyTriangle(parts: Parts, rowPtr: Int32Array): Triangle {
 }
 
 /** The scaled entries on one side of the diagonal. */
-export async function scaledTriangle(
+export function* scaledTriangle(
   A: CsrMatrix,
   side: 'lower' | 'upper',
   diagonal: Int32Array,
   { rowScale, columnScale }: Scaling,
-  pacer: Pacer,
-): Promise<Triangle> {
+): Steps<Triangle> {
   const parts = partsOf(A.dtype);
   const rowPtr = new Int32Array(A.rows + 1);
-  await pacer.eachRow(A.rowPtr, (i, start, end) => {
+  yield* eachRow(A.rowPtr, (i, start, end) => {
     rowPtr[i + 1] = rowPtr[i] + (side === 'lower' ? diagonal[i] - start : end - diagonal[i] - 1);
   });
   const triangle = emptyTriangle(parts, rowPtr);
-  await pacer.eachRow(rowPtr, (i, start, end) => {
+  yield* eachRow(rowPtr, (i, start, end) => {
     for (let k = start, from = side === 'lower' ? A.rowPtr[i] : diagonal[i] + 1; k < end; k++, from++) {
       triangle.colIdx[k] = A.colIdx[from];
       setScaled(parts, triangle.values, k, A.values, from, rowScale[i], columnScale[A.colIdx[from]]);
@@ -56,7 +56,7 @@ export async function scaledTriangle(
 export type Review = (row: Float64Array, length: number, pivot: number) => boolean;
 
 /** Factors in place, `inversePivots` holding the diagonal at first. False if `review` gave up. */
-export function eliminateOnPattern(triangles: Triangles, review: Review, pacer: Pacer): Promise<boolean> {
+export function eliminateOnPattern(triangles: Triangles, review: Review): Steps<boolean> {
   const { parts, lower, upper, inversePivots } = triangles;
   const n = lower.rowPtr.length - 1;
   const row = new Float64Array(parts * n);
@@ -91,7 +91,7 @@ export function eliminateOnPattern(triangles: Triangles, review: Review, pacer: 
     return end - start;
   }
 
-  return pacer.each(n, (i) => {
+  return each(n, (i) => {
     const pivot = load(lower, i, 0);
     columns[pivot] = i;
     setScaled(parts, row, pivot, inversePivots, i);
