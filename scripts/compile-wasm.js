@@ -66,6 +66,9 @@ function optimise(binaryen, module) {
   binaryen.setOptimizeLevel(2);
   binaryen.setShrinkLevel(0);
   binaryen.setOneCallerInlineMaxSize(0);
+  // The size of an array's indexing operators, which are functions.
+  binaryen.setAlwaysInlineMaxSize(8);
+  module.runPasses(['remove-unused-brs', 'vacuum', 'simplify-locals', 'vacuum', 'inlining']);
   // Lets constants under 1024 that are added to an address become the offset of the load or store.
   binaryen.setLowMemoryUnused(true);
   module.runPasses(`${PROPAGATE} ${PROPAGATE}`.split(/\s+/));

@@ -6,17 +6,22 @@ import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { WasmArray } from '../runtime/arena.js';
 import { runTasks } from '../runtime/jobs.js';
 import { STRIP_BYTES, Stage } from './abi.js';
-import type { Scaling } from './analysis/types.js';
 import type { SubstitutionOptions } from './factorization.js';
 import { type Tree, valuesIn } from './tree.js';
 
 /** The most vectors in a block. With these, arithmetic already takes longer than reading the factors. */
 export const BLOCK_COLUMNS = 16;
 
-/** How host vectors map to a block: entry i is scaled, and conjugated if `sign` is −1, into row `position[i]`. */
+/** The array elements that pass through the buffer at a time. They stay in the cache. */
+const BUFFER_ELEMENTS = 2 ** 14;
+/** Longer vectors would not stay there. */
+const MOST_PREFETCHED_ROWS = 2 ** 19;
+const LARGEST_SINGLE = (2 - 2 ** -23) * 2 ** 127;
+
+/** How host vectors map to a block. They are conjugated if `sign` is −1. */
 interface Mapping {
-  readonly position: Int32Array;
-  readonly scale: Float64Array;
+  readonly positions: WasmArray;
+  readonly scales: WasmArray;
   readonly sign: number;
 }
 
@@ -32,7 +37,7 @@ export class Block implements Disposable {
   readonly #input: Mapping;
   readonly #output: Mapping;
 
-  constructor(tree: Tree, scaling: Scaling, columns: number, transpose?: SubstitutionOptions['transpose']) {
+  constructor(tree: Tree, columns: number, transpose?: SubstitutionOptions['transpose']) {
     const { arena, dtype, isHermitian } = tree;
     const isSymmetric = tree.analysis.kind !== 'lu';
     this.#tree = tree;
@@ -49,8 +54,8 @@ export class Block implements Disposable {
     }
     // Aᴴx = b is Aᵀx̄ = b̄, and for a Hermitian A, Aᵀx = b is Ax̄ = b̄.
     const sign = transpose === (isHermitian ? 'transpose' : 'conjugate') ? -1 : 1;
-    const byRows = { position: tree.rowPosition, scale: scaling.rowScale };
-    const byColumns = { position: tree.columnPosition, scale: scaling.columnScale };
+    const byRows = { positions: tree.rowPosition, scales: tree.rowScales };
+    const byColumns = { positions: tree.columnPosition, scales: tree.columnScales };
     this.#isTransposed = !isSymmetric && transpose !== undefined;
     this.#input = { ...(this.#isTransposed ? byColumns : byRows), sign };
     this.#output = { ...(this.#isTransposed ? byRows : byColumns), sign: isHermitian ? -sign : sign };
@@ -58,49 +63,17 @@ export class Block implements Disposable {
 
   /** Takes the vectors of b from number `first` on. */
   load(b: Values, first: number): Steps {
-    const { n } = this.#tree.analysis;
-    const parts = partsOf(this.#tree.dtype);
-    const { position, scale, sign } = this.#input;
-    const { stride } = this;
-    const used = this.#columns * parts;
-    return this.#overRows((from, to) => {
-      const block = this.rightSides.view();
-      for (let i = from; i < to; i++) {
-        const row = position[i] * stride;
-        for (let k = 0, at = (first * n + i) * parts; k < used; k += parts, at += n * parts) {
-          block[row + k] = b[at] * scale[i];
-          if (parts === 2) block[row + k + 1] = sign * b[at + 1] * scale[i];
-        }
-        for (let k = used; k < stride; k++) block[row + k] = 0;
-      }
-    });
+    return this.#transfer(b, first, this.#input, this.rightSides, 0);
   }
 
   /** Writes the vectors of x from number `first` on. What has overflowed becomes zero, which the residual will show. */
   store(x: Values, first: number): Steps {
-    const { n } = this.#tree.analysis;
-    const parts = partsOf(this.#tree.dtype);
-    const { position, scale, sign } = this.#output;
-    const { stride } = this;
-    const used = this.#columns * parts;
-    const largest = x instanceof Float32Array ? (2 - 2 ** -23) * 2 ** 127 : Number.MAX_VALUE;
-    return this.#overRows((from, to) => {
-      const block = this.solution.view();
-      for (let i = from; i < to; i++) {
-        const row = position[i] * stride;
-        for (let k = 0, at = (first * n + i) * parts; k < used; k += parts, at += n * parts) {
-          const real = block[row + k] * scale[i];
-          x[at] = Math.abs(real) <= largest ? real : 0;
-          if (parts === 1) continue;
-          const imaginary = sign * block[row + k + 1] * scale[i];
-          x[at + 1] = Math.abs(imaginary) <= largest ? imaginary : 0;
-        }
-      }
-    });
+    const limit = x.BYTES_PER_ELEMENT === 4 ? LARGEST_SINGLE : Number.MAX_VALUE;
+    return this.#transfer(x, first, this.#output, this.solution, limit);
   }
 
   clear(): Steps {
-    return this.#overRows((from, to) => {
+    return inRanges(this.#tree.analysis.n, Math.ceil(STEP_ELEMENTS / this.stride), (from, to) => {
       for (const array of [this.rightSides, this.solution]) array.view().fill(0, from * this.stride, to * this.stride);
     });
   }
@@ -142,8 +115,49 @@ export class Block implements Disposable {
     this.#tree.arena.free(...new Set([this.rightSides, this.solution]));
   }
 
-  #overRows(work: (from: number, to: number) => void): Steps {
-    return inRanges(this.#tree.analysis.n, Math.ceil(STEP_ELEMENTS / this.stride), work);
+  /** Inwards if `limit` is 0. */
+  *#transfer(
+    host: Values,
+    first: number,
+    { positions, scales, sign }: Mapping,
+    block: WasmArray,
+    limit: number,
+  ): Steps {
+    const { arena, kernels, address, analysis, dtype } = this.#tree;
+    const [n, parts, columns] = [analysis.n, partsOf(dtype), this.#columns];
+    const step = Math.min(n, Math.ceil(BUFFER_ELEMENTS / columns / parts) + 8);
+    // The sweeps push these out of the cache, and they are visited in no order.
+    if (columns === 1 && n > step && n <= MOST_PREFETCHED_ROWS) {
+      kernels.prefetchRange(scales.address, scales.address + 8 * n);
+      kernels.prefetchRange(block.address, block.address + this.#width * n);
+    }
+    const buffer = arena.reals(step * columns * parts);
+    try {
+      for (let from = 0; from < n; from += step) {
+        const rows = Math.min(step, n - from);
+        const [length, values] = [rows * parts, buffer.view()];
+        const startOf = (column: number): number => ((first + column) * n + from) * parts;
+        for (let k = 0; k < columns && !limit; k++)
+          values.set(host.subarray(startOf(k), startOf(k) + length), k * length);
+        const places = positions.address + 4 * from;
+        kernels.transfer(
+          address,
+          buffer.address,
+          rows,
+          columns,
+          places,
+          scales.address,
+          sign,
+          block.address,
+          this.#width,
+          limit,
+        );
+        for (let k = 0; k < columns && limit; k++) host.set(values.subarray(k * length, (k + 1) * length), startOf(k));
+        yield;
+      }
+    } finally {
+      arena.free(buffer);
+    }
   }
 
   *#outside(start: number, end: number, areSingletons: boolean): Steps {
@@ -164,18 +178,13 @@ export class Block implements Disposable {
  * For each of some pivots, given by the positions of their rows, the vector that A takes to a multiple of that pivot,
  * or that Aᴴ does. It is U⁻¹, or L⁻ᴴ, times a unit vector.
  */
-export function* pivotVectors(
-  tree: Tree,
-  scaling: Scaling,
-  pivots: readonly number[],
-  adjoint: boolean,
-): Steps<Float64Array> {
+export function* pivotVectors(tree: Tree, pivots: readonly number[], adjoint: boolean): Steps<Float64Array> {
   const { n, kind } = tree.analysis;
   const parts = partsOf(tree.dtype);
   const vectors = new Float64Array(pivots.length * n * parts);
   for (let first = 0; first < pivots.length; first += BLOCK_COLUMNS) {
     const some = pivots.slice(first, first + BLOCK_COLUMNS);
-    using block = new Block(tree, scaling, some.length, adjoint ? 'conjugate' : undefined);
+    using block = new Block(tree, some.length, adjoint ? 'conjugate' : undefined);
     yield* block.clear();
     for (const [column, row] of some.entries()) {
       const position = kind === 'lu' && !adjoint ? tree.partner.view()[row] : row;

@@ -16,7 +16,7 @@ interface Scales {
 
 const MOST_COLUMNS_TRIED = 4;
 
-function* oneNorm(A: CsrMatrix, scales: Scales | undefined): Steps<number> {
+export function* oneNorm(A: CsrMatrix, scales?: Scales): Steps<number> {
   const { rows, rowPtr, colIdx, values } = A;
   const parts = partsOf(A.dtype);
   const sums = new Float64Array(rows);
@@ -35,52 +35,51 @@ function* oneNorm(A: CsrMatrix, scales: Scales | undefined): Steps<number> {
   return norm;
 }
 
-/** Of A, or with scales of diag(rowScale)·A·diag(columnScale). It is infinite if the factors have null pivots. */
-export function* estimateCondition(A: CsrMatrix, factors: Factorization, scales?: Scales): Steps<number> {
-  const n = A.rows;
-  if (factors.nullPivots.rows.length > 0) return Number.POSITIVE_INFINITY;
-  if (n <= 1) return 1;
-  const parts = partsOf(A.dtype);
-  const norm = yield* oneNorm(A, scales);
-  const x = new Float64Array(n * parts);
+/** Multiplies a vector in place by a square matrix, or by its adjoint. */
+type Apply = (x: Float64Array, adjoint: boolean) => Steps;
 
-  const each = (visit: (i: number) => void): Steps =>
-    inRanges(n, STEP_ELEMENTS / 4, (from, to) => {
-      for (let i = from; i < to; i++) visit(i);
+function forEachRow(n: number, visit: (i: number) => void): Steps {
+  return inRanges(n, STEP_ELEMENTS / 4, (from, to) => {
+    for (let i = from; i < to; i++) visit(i);
+  });
+}
+
+function scaleRow(x: Float64Array, parts: number, i: number, factor: number): void {
+  for (let k = i * parts; k < (i + 1) * parts; k++) x[k] *= factor;
+}
+
+/** The 1-norm of the inverse that `apply` multiplies by, for a matrix of n > 0 rows whose values have 1 or 2 parts. */
+export function* estimateNorm1(n: number, parts: number, apply: Apply): Steps<number> {
+  const x = new Float64Array(n * parts);
+  /** Returns the 1-norm of the product, and the index of its largest entry. */
+  function* multiply(adjoint: boolean): Steps<{ sum: number; peak: number }> {
+    yield* apply(x, adjoint);
+    const result = { sum: 0, peak: 0, largest: 0 };
+    yield* forEachRow(n, (i) => {
+      const size = modulusAt(x, parts, i);
+      result.sum += size;
+      if (size > result.largest) [result.peak, result.largest] = [i, size];
     });
-  const scale = (i: number, factor: number): void => {
-    for (let k = i * parts; k < (i + 1) * parts; k++) x[k] *= factor;
-  };
-  /** x becomes ‖A‖₁·A⁻¹x, or the same with the adjoint. Returns its 1-norm, and the index of its largest entry. */
-  function* applyInverse(adjoint: boolean): Steps<{ sum: number; peak: number }> {
-    const [before, after] = adjoint ? [scales?.columnScale, scales?.rowScale] : [scales?.rowScale, scales?.columnScale];
-    yield* each((i) => scale(i, norm / (before?.[i] ?? 1)));
-    yield* factors.solve(x, x, { transpose: adjoint ? 'conjugate' : undefined });
-    const result = { sum: 0, peak: 0 };
-    yield* each((i) => {
-      if (after) scale(i, 1 / after[i]);
-      result.sum += modulusAt(x, parts, i);
-      if (modulusAt(x, parts, i) > modulusAt(x, parts, result.peak)) result.peak = i;
-    });
-    // The solve gives zeros where it overflowed.
+    // A solve gives zeros where it overflowed.
     return result.sum > 0 ? result : { sum: Number.POSITIVE_INFINITY, peak: 0 };
   }
   function* tryVector(entry: (i: number) => number): Steps<number> {
-    yield* each((i) => {
+    yield* forEachRow(n, (i) => {
       x[(i + 1) * parts - 1] = 0;
       x[i * parts] = entry(i);
     });
-    return (yield* applyInverse(false)).sum;
+    return (yield* multiply(false)).sum;
   }
 
   let estimate = yield* tryVector(() => 1 / n);
+  if (n === 1) return estimate;
   for (let tried = 0, last = -1; tried < MOST_COLUMNS_TRIED; tried++) {
-    yield* each((i) => {
+    yield* forEachRow(n, (i) => {
       const size = modulusAt(x, parts, i);
-      if (size > 1e-300) scale(i, 1 / size);
+      if (size > 1e-300) scaleRow(x, parts, i, 1 / size);
       else x[i * parts] = 1;
     });
-    const { peak } = yield* applyInverse(true);
+    const { peak } = yield* multiply(true);
     if (peak === last) break;
     last = peak;
     const column = yield* tryVector((i) => (i === peak ? 1 : 0));
@@ -89,4 +88,20 @@ export function* estimateCondition(A: CsrMatrix, factors: Factorization, scales?
   }
   // A vector of alternating signs catches the matrices that mislead the search.
   return Math.max(estimate, yield* tryVector((i) => ((i % 2 ? -2 : 2) * (1 + i / (n - 1))) / (3 * n)));
+}
+
+/** Of A, or with scales of diag(rowScale)·A·diag(columnScale). It is infinite if the factors have null pivots. */
+export function* estimateCondition(A: CsrMatrix, factors: Factorization, scales?: Scales): Steps<number> {
+  const n = A.rows;
+  if (factors.nullPivots.rows.length > 0) return Number.POSITIVE_INFINITY;
+  if (n <= 1) return 1;
+  const parts = partsOf(A.dtype);
+  const norm = yield* oneNorm(A, scales);
+  // The vectors are scaled by the norm first, so that the units of A cannot make them overflow.
+  return yield* estimateNorm1(n, parts, function* (x, adjoint) {
+    const [before, after] = adjoint ? [scales?.columnScale, scales?.rowScale] : [scales?.rowScale, scales?.columnScale];
+    yield* forEachRow(n, (i) => scaleRow(x, parts, i, norm / (before?.[i] ?? 1)));
+    yield* factors.solve(x, x, { transpose: adjoint ? 'conjugate' : undefined });
+    if (after) yield* forEachRow(n, (i) => scaleRow(x, parts, i, 1 / after[i]));
+  });
 }

@@ -1,7 +1,8 @@
-/** Scales A's values by powers of two, and copies them to where the kernels read them. */
+/** Copies A's values, and the powers of two that scale them, to where the kernels read them. */
 import { partsOf, type Values } from '../matrix/dtype.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
+import type { WasmArray } from '../runtime/arena.js';
 import type { EntryLists, Scaling } from './analysis/types.js';
 import type { Indefinite } from './factorization.js';
 import type { Tree } from './tree.js';
@@ -40,77 +41,66 @@ export function* scaleByDiagonal(A: CsrMatrix): Steps<Scaling | Indefinite> {
   return indefiniteRow < 0 ? { rowScale: scales, columnScale: scales } : { indefiniteRow };
 }
 
-interface Gathering {
-  readonly A: CsrMatrix;
-  readonly lists: EntryLists;
-  /** The row or column that each list belongs to, and their scales. */
-  readonly order: Int32Array;
-  readonly scales: Float64Array;
-  /** For each of A's entries, its other index, and their scales. */
-  readonly others: Int32Array;
-  readonly otherScales: Float64Array;
-  readonly isConjugated: boolean;
-}
-
-/** Copies whole lists from `from` on, until it has done a step's work. Returns where it stopped. */
-function gatherLists(gathering: Gathering, target: Values, from: number): number {
-  const { A, lists, order, scales, others, otherScales } = gathering;
-  const { ptr, source } = lists;
-  const { values } = A;
-  const isReal = partsOf(A.dtype) === 1;
-  const sign = gathering.isConjugated ? -1 : 1;
-  let k = from;
-  for (const limit = ptr[from] + from + STEP_ELEMENTS; k < order.length && ptr[k] + k < limit; k++) {
-    const scale = scales[order[k]];
-    for (let t = ptr[k], end = ptr[k + 1]; t < end; t++) {
-      const entry = source[t];
-      const other = otherScales[others[entry]];
-      if (isReal) target[t] = values[entry] * scale * other;
-      else {
-        target[2 * t] = values[2 * entry] * scale * other;
-        target[2 * t + 1] = sign * values[2 * entry + 1] * scale * other;
+/** A Hermitian matrix's rows become the columns of its lower triangle, so they are conjugated. */
+function gather({ dtype, isHermitian }: Tree, values: Values, source: Int32Array, target: WasmArray<Values>): Steps {
+  const sign = isHermitian ? -1 : 1;
+  return inRanges(target.length / partsOf(dtype), STEP_ELEMENTS, (from, to) => {
+    const entries = target.view();
+    if (partsOf(dtype) === 1) for (let t = from; t < to; t++) entries[t] = values[source[t]];
+    else {
+      for (let t = from; t < to; t++) {
+        entries[2 * t] = values[2 * source[t]];
+        entries[2 * t + 1] = sign * values[2 * source[t] + 1];
       }
     }
-  }
-  return k;
-}
-
-/** The row of each entry. */
-function* rowsOfEntries({ rows, rowPtr }: CsrMatrix): Steps<Int32Array> {
-  const rowIdx = new Int32Array(rowPtr[rows]);
-  yield* inRanges(rows, Math.ceil((STEP_ELEMENTS * rows) / (rows + rowIdx.length + 1)), (from, to) => {
-    for (let i = from; i < to; i++) for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) rowIdx[k] = i;
   });
-  return rowIdx;
 }
 
-/** Singletons are pivots as they stand. */
-function* copySingletons({ analysis, dtype, values, diagonal, partner }: Tree): Steps {
-  const { n, outside, fronts } = analysis;
-  const entries = outside && values.get(outside);
-  if (!entries) return;
-  const parts = partsOf(dtype);
-  yield* inRanges(n, STEP_ELEMENTS, (from, to) => {
-    const [source, pivots, columns] = [entries.view(), diagonal.view(), partner.view()];
-    for (let k = from; k < to; k++) {
-      if (k >= fronts.pivotPtr[0] && k < fronts.pivotPtr[fronts.count]) continue;
-      columns[k] = k;
-      for (let part = 0; part < parts; part++)
-        pivots[k * parts + part] = source[(outside.ptr[k + 1] - 1) * parts + part];
+/** Puts scales in the order of the slots. */
+function* spreadScales(
+  { originals }: Tree,
+  scale: Float64Array,
+  order: Int32Array,
+  target: WasmArray<Float64Array>,
+): Steps {
+  const n = order.length;
+  // A copy's original is a position, or a later copy.
+  yield* inRanges(target.length, STEP_ELEMENTS, (from, to) => {
+    const scales = target.view();
+    for (let k = from; k < Math.min(to, n); k++) scales[k] = scale[order[k]];
+    for (let k = Math.max(from, n); k < to; k++) {
+      const t = scales.length - 1 - k;
+      scales[n + t] = scales[originals[t]];
     }
   });
 }
 
+/** Scales the entries that no front takes. The last in a singleton's row is its pivot. */
+function* settleOutside(tree: Tree, { ptr, index }: EntryLists, entries: WasmArray<Values>): Steps {
+  const { n, fronts } = tree.analysis;
+  const parts = partsOf(tree.dtype);
+  yield* inRanges(n, Math.ceil((STEP_ELEMENTS * n) / (n + ptr[n])), (from, to) => {
+    const [values, pivots, partner] = [entries.view(), tree.diagonal.view(), tree.partner.view()];
+    const [rowScales, columnScales] = [tree.rowScales.view(), tree.columnScales.view()];
+    for (let k = from; k < to; k++) {
+      for (let t = ptr[k]; t < ptr[k + 1]; t++) {
+        for (let at = t * parts; at < (t + 1) * parts; at++)
+          values[at] = values[at] * rowScales[k] * columnScales[index[t]];
+      }
+      if (k >= fronts.pivotPtr[0] && k < fronts.pivotPtr[fronts.count]) continue;
+      partner[k] = k;
+      for (let part = 0; part < parts; part++) pivots[k * parts + part] = values[(ptr[k + 1] - 1) * parts + part];
+    }
+  });
+}
+
+/** The kernels scale the fronts' entries as they assemble them. */
 export function* loadEntries(tree: Tree, A: CsrMatrix, { rowScale, columnScale }: Scaling): Steps {
-  const { n, lower, rowOrder, columnOrder } = tree.analysis;
+  const { outside, rowOrder, columnOrder } = tree.analysis;
+  yield* spreadScales(tree, rowScale, rowOrder, tree.rowScales);
+  if (tree.columnScales !== tree.rowScales) yield* spreadScales(tree, columnScale, columnOrder, tree.columnScales);
   for (const [lists, target] of tree.values) {
-    const indices =
-      lists === lower
-        ? { order: columnOrder, scales: columnScale, others: yield* rowsOfEntries(A), otherScales: rowScale }
-        : { order: rowOrder, scales: rowScale, others: A.colIdx, otherScales: columnScale };
-    // A Hermitian matrix's rows become the columns of its lower triangle.
-    const gathering = { A, lists, ...indices, isConjugated: tree.isHermitian };
-    for (let k = 0; k < n; k = gatherLists(gathering, target.view(), k)) yield;
+    yield* gather(tree, A.values, lists.source, target);
+    if (lists === outside) yield* settleOutside(tree, lists, target);
   }
-  yield* copySingletons(tree);
 }

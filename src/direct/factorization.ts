@@ -64,6 +64,8 @@ export interface Factorization extends Disposable {
   factor(A: CsrMatrix, scaling: Analysis['scaling']): Steps<Indefinite | undefined>;
   readonly facts: FactorFacts;
   readonly nullPivots: NullPivots;
+  /** The least size of a pivot in the scaled matrix, whose rows are of size 1. At most 1, and 0 with null pivots. */
+  readonly smallestPivot: number;
   /**
    * x = A⁻¹b, without refinement, and always finite. Either may have any precision, but is complex just if A is. They
    * may be one array.

@@ -37,12 +37,12 @@ class LongProduct {
 /** The sign of the permutation that takes each pivot's row of A to its column. */
 function permutationSign({ analysis, partner, rowPosition }: Tree): number {
   const { n, columnOrder } = analysis;
-  const columns = partner.view();
+  const [columns, position] = [partner.view(), rowPosition.view()];
   const seen = new Uint8Array(n);
   let sign = 1;
   for (let start = 0; start < n; start++) {
     if (seen[start]) continue;
-    for (let i = columnOrder[columns[rowPosition[start]]]; i !== start; i = columnOrder[columns[rowPosition[i]]]) {
+    for (let i = columnOrder[columns[position[start]]]; i !== start; i = columnOrder[columns[position[i]]]) {
       seen[i] = 1;
       sign = -sign;
     }

@@ -11,6 +11,7 @@ export interface Kernels {
   setEntries(tree: number, lower: number, upper: number, outside: number): void;
   setFronts(tree: number, ...arrays: number[]): void;
   setGroups(tree: number, lastGroup: number, ...arrays: number[]): void;
+  setScales(tree: number, rowScales: number, columnScales: number): void;
   setResults(tree: number, fronts: number, diagonal: number, offDiagonal: number, partner: number): void;
   newFactorTask(tree: number, group: number): number;
   failureOf(tree: number): number;
@@ -24,6 +25,19 @@ export interface Kernels {
     side: number,
     stages: number,
   ): number;
+  prefetchRange(start: number, end: number): void;
+  transfer(
+    tree: number,
+    buffer: number,
+    rows: number,
+    columns: number,
+    positions: number,
+    scales: number,
+    sign: number,
+    block: number,
+    width: number,
+    limit: number,
+  ): void;
   substituteOutside(
     tree: number,
     from: number,

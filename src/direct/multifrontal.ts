@@ -18,6 +18,7 @@ interface Factors {
   /** The positions of the null pivots' rows. */
   readonly nulls: number[];
   readonly nullPivots: NullPivots;
+  readonly smallest: number;
   facts?: FactorFacts;
 }
 
@@ -52,19 +53,23 @@ export class Multifrontal implements Factorization {
   }
 
   get facts(): FactorFacts {
-    const factors = this.#current;
+    const factors = this.#checkFactors();
     factors.facts ??= factsOf(this.#tree, factors.scaling);
     return factors.facts;
   }
 
   get nullPivots(): NullPivots {
-    return this.#current.nullPivots;
+    return this.#checkFactors().nullPivots;
+  }
+
+  get smallestPivot(): number {
+    return this.#checkFactors().smallest;
   }
 
   *solve(b: Values, x: Values, { columns = 1, transpose }: SubstitutionOptions = {}): Steps {
-    const { scaling } = this.#current;
+    this.#checkFactors();
     for (let first = 0; first < columns; first += BLOCK_COLUMNS) {
-      using block = new Block(this.#tree, scaling, Math.min(BLOCK_COLUMNS, columns - first), transpose);
+      using block = new Block(this.#tree, Math.min(BLOCK_COLUMNS, columns - first), transpose);
       yield* block.load(b, first);
       yield* block.substitute();
       yield* block.store(x, first);
@@ -72,8 +77,8 @@ export class Multifrontal implements Factorization {
   }
 
   nullVectors(from: number, to: number, adjoint: boolean): Steps<Float64Array> {
-    const { scaling, nulls } = this.#current;
-    return pivotVectors(this.#tree, scaling, nulls.slice(from, to), adjoint);
+    const { nulls } = this.#checkFactors();
+    return pivotVectors(this.#tree, nulls.slice(from, to), adjoint);
   }
 
   dispose(): void {
@@ -85,7 +90,7 @@ export class Multifrontal implements Factorization {
     this.dispose();
   }
 
-  get #current(): Factors {
+  #checkFactors(): Factors {
     if (this.#factors) return this.#factors;
     throw new SparsolveError('disposed', 'there are no factors: they were disposed, or the last factorization failed');
   }
@@ -110,13 +115,14 @@ export class Multifrontal implements Factorization {
     if (!(yield* runTasks(storage, module, task, { threads, total: totalProgress(analysis) }))) {
       return { indefiniteRow: rowOrder[kernels.failureOf(address)] };
     }
-    const { nulls, negative } = yield* settleSmallPivots(tree, A, scaling);
+    const { nulls, negative, smallest } = yield* settleSmallPivots(tree, A, scaling);
     if (kind === 'cholesky' && negative !== undefined) return { indefiniteRow: rowOrder[negative] };
     const partner = tree.partner.view();
     const rows = Int32Array.from(nulls, (k) => rowOrder[k]);
     this.#factors = {
       scaling,
       nulls,
+      smallest,
       nullPivots: { rows, columns: Int32Array.from(nulls, (k) => columnOrder[partner[k]]) },
     };
     return undefined;

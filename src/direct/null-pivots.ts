@@ -42,6 +42,7 @@ interface SmallPivots {
   readonly sizes: Map<number, number>;
   /** The largest of all pivots, which shows how far the entries grew, and their errors with them. */
   readonly largest: number;
+  readonly smallest: number;
 }
 
 function* smallPivots(tree: Tree): Steps<SmallPivots> {
@@ -49,27 +50,28 @@ function* smallPivots(tree: Tree): Steps<SmallPivots> {
   const parts = partsOf(tree.dtype);
   const limit = isSingle(tree.dtype) ? SMALL_SINGLE_PIVOT : SMALL_DOUBLE_PIVOT;
   const sizes = new Map<number, number>();
-  let largest = 0;
+  let [smallest, largest] = [1, 0];
   const start = fronts.pivotPtr[0];
   yield* inRanges(fronts.pivotPtr[fronts.count] - start, STEP_ELEMENTS / 8, (from, to) => {
     const [diagonal, offDiagonal, partner] = [tree.diagonal.view(), tree.offDiagonal.view(), tree.partner.view()];
     for (let k = start + from; k < start + to; k++) {
       const real = Math.abs(diagonal[k * parts]);
       if (real > largest) largest = real;
-      if (real > limit) continue;
+      if (real > limit && real >= smallest) continue;
       let size = modulusAt(diagonal, parts, k);
       if (kind === 'ldl' && partner[k] !== k) {
         size = Math.max(size, modulusAt(diagonal, parts, partner[k]), modulusAt(offDiagonal, parts, k));
       }
+      if (size < smallest) smallest = size;
       if (size <= limit) sizes.set(k, size);
     }
   });
-  return { sizes, largest };
+  return { sizes, smallest, largest };
 }
 
 /** Estimates ‖u‖ or ‖v‖ in the scaled matrix for each pivot: it is the spread of that entry of L⁻¹z or U⁻ᵀz. */
-function* estimateNorms(tree: Tree, scaling: Scaling, pivots: number[], isRight: boolean): Steps<number[]> {
-  using block = new Block(tree, scaling, PROBES, isRight ? 'transpose' : undefined);
+function* estimateNorms(tree: Tree, pivots: number[], isRight: boolean): Steps<number[]> {
+  using block = new Block(tree, PROBES, isRight ? 'transpose' : undefined);
   const { stride, rightSides } = block;
   const random = new Random(0);
   yield* inRanges(tree.analysis.n * stride, STEP_ELEMENTS, (from, to) => {
@@ -107,9 +109,9 @@ function* errorOf(tree: Tree, A: CsrMatrix, scaling: Scaling, row: number, indep
   const { rows, rowPtr, colIdx, values } = A;
   const { rowScale, columnScale } = scaling;
   const parts = partsOf(A.dtype);
-  const v = yield* squaresOf(yield* pivotVectors(tree, scaling, [pairedWith(tree, row)], false), columnScale);
+  const v = yield* squaresOf(yield* pivotVectors(tree, [pairedWith(tree, row)], false), columnScale);
   const isSame = tree.analysis.kind !== 'lu' && pairedWith(tree, row) === row;
-  const u = isSame ? v : yield* squaresOf(yield* pivotVectors(tree, scaling, [row], true), rowScale);
+  const u = isSame ? v : yield* squaresOf(yield* pivotVectors(tree, [row], true), rowScale);
   // The root of their product bounds |u|ᵀ|B||v|, and covers the entries that fill in as well.
   const sums = new Float64Array(2);
   yield* inRanges(rows, Math.ceil((STEP_ELEMENTS * rows) / 4 / (rows + rowPtr[rows])), (from, to) => {
@@ -130,8 +132,8 @@ function* findNoise(tree: Tree, A: CsrMatrix, scaling: Scaling, { sizes, largest
   const inEpsilons = (row: number): number => (sizes.get(row) ?? 0) / epsilonOf(tree.dtype);
   let doubtful = [...sizes.keys()].filter((row) => sizes.get(row) !== 0);
   if (doubtful.length > LEAST_ESTIMATED) {
-    const left = yield* estimateNorms(tree, scaling, doubtful, false);
-    const right = tree.analysis.kind === 'lu' ? yield* estimateNorms(tree, scaling, doubtful, true) : left;
+    const left = yield* estimateNorms(tree, doubtful, false);
+    const right = tree.analysis.kind === 'lu' ? yield* estimateNorms(tree, doubtful, true) : left;
     doubtful = doubtful.filter((row, k) => inEpsilons(row) <= ESTIMATE_MARGIN * independent * left[k] * right[k]);
   }
   const noise = new Set(doubtful);
@@ -162,15 +164,17 @@ export function* settleSmallPivots(
   tree: Tree,
   A: CsrMatrix,
   scaling: Scaling,
-): Steps<{ nulls: number[]; negative: number | undefined }> {
-  const { sizes, largest } = yield* smallPivots(tree);
-  if (sizes.size === 0) return { nulls: [], negative: undefined };
+): Steps<{ nulls: number[]; negative: number | undefined; smallest: number }> {
+  const found = yield* smallPivots(tree);
+  const { sizes, smallest } = found;
+  if (sizes.size === 0) return { nulls: [], negative: undefined, smallest };
   const small = [...sizes.keys()];
-  const dropped = yield* findNoise(tree, A, scaling, { sizes, largest });
+  const dropped = yield* findNoise(tree, A, scaling, found);
   if (dropped.size > 0) yield* dropPivots(tree, [...dropped]);
   const diagonal = tree.diagonal.view();
   return {
     nulls: small.filter((row) => sizes.get(row) === 0 || dropped.has(row)),
+    smallest: dropped.size > 0 ? 0 : smallest,
     negative: small.find((row) => diagonal[row * partsOf(tree.dtype)] < 0),
   };
 }

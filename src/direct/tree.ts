@@ -9,9 +9,9 @@ import { assignSlots, groupFronts } from './groups.js';
 import type { DirectModule, Kernels } from './module.js';
 
 /** The 32-bit words of a `Front`, and the places of two of them. */
-export const FRONT_WORDS = 4;
-export const FRONT_ORDER = 2;
-export const FRONT_PIVOTS = 3;
+export const FRONT_WORDS = 5;
+export const FRONT_ORDER = 3;
+export const FRONT_PIVOTS = 4;
 
 const SCALARS = { f32: Scalar.F32, f64: Scalar.F64, c64: Scalar.C64, c128: Scalar.C128 };
 const PIVOTING = { cholesky: Pivoting.None, ldl: Pivoting.Symmetric, lu: Pivoting.Rows };
@@ -29,9 +29,13 @@ export interface Tree {
   /** The rows of a vector in a solve. */
   readonly slots: number;
   /** The inverses of the analysis's orders. */
-  readonly rowPosition: Int32Array;
-  readonly columnPosition: Int32Array;
-  /** B's entries, for each of the analysis's lists. */
+  readonly rowPosition: WasmArray<Int32Array>;
+  readonly columnPosition: WasmArray<Int32Array>;
+  readonly originals: Int32Array;
+  /** By slot. They are one array, unless the kind is `lu`. */
+  readonly rowScales: WasmArray<Float64Array>;
+  readonly columnScales: WasmArray<Float64Array>;
+  /** A's entries, for each of the analysis's lists. */
   readonly values: ReadonlyMap<EntryLists, WasmArray<Values>>;
   readonly fronts: WasmArray<Int32Array>;
   readonly diagonal: WasmArray<Values>;
@@ -44,12 +48,13 @@ export function valuesIn(arena: Arena, dtype: DType, length: number): WasmArray<
   return arena.array<Values>(arrayTypeOf(dtype), length * partsOf(dtype));
 }
 
-function* inverseOf(order: Int32Array): Steps<Int32Array> {
-  const position = new Int32Array(order.length);
+function* inverseOf(arena: Arena, order: Int32Array): Steps<WasmArray<Int32Array>> {
+  const inverse = arena.ints(order.length);
   yield* inRanges(order.length, STEP_ELEMENTS, (from, to) => {
+    const position = inverse.view();
     for (let k = from; k < to; k++) position[order[k]] = k;
   });
-  return position;
+  return inverse;
 }
 
 function* addressesOf(arena: Arena, ...arrays: Int32Array[]): Steps<number[]> {
@@ -110,8 +115,12 @@ export function* buildTree(
   const { diagonal, offDiagonal, partner } = results;
   kernels.setResults(address, results.fronts.address, diagonal.address, offDiagonal.address, partner.address);
 
-  const rowPosition = yield* inverseOf(rowOrder);
-  const columnPosition = columnOrder === rowOrder ? rowPosition : yield* inverseOf(columnOrder);
+  const rowScales = arena.reals(n + originals.length);
+  const columnScales = kind === 'lu' ? arena.reals(rowScales.length) : rowScales;
+  kernels.setScales(address, rowScales.address, columnScales.address);
+
+  const rowPosition = yield* inverseOf(arena, rowOrder);
+  const columnPosition = columnOrder === rowOrder ? rowPosition : yield* inverseOf(arena, columnOrder);
   const context = { analysis, dtype, isHermitian, threads, arena, module, kernels };
   return {
     ...context,
@@ -119,6 +128,9 @@ export function* buildTree(
     address,
     rootGroup,
     slots: n + originals.length,
+    originals,
+    rowScales,
+    columnScales,
     rowPosition,
     columnPosition,
     values,

@@ -249,3 +249,43 @@ test.each(['hermitian', 'general'] as const)(
     }
   },
 );
+
+describe.each(['f32', 'f64'] as const)('in %s', (dtype) => {
+  test.each([1e-15, 1, 1e15])('a matrix in units of %d is solved', async (unit) => {
+    for (const structure of ['definite', 'hermitian', 'general'] as const) {
+      const plain = randomMatrix(structure, dtype, 200, randomEdges(200, 2, 1), 1, 5);
+      const A = { ...plain, values: plain.values.map((value) => value * unit) };
+      using factors = await factor(A, structure);
+      expect(factors.smallestPivot).toBeGreaterThan(0.01);
+      expect(errorOfSolve(A, factors)).toBeLessThan(100 * epsilonOf(dtype));
+    }
+  });
+});
+
+test.each([
+  ['plain rows', 1, 0],
+  ['some rows weighted by 1e7', 1e7, 0],
+  ['some rows weighted by 1e12, and columns in units of up to 1e±12', 1e12, 12],
+])('the augmented system of least squares with %s gives x', async (_, weight, spread) => {
+  const [rows, cols] = [600, 200];
+  const next = uniform(3);
+  const units = Array.from({ length: cols }, () => 10 ** (spread * (2 * next() - 1)));
+  const entries: Entry[] = [];
+  for (let i = 0; i < rows; i++) {
+    entries.push([i, i, 1]);
+    for (const j of [i % cols, Math.floor(next() * cols), Math.floor(next() * cols)]) {
+      const value = (next() + 0.1) * units[j] * (i % 7 ? 1 : weight);
+      entries.push([i, rows + j, value], [rows + j, i, value]);
+    }
+  }
+  const A = fromEntries(rows + cols, entries);
+  using factors = await factor(A, 'hermitian');
+  expect(factors.facts.inertia).toEqual({ positive: rows, negative: cols, zero: 0 });
+  const x = solve(factors, times(A, Float64Array.from([...Array(rows).fill(0), ...units.map((unit) => 1 / unit)])));
+  expect(
+    distance(
+      x.slice(rows).map((value, j) => value * units[j]),
+      new Float64Array(cols).fill(1),
+    ),
+  ).toBeLessThan(1e-9);
+});

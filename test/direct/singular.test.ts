@@ -59,6 +59,7 @@ async function expectNullity(A: CsrMatrix, structure: Structure, nullity: number
   const parts = partsOf(A.dtype);
   expect([new Set(rows).size, new Set(columns).size]).toEqual([nullity, nullity]);
   expect(factors.facts.logDeterminant).toBe(Number.NEGATIVE_INFINITY);
+  expect(factors.smallestPivot).toBe(0);
   expect(factors.facts.inertia?.zero ?? nullity).toBe(nullity);
   expect(atOnce(estimateCondition(A, factors))).toBe(Number.POSITIVE_INFINITY);
   for (const transpose of [undefined, 'conjugate'] as const) {
@@ -136,6 +137,8 @@ describe.each(REAL_STRUCTURES)('taken as %s', (structure) => {
     const A = fromRows(Array.from({ length: 10 }, (_, i) => Array.from({ length: 10 }, (_, j) => 1 / (i + j + 1))));
     using factors = await factor(A, structure);
     expect(factors.nullPivots.rows).toHaveLength(0);
+    expect(factors.smallestPivot).toBeGreaterThan(1e-12);
+    expect(factors.smallestPivot).toBeLessThan(1e-7);
     expect(errorOfSolve(A, factors)).toBeLessThan(3e-3);
     expect(atOnce(estimateCondition(A, factors)) / 3.535e13).toBeCloseTo(1, 1);
   });

@@ -3,17 +3,8 @@
  * Threads share a large front by ranges of columns. Each entry of an update is read once.
  */
 import { type Ints, ints } from '../../runtime/kernels/arrays';
-import { add, loadOne, storeOne } from '../../runtime/kernels/lanes';
-import {
-  columnOf,
-  type Elimination,
-  type Entries,
-  entryOf,
-  frontOf,
-  sideBytes,
-  sidesOf,
-  updateRowsOf,
-} from './records';
+import { add, loadOne, loadWide, narrow, storeOne } from '../../runtime/kernels/lanes';
+import { columnOf, type Elimination, entryOf, frontOf, sideBytes, sidesOf, updateRowsOf } from './records';
 import { at, clear } from './values';
 
 // @inline
@@ -84,15 +75,22 @@ export function addChildren<S>(task: Elimination, side: i32, target: usize, from
   }
 }
 
-function placeEntries<S>(task: Elimination, entries: Entries, target: usize, from: i32, to: i32): void {
+function placeEntries<S>(task: Elimination, side: i32, target: usize, from: i32, to: i32): void {
+  const tree = task.tree;
   const shift = task.delayed;
-  const start = task.tree.pivotPtr[task.front] - shift;
+  const start = tree.pivotPtr[task.front] - shift;
+  const entries = side ? tree.upper : tree.lower;
   const index = entries.index;
   const values = entries.values;
+  const slots = ints(changetype<usize>(task.rows) + 4 * shift);
+  const scales = side ? tree.columnScales : tree.rowScales;
   for (let j = max(from, shift); j < to; j++) {
     const column = entryOf<S>(target, task.order, shift, j);
+    const columnScale = f64x2.splat((side ? tree.rowScales : tree.columnScales)[start + j]);
     for (let t = entries.ptr[start + j], end = entries.ptr[start + j + 1]; t < end; t++) {
-      storeOne<S>(at<S>(column, index[t]), loadOne<S>(at<S>(values, t)));
+      const i = index[t];
+      const value = f64x2.mul(f64x2.mul(loadWide<S>(at<S>(values, t)), columnScale), f64x2.splat(scales[slots[i]]));
+      storeOne<S>(at<S>(column, i), narrow<S>(value));
     }
   }
 }
@@ -105,7 +103,7 @@ export function assembleCandidates<S>(task: Elimination, from: i32, to: i32): vo
     const target = side ? task.upper : task.lower;
     const start = entryOf<S>(target, order, from, from);
     clear(start, entryOf<S>(target, order, to, to) - start);
-    placeEntries<S>(task, side ? tree.upper : tree.lower, target, from, to);
+    placeEntries<S>(task, side, target, from, to);
     // The analysis lists B's diagonal with its upper triangle.
     for (let j = max(from, task.delayed); side && j < to; j++) {
       addOne<S>(entryOf<S>(task.lower, order, j, j), entryOf<S>(target, order, j, j));

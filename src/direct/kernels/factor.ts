@@ -11,7 +11,7 @@ import { Scalar } from '../abi';
 import { addChildren, assembleCandidates } from './assemble';
 import { acceptNull, choosePivots, isExhausted, Outcome, thresholdOf } from './pivots';
 import { subtractTile, tileSize } from './product';
-import { type Elimination, frontOf, listBytes, sideBytes, sidesOf, type Tree, updateRowsOf } from './records';
+import { type Elimination, frontOf, listBytes, sideBytes, sidesOf, slotsOf, type Tree, updateRowsOf } from './records';
 import { clear, copy } from './values';
 
 enum Phase {
@@ -97,8 +97,8 @@ function overColumns<S>(task: Elimination, from: i32, to: i32, fromPivot: i32, t
 }
 
 // @inline
-function factorBytes<S>(tree: Tree, order: i32, pivots: i32): u64 {
-  return (listBytes(tree, order) + sidesOf(tree) * sideBytes<S>(order, pivots) + PADDING + 15) & ~15;
+function factorBytes<S>(order: i32, pivots: i32): u64 {
+  return (listBytes(order) + sideBytes<S>(order, pivots) + PADDING + 15) & ~15;
 }
 
 /** Takes one block for this front and the rest of the group. Only delayed pivots make a second one necessary. */
@@ -106,9 +106,10 @@ function takeRoom<S>(task: Elimination, bytes: u64): void {
   const tree = task.tree;
   for (let front = task.front + 1; front < tree.groupPtr[task.group + 1]; front++) {
     const pivots = tree.pivotPtr[front + 1] - tree.pivotPtr[front];
-    bytes += factorBytes<S>(tree, pivots + updateRowsOf(tree, front), pivots);
+    bytes += factorBytes<S>(pivots + updateRowsOf(tree, front), pivots);
   }
-  task.room = allocate(bytes);
+  task.room = allocate(sidesOf(tree) * bytes);
+  task.sideGap = (sidesOf(tree) - 1) * (bytes as usize);
   task.roomEnd = task.room + (bytes as usize);
 }
 
@@ -119,7 +120,7 @@ function listSlots(task: Elimination, side: i32, list: usize): void {
   for (let child = front - 1; task.delayed > 0 && child >= tree.first[front]; child = tree.first[child] - 1) {
     const record = frontOf(tree, child);
     const bytes = 4 * (record.order - record.pivots - updateRowsOf(tree, child));
-    copy(list, record.factors + 4 * (side * record.order + record.pivots), bytes);
+    copy(list, changetype<usize>(slotsOf(record, side)) + 4 * record.pivots, bytes);
     list += bytes;
   }
   for (let k = tree.pivotPtr[front]; k < tree.pivotPtr[front + 1]; k++, list += 4) store<i32>(list, k);
@@ -135,21 +136,20 @@ function openFront<S>(task: Elimination): void {
   }
   const candidates = delayed + tree.pivotPtr[front + 1] - tree.pivotPtr[front];
   const order = candidates + updateRowsOf(tree, front);
-  const bytes = factorBytes<S>(tree, order, candidates);
+  const bytes = factorBytes<S>(order, candidates);
   if (bytes > task.roomEnd - task.room) takeRoom<S>(task, bytes);
-  const second = sidesOf(tree) - 1;
   task.order = order;
   task.delayed = delayed;
   task.candidates = candidates;
   task.threshold = thresholdOf<S>(task);
   task.rows = ints(task.room);
-  task.columns = ints(task.room + 4 * second * order);
-  task.lower = task.room + listBytes(tree, order);
-  task.upper = task.lower + second * (sideBytes<S>(order, candidates) as usize);
+  task.columns = ints(task.room + task.sideGap);
+  task.lower = task.room + listBytes(order);
+  task.upper = task.lower + task.sideGap;
   task.pivots = task.windowStart = task.blockStart = task.next = task.sweepStart = 0;
   task.windowEnd = min(candidates, WINDOW);
   task.child = front - 1;
-  for (let side = 0; side <= second; side++) listSlots(task, side, task.room + 4 * side * order);
+  for (let side = 0; side < sidesOf(tree); side++) listSlots(task, side, task.room + side * task.sideGap);
 }
 
 /** Keeps the pivots' columns as factors, and starts the update with the columns that are delayed. */
@@ -164,20 +164,19 @@ function storeFront<S>(task: Elimination): void {
   const delayedBytes = (sideBytes<S>(order, task.candidates) as usize) - kept;
   const updateBytes = sideBytes<S>(size, size);
   record.factors = task.room;
+  record.sideGap = task.sideGap;
   record.order = order;
   record.pivots = task.pivots;
   record.update = size > 0 ? allocate(sidesOf(tree) * updateBytes) : 0;
   if (task.pivots === 0) clear(record.update, sidesOf(tree) * (updateBytes as usize));
   task.lowerUpdate = record.update - kept;
   task.upperUpdate = task.lowerUpdate + (updateBytes as usize);
-  if (delayedBytes > 0) copy(record.update, task.lower + kept, delayedBytes);
-  if (delayedBytes > 0 && sidesOf(tree) === 2) {
-    copy(task.upperUpdate + kept, task.upper + kept, delayedBytes);
-    copy(task.lower + kept, task.upper, kept);
-    task.upper = task.lower + kept;
+  for (let side = 0; side < sidesOf(tree); side++) {
+    const end = task.lower + side * task.sideGap + kept;
+    if (delayedBytes > 0) copy(record.update + side * (updateBytes as usize), end, delayedBytes);
+    v128.store(end, zero());
   }
-  v128.store(task.upper + kept, zero());
-  task.room += factorBytes<S>(tree, order, task.pivots) as usize;
+  task.room += factorBytes<S>(order, task.pivots) as usize;
   task.toPivot = 0;
 }
 

@@ -1,5 +1,5 @@
 /** What the host calls. `module.ts` declares the same. */
-import { ints } from '../../runtime/kernels/arrays';
+import { ints, reals } from '../../runtime/kernels/arrays';
 import { allocateZeroed } from '../../runtime/kernels/heap';
 import { type c64, type c128, isZero, loadOne } from '../../runtime/kernels/lanes';
 import { type Pivoting, Scalar } from '../abi';
@@ -8,8 +8,10 @@ import { at, clear } from './values';
 
 export * from '../../runtime/kernels/exports';
 export { newFactorTask } from './factor';
+export { prefetchRange } from './prefetch';
 export { substituteOutside } from './singletons';
 export { newSolveTask } from './solve';
+export { transfer } from './transfer';
 
 export function newEntries(ptr: usize, index: usize, values: usize): Entries {
   const entries = changetype<Entries>(allocateZeroed(offsetof<Entries>()));
@@ -67,6 +69,11 @@ export function setEntries(tree: Tree, lower: Entries, upper: Entries, outside: 
   tree.outside = outside;
 }
 
+export function setScales(tree: Tree, rowScales: usize, columnScales: usize): void {
+  tree.rowScales = reals(rowScales);
+  tree.columnScales = reals(columnScales);
+}
+
 export function setResults(tree: Tree, fronts: usize, diagonal: usize, offDiagonal: usize, partner: usize): void {
   tree.fronts = fronts;
   tree.diagonal = diagonal;
@@ -85,7 +92,7 @@ function clearColumns<S>(tree: Tree, index: i32): void {
     const isPair = sidesOf(tree) === 1 && tree.partner[rows[q]] !== rows[q];
     if (isPair || !isZero<S>(loadOne<S>(at<S>(tree.diagonal, rows[q])))) continue;
     for (let side = 0; side < sidesOf(tree); side++) {
-      clear(entryOf<S>(sideOf<S>(tree, front, side), front.order, q, q), (front.order - q) * sizeof<S>());
+      clear(entryOf<S>(sideOf(front, side), front.order, q, q), (front.order - q) * sizeof<S>());
     }
   }
 }

@@ -18,7 +18,7 @@ import {
 import { threadScratch } from '../../runtime/kernels/tasks';
 import { gemm } from './host';
 import { type Elimination, entryOf, partnerOf } from './records';
-import { addScaled, at, conjugateIf, negate, realBytes, splatPart, timesI } from './values';
+import { addScaled, at, conjugateIf, negate, realBytes, timesI } from './values';
 
 /** The kernel keeps two vectors by four columns in registers. Larger shapes spill in Node 20, and lose a quarter. */
 const BLOCK_BYTES: usize = 32;
@@ -35,42 +35,52 @@ export function tileSize<S>(): i32 {
   return isComplex<S>() ? 128 : 256;
 }
 
-/** Two vectors by four columns of X·Yᵀ, for a real type R. */
-function multiplyBlock<R>(x: usize, y: usize, yEnd: usize, result: usize, resultStride: usize): void {
-  let top0 = zero();
-  let top1 = zero();
-  let top2 = zero();
-  let top3 = zero();
-  let bottom0 = zero();
-  let bottom1 = zero();
-  let bottom2 = zero();
-  let bottom3 = zero();
-  for (; y < yEnd; x += 4 * BLOCK_BYTES, y += 16 * sizeof<R>()) {
-    const left = yEnd - y;
-    // The test after each step also keeps the engine from moving later loads ahead, which would spill the sums.
-    // @unroll
-    for (let k: usize = 0; k < 4; k += 1) {
-      const top = v128.load(x + k * BLOCK_BYTES);
-      const bottom = v128.load(x + (k * BLOCK_BYTES + 16));
-      let factor = splatPart<R>(y + 4 * k * sizeof<R>());
-      top0 = addScaled<R>(top0, top, factor);
-      bottom0 = addScaled<R>(bottom0, bottom, factor);
-      factor = splatPart<R>(y + (4 * k + 1) * sizeof<R>());
-      top1 = addScaled<R>(top1, top, factor);
-      bottom1 = addScaled<R>(bottom1, bottom, factor);
-      factor = splatPart<R>(y + (4 * k + 2) * sizeof<R>());
-      top2 = addScaled<R>(top2, top, factor);
-      bottom2 = addScaled<R>(bottom2, bottom, factor);
-      factor = splatPart<R>(y + (4 * k + 3) * sizeof<R>());
-      top3 = addScaled<R>(top3, top, factor);
-      bottom3 = addScaled<R>(bottom3, bottom, factor);
-      if (k < 3 && left === (4 * k + 4) * sizeof<R>()) break;
+/** Four columns of X·Yᵀ for a real type R, from blocks of X that are `blockStride` apart. */
+function multiplyStrip<R>(
+  blocks: usize,
+  blockStride: usize,
+  strip: usize,
+  stripEnd: usize,
+  result: usize,
+  resultEnd: usize,
+  resultStride: usize,
+): void {
+  for (; result < resultEnd; result += BLOCK_BYTES, blocks += blockStride) {
+    let top0 = zero();
+    let top1 = zero();
+    let top2 = zero();
+    let top3 = zero();
+    let bottom0 = zero();
+    let bottom1 = zero();
+    let bottom2 = zero();
+    let bottom3 = zero();
+    for (let x = blocks, y = strip; y < stripEnd; x += 4 * BLOCK_BYTES, y += 16 * sizeof<R>()) {
+      const left = stripEnd - y;
+      // The test after each step also keeps the engine from moving later loads ahead, which would spill the sums.
+      // @unroll
+      for (let k: usize = 0; k < 4; k += 1) {
+        const top = v128.load(x, k * BLOCK_BYTES);
+        const bottom = v128.load(x, k * BLOCK_BYTES + 16);
+        let factor = v128.load_splat<R>(y, 4 * k * sizeof<R>());
+        top0 = addScaled<R>(top0, top, factor);
+        bottom0 = addScaled<R>(bottom0, bottom, factor);
+        factor = v128.load_splat<R>(y, (4 * k + 1) * sizeof<R>());
+        top1 = addScaled<R>(top1, top, factor);
+        bottom1 = addScaled<R>(bottom1, bottom, factor);
+        factor = v128.load_splat<R>(y, (4 * k + 2) * sizeof<R>());
+        top2 = addScaled<R>(top2, top, factor);
+        bottom2 = addScaled<R>(bottom2, bottom, factor);
+        factor = v128.load_splat<R>(y, (4 * k + 3) * sizeof<R>());
+        top3 = addScaled<R>(top3, top, factor);
+        bottom3 = addScaled<R>(bottom3, bottom, factor);
+        if (k < 3 && left === (4 * k + 4) * sizeof<R>()) break;
+      }
     }
+    storeBlock(result, top0, bottom0);
+    storeBlock(result + resultStride, top1, bottom1);
+    storeBlock(result + 2 * resultStride, top2, bottom2);
+    storeBlock(result + 3 * resultStride, top3, bottom3);
   }
-  storeBlock(result, top0, bottom0);
-  storeBlock(result + resultStride, top1, bottom1);
-  storeBlock(result + 2 * resultStride, top2, bottom2);
-  storeBlock(result + 3 * resultStride, top3, bottom3);
 }
 
 // @inline
@@ -198,17 +208,16 @@ export function subtractTile<S>(task: Elimination, side: i32, row: i32, column: 
     const end = min(columnEnd, start + width);
     const skipped = (((max(row, start) - row) as usize) * sizeof<S>()) & ~(BLOCK_BYTES - 1);
     const y = right + ((start - column) / BLOCK_COLUMNS) * rightStride;
-    let x = left + (skipped / BLOCK_BYTES) * leftStride;
+    const x = left + (skipped / BLOCK_BYTES) * leftStride;
     if (usesBlas) {
       const reals = ((bytes - skipped) / realBytes<S>()) as i32;
       const stride = (resultStride / realBytes<S>()) as i32;
       const yStride = (rightStep / realBytes<S>()) as i32;
       gemm(isSingle<S>(), reals, end - start, depth, x, stride, y, yStride, result + skipped, stride);
     } else {
-      for (let offset = skipped; offset < bytes; offset += BLOCK_BYTES, x += leftStride) {
-        if (isSingle<S>()) multiplyBlock<f32>(x, y, y + depth * stripStep, result + offset, resultStride);
-        else multiplyBlock<f64>(x, y, y + depth * stripStep, result + offset, resultStride);
-      }
+      const yEnd = y + depth * stripStep;
+      if (isSingle<S>()) multiplyStrip<f32>(x, leftStride, y, yEnd, result + skipped, result + bytes, resultStride);
+      else multiplyStrip<f64>(x, leftStride, y, yEnd, result + skipped, result + bytes, resultStride);
     }
     for (let j = start; j < end; j++) {
       const top = max(row, j);

@@ -5,12 +5,12 @@
  * A side of a front is a packed lower triangle, by columns. Its first columns stay as factors, and the rest, itself a
  * packed triangle, is the update for the parent. The diagonal of the front is on the first side.
  */
-import type { Ints } from '../../runtime/kernels/arrays';
+import type { Ints, Reals } from '../../runtime/kernels/arrays';
 import { Task } from '../../runtime/kernels/tasks';
 import { Pivoting, type Scalar } from '../abi';
 import { at } from './values';
 
-/** The entries of B that go to one side, by the position of their column. */
+/** The entries of A that go to one side, by the position of their column. */
 @unmanaged
 export class Entries {
   ptr: Ints;
@@ -21,8 +21,10 @@ export class Entries {
 /** What the factorization left of a front. */
 @unmanaged
 export class Front {
-  /** The slots of its rows, then for LU those of its columns, then the sides. */
+  /** The slots of its rows, then the first side. */
   factors: usize;
+  /** How far on the slots of its columns and the second side are. So each sweep of a solve reads one stream. */
+  sideGap: usize;
   update: usize;
   order: i32;
   pivots: i32;
@@ -44,6 +46,9 @@ export class Tree {
   lower: Entries;
   upper: Entries;
   outside: Entries;
+  /** By slot. With them, the entries of the fronts are B's. */
+  rowScales: Reals;
+  columnScales: Reals;
   lastGroup: i32;
   groupPtr: Ints;
   firstChild: Ints;
@@ -76,6 +81,7 @@ export class Elimination extends GroupTask {
   /** What is left of the memory that the group has taken for factors. */
   room: usize;
   roomEnd: usize;
+  sideGap: usize;
   /** What is left of this step's work. */
   credit: f64;
 
@@ -143,19 +149,19 @@ export function sideBytes<S>(order: i32, columns: i32): u64 {
 }
 
 // @inline
-export function listBytes(tree: Tree, order: i32): usize {
-  return (4 * sidesOf(tree) * order + 15) & ~15;
+export function listBytes(order: i32): usize {
+  return (4 * order + 15) & ~15;
 }
 
 /** The slots of a factored front's rows, or for the second side its columns. */
 // @inline
 export function slotsOf(front: Front, side: i32): Ints {
-  return changetype<Ints>(front.factors + 4 * side * front.order);
+  return changetype<Ints>(front.factors + side * front.sideGap);
 }
 
 // @inline
-export function sideOf<S>(tree: Tree, front: Front, side: i32): usize {
-  return front.factors + listBytes(tree, front.order) + side * (sideBytes<S>(front.order, front.pivots) as usize);
+export function sideOf(front: Front, side: i32): usize {
+  return front.factors + side * front.sideGap + listBytes(front.order);
 }
 
 /** The local index of the other half of pivot q, or q itself if it is 1×1. */

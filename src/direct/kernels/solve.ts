@@ -5,20 +5,32 @@
  * The right-hand sides are indexed by the positions of rows and the solution by those of columns, or the other way
  * round when transposed. For a Hermitian matrix the solution comes out conjugated, which spares the kernels that step.
  */
-import { add, type c64, type c128, get, isZero, loadSplat, put, zero } from '../../runtime/kernels/lanes';
+import {
+  add,
+  type c64,
+  type c128,
+  get,
+  isZero,
+  loadOne,
+  loadSplat,
+  put,
+  storeOne,
+  times,
+} from '../../runtime/kernels/lanes';
 import { Next, newTask, spawn, threadScratch } from '../../runtime/kernels/tasks';
-import { Scalar, Stage } from '../abi';
-import { type Front, frontOf, GroupTask, partnerOf, sideOf, sidesOf, slotsOf, type Tree } from './records';
+import { Pivoting, Scalar, Stage } from '../abi';
+import { prefetchAhead, prefetchRows } from './prefetch';
+import { entryOf, type Front, frontOf, GroupTask, sideOf, sidesOf, slotsOf, type Tree } from './records';
 import { backwardBlock, forwardBlock } from './solve-block';
 import { backwardVector, forwardVector } from './solve-vector';
-import { at, clear, conjugateIf, copy, cross, divide } from './values';
+import { at, clear, conjugateIf, copy, cross, divide, reciprocal } from './values';
 
 /** The entries of the factors in a step, times the vectors in a row of the right-hand sides: about 1 ms. */
 const STEP_WORK = 2_000_000;
 const FRONT_WORK = 100;
-/** The columns that are taken at a time. For a block, each is a stream that the processor must prefetch. */
-const VECTOR_COLUMNS = 256;
-const BLOCK_COLUMNS = 32;
+/** The columns that are taken at a time. Prefetching overlapped best with these: 200 kB of them took 10% longer. */
+const PANEL_BYTES: usize = 32_000;
+const LEAST_COLUMNS = 16;
 
 enum Phase {
   Children,
@@ -50,15 +62,23 @@ function divideByPivots<S>(task: Sweep, front: Front): void {
   const width = task.width;
   const whole = width >= 16;
   const isHermitian = tree.isHermitian;
-  for (let q = 0; q < front.pivots; q++) {
-    const pivot = loadSplat<S>(at<S>(tree.diagonal, rows[q]));
-    const source = task.rightSides + from[q] * width;
-    const target = task.solution + to[q] * width;
-    if (partnerOf(tree, rows, q) === q) {
-      const isNull = isZero<S>(pivot);
-      for (let k: usize = 0; k < width; k += 16) {
-        const value = isNull ? zero() : divide<S>(get<S>(source + k, whole), pivot);
-        put<S>(target + k, conjugateIf<S>(isHermitian, value), whole);
+  const diagonal = tree.diagonal;
+  const rightSides = task.rightSides;
+  const solution = task.solution;
+  const hasPairs = tree.pivoting === Pivoting.Symmetric;
+  for (let q = 0, count = front.pivots; q < count; q++) {
+    const pivot = loadSplat<S>(at<S>(diagonal, rows[q]));
+    const source = rightSides + from[q] * width;
+    const target = solution + to[q] * width;
+    if (!hasPairs || tree.partner[rows[q]] === rows[q]) {
+      if (isZero<S>(pivot)) clear(target, width);
+      else if (width === sizeof<S>())
+        storeOne<S>(target, conjugateIf<S>(isHermitian, divide<S>(loadOne<S>(source), pivot)));
+      else {
+        const inverse = reciprocal<S>(pivot);
+        for (let k: usize = 0; k < width; k += 16) {
+          v128.store(target + k, conjugateIf<S>(isHermitian, times<S>(inverse, v128.load(source + k))));
+        }
       }
       continue;
     }
@@ -116,15 +136,20 @@ function sweep<S>(task: Sweep, isForward: bool): bool {
     if (credit <= 0) return false;
     const front = frontOf(tree, task.front);
     const order = front.order;
-    const count = min(front.pivots - task.done, isBlock ? BLOCK_COLUMNS : VECTOR_COLUMNS);
+    const columns = isBlock ? LEAST_COLUMNS : max<i32>(LEAST_COLUMNS, (PANEL_BYTES / at<S>(0, order)) & ~3);
+    const count = min(front.pivots - task.done, columns);
     const from = isForward ? task.done : front.pivots - task.done - count;
-    const side = sideOf<S>(tree, front, sideIndex);
+    const side = sideOf(front, sideIndex);
     const slots = slotsOf(front, sideIndex);
     const bytes = isBlock ? width : at<S>(32, order);
     if (bytes > bufferBytes) {
       bufferBytes = 2 * bytes;
       buffer = threadScratch(bufferBytes);
     }
+    const start = from === 0 ? changetype<usize>(slots) : entryOf<S>(side, order, from, from);
+    const stop = entryOf<S>(side, order, from + count, from + count);
+    prefetchAhead(start, stop, isForward);
+    if (isBlock && task.done === 0) prefetchRows(values, width, slots, 0, order);
     if (isBlock && isForward) forwardBlock<S>(side, slots, order, from, from + count, values, width, buffer);
     else if (isBlock) backwardBlock<S>(side, slots, order, from, from + count, values, width, buffer);
     else if (isForward) forwardVector<S>(side, slots, order, from, from + count, values, buffer);
