@@ -5,6 +5,7 @@
 import { partsOf } from '../matrix/dtype.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
+import { rowsPerStep } from './entries.js';
 import type { Factorization } from './factorization.js';
 import { modulusAt } from './null-pivots.js';
 
@@ -21,7 +22,7 @@ export function* oneNorm(A: CsrMatrix, scales?: Scales): Steps<number> {
   const parts = partsOf(A.dtype);
   const sums = new Float64Array(rows);
   let norm = 0;
-  yield* inRanges(rows, Math.ceil((STEP_ELEMENTS * rows) / 4 / (rows + rowPtr[rows])), (from, to) => {
+  yield* inRanges(rows, rowsPerStep(rowPtr), (from, to) => {
     let largest = norm;
     for (let i = from; i < to; i++) {
       for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) {

@@ -1,21 +1,16 @@
 /** Copies A's values, and the powers of two that scale them, to where the kernels read them. */
-import { partsOf, type Values } from '../matrix/dtype.js';
-import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
+import { isComplex, partsOf, type Values } from '../matrix/dtype.js';
+import { inRanges, rangesOf, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { WasmArray } from '../runtime/arena.js';
 import type { EntryLists, Scaling } from './analysis/types.js';
 import type { Indefinite } from './factorization.js';
 import type { Tree } from './tree.js';
 
-/** The real part of a diagonal entry. */
-function diagonalEntry({ rowPtr, colIdx, values, dtype }: CsrMatrix, i: number): number {
-  let low = rowPtr[i];
-  for (let high = rowPtr[i + 1]; low < high; ) {
-    const middle = (low + high) >>> 1;
-    if (colIdx[middle] < i) low = middle + 1;
-    else high = middle;
-  }
-  return low < rowPtr[i + 1] && colIdx[low] === i ? values[low * partsOf(dtype)] : 0;
+/** How many rows, or other lists, hold about a step's entries. */
+export function rowsPerStep(ptr: Int32Array): number {
+  const rows = ptr.length - 1;
+  return Math.ceil((STEP_ELEMENTS * rows) / 2 / (rows + ptr[rows]));
 }
 
 function isZeroRow({ rowPtr, values, dtype }: CsrMatrix, i: number): boolean {
@@ -23,37 +18,60 @@ function isZeroRow({ rowPtr, values, dtype }: CsrMatrix, i: number): boolean {
   return true;
 }
 
+/** Returns a row that shows A not to be semidefinite, or −1. */
+function scaleRows(A: CsrMatrix, scales: Float64Array, from: number, to: number): number {
+  const { rowPtr, colIdx, values } = A;
+  const parts = partsOf(A.dtype);
+  // Neighbouring rows are mostly of a size, so the search starts from the last row's scale.
+  for (let i = from, scale = 1; i < to; i++) {
+    let k = rowPtr[i];
+    const end = rowPtr[i + 1];
+    while (k < end && colIdx[k] < i) k++;
+    const entry = k < end && colIdx[k] === i ? values[k * parts] : 0;
+    if (entry > 0) {
+      while (entry * scale * scale >= 2) scale /= 2;
+      while (entry * scale * scale < 0.5) scale *= 2;
+    } else if (!isZeroRow(A, i)) return i;
+    scales[i] = scale;
+  }
+  return -1;
+}
+
 /** Brings the diagonal between 1/2 and 2, unless it shows that A is not semidefinite. */
 export function* scaleByDiagonal(A: CsrMatrix): Steps<Scaling | Indefinite> {
   const scales = new Float64Array(A.rows);
-  let indefiniteRow = -1;
-  yield* inRanges(A.rows, STEP_ELEMENTS / 8, (from, to) => {
-    // Neighbouring rows are mostly of a size, so the search starts from the last row's scale.
-    for (let i = from, scale = 1; i < to && indefiniteRow < 0; i++) {
-      const entry = diagonalEntry(A, i);
-      if (entry > 0) {
-        while (entry * scale * scale >= 2) scale /= 2;
-        while (entry * scale * scale < 0.5) scale *= 2;
-      } else if (!isZeroRow(A, i)) indefiniteRow = i;
-      scales[i] = scale;
-    }
-  });
-  return indefiniteRow < 0 ? { rowScale: scales, columnScale: scales } : { indefiniteRow };
+  for (const [from, to] of rangesOf(A.rows, rowsPerStep(A.rowPtr))) {
+    const indefiniteRow = scaleRows(A, scales, from, to);
+    if (indefiniteRow >= 0) return { indefiniteRow };
+    yield;
+  }
+  return { rowScale: scales, columnScale: scales };
+}
+
+function gatherReal(target: Values, values: Values, source: Int32Array, from: number, to: number): void {
+  for (let t = from; t < to; t++) target[t] = values[source[t]];
+}
+
+function gatherComplex(
+  target: Values,
+  values: Values,
+  source: Int32Array,
+  from: number,
+  to: number,
+  sign: number,
+): void {
+  for (let t = from; t < to; t++) {
+    target[2 * t] = values[2 * source[t]];
+    target[2 * t + 1] = sign * values[2 * source[t] + 1];
+  }
 }
 
 /** A Hermitian matrix's rows become the columns of its lower triangle, so they are conjugated. */
 function gather({ dtype, isHermitian }: Tree, values: Values, source: Int32Array, target: WasmArray<Values>): Steps {
-  const sign = isHermitian ? -1 : 1;
-  return inRanges(target.length / partsOf(dtype), STEP_ELEMENTS, (from, to) => {
-    const entries = target.view();
-    if (partsOf(dtype) === 1) for (let t = from; t < to; t++) entries[t] = values[source[t]];
-    else {
-      for (let t = from; t < to; t++) {
-        entries[2 * t] = values[2 * source[t]];
-        entries[2 * t + 1] = sign * values[2 * source[t] + 1];
-      }
-    }
-  });
+  const work = isComplex(dtype) ? gatherComplex : gatherReal;
+  return inRanges(target.length / partsOf(dtype), STEP_ELEMENTS, (from, to) =>
+    work(target.view(), values, source, from, to, isHermitian ? -1 : 1),
+  );
 }
 
 /** Puts scales in the order of the slots. */
@@ -79,7 +97,7 @@ function* spreadScales(
 function* settleOutside(tree: Tree, { ptr, index }: EntryLists, entries: WasmArray<Values>): Steps {
   const { n, fronts } = tree.analysis;
   const parts = partsOf(tree.dtype);
-  yield* inRanges(n, Math.ceil((STEP_ELEMENTS * n) / (n + ptr[n])), (from, to) => {
+  yield* inRanges(n, rowsPerStep(ptr), (from, to) => {
     const [values, pivots, partner] = [entries.view(), tree.diagonal.view(), tree.partner.view()];
     const [rowScales, columnScales] = [tree.rowScales.view(), tree.columnScales.view()];
     for (let k = from; k < to; k++) {

@@ -10,6 +10,7 @@ import type { CsrMatrix } from '../matrix/types.js';
 import { SMALL_DOUBLE_PIVOT, SMALL_SINGLE_PIVOT, Stage } from './abi.js';
 import type { Scaling } from './analysis/types.js';
 import { Block, pivotVectors } from './block.js';
+import { rowsPerStep } from './entries.js';
 import type { Tree } from './tree.js';
 
 /**
@@ -114,7 +115,7 @@ function* errorOf(tree: Tree, A: CsrMatrix, scaling: Scaling, row: number, indep
   const u = isSame ? v : yield* squaresOf(yield* pivotVectors(tree, [row], true), rowScale);
   // The root of their product bounds |u|ᵀ|B||v|, and covers the entries that fill in as well.
   const sums = new Float64Array(2);
-  yield* inRanges(rows, Math.ceil((STEP_ELEMENTS * rows) / 4 / (rows + rowPtr[rows])), (from, to) => {
+  yield* inRanges(rows, rowsPerStep(rowPtr), (from, to) => {
     for (let i = from; i < to; i++) {
       for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) {
         const size = modulusAt(values, parts, k) * rowScale[i] * columnScale[colIdx[k]];

@@ -4,7 +4,7 @@
  * same whoever does it.
  */
 import { ints } from '../../runtime/kernels/arrays';
-import { allocate, free } from '../../runtime/kernels/heap';
+import { allocate } from '../../runtime/kernels/heap';
 import { type c64, type c128, isComplex, zero } from '../../runtime/kernels/lanes';
 import { advance, Next, newTask, parallelFor, spawn, stopJob } from '../../runtime/kernels/tasks';
 import { Scalar } from '../abi';
@@ -12,6 +12,7 @@ import { addChildren, assembleCandidates } from './assemble';
 import { acceptNull, choosePivots, isExhausted, Outcome, thresholdOf } from './pivots';
 import { subtractTile, tileSize } from './product';
 import { type Elimination, frontOf, listBytes, sideBytes, sidesOf, slotsOf, type Tree, updateRowsOf } from './records';
+import { freeSpares, giveUpdate, takeUpdate } from './spares';
 import { clear, copy } from './values';
 
 enum Phase {
@@ -167,7 +168,7 @@ function storeFront<S>(task: Elimination): void {
   record.sideGap = task.sideGap;
   record.order = order;
   record.pivots = task.pivots;
-  record.update = size > 0 ? allocate(sidesOf(tree) * updateBytes) : 0;
+  record.update = size > 0 ? takeUpdate(task, sidesOf(tree) * updateBytes) : 0;
   if (task.pivots === 0) clear(record.update, sidesOf(tree) * (updateBytes as usize));
   task.lowerUpdate = record.update - kept;
   task.upperUpdate = task.lowerUpdate + (updateBytes as usize);
@@ -181,12 +182,14 @@ function storeFront<S>(task: Elimination): void {
 }
 
 /** Frees the children's updates, as far as the step's work allows, and moves on after the last. */
-function closeFront(task: Elimination): void {
+function closeFront<S>(task: Elimination): void {
   const tree = task.tree;
   const front = task.front;
   for (; task.child >= tree.first[front]; task.child = tree.first[task.child] - 1) {
     if (task.credit <= 0) return;
-    free(frontOf(tree, task.child).update);
+    const record = frontOf(tree, task.child);
+    const size = record.order - record.pivots;
+    if (size > 0) giveUpdate(task, record.update, sidesOf(tree) * sideBytes<S>(size, size));
     task.credit -= FRONT_WORK / 4;
   }
   const rest = updateRowsOf(tree, front) as f64;
@@ -214,7 +217,10 @@ function factorGroup<S>(task: Elimination): Next {
     const pivots = task.pivots;
     switch (task.phase) {
       case Phase.Open:
-        if (task.front === tree.groupPtr[task.group + 1]) return Next.Done;
+        if (task.front === tree.groupPtr[task.group + 1]) {
+          freeSpares(task);
+          return Next.Done;
+        }
         openFront<S>(task);
         overColumns<S>(task, 0, task.candidates, 0, 0);
         task.phase = Phase.Choose;
@@ -255,7 +261,7 @@ function factorGroup<S>(task: Elimination): Next {
         task.phase = Phase.Close;
         break;
       default:
-        closeFront(task);
+        closeFront<S>(task);
     }
   }
   return Next.Again;

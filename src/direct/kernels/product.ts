@@ -18,7 +18,7 @@ import {
 import { threadScratch } from '../../runtime/kernels/tasks';
 import { gemm } from './host';
 import { type Elimination, entryOf, partnerOf } from './records';
-import { addScaled, at, conjugateIf, negate, realBytes, timesI } from './values';
+import { addScaled, at, conjugateIf, realBytes, timesI } from './values';
 
 /** The kernel keeps two vectors by four columns in registers. Larger shapes spill in Node 20, and lose a quarter. */
 const BLOCK_BYTES: usize = 32;
@@ -158,12 +158,14 @@ function packRight<S>(
 // @inline
 function subtractColumn<S>(target: usize, source: usize, bytes: usize, isFirst: bool): void {
   const end = target + bytes;
-  if (isFirst) {
-    for (; target + 16 <= end; target += 16, source += 16) v128.store(target, negate<S>(v128.load(source)));
-  } else {
-    for (; target + 16 <= end; target += 16, source += 16) {
-      v128.store(target, subtract<S>(v128.load(target), v128.load(source)));
+  for (; target + 64 <= end; target += 64, source += 64) {
+    // @unroll
+    for (let k: usize = 0; k < 64; k += 16) {
+      v128.store(target, subtract<S>(isFirst ? zero() : v128.load(target, k), v128.load(source, k)), k);
     }
+  }
+  for (; target + 16 <= end; target += 16, source += 16) {
+    v128.store(target, subtract<S>(isFirst ? zero() : v128.load(target), v128.load(source)));
   }
   if (sizeof<S>() === 16) return;
   for (; target < end; target += sizeof<S>(), source += sizeof<S>()) {
@@ -222,7 +224,9 @@ export function subtractTile<S>(task: Elimination, side: i32, row: i32, column: 
     for (let j = start; j < end; j++) {
       const top = max(row, j);
       const source = at<S>(result + (j - start) * resultStride, top - row);
-      subtractColumn<S>(entryOf<S>(target, order, top, j), source, (rowEnd - top) * sizeof<S>(), isFirst);
+      const entry = entryOf<S>(target, order, top, j);
+      if (isFirst) subtractColumn<S>(entry, source, (rowEnd - top) * sizeof<S>(), true);
+      else subtractColumn<S>(entry, source, (rowEnd - top) * sizeof<S>(), false);
     }
   }
 }

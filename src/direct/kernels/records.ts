@@ -82,6 +82,7 @@ export class Elimination extends GroupTask {
   room: usize;
   roomEnd: usize;
   sideGap: usize;
+  spares: usize;
   /** What is left of this step's work. */
   credit: f64;
 
