@@ -9,10 +9,17 @@ export interface Graph {
   readonly merged?: { readonly graph: Graph; readonly groupOf: number };
 }
 
-/** A row is dense if it has this many times √n entries. Minimum degree would spend n steps on it at every pivot. */
+/** Minimum degree spends the square of a row's length on it. A row is dense if it has this many times √n entries. */
 const DENSE_ROW = 10;
+/** So is one this long, and this many times the mean, if such rows are too few for their own fill to cost as much. */
+const LONG_ROW = 256;
+const TIMES_THE_MEAN = 16;
 /** Twins are merged if that leaves at most this share of the vertices. Fewer do not repay a new graph. */
 const MERGED_SHARE = 0.9;
+
+/** A graph with fewer vertices stays in the cache however it is numbered. */
+const CACHED_VERTICES = 50_000;
+const SAMPLES = 256;
 
 /** The directed graph of a pattern, which takes over its arrays. */
 export function graphOf(work: Workspace, { n, rowPtr, colIdx }: LoadedPattern): Graph {
@@ -56,6 +63,16 @@ export function* mergeTwins(work: Workspace, graph: Graph): Steps<Graph> {
   return count < MERGED_SHARE * graph.n ? yield* mergeGroups(work, graph, groupOf, count) : graph;
 }
 
+/** Numbers the vertices anew if they are scattered, which halves the time of a dissection. */
+export function* gatherNeighbours(work: Workspace, graph: Graph): Steps<Graph> {
+  const { address, n } = graph;
+  if (n < CACHED_VERTICES || work.kernels.scatterOf(address, SAMPLES, n / 16) < 0.5) return graph;
+  const order = work.ints(n);
+  yield* work.run(work.kernels.orderBySearch(address, order));
+  const groupOf = yield* work.inverseOf(order, n);
+  return { ...(yield* subgraphOf(work, graph, order, n, groupOf)), merged: { graph, groupOf } };
+}
+
 /** Turns each vertex's first position into the positions of the rows that were merged. Spoils the groups. */
 export function* positionsOfRows(work: Workspace, { merged }: Graph, starts: number): Steps<number> {
   if (!merged) return starts;
@@ -66,10 +83,22 @@ export function* positionsOfRows(work: Workspace, { merged }: Graph, starts: num
   return yield* positionsOfRows(work, graph, groupOf);
 }
 
+function mostSparseDegree(work: Workspace, { address, n }: Graph): number {
+  const counts = work.arena.ints(32, 0);
+  work.kernels.countDegrees(address, counts.address);
+  const least = Math.max(LONG_ROW, (TIMES_THE_MEAN * work.kernels.edgesOf(address)) / (n || 1));
+  let most = DENSE_ROW * Math.sqrt(n);
+  for (let bits = 31, longer = 0; 2 ** (bits - 1) >= least; bits--) {
+    longer += counts.view()[bits];
+    if (longer <= 2 ** (bits - 1)) most = Math.min(most, 2 ** (bits - 1) - 1);
+  }
+  return most;
+}
+
 /** `members` lists the vertices of `sparse`, and then the dense ones. */
 export function* withoutDenseRows(work: Workspace, graph: Graph): Steps<{ sparse: Graph; members: number }> {
   const [members, numbers] = [work.ints(graph.n), work.ints(graph.n)];
-  const count = work.kernels.splitByDegree(graph.address, DENSE_ROW * Math.sqrt(graph.n), members, numbers);
+  const count = work.kernels.splitByDegree(graph.address, mostSparseDegree(work, graph), members, numbers);
   const sparse = count < graph.n ? yield* subgraphOf(work, graph, members, count, numbers) : graph;
   work.arena.free(numbers);
   return { sparse, members };

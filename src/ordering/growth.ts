@@ -13,9 +13,10 @@ export interface Prediction {
   readonly diameter: number;
 }
 
-export function* predictionFor(work: Workspace, graph: Graph): Steps<Prediction> {
+/** All zeros, after one search, if the flops are clearly fewer than `leastFlops`. */
+export function* predictionFor(work: Workspace, graph: Graph, leastFlops = 0): Steps<Prediction> {
   const results = work.arena.reals(Growth.Count, 0);
-  yield* work.run(work.kernels.prediction(graph.address, results.address));
+  yield* work.run(work.kernels.prediction(graph.address, leastFlops, results.address));
   const found = results.view();
   return { entries: found[Growth.Entries], flops: found[Growth.Flops], diameter: found[Growth.Diameter] };
 }

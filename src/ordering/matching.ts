@@ -1,8 +1,9 @@
 /** The maximum-product matching of a square matrix, and the scaling that comes with it. */
 import { partsOf } from '../matrix/dtype.js';
-import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
+import { inRanges, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
-import type { LoadedPattern, Workspace } from './workspace.js';
+import type { Singletons } from './singletons.js';
+import { HOST_STEP, type LoadedPattern, type Workspace } from './workspace.js';
 
 /** Powers of two. The scaled matrix has the entries rowScale[i]·a(i, j)·columnScale[j]. */
 export interface Scaling {
@@ -20,12 +21,16 @@ export interface Matching {
 /** Values pass through a buffer of this many, which stays in the cache. */
 const BUFFER_VALUES = 2 ** 14;
 
-/** If `isSymmetric`, mirrored entries must have the same modulus, to rounding. */
+/**
+ * If `isSymmetric`, mirrored entries must have the same modulus, to rounding. The rows of `singletons` are matched and
+ * scaled as if their pivots were their only entries.
+ */
 export function* matchRows(
   work: Workspace,
   A: CsrMatrix,
   pattern: LoadedPattern,
   isSymmetric: boolean,
+  singletons?: Singletons,
 ): Steps<Matching> {
   const { kernels, arena } = work;
   const { n, rowPtr, colIdx } = pattern;
@@ -36,8 +41,15 @@ export function* matchRows(
     buffer.view().set(A.values.subarray(parts * from, parts * to));
     kernels.takeLogarithms(buffer.address, to - from, parts, logs + 4 * from);
   });
-  const [columnOf, rows, columns] = [work.ints(n), arena.allocate(8 * n), arena.allocate(8 * n)];
   const sizes = kernels.newSizes(n, rowPtr, colIdx, logs);
+  if (singletons) {
+    const [rows, columns] = [yield* work.load(singletons.rows), yield* work.load(singletons.columns)];
+    yield* inRanges(singletons.rows.length, HOST_STEP, (from, to) =>
+      kernels.keepPivots(sizes, rows, columns, from, to),
+    );
+  }
+  const [columnOf, rows, columns] = [work.ints(n), arena.allocate(8 * n), arena.allocate(8 * n)];
+
   yield* work.run(kernels.matching(sizes, isSymmetric ? 1 : 0, columnOf, rows, columns));
   const rowScale = yield* work.read(new Float64Array(n), rows);
   const columnScale = isSymmetric ? rowScale : yield* work.read(new Float64Array(n), columns);
@@ -46,24 +58,28 @@ export function* matchRows(
   return matching;
 }
 
-/** Gives the rows that are left over the columns that are, each its own if it can. Returns the inverse. */
-export function* completeMatching(columnOf: Int32Array): Steps<Int32Array> {
+/** Gives the rows that are left over the columns that are, each its own if it can. Returns them, and each column's row. */
+export function* completeMatching(columnOf: Int32Array): Steps<{ unmatched: Uint8Array; rowOf: Int32Array }> {
   const n = columnOf.length;
-  const rowOf = new Int32Array(n).fill(-1);
-  const unmatched: number[] = [];
-  yield* inRanges(n, STEP_ELEMENTS, (from, to) => {
+  const [unmatched, rowOf] = [new Uint8Array(n), new Int32Array(n).fill(-1)];
+  yield* inRanges(n, HOST_STEP, (from, to) => {
     for (let i = from; i < to; i++) {
       if (columnOf[i] >= 0) rowOf[columnOf[i]] = i;
-      else unmatched.push(i);
+      else unmatched[i] = 1;
     }
   });
-  for (const i of unmatched) if (rowOf[i] < 0) rowOf[i] = columnOf[i] = i;
+  if (!unmatched.includes(1)) return { unmatched, rowOf };
+  yield* inRanges(n, HOST_STEP, (from, to) => {
+    for (let i = from; i < to; i++) if (columnOf[i] < 0 && rowOf[i] < 0) rowOf[i] = columnOf[i] = i;
+  });
   let j = 0;
-  for (const i of unmatched) {
-    if (columnOf[i] >= 0) continue;
-    while (rowOf[j] >= 0) j++;
-    columnOf[i] = j;
-    rowOf[j] = i;
-  }
-  return rowOf;
+  yield* inRanges(n, HOST_STEP, (from, to) => {
+    for (let i = from; i < to; i++) {
+      if (columnOf[i] >= 0) continue;
+      while (rowOf[j] >= 0) j++;
+      columnOf[i] = j;
+      rowOf[j] = i;
+    }
+  });
+  return { unmatched, rowOf };
 }

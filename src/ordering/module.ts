@@ -19,19 +19,23 @@ export interface Kernels {
   newGroups(groupOf: Address): Address;
   countOf(groups: Address): number;
   twinSearch(graph: Address, groups: Address): Task;
+  scatterOf(graph: Address, samples: number, far: number): number;
+  orderBySearch(graph: Address, order: Address): Task;
+  countDegrees(graph: Address, counts: Address): void;
   splitByDegree(graph: Address, most: number, members: Address, numbers: Address): number;
   countUp(array: Address, from: number, to: number): void;
   lookUp(indices: Address, table: Address, from: number, to: number): void;
   invert(inverse: Address, permutation: Address, from: number, to: number): void;
   takePositions(graph: Address, groupOf: Address, next: Address, from: number, to: number): void;
 
-  prediction(graph: Address, results: Address): Task;
+  prediction(graph: Address, leastFlops: number, results: Address): Task;
   reorderByMinimumDegree(graph: Address, vertices: Address, count: number): Task;
   treeByMinimumDegree(graph: Address, tree: Address): Task;
   reorderByDissection(graph: Address, order: Address): Task;
 
   takeLogarithms(values: Address, count: number, parts: number, logs: Address): void;
   newSizes(n: number, rowPtr: Address, colIdx: Address, logs: Address): Address;
+  keepPivots(sizes: Address, rows: Address, columns: Address, from: number, to: number): void;
   matching(sizes: Address, isSymmetric: Flag, ...results: [Address, Address, Address]): Task;
 
   newTree(n: number): Address;

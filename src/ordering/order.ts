@@ -56,7 +56,7 @@ export function* orderGraph(
   if (wanted !== 'auto') return yield* orderBy(wanted);
   if (sparse.n <= SMALL_GRAPH) return yield* orderBy('minimum-degree');
   const repaid = (DISSECTION_FLOPS * (kernels.edgesOf(sparse.address) + sparse.n)) / flopFactor;
-  const { flops, diameter } = yield* predictionFor(work, sparse);
+  const { flops, diameter } = yield* predictionFor(work, sparse, repaid);
   const isMesh = diameter > 1.5 * Math.log2(sparse.n);
   if (isMesh && flops > repaid) return yield* orderBy('nested-dissection');
   const byDegree = yield* orderBy('minimum-degree');

@@ -1,5 +1,6 @@
 /** Splits the cycles of a symmetric matrix's matching into pairs, as candidates for 2×2 pivots (Duff and Pralet, 2005). */
-import { STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
+import type { Steps } from '../matrix/steps.js';
+import { HOST_STEP } from './workspace.js';
 
 /**
  * Returns each row's partner, or −1. A cycle of odd length leaves out the row for which `diagonalSize` is largest.
@@ -10,7 +11,7 @@ export function* pairsOf(columnOf: Int32Array, diagonalSize: (row: number) => nu
   const partnerOf = new Int32Array(n).fill(-1);
   const isSeen = new Uint8Array(n);
   for (let start = 0; start < n; start++) {
-    if (start % STEP_ELEMENTS === 0) yield;
+    if (start % HOST_STEP === 0) yield;
     if (isSeen[start] || columnOf[start] === start) continue;
     let length = 0;
     let end = start;

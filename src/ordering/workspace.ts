@@ -14,6 +14,9 @@ export interface LoadedPattern {
   readonly colIdx: number;
 }
 
+/** The rows or entries of one step of a loop in JavaScript, which may be interpreted and miss the cache at each. */
+export const HOST_STEP = 2 ** 15;
+
 /** About the most that an analysis holds at once. */
 const BYTES_PER_ROW = 100;
 const BYTES_PER_ENTRY = 20;

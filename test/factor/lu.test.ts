@@ -87,8 +87,8 @@ test('a cap that bites keeps the largest entries', async () => {
 });
 
 test.each(['f64', 'c128'] as const)('factors in %s that outgrow their first room are still exact', async (dtype) => {
-  const A = gallery('diffusion3d:17', { dtype });
-  const factors = await lu(A, { dropTolerance: 0, maxFill: Infinity }, alive);
+  const A = gallery('diffusion3d:19', { dtype });
+  const factors = await lu(A, { dropTolerance: 1e-30, maxFill: Infinity }, alive);
   expect(factors.entries).toBeGreaterThan(21 * A.colIdx.length);
   expect(refinedResidual(A, factors)).toBeLessThan(1e-12);
 });

@@ -1,11 +1,11 @@
 /** The first half of an analysis: the order, the tree of fronts, and the size of the factors. */
 import { bytesOf, isComplex } from '../../matrix/dtype.js';
-import { inRanges, STEP_ELEMENTS, type Steps } from '../../matrix/steps.js';
+import { inRanges, type Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import { Total } from '../../ordering/abi.js';
-import { type Graph, mergeTwins, positionsOfRows } from '../../ordering/graph.js';
+import { type Graph, gatherNeighbours, mergeTwins, positionsOfRows } from '../../ordering/graph.js';
 import { orderGraph, treeOf } from '../../ordering/order.js';
-import type { Workspace } from '../../ordering/workspace.js';
+import { HOST_STEP, type Workspace } from '../../ordering/workspace.js';
 import { type Pivots, planPivots } from './pivots.js';
 import type { AnalysisOptions, CountedAnalysis, FactorCounts, FactorKind } from './types.js';
 
@@ -16,7 +16,7 @@ function flopFactorOf(A: CsrMatrix, kind: FactorKind): number {
 
 function* gather(table: Int32Array, indices: Int32Array): Steps<Int32Array> {
   const result = new Int32Array(indices.length);
-  yield* inRanges(indices.length, STEP_ELEMENTS, (from, to) => {
+  yield* inRanges(indices.length, HOST_STEP, (from, to) => {
     for (let k = from; k < to; k++) result[k] = table[indices[k]];
   });
   return result;
@@ -66,7 +66,7 @@ function* ordersOf({ partnerOf, columnOf, peeled }: Pivots, order: Int32Array): 
   }
   if (!partnerOf) return { rowOrder: order, columnOrder: order, pairs: undefined };
   const pairs = new Uint8Array(order.length);
-  yield* inRanges(order.length - 1, STEP_ELEMENTS, (from, to) => {
+  yield* inRanges(order.length - 1, HOST_STEP, (from, to) => {
     for (let k = from; k < to; k++) if (partnerOf[order[k]] === order[k + 1]) pairs[k] = 1;
   });
   return { rowOrder: order, columnOrder: order, pairs };
@@ -101,7 +101,7 @@ export function* countIn(
 ): Steps<CountedAnalysis> {
   const isGiven = typeof ordering !== 'string' || ordering === 'natural';
   const pivots = yield* planPivots(work, A, kind, !isGiven);
-  const graph = isGiven ? pivots.graph : yield* mergeTwins(work, pivots.graph);
+  const graph = isGiven ? pivots.graph : yield* gatherNeighbours(work, yield* mergeTwins(work, pivots.graph));
   const rows = typeof ordering === 'string' ? undefined : ordering;
   const ordered = isGiven
     ? ({

@@ -9,11 +9,10 @@ import { inRanges, type Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import type { Scaling } from '../../ordering/matching.js';
 import type { Peeled } from '../../ordering/singletons.js';
+import { HOST_STEP } from '../../ordering/workspace.js';
 
 /** An entry of the scaled matrix that is at least this large makes a safe pivot. */
 const STRONG = 2 ** -4;
-/** A step looks up a few entries for each of this many rows. */
-export const ROWS_PER_STEP = 2 ** 15;
 
 /** About the modulus of a scaled entry, which is 0 if it is not stored. */
 export function scaledSize(A: CsrMatrix, { rowScale, columnScale }: Scaling, i: number, j: number): number {
@@ -35,7 +34,7 @@ function standsAlone(A: CsrMatrix, scaling: Scaling, i: number, j: number): bool
 
 /** Removes the pairs whose rows can be eliminated one by one. */
 export function separatePairs(A: CsrMatrix, scaling: Scaling, partnerOf: Int32Array): Steps {
-  return inRanges(A.rows, ROWS_PER_STEP, (from, to) => {
+  return inRanges(A.rows, HOST_STEP, (from, to) => {
     for (let i = from; i < to; i++) {
       const j = partnerOf[i];
       if (j > i && standsAlone(A, scaling, i, j) && standsAlone(A, scaling, j, i)) partnerOf[i] = partnerOf[j] = -1;
@@ -52,7 +51,7 @@ export function* keepDiagonal(A: CsrMatrix, scaling: Scaling, columnOf: Int32Arr
     let stays = true;
     let i = start;
     do {
-      if (++visited % ROWS_PER_STEP === 0) yield;
+      if (++visited % HOST_STEP === 0) yield;
       stays &&= isOpen[i] === 1 && standsAlone(A, scaling, i, columnOf[i]);
       isOpen[i] = 0;
       i = columnOf[i];

@@ -1,11 +1,11 @@
 /** What each kind of factorization does with A's values before its graph is ordered. */
-import { inRanges, STEP_ELEMENTS, type Steps } from '../../matrix/steps.js';
+import { inRanges, type Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import { type Graph, graphOf, mergeGroups, readPattern, subgraphOf, symmetrize } from '../../ordering/graph.js';
 import { completeMatching, matchRows, type Scaling } from '../../ordering/matching.js';
 import { pairsOf } from '../../ordering/pairs.js';
-import { type Peeled, peelSingletons } from '../../ordering/singletons.js';
-import type { Pattern, Workspace } from '../../ordering/workspace.js';
+import { columnSingletons, type Peeled, peelSingletons } from '../../ordering/singletons.js';
+import { HOST_STEP, type Pattern, type Workspace } from '../../ordering/workspace.js';
 import { keepDiagonal, scaledSize, separatePairs } from './diagonal.js';
 import type { FactorKind } from './types.js';
 
@@ -27,7 +27,7 @@ export interface Pivots {
 function* mergePairs(work: Workspace, graph: Graph, partnerOf: Int32Array): Steps<Graph> {
   const groupOf = new Int32Array(graph.n);
   let count = 0;
-  yield* inRanges(graph.n, STEP_ELEMENTS, (from, to) => {
+  yield* inRanges(graph.n, HOST_STEP, (from, to) => {
     for (let i = from; i < to; i++)
       groupOf[i] = partnerOf[i] >= 0 && partnerOf[i] < i ? groupOf[partnerOf[i]] : count++;
   });
@@ -38,7 +38,7 @@ function* mergePairs(work: Workspace, graph: Graph, partnerOf: Int32Array): Step
 function* coreOf(work: Workspace, graph: Graph, columnOf: Int32Array, { rows, start, end }: Peeled): Steps<Graph> {
   const numbers = new Int32Array(graph.n).fill(-1);
   let isWhole = end - start === graph.n;
-  yield* inRanges(end - start, STEP_ELEMENTS, (from, to) => {
+  yield* inRanges(end - start, HOST_STEP, (from, to) => {
     for (let v = from; v < to; v++) {
       const j = columnOf[rows[start + v]];
       numbers[j] = v;
@@ -58,19 +58,19 @@ export function* planPivots(work: Workspace, A: CsrMatrix, kind: FactorKind, may
   const graph = graphOf(work, pattern);
   if (kind === 'cholesky') return { graph, missing: yield* readPattern(work, yield* symmetrize(work, graph)) };
 
-  const { columnOf, scaling } = yield* matchRows(work, A, pattern, kind === 'ldl');
+  const last = kind === 'lu' ? yield* columnSingletons(A) : undefined;
+  const { columnOf, scaling } = yield* matchRows(work, A, pattern, kind === 'ldl', last);
   const firstUnmatched = columnOf.indexOf(-1);
   const matched = { scaling, unmatchedRow: firstUnmatched < 0 ? undefined : firstUnmatched };
-  if (kind === 'ldl') {
+  if (!last) {
     const missing = yield* readPattern(work, yield* symmetrize(work, graph));
     if (!mayPair) return { ...matched, graph, missing };
     const partnerOf = yield* pairsOf(columnOf, (i) => scaledSize(A, scaling, i, i));
     yield* separatePairs(A, scaling, partnerOf);
     return { ...matched, partnerOf, graph: yield* mergePairs(work, graph, partnerOf), missing };
   }
-  const unmatched = new Uint8Array(A.rows);
-  for (let i = firstUnmatched; i >= 0; i = columnOf.indexOf(-1, i + 1)) unmatched[i] = 1;
-  const peeled = yield* peelSingletons(A, yield* completeMatching(columnOf), unmatched);
+  const { unmatched, rowOf } = yield* completeMatching(columnOf);
+  const peeled = yield* peelSingletons(A, rowOf, unmatched, last.rows);
   yield* keepDiagonal(A, scaling, columnOf, peeled);
   const core = yield* coreOf(work, graph, columnOf, peeled);
   const outside = A.colIdx.length - work.kernels.edgesOf(core.address);

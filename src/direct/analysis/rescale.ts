@@ -2,7 +2,7 @@ import { inRanges, type Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import { matchRows } from '../../ordering/matching.js';
 import type { OrderingModule } from '../../ordering/module.js';
-import { Workspace } from '../../ordering/workspace.js';
+import { HOST_STEP, Workspace } from '../../ordering/workspace.js';
 import { scaledSize } from './diagonal.js';
 import type { CountedAnalysis } from './types.js';
 
@@ -10,7 +10,6 @@ import type { CountedAnalysis } from './types.js';
 const WEAK_PIVOT = 2 ** -10;
 /** With a larger share of such pivots, a new analysis costs less than the delays. */
 const WEAK_SHARE = 0.02;
-const PIVOTS_PER_STEP = 2 ** 15;
 
 /** The same analysis for new values in the same pattern, or nothing if its pivots no longer suit them. */
 export function* rescale<Kept extends CountedAnalysis>(
@@ -20,13 +19,15 @@ export function* rescale<Kept extends CountedAnalysis>(
 ): Steps<Kept | undefined> {
   const { kind, n, rowOrder, columnOrder, pairs, fronts } = analysis;
   if (kind === 'cholesky') return analysis;
-  using work = new Workspace(module, A, 1);
-  const { columnOf, scaling } = yield* matchRows(work, A, yield* work.loadPattern(A), kind === 'ldl');
-  const unmatched = columnOf.indexOf(-1);
   const [start, end] = [fronts.pivotPtr[0], fronts.pivotPtr[fronts.count]];
+  const last = { rows: rowOrder.subarray(end), columns: columnOrder.subarray(end) };
+  using work = new Workspace(module, A, 1);
+  const { columnOf, scaling } = yield* matchRows(work, A, yield* work.loadPattern(A), kind === 'ldl', last);
+  const unmatched = columnOf.indexOf(-1);
+
   let weak = 0;
   // An `ldl` in a given order planned no pivots.
-  yield* inRanges(kind === 'lu' || pairs ? n : 0, PIVOTS_PER_STEP, (from, to) => {
+  yield* inRanges(kind === 'lu' || pairs ? n : 0, HOST_STEP, (from, to) => {
     for (let k = from; k < to; k++) {
       const [i, j] = [rowOrder[k], columnOrder[pairs ? k + pairs[k] - (k > 0 ? pairs[k - 1] : 0) : k]];
       if (columnOf[i] === j) continue;

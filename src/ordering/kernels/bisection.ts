@@ -11,10 +11,14 @@ import { freeGraph, type Graph, newGraph, scramble } from './graph';
 import { contraction } from './quotient';
 import { refinement } from './refinement';
 import { freeSearch, newSearch, restart, type Search, visit } from './search';
-import { freeSeparator, keepCheaper, newSeparator, project, type Separator, takeBestQueue } from './separator';
+import { bestQueueOf, freeSeparator, keepCheaper, newSeparator, project, type Separator, takeQueue } from './separator';
 import { first, inOrder, newRecord, Phased } from './sweep';
-import { P } from './tune';
+
 import type { Groups } from './twins';
+
+/** Coarsening ends at this many vertices, and this many searches follow. A third of both left 3% more flops. */
+const COARSEST = 120;
+const SEARCHES = 5;
 
 @unmanaged
 class Bisection extends Phased {
@@ -33,7 +37,7 @@ function searchStep(task: Bisection): Next {
   const graph = task.graph;
   const round = task.phase / 2;
   if (task.phase++ % 2 === 1) {
-    takeBestQueue(task.other, task.search);
+    takeQueue(task.other, task.search, bestQueueOf(task.search));
     return first(refinement(graph, task.other));
   }
   if (round === 0) {
@@ -66,10 +70,10 @@ function levelStep(task: Bisection): Next {
     case 0:
       task.groups = newRecord<Groups>();
       task.groups.groupOf = newInts(graph.n);
-      return first(clustering(graph, task.groups, (graph.totalWeight / P(10)) * 2 + 1, task.seed));
+      return first(clustering(graph, task.groups, graph.totalWeight / (COARSEST / 4) + 1, task.seed));
     case 1:
       if (task.groups.count > graph.n - graph.n / 8) {
-        first(bisectionBySearch(graph, task.result, P(11), task.seed));
+        first(bisectionBySearch(graph, task.result, SEARCHES, task.seed));
         break;
       }
       task.coarse = newGraph();
@@ -90,7 +94,7 @@ function levelStep(task: Bisection): Next {
 
 /** Fills `result`, which is new. Different seeds give different separators. */
 export function bisection(graph: Graph, result: Separator, seed: u32): Task {
-  if (graph.n <= P(10) * 2) return bisectionBySearch(graph, result, P(11), seed);
+  if (graph.n <= COARSEST) return bisectionBySearch(graph, result, SEARCHES, seed);
   const task = newTask<Bisection>(levelStep);
   task.graph = graph;
   task.result = result;

@@ -1,12 +1,13 @@
-/** Groups neighbouring vertices into the vertices of a coarser graph, along the heaviest edges first. */
-
-import type { Ints } from '../../runtime/kernels/arrays';
-import { newInts } from '../../runtime/kernels/arrays';
+/**
+ * Groups neighbouring vertices into those of a coarser graph. In the finest graph, whose edges are all alike, a vertex
+ * takes all its free neighbours. That shrinks a mesh five to ten times at the cost of a few of its rows, and left less
+ * fill than pairs did. In coarser graphs it takes the one along its heaviest edge (Karypis and Kumar, 1998).
+ */
+import { type Ints, newInts } from '../../runtime/kernels/arrays';
 import { free } from '../../runtime/kernels/heap';
 import { Next, newTask, type Task } from '../../runtime/kernels/tasks';
 import { fill, type Graph, scramble } from './graph';
 import { inOrder, isPresent, NONE, Phased } from './sweep';
-import { P } from './tune';
 import type { Groups } from './twins';
 
 @unmanaged
@@ -15,92 +16,86 @@ class Clustering extends Phased {
   groups: Groups;
   groupWeights: Ints;
   heaviest: i32;
-  size: i32;
-  seed: u32;
-  /** The latest group of vertices that have no neighbours. */
+  /** The vertex that has the first turn. */
+  offset: i32;
+  /** The latest group of vertices that no neighbour has room for. */
   loose: i32;
 }
 
+/** Adds free neighbours to the new group of v, and returns their weight. */
 // @inline
-function edgeWeight(graph: Graph, k: i32): f32 {
-  return isPresent(graph.edgeWeights) ? (graph.edgeWeights[k] as f32) : 1;
-}
-
-/** Adds free neighbours of v to its new group, and returns the group's weight. */
-function gather(task: Clustering, v: i32): i32 {
-  const graph = task.graph;
+function takeAll(graph: Graph, groupOf: Ints, v: i32, room: i32): i32 {
   const adjacent = graph.adjacent;
   const weights = graph.weights;
-  const groupOf = task.groups.groupOf;
-  const start = graph.ptr[v];
-  const end = graph.ptr[v + 1];
-  let weight = weights[v];
-  if (!isPresent(graph.edgeWeights)) {
-    let k = P(8) ? ((start + (((scramble(v + task.seed) as u64) * (end - start)) >> 32)) as i32) : start;
-    for (let left = end - start, size = 1; left > 0 && size < task.size; left--) {
-      const u = adjacent[k];
-      k = select<i32>(k + 1, start, k + 1 < end);
-      if (groupOf[u] !== NONE || weight + weights[u] > task.heaviest) continue;
-      groupOf[u] = groupOf[v];
-      weight += weights[u];
-      size++;
-    }
-    return weight;
+  const group = groupOf[v];
+  let taken = 0;
+  for (let k = graph.ptr[v], end = graph.ptr[v + 1]; k < end; k++) {
+    const u = adjacent[k];
+    const old = groupOf[u];
+    const joins = -(i32(old === NONE) & i32(taken + weights[u] <= room));
+    groupOf[u] = old & (group | ~joins);
+    taken += weights[u] & joins;
   }
-  for (let size = 1; size < task.size; size++) {
-    const room = task.heaviest - weight;
-    const edgeWeights = graph.edgeWeights;
-    let best = NONE;
-    let bestRating = 0;
-    for (let k = start; k < end; k++) {
-      const u = adjacent[k];
-      const isFree = i32(groupOf[u] === NONE) & i32(weights[u] <= room);
-      const rating = edgeWeights[k] & -isFree;
-      best = select<i32>(u, best, rating > bestRating);
-      bestRating = max(rating, bestRating);
-    }
-    if (best === NONE) break;
-    groupOf[best] = groupOf[v];
-    weight += weights[best];
-  }
-  return weight;
+  return taken;
 }
 
-/** The group with room for v to which it has the most edges for the group's weight, or NONE. */
-function bestGroup(task: Clustering, v: i32): i32 {
+// @inline
+function takeHeaviest(graph: Graph, groupOf: Ints, v: i32, room: i32): i32 {
+  const adjacent = graph.adjacent;
+  const weights = graph.weights;
+  const edgeWeights = graph.edgeWeights;
+  let best = v;
+  let heaviest = 0;
+  for (let k = graph.ptr[v], end = graph.ptr[v + 1]; k < end; k++) {
+    const u = adjacent[k];
+    const weight = edgeWeights[k] & (groupOf[u] >> 31) & ((weights[u] - room - 1) >> 31);
+    best ^= (best ^ u) & ((heaviest - weight) >> 31);
+    heaviest = max(weight, heaviest);
+  }
+  groupOf[best] = groupOf[v];
+  return best === v ? 0 : weights[best];
+}
+
+/** The group with room for v to which it has the heaviest edge for the group's weight, or NONE. */
+function bestGroup(task: Clustering, v: i32, room: i32): i32 {
   const graph = task.graph;
+  const adjacent = graph.adjacent;
+  const edgeWeights = graph.edgeWeights;
   const groupOf = task.groups.groupOf;
-  const room = task.heaviest - graph.weights[v];
+  const groupWeights = task.groupWeights;
   let best = NONE;
   let bestRating: f32 = 0;
   for (let k = graph.ptr[v], end = graph.ptr[v + 1]; k < end; k++) {
-    const group = groupOf[graph.adjacent[k]];
-    if (group === NONE || group === groupOf[v] || task.groupWeights[group] > room) continue;
-    const rating = edgeWeight(graph, k) / (task.groupWeights[group] as f32);
+    const group = groupOf[adjacent[k]];
+    if (group === NONE || group === groupOf[v] || groupWeights[group] > room) continue;
+    const rating = (isPresent(edgeWeights) ? (edgeWeights[k] as f32) : 1) / (groupWeights[group] as f32);
     if (rating <= bestRating) continue;
     best = group;
     bestRating = rating;
   }
   if (best !== NONE || graph.degree(v) > 1) return best;
-  if (task.loose !== NONE && task.groupWeights[task.loose] <= room) return task.loose;
+  if (task.loose !== NONE && groupWeights[task.loose] <= room) return task.loose;
   task.loose = groupOf[v];
   return NONE;
 }
 
 function clusterRange(task: Clustering, from: i32, to: i32): void {
+  const graph = task.graph;
   const groups = task.groups;
-  const weights = task.graph.weights;
-  const n = task.graph.n;
-  const offset = task.seed ? ((scramble(task.seed) % n) as i32) : 0;
-  for (let turn = from; turn < to; turn++) {
-    const v = turn + offset - (turn + offset >= n ? n : 0);
-    if (groups.groupOf[v] !== NONE) continue;
-    groups.groupOf[v] = groups.count;
-    const weight = gather(task, v);
-    const joined = weight === weights[v] ? bestGroup(task, v) : NONE;
-    if (joined === NONE) task.groupWeights[groups.count++] = weight;
+  const groupOf = groups.groupOf;
+  for (let turn = from + task.offset; turn < to + task.offset; turn++) {
+    const v = turn < graph.n ? turn : turn - graph.n;
+    if (groupOf[v] !== NONE) continue;
+    groupOf[v] = groups.count;
+    const weight = graph.weights[v];
+    const room = task.heaviest - weight;
+    const taken = isPresent(graph.edgeWeights)
+      ? takeHeaviest(graph, groupOf, v, room)
+      : takeAll(graph, groupOf, v, room);
+    const joined = taken === 0 ? bestGroup(task, v, room) : NONE;
+    if (joined === NONE) task.groupWeights[groups.count++] = weight + taken;
     else {
-      groups.groupOf[v] = joined;
+      groupOf[v] = joined;
       task.groupWeights[joined] += weight;
     }
   }
@@ -124,8 +119,7 @@ export function clustering(graph: Graph, groups: Groups, heaviest: i32, seed: u3
   task.graph = graph;
   task.groups = groups;
   task.heaviest = heaviest;
-  task.size = isPresent(graph.edgeWeights) ? P(7) : P(6);
-  task.seed = seed;
+  task.offset = (scramble(seed) % graph.n) as i32;
   task.loose = NONE;
   return task;
 }

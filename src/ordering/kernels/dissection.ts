@@ -12,7 +12,12 @@ import { reorderByMinimumDegree } from './minimum-degree';
 import { subgraph } from './quotient';
 import { freeSeparator, keepCheaper, newSeparator, type Separator } from './separator';
 import { absent, isPresent, NONE, Phased } from './sweep';
-import { P } from './tune';
+
+const SMALL_PART = 150;
+const LARGE_PART = 8000;
+const PART_STAKE: f32 = 12;
+const MOST_ATTEMPTS: f32 = 3;
+const ATTEMPT_STAKE: f32 = 1500;
 
 @unmanaged
 class Dissection extends Phased {
@@ -24,6 +29,9 @@ class Dissection extends Phased {
   /** The separators of further attempts. */
   rivals: Ints;
   attempts: i32;
+  /** Whether searches of this graph itself are tried, and the separator that they give. */
+  searches: bool;
+  searched: Separator;
   /** The vertices by side, and for each part the numbers that they have in it. */
   members: Ints;
   numbers0: Ints;
@@ -34,16 +42,19 @@ class Dissection extends Phased {
   part1: Graph;
 }
 
-function startAttempts(task: Dissection): void {
-  const graph = task.graph;
+/** The cube of the separator's weight for each edge: about the flops that are at stake for each unit of work here. */
+function stakeOf(task: Dissection): f32 {
   const weight = task.separator.weight as f32;
-  const worth = (weight * weight * weight) / ((graph.edges + graph.n) as f32);
-  task.attempts = min(P(13), (worth / (P(14) as f32)) as i32);
+  return (weight * weight * weight) / ((task.graph.edges as f32) + (task.graph.n as f32));
+}
+
+function startAttempts(task: Dissection): void {
+  task.attempts = min<f32>(MOST_ATTEMPTS, stakeOf(task) / ATTEMPT_STAKE) as i32;
   task.rivals = newInts(task.attempts);
   for (let k = 0; k < task.attempts; k++) {
-    const rival = newSeparator(graph);
+    const rival = newSeparator(task.graph);
     task.rivals[k] = changetype<i32>(rival);
-    spawn(k === 0 && P(15) ? bisectionBySearch(graph, rival, P(15), 0) : bisection(graph, rival, k + 1));
+    spawn(bisection(task.graph, rival, k + 1));
   }
 }
 
@@ -54,6 +65,10 @@ function endAttempts(task: Dissection): void {
     freeSeparator(rival);
   }
   free(task.rivals);
+  if (!task.searches) return;
+  task.searches = task.searched.cost < 1.05 * task.separator.cost;
+  keepCheaper(task.separator, task.searched);
+  freeSeparator(task.searched);
 }
 
 /** Sorts the vertices by side, in `members` and in the order. */
@@ -83,9 +98,7 @@ function sortBySide(task: Dissection): void {
 /** Starts to make the graph of a part, unless the part is too small to be dissected. */
 function extractPart(task: Dissection, side: i32): Graph {
   const count = side ? task.count1 : task.count0;
-  const weight = task.separator.weight as f32;
-  if (count <= P(12)) return absent<Graph>();
-  if (count <= P(16) && weight * weight * weight < (P(17) as f32) * (task.graph.edges as f32)) return absent<Graph>();
+  if (count <= SMALL_PART || (count <= LARGE_PART && stakeOf(task) < PART_STAKE)) return absent<Graph>();
   const members = startingAt(task.members, side ? task.count0 : 0);
   const numbers = filledInts(task.graph.n, NONE);
   for (let k = 0; k < count; k++) numbers[members[k]] = k;
@@ -96,9 +109,10 @@ function extractPart(task: Dissection, side: i32): Graph {
   return part;
 }
 
-function orderPart(whole: Graph, part: Graph, order: Ints, count: i32): void {
-  if (isPresent(part)) spawn(newDissection(whole, part, order));
-  else if (count > 0) spawn(reorderByMinimumDegree(whole, order, count));
+function orderPart(task: Dissection, part: Graph, start: i32, count: i32): void {
+  const order = startingAt(task.order, start);
+  if (isPresent(part)) spawn(newDissection(task.whole, part, order, task.searches));
+  else if (count > 0) spawn(reorderByMinimumDegree(task.whole, order, count));
 }
 
 function step(task: Dissection): Next {
@@ -106,6 +120,9 @@ function step(task: Dissection): Next {
     case 0:
       task.separator = newSeparator(task.graph);
       spawn(bisection(task.graph, task.separator, 0));
+      if (!task.searches) return Next.Again;
+      task.searched = newSeparator(task.graph);
+      spawn(bisectionBySearch(task.graph, task.searched, 2, 0));
       return Next.Again;
     case 1:
       startAttempts(task);
@@ -129,13 +146,14 @@ function step(task: Dissection): Next {
   free(task.numbers0);
   free(task.numbers1);
   if (task.graph !== task.whole) freeGraph(task.graph);
-  orderPart(task.whole, task.part0, task.order, task.count0);
-  orderPart(task.whole, task.part1, startingAt(task.order, task.count0), task.count1);
+  orderPart(task, task.part0, 0, task.count0);
+  orderPart(task, task.part1, task.count0, task.count1);
   return Next.Done;
 }
 
-function newDissection(whole: Graph, graph: Graph, order: Ints): Task {
+function newDissection(whole: Graph, graph: Graph, order: Ints, searches: bool): Task {
   const task = newTask<Dissection>(step);
+  task.searches = searches;
   task.whole = whole;
   task.graph = graph;
   task.order = order;
@@ -144,5 +162,5 @@ function newDissection(whole: Graph, graph: Graph, order: Ints): Task {
 
 /** Rearranges `order`, which holds the graph's vertices in ascending order. */
 export function reorderByDissection(graph: Graph, order: Ints): Task {
-  return graph.n > 2 ? newDissection(graph, graph, order) : reorderByMinimumDegree(graph, order, graph.n);
+  return graph.n > 2 ? newDissection(graph, graph, order, true) : reorderByMinimumDegree(graph, order, graph.n);
 }

@@ -10,7 +10,15 @@ import { Total } from '../abi';
 import { accumulate, fill, filledInts, type Graph } from './graph';
 import { inOrder, NONE, Phased, spanOf } from './sweep';
 import { eliminationFlops, type Tree, trapezoid } from './tree';
-import { P } from './tune';
+
+/**
+ * Nanoseconds on the CPU: to store a zero and solve with it, for each of its products, for a front, and for an entry of
+ * an update matrix. A mesh then stores a tenth more than its entries. Half or twice any of them changed no time by 3%.
+ */
+const ZERO_COST: f64 = 10;
+const PRODUCT_COST: f64 = 0.1;
+const FRONT_COST: f64 = 150;
+const ASSEMBLY_COST: f64 = 2.5;
 
 @unmanaged
 class Amalgamation extends Phased {
@@ -72,7 +80,7 @@ function joinCheaply(task: Amalgamation, from: i32, to: i32): void {
     const rows = rowsOf(task, j) as f64;
     const size = (task.pivots[parent] + rowsOf(task, parent)) as f64;
     const zeros = (task.pivots[j] as f64) * (size - rows);
-    if (zeros * (P(20) * 0.1 + P(21) * 0.01 * size) > P(22) + P(23) * 0.1 * triangle(rows)) continue;
+    if (zeros * (ZERO_COST + PRODUCT_COST * size) > FRONT_COST + ASSEMBLY_COST * triangle(rows)) continue;
     task.pivots[parent] += task.pivots[j];
     task.tops[j] = parent;
   }

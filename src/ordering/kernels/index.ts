@@ -1,6 +1,6 @@
 /** The kernels of orderings and of the analysis. `module.ts` has their types as the host sees them. */
 import type { Ints } from '../../runtime/kernels/arrays';
-import type { Graph } from './graph';
+import { type Graph, scramble } from './graph';
 import type { Lists } from './lists';
 import { NONE, newRecord } from './sweep';
 import type { Tree } from './tree';
@@ -12,14 +12,15 @@ export { amalgamation } from './fronts';
 export { freeGraph, newGraph, patternGraph } from './graph';
 export { prediction } from './growth';
 export { listing, permuted } from './lists';
-export { newSizes, takeLogarithms } from './logarithms';
+export { keepPivots, newSizes, takeLogarithms } from './logarithms';
 export { matching } from './matching';
 export { reorderByMinimumDegree, treeByMinimumDegree } from './minimum-degree';
 export { contraction, subgraph } from './quotient';
 export { rowFinding } from './rows';
+export { orderBySearch } from './search';
 export { symmetrization } from './symmetry';
 export { freeTree, newTree, treeBuilding } from './tree';
-export { setP } from './tune';
+
 export { twinSearch } from './twins';
 
 export function edgesOf(graph: Graph): i32 {
@@ -64,6 +65,11 @@ export function indexOf(lists: Lists): Ints {
   return lists.index;
 }
 
+/** Adds to `counts[b]` the vertices whose degrees have b bits. */
+export function countDegrees(graph: Graph, counts: Ints): void {
+  for (let v = 0; v < graph.n; v++) counts[32 - clz(graph.degree(v))]++;
+}
+
 /** Lists the vertices of up to `most` neighbours and then the others, numbers the former, and returns their count. */
 export function splitByDegree(graph: Graph, most: i32, members: Ints, numbers: Ints): i32 {
   let count = 0;
@@ -96,4 +102,17 @@ export function takePositions(graph: Graph, groupOf: Ints, next: Ints, from: i32
     groupOf[v] = next[group];
     next[group] += graph.weights[v];
   }
+}
+
+/** The share of some rows whose middle entry is far from that of the next row, as in a mesh that is numbered at random. */
+export function scatterOf(graph: Graph, samples: i32, far: i32): f64 {
+  const ptr = graph.ptr;
+  let scattered = 0;
+  for (let k = 0; k < samples; k++) {
+    const v = (scramble(k) % (graph.n - 1)) as i32;
+    if (graph.degree(v) === 0 || graph.degree(v + 1) === 0) continue;
+    const middle = graph.adjacent[ptr[v] + graph.degree(v) / 2];
+    scattered += i32(abs(graph.adjacent[ptr[v + 1] + graph.degree(v + 1) / 2] - middle) > far);
+  }
+  return (scattered as f64) / samples;
 }

@@ -75,6 +75,15 @@ export function takeLogarithms(values: Reals, count: i32, parts: i32, logs: Ints
   }
 }
 
+/** Makes all entries zeros in some rows, but for one in each. */
+export function keepPivots(sizes: Sizes, rows: Ints, columns: Ints, from: i32, to: i32): void {
+  for (let at = from; at < to; at++) {
+    for (let k = sizes.rowPtr[rows[at]], end = sizes.rowPtr[rows[at] + 1]; k < end; k++) {
+      if (sizes.colIdx[k] !== columns[at]) sizes.logs[k] = ZERO;
+    }
+  }
+}
+
 export function findDiagonal(sizes: Sizes, from: i32, to: i32): void {
   const colIdx = sizes.colIdx;
   for (let i = from; i < to; i++) {

@@ -9,13 +9,16 @@ import { Next, newTask, Task } from '../../runtime/kernels/tasks';
 import { fill, type Graph, startingAt } from './graph';
 import { BETWEEN, costOf, LEAST_SHARE, type Separator } from './separator';
 import { NONE, STEP_WORK } from './sweep';
-import { P } from './tune';
 
 /** Gains are sorted into this many stacks, one for each bit of a word. */
 const BUCKETS = 64;
 const BUCKET_OF_ZERO = 48;
 /** The stacks hold this many entries for each vertex. A vertex is pushed anew when its gain rises. */
 const ENTRIES_PER_VERTEX = 4;
+/** A pass ends after about as many moves without a gain as the separator has vertices. More, or more passes, cut no fill. */
+const LEAST_PATIENCE = 10;
+const MOST_PATIENCE = 150;
+const MOST_PASSES = 6;
 
 @unmanaged
 class Refinement extends Task {
@@ -23,7 +26,7 @@ class Refinement extends Task {
   separator: Separator;
   /** The part that grows in this pass. */
   growing: u8;
-  passes: i32;
+  passesLeft: i32;
   failedPasses: i32;
   /** By how much the separator's weight falls if a vertex moves. Shifted right, it is near that in mean vertices. */
   gains: Ints;
@@ -82,7 +85,7 @@ function startPass(state: Refinement): void {
   state.shrinking = state.growing ? separator.weight0 : separator.weight1;
   state.bestCost = separator.cost;
   state.bestCount = separator.count;
-  state.patience = min((P(2) * separator.count) / 10 + P(3), P(4));
+  state.patience = min(separator.count + LEAST_PATIENCE, MOST_PATIENCE);
 }
 
 /** Finds the gain of the next vertex that was in the separator when the pass began. */
@@ -178,7 +181,7 @@ function endPass(state: Refinement): void {
   }
   separator.count = count;
   state.failedPasses = state.bestMoved > 0 ? 0 : state.failedPasses + 1;
-  state.passes++;
+  state.passesLeft--;
   state.growing ^= 1;
 }
 
@@ -196,7 +199,7 @@ function step(state: Refinement): Next {
       continue;
     }
     endPass(state);
-    if (state.failedPasses === 2 || state.passes === P(5)) {
+    if (state.failedPasses === 2 || state.passesLeft === 0) {
       free(state.gains);
       return Next.Done;
     }
@@ -205,11 +208,12 @@ function step(state: Refinement): Next {
   return Next.Again;
 }
 
-export function refinement(graph: Graph, separator: Separator): Task {
+export function refinement(graph: Graph, separator: Separator, passes: i32 = MOST_PASSES): Task {
   const state = newTask<Refinement>(step);
   const n = graph.n;
   state.graph = graph;
   state.separator = separator;
+  state.passesLeft = passes;
   state.growing = u8(separator.weight1 < separator.weight0);
   state.gains = newInts((2 + 2 * ENTRIES_PER_VERTEX) * n + 1 + BUCKETS);
   state.moved = startingAt(state.gains, n);

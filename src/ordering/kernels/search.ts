@@ -1,8 +1,9 @@
 /** Breadth-first search of a whole graph, one component after another. At every moment its queue is a separator. */
 import { type Ints, newInts } from '../../runtime/kernels/arrays';
 import { free } from '../../runtime/kernels/heap';
-import { type Bytes, filledBytes, type Graph } from './graph';
-import { newRecord } from './sweep';
+import { Next, newTask, type Task } from '../../runtime/kernels/tasks';
+import { type Bytes, copyInts, filledBytes, type Graph } from './graph';
+import { inOrder, newRecord, Phased } from './sweep';
 
 @unmanaged
 export class Search {
@@ -65,4 +66,26 @@ export function visit(search: Search, from: i32, to: i32): void {
     search.reached[head] = tail;
   }
   search.tail = tail;
+}
+
+@unmanaged
+class Ordering extends Phased {
+  search: Search;
+  order: Ints;
+}
+
+function orderingStep(task: Ordering): Next {
+  const graph = task.search.graph;
+  if (task.phase++ === 0) return inOrder(task.search, graph.n, graph.span, visit);
+  copyInts(task.order, task.search.queue, graph.n);
+  freeSearch(task.search);
+  return Next.Done;
+}
+
+/** Lists the vertices as a search reaches them, so that neighbours are near each other. */
+export function orderBySearch(graph: Graph, order: Ints): Task {
+  const task = newTask<Ordering>(orderingStep);
+  task.search = newSearch(graph);
+  task.order = order;
+  return task;
 }

@@ -4,7 +4,6 @@ import { free } from '../../runtime/kernels/heap';
 import { type Bytes, filledBytes, type Graph } from './graph';
 import type { Search } from './search';
 import { newRecord } from './sweep';
-import { P } from './tune';
 
 /** The side of a vertex is 0 or 1 for the parts, or this. */
 export const BETWEEN: u8 = 2;
@@ -34,7 +33,6 @@ export function costOf(weight: i32, weight0: i32, weight1: i32): f32 {
   const heavier = max(weight0, weight1) as f32;
   const least = LEAST_SHARE * ((weight + weight0 + weight1) as f32);
   const balance = lighter < least ? (lighter * lighter * lighter) / (least * least) : lighter;
-  if (P(1) === 1) return ((weight as f32) + 0.5) / sqrt<f32>(balance * heavier);
   return ((weight as f32) + 0.5) / (balance * heavier);
 }
 
@@ -63,35 +61,44 @@ export function keepCheaper(kept: Separator, other: Separator): void {
   }
 }
 
-/** Takes the cheapest of the queues that a finished search had. */
-export function takeBestQueue(separator: Separator, search: Search): void {
+/** How many vertices a finished search had visited when its queue was the cheapest separator. */
+export function bestQueueOf(search: Search): i32 {
   const graph = search.graph;
   const weights = graph.weights;
   const queue = search.queue;
   let least: f32 = Infinity;
-  let bestHead = 0;
+  let best = 0;
   let visited = 0;
   let unreached = graph.totalWeight;
-  separator.weight0 = 0;
-  separator.weight1 = unreached;
   for (let head = 0, tail = 0; head < graph.n; head++) {
     for (const reached = search.reached[head]; tail < reached; tail++) unreached -= weights[queue[tail]];
     visited += weights[queue[head]];
     const cost = costOf(graph.totalWeight - visited - unreached, visited, unreached);
     if (!(cost < least)) continue;
     least = cost;
-    bestHead = head + 1;
-    separator.weight0 = visited;
-    separator.weight1 = unreached;
+    best = head + 1;
   }
-  separator.weight = graph.totalWeight - separator.weight0 - separator.weight1;
-  separator.count = bestHead > 0 ? search.reached[bestHead - 1] - bestHead : 0;
+  return best;
+}
+
+/** Takes the queue that a search had once it had visited so many vertices. */
+export function takeQueue(separator: Separator, search: Search, visited: i32): void {
+  const graph = search.graph;
+  const queue = search.queue;
+  separator.count = visited > 0 ? search.reached[visited - 1] - visited : 0;
+  separator.weight = separator.weight0 = 0;
   memory.fill(changetype<usize>(separator.sides), 1, graph.n);
-  for (let k = 0; k < bestHead; k++) separator.sides[queue[k]] = 0;
-  for (let k = 0; k < separator.count; k++) {
-    separator.vertices[k] = queue[bestHead + k];
-    separator.sides[queue[bestHead + k]] = BETWEEN;
+  for (let k = 0; k < visited; k++) {
+    separator.sides[queue[k]] = 0;
+    separator.weight0 += graph.weights[queue[k]];
   }
+  for (let k = 0; k < separator.count; k++) {
+    const v = queue[visited + k];
+    separator.vertices[k] = v;
+    separator.sides[v] = BETWEEN;
+    separator.weight += graph.weights[v];
+  }
+  separator.weight1 = graph.totalWeight - separator.weight0 - separator.weight;
 }
 
 /** Puts each of n vertices on the side of its group. */
