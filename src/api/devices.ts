@@ -98,7 +98,7 @@ export async function openHardware(name: BackendName, options: Settings = {}): P
 /** Opens a device of its own. A back end that is named is used or the call fails; `auto` takes the best present. */
 export async function openDevice(backend: BackendChoice = 'auto', options: DeviceOptions = {}): Promise<Device> {
   const choice = checkChoice(backend);
-  const settings = checkSettings(choice, checkOptions(options));
+  const settings = checkSettings(choice, checkOptions(options, ['index', 'threads', 'dtype', 'device'], 'openDevice'));
   const dtype = options.dtype === undefined ? undefined : oneOf('dtype', options.dtype, DTYPES);
   const named = settings.device ? 'webgpu' : choice;
   if (named !== 'auto') {

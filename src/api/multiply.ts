@@ -1,7 +1,7 @@
 import { checkInTurns } from '../device/bands.js';
 import type { Transposition } from '../device/commands.js';
 import { DeviceMatrix, transpositionOf } from '../device/matrix.js';
-import type { SelectOptions } from '../device/selection.js';
+import { SELECT_OPTIONS, type SelectOptions } from '../device/selection.js';
 import { asVector, checkOptions, required } from '../matrix/arguments.js';
 import { checkMatrix } from '../matrix/check.js';
 import { asComplex } from '../matrix/coefficient.js';
@@ -22,6 +22,8 @@ export interface MultiplyOptions<Y = Numbers> extends SelectOptions, BackendSett
   /** Multiplies by Aᵀ or Aᴴ. */
   readonly transpose?: Transposition;
 }
+
+const OPTIONS = ['alpha', 'beta', 'y', 'transpose', ...SELECT_OPTIONS, 'backend', 'threads'];
 
 function isDense(value: Numbers | DenseMatrix): value is DenseMatrix {
   return typeof value === 'object' && value !== null && 'format' in value;
@@ -62,7 +64,7 @@ export async function multiply(
 ): Promise<Values | DenseMatrix> {
   const A = await checkInTurns('A', matrix);
   const { dtype } = A;
-  const { mask, rowStart, rowEnd } = checkOptions(options);
+  const { mask, rowStart, rowEnd } = checkOptions(options, OPTIONS, 'multiply');
   const transpose = transpositionOf(options.transpose);
   const [rows, cols] = transpose ? [A.cols, A.rows] : [A.rows, A.cols];
   const alpha = asComplex('alpha', options.alpha ?? 1, dtype);

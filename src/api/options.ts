@@ -97,3 +97,21 @@ export interface SolveResult<X extends Values | DeviceVector = Values> extends O
   /** The time taken by the iterations and the check of the result. */
   readonly solveMs: number;
 }
+
+const BACKEND = ['backend', 'threads'] as const;
+const WATCHERS = ['signal', 'onProgress'] as const;
+const STOPS = ['rtol', 'atol', 'maxIterations', ...WATCHERS] as const;
+const SOLVER = ['method', 'preconditioner', 'restart', ...STOPS, ...BACKEND] as const;
+const VECTORS = ['x0', 'out'] as const;
+
+/** @internal The names of each call's options. */
+export const OPTIONS = {
+  solve: [...SOLVER, ...VECTORS],
+  createSolver: SOLVER,
+  'solver.solve': [...STOPS, ...VECTORS],
+  'solver.solveMany': STOPS,
+  'solver.update': WATCHERS,
+} satisfies Record<string, readonly (keyof (SolverOptions & SolveOptions))[]>;
+
+/** @internal Those that tests and benchmarks may add where a solver is made. */
+export const UNLISTED: readonly (keyof SolverOptions)[] = ['onChip', 'stopOnUpdatedResidual'];

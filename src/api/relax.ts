@@ -1,8 +1,8 @@
-import { checkRelaxSettings, type RelaxSettings } from '../device/relax.js';
+import { checkRelaxSettings, RELAX_OPTIONS, type RelaxSettings } from '../device/relax.js';
 import { checkComputable } from '../device/traits.js';
 import { uploadVector } from '../device/vector.js';
 import { unlessAborted } from '../matrix/abort.js';
-import { asValues, checkWatchers, dtypeOf } from '../matrix/arguments.js';
+import { asValues, checkOptions, checkWatchers, dtypeOf } from '../matrix/arguments.js';
 import { isComplex, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
@@ -22,6 +22,8 @@ export interface RelaxOptions extends RelaxSettings, BackendSettings {
   readonly onProgress?: (progress: { readonly sweep: number }) => void;
 }
 
+const OPTIONS = [...RELAX_OPTIONS, 'dtype', 'signal', 'onProgress', 'backend', 'threads'];
+
 /** A CPU core updates about 1e9 cells a second, and a GPU takes 0.4 s to start. */
 const UPDATES_WORTH_A_GPU = 1e9;
 
@@ -33,7 +35,7 @@ const SWEEP_GRAIN = 16;
 /** Sweeps of weighted Jacobi for the 5-point Laplace equation. Returns a new grid; boundary and padding are copied. */
 export async function relax(options: RelaxOptions): Promise<Values> {
   const settings = checkRelaxSettings(options);
-  const { signal } = checkWatchers(options);
+  const { signal } = checkWatchers(checkOptions(options, OPTIONS, 'relax'));
   const context = alsoChecking(UNWATCHED, () => signal?.throwIfAborted());
   const dtype = dtypeOf(options.dtype, options.x);
   if (isComplex(dtype)) throw new SparsolveError('not-implemented', `relax takes f32 or f64, but x is ${dtype}`);

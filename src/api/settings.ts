@@ -3,7 +3,7 @@ import type { SolverSettings } from '../auto/settings.js';
 import { checkInTurns } from '../device/bands.js';
 import { DeviceMatrix } from '../device/matrix.js';
 import { checkMap, DeviceOperator, type HostOperator } from '../device/operator.js';
-import { atMost, checkWatchers, finite, oneOf, required, size } from '../matrix/arguments.js';
+import { atMost, checkOptions, checkWatchers, finite, oneOf, required, size } from '../matrix/arguments.js';
 import { isSingle } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { PRECONDITIONER_NAMES, PRECONDITIONERS, type PreconditionerSpec, specOf } from '../preconditioners/table.js';
@@ -44,7 +44,9 @@ function checkPreconditioner(
   if (typeof given === 'object' && given !== null && !('type' in given)) return checkOperator(given, A, rows);
   const settings = typeof given === 'object' && given !== null ? given : { type: given === undefined ? 'auto' : given };
   const type = oneOf('preconditioner', settings.type, ['auto', ...PRECONDITIONER_NAMES]);
-  return type === 'auto' ? undefined : specOf(type, A, rows, settings);
+  if (type !== 'auto') return specOf(type, A, rows, settings);
+  checkOptions(settings, [], 'the preconditioner auto', ['type']);
+  return undefined;
 }
 
 /** Throws unless what was named suits a matrix of this shape. */

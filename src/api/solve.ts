@@ -4,7 +4,7 @@ import type { SolverSettings } from '../auto/settings.js';
 import { type Connection, Resource } from '../device/resource.js';
 import { checkComputable, checkHoldable } from '../device/traits.js';
 import { DeviceVector } from '../device/vector.js';
-import { asVector } from '../matrix/arguments.js';
+import { asVector, checkOptions } from '../matrix/arguments.js';
 import { isComplex, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
@@ -16,7 +16,7 @@ import { MatrixCopies } from '../system/copies.js';
 import { isHostMatrix, type SystemMatrix, shapeOf } from '../system/shape.js';
 import { SolverCall } from './call.js';
 import { checkChoice } from './devices.js';
-import type { SolveOptions, SolveResult, SolverOptions } from './options.js';
+import { OPTIONS, type SolveOptions, type SolveResult, type SolverOptions, UNLISTED } from './options.js';
 import { checkSettings, checkStops, checkSystemMatrix, mergeStops } from './settings.js';
 import { devicesAround, ENTRIES_WORTH_A_GPU, withSharedDevice } from './shared.js';
 import { patternOfSystem, Solver } from './solver.js';
@@ -60,7 +60,8 @@ async function withSolver<T>(
   work: (solver: Solver) => Promise<T>,
 ): Promise<T> {
   const began = performance.now();
-  const stops = mergeStops(options);
+  const name = b === undefined ? 'createSolver' : 'solve';
+  const stops = mergeStops(checkOptions(options, OPTIONS[name], name, UNLISTED));
   const call = new SolverCall(stops);
   const A = await checkSystemMatrix(given, call);
   const shape = shapeOf(A);
@@ -110,9 +111,9 @@ export function solve(
   b: Numbers | DeviceVector,
   options: SolverOptions & SolveOptions = {},
 ): Promise<SolveResult<Values | DeviceVector>> {
-  return withSolver(A, options, b, async (created) => {
+  return withSolver(A, options, b ?? (null as never), async (created) => {
     using solver = created;
     // The overloads differ only in which kinds of b and out go together, and the solver checks that.
-    return await solver.solve(b as Numbers, options as SolveOptions<Values>);
+    return await solver.solve(b as Numbers, { x0: options.x0, out: options.out as Values });
   });
 }

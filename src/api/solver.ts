@@ -7,7 +7,7 @@ import { DeviceMatrix } from '../device/matrix.js';
 import { Resource } from '../device/resource.js';
 import { allocateSpan, DeviceVector, outputArray, spanOf } from '../device/vector.js';
 import { unlessAborted } from '../matrix/abort.js';
-import { asVector, required, show } from '../matrix/arguments.js';
+import { asVector, checkOptions, required, show } from '../matrix/arguments.js';
 import type { DType, Values } from '../matrix/dtype.js';
 import { isShortage, SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
@@ -18,7 +18,7 @@ import type { Vector } from '../solvers/prepared.js';
 import { MatrixCopies } from '../system/copies.js';
 import { isHostMatrix, type SystemMatrix, shapeOf } from '../system/shape.js';
 import { SolverCall } from './call.js';
-import type { SolveOptions, SolveResult, StopOptions } from './options.js';
+import { OPTIONS, type SolveOptions, type SolveResult, type StopOptions } from './options.js';
 import { checkStops, checkSuits, checkSystemMatrix, mergeStops } from './settings.js';
 
 /** @internal The fingerprint that `update` compares. A function has none. */
@@ -75,7 +75,8 @@ export class Solver extends Resource {
   solve(b: Numbers, options?: SolveOptions<Values>): Promise<SolveResult>;
   /** The same with b on the device, where x stays too. */
   solve(b: DeviceVector, options?: SolveOptions<DeviceVector>): Promise<SolveResult<DeviceVector>>;
-  solve(b: Numbers | DeviceVector, options: SolveOptions = {}): Promise<SolveResult<Vector>> {
+  async solve(b: Numbers | DeviceVector, options: SolveOptions = {}): Promise<SolveResult<Vector>> {
+    checkOptions(options, OPTIONS['solver.solve'], 'solver.solve');
     return this.#inTurn(options, () => this.#solve(b, options));
   }
 
@@ -83,7 +84,8 @@ export class Solver extends Resource {
   solveMany(bs: readonly Numbers[], options?: StopOptions): Promise<SolveResult[]>;
   /** The same with the right-hand sides on the device. */
   solveMany(bs: readonly DeviceVector[], options?: StopOptions): Promise<SolveResult<DeviceVector>[]>;
-  solveMany(bs: readonly (Numbers | DeviceVector)[], options: StopOptions = {}): Promise<SolveResult<Vector>[]> {
+  async solveMany(bs: readonly (Numbers | DeviceVector)[], options: StopOptions = {}): Promise<SolveResult<Vector>[]> {
+    checkOptions(options, OPTIONS['solver.solveMany'], 'solver.solveMany');
     return this.#inTurn(options, async () => {
       if (!Array.isArray(required('the list of right-hand sides', bs))) {
         throw new SparsolveError('invalid-value', `solveMany takes an array of right-hand sides, not ${show(bs)}`);

@@ -12,7 +12,7 @@ import type { Product, Transposition } from './commands.js';
 import type { Resident } from './contract.js';
 import { type Connection, owned, Resource } from './resource.js';
 import { coefficientOf, type Factor } from './scalar.js';
-import { type BlockRows, DeviceSelection, type SelectOptions, selects } from './selection.js';
+import { type BlockRows, DeviceSelection, SELECT_OPTIONS, type SelectOptions, selects } from './selection.js';
 import { checkHoldable } from './traits.js';
 import { type DeviceVector, distinct, spanOf } from './vector.js';
 
@@ -29,6 +29,8 @@ export interface ApplyOptions extends SelectOptions {
   /** From this matrix's `select`, in place of `mask`, `rowStart` and `rowEnd`. */
   readonly selection?: DeviceSelection;
 }
+
+const APPLY_OPTIONS = ['alpha', 'beta', 'transpose', 'columns', 'selection', ...SELECT_OPTIONS];
 
 /** @internal */
 export function transpositionOf(given: unknown): Transposition | undefined {
@@ -132,7 +134,7 @@ export class DeviceMatrix extends Resource {
   apply(x: DeviceVector, y: DeviceVector, options: ApplyOptions = {}): void {
     const backend = this.use('the matrix');
     const { connection, dtype } = this;
-    const transpose = transpositionOf(checkOptions(options).transpose);
+    const transpose = transpositionOf(checkOptions(options, APPLY_OPTIONS, 'apply').transpose);
     const columns = size('columns', options.columns ?? 1);
     const [rows, cols] = transpose ? [this.cols, this.rows] : [this.rows, this.cols];
     const product: Product = {
@@ -151,18 +153,22 @@ export class DeviceMatrix extends Resource {
       return;
     }
     if (transpose) throw new SparsolveError('not-implemented', 'a product with a mask or ranges cannot be transposed');
-    using passing = options.selection ? undefined : this.select(options);
+    using passing = options.selection ? undefined : this.#select(options);
     const { selection } = passing ?? this.#kept(options);
     if (product.y.length > 0) backend.submit([{ ...product, selection }]);
   }
 
   /** Checks a BSR product's mask and ranges, and keeps them on the device for `apply`'s `selection`. */
   select(options: SelectOptions): DeviceSelection {
+    return this.#select(checkOptions(options ?? {}, SELECT_OPTIONS, 'select'));
+  }
+
+  #select(options: SelectOptions): DeviceSelection {
     this.use('the matrix');
     if (!this.#blockRows) {
       throw new SparsolveError('invalid-value', `mask, rowStart and rowEnd need a BSR matrix, not ${this.format}`);
     }
-    return new DeviceSelection(this.connection, this.#blockRows, options ?? {});
+    return new DeviceSelection(this.connection, this.#blockRows, options);
   }
 
   #kept(options: ApplyOptions): DeviceSelection {

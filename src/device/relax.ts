@@ -1,5 +1,5 @@
 /** Weighted Jacobi relaxation of a grid that is on the device. */
-import { finite, oneOf, required, size } from '../matrix/arguments.js';
+import { checkOptions, finite, oneOf, required, size } from '../matrix/arguments.js';
 import { checkStrided } from '../matrix/check.js';
 import { isComplex } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
@@ -28,6 +28,9 @@ export interface DeviceRelaxOptions extends RelaxSettings {
   readonly residual?: DeviceScalar;
 }
 
+/** @internal The options that `relax` has on the host and on a device. */
+export const RELAX_OPTIONS = ['x', 'rhs', 'rows', 'cols', 'ld', 'omega', 'sweeps', 'kernel'];
+
 /** @internal */
 export function checkRelaxSettings(options: RelaxSettings): Required<RelaxSettings> {
   const rows = size('rows', required('the description of the grid', options).rows);
@@ -45,6 +48,7 @@ export function checkRelaxSettings(options: RelaxSettings): Required<RelaxSettin
 export function relaxOnDevice(connection: Connection, options: DeviceRelaxOptions): void {
   const { backend } = connection;
   const { rows, cols, ld, omega, sweeps, kernel } = checkRelaxSettings(options);
+  checkOptions(options, [...RELAX_OPTIONS, 'residual'], 'relax');
   const x = spanOf('x', options.x, connection);
   if (isComplex(x.dtype)) throw new SparsolveError('not-implemented', `relax takes f32 or f64, but x is ${x.dtype}`);
   const rhs = spanOf('rhs', options.rhs, connection, x.dtype);

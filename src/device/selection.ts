@@ -18,6 +18,9 @@ export interface SelectOptions {
   readonly rowEnd?: Numbers;
 }
 
+/** @internal */
+export const SELECT_OPTIONS = ['mask', 'rowStart', 'rowEnd'];
+
 /** @internal What the host keeps of a BSR matrix in order to check selections. */
 export interface BlockRows {
   readonly rowPtr: Int32Array;

@@ -12,7 +12,7 @@ import {
 } from '../matrix/arguments.js';
 import { checkCompressed, indexOutOfRange } from '../matrix/check.js';
 import { zeroBased } from '../matrix/compress.js';
-import type { CsrInput } from '../matrix/construct.js';
+import { type CsrInput, checkDescription } from '../matrix/construct.js';
 import { partsOf } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { MAX_INDEX } from '../matrix/types.js';
@@ -34,7 +34,7 @@ function wideIndices(given: CsrInput['colIdx'], cols: number, base: number): Flo
 
 /** `rows` counts this rank's, and `cols` and `colIdx` belong to the whole matrix. */
 export function ownRows(input: CsrInput): OwnRows {
-  required('the description of the matrix', input);
+  checkDescription(input, 'csr');
   const [rows, cols] = [size('rows', input.rows), total('cols', input.cols)];
   const base = oneOf('indexBase', input.indexBase ?? 0, [0, 1]);
   const dtype = dtypeOf(input.dtype, input.values);

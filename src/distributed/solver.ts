@@ -8,7 +8,7 @@ import { Solver } from '../api/solver.js';
 import { AttemptLoop } from '../auto/attempts.js';
 import type { SolverSettings } from '../auto/settings.js';
 import type { Device } from '../device/device.js';
-import { checkOptions, required, show } from '../matrix/arguments.js';
+import { required, show } from '../matrix/arguments.js';
 import type { DType, Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { patternOf } from '../matrix/pattern.js';
@@ -37,7 +37,7 @@ function shapeOf({ rows, cols, dtype, nnz }: DistributedMatrix): Shape {
 }
 
 async function agreedSettings(team: Team, A: DistributedMatrix, options: SolverOptions): Promise<SolverSettings> {
-  const settings = checkSettings(shapeOf(A), checkOptions(options), A.end - A.start);
+  const settings = checkSettings(shapeOf(A), options, A.end - A.start);
   const { method, preconditioner, restart } = settings;
   if (method && METHODS[method].fitsLeastSquares) {
     throw new SparsolveError('not-implemented', `${method} does not run on a split matrix`);

@@ -1,5 +1,7 @@
 import type { SolveResult, SolverOptions } from '../api/options.js';
-import { type GalleryOptions, gallerySlab } from '../gallery/index.js';
+import { OPTIONS, UNLISTED } from '../api/options.js';
+import { GALLERY_OPTIONS, type GalleryOptions, gallerySlab } from '../gallery/index.js';
+import { OPTIONS as FILE_OPTIONS } from '../io/calls.js';
 import type { Destination, ReadOptions, Source, Vectors, WriteOptions } from '../io/index.js';
 import { checkOptions, checkWatchers, size } from '../matrix/arguments.js';
 import type { CsrInput } from '../matrix/construct.js';
@@ -45,7 +47,7 @@ export class World {
 
   /** This rank's share of that many rows, as `gallery` and `readMatrix` choose it. */
   share(rows: number, options: SplitOptions = {}): RowRange {
-    return this.#keep(options)(total('rows', rows));
+    return this.#keep(checkOptions(options, ['blockSize'], 'share'))(total('rows', rows));
   }
 
   /** Each rank gives any number of rows, which follow those of the rank before. `cols` and `colIdx` are global. */
@@ -56,7 +58,7 @@ export class World {
   /** Each rank generates its share of a gallery matrix. `maxBytes` bounds that share. */
   gallery(name: string, options: GalleryOptions & SplitOptions = {}): Promise<DistributedMatrix> {
     return this.team.call('gallery', async () => {
-      const { seed, selfLoops, blockSize } = checkOptions(options);
+      const { seed, selfLoops, blockSize } = checkOptions(options, [...GALLERY_OPTIONS, 'blockSize'], 'gallery');
       await this.team.checkSame({ name, seed, selfLoops, blockSize });
       const { A, start } = gallerySlab(name, options, this.#keep(options));
       return assemble(this.team, { ...A, origin: start });
@@ -66,7 +68,7 @@ export class World {
   /** Each rank reads through the file, and keeps its share. `maxBytes` bounds that share. */
   readMatrix(source: Source, options: ReadOptions & SplitOptions = {}): Promise<DistributedMatrix> {
     return this.team.call('readMatrix', async () => {
-      const keep = this.#keep(options);
+      const keep = this.#keep(checkOptions(options, [...FILE_OPTIONS.read, 'blockSize'], 'readMatrix'));
       await this.team.checkSame({ blockSize: options.blockSize });
       return readRows(this.team, source, options, keep);
     });
@@ -74,7 +76,9 @@ export class World {
 
   /** Reads one or more columns, of which each rank keeps the rows that it has of A. */
   readVector(source: Source, A: DistributedMatrix, options: ReadOptions = {}): Promise<Vectors> {
-    return this.team.call('readVector', () => readVectorRows(source, checkDistributed(A), checkOptions(options)));
+    return this.team.call('readVector', () =>
+      readVectorRows(source, checkDistributed(A), checkOptions(options, FILE_OPTIONS.read, 'readVector')),
+    );
   }
 
   /** Rank 0 writes the rows of all ranks, a piece at a time, to its destination. */
@@ -83,19 +87,29 @@ export class World {
     x: Numbers | Vectors,
     options: WriteOptions & { readonly dtype?: DType } = {},
   ): Promise<void> {
-    return this.team.call('writeVector', () => writeVectorRows(this.team, destination, x, checkWatchers(options)));
+    return this.team.call('writeVector', () =>
+      writeVectorRows(
+        this.team,
+        destination,
+        x,
+        checkWatchers(checkOptions(options, FILE_OPTIONS.writeVector, 'writeVector')),
+      ),
+    );
   }
 
   /** Sets A up once, for many solves. */
   createSolver(A: DistributedMatrix, options: SolverOptions = {}): Promise<DistributedSolver> {
-    return this.team.call('createSolver', () => DistributedSolver.create(this.team, A, options));
+    return this.team.call('createSolver', () =>
+      DistributedSolver.create(this.team, A, checkOptions(options, OPTIONS.createSolver, 'createSolver', UNLISTED)),
+    );
   }
 
   /** Solves Ax = b, where b and x hold this rank's rows. */
   solve(A: DistributedMatrix, b: Numbers, options: SolverOptions & RankSolveOptions = {}): Promise<SolveResult> {
     return this.team.call('world.solve', async () => {
+      const { x0, out } = checkOptions(options, OPTIONS.solve, 'solve', UNLISTED);
       using solver = await DistributedSolver.create(this.team, A, options);
-      return await solver.solveInCall(b, options);
+      return await solver.solveInCall(b, { x0, out });
     });
   }
 
@@ -104,8 +118,7 @@ export class World {
     return this.team.call('gather', () => this.team.gather(value));
   }
 
-  #keep(options: SplitOptions): Keep {
-    const { blockSize } = checkOptions(options);
+  #keep({ blockSize }: SplitOptions): Keep {
     const given = blockSize === undefined ? undefined : size('blockSize', blockSize, 1);
     return (rows, unit) => shareOf(rows, this.rank, this.size, given ?? unit);
   }

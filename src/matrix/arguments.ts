@@ -20,26 +20,34 @@ export function required<T>(name: string, value: T | null | undefined): T {
 
 /**
  * An object of options, which may be left out but may not be null or anything else. It may set only those that are
- * `known`. `owner` names what a nested setting belongs to.
+ * `known`, or `unlisted`, which no message names. `owner` is what they belong to.
  */
-export function checkOptions<T extends object>(options: T, known?: readonly string[], owner?: string): T {
-  if (typeof options !== 'object' || options === null) {
-    throw new SparsolveError('invalid-value', `options must be an object, not ${show(options)}`);
-  }
-  for (const name in options) {
-    if (!known || known.includes(name) || options[name] === undefined) continue;
+export function checkOptions<T extends object>(
+  options: T,
+  known: readonly string[],
+  owner?: string,
+  unlisted: readonly string[] = [],
+): T {
+  for (const name in checkObject(options)) {
+    if (known.includes(name) || unlisted.includes(name) || options[name] === undefined) continue;
     const meant = optionsLike(name, known);
-    const hint = meant.length > 0 ? `did you mean ${meant.join(' or ')}?` : `the options are ${known.join(', ')}`;
+    const listed = known.length > 0 ? `the options are ${known.join(', ')}` : 'it has none';
+    const hint = meant.length > 0 ? `did you mean ${meant.join(' or ')}?` : listed;
     throw new SparsolveError('invalid-value', `unknown option ${show(name)}${owner ? ` of ${owner}` : ''}; ${hint}`);
   }
   return options;
+}
+
+function checkObject<T extends object>(options: T): T {
+  if (typeof options === 'object' && options !== null) return options;
+  throw new SparsolveError('invalid-value', `options must be an object, not ${show(options)}`);
 }
 
 /** The options of long work. Its `signal` and `onProgress` may each be left out. */
 export function checkWatchers<T extends { readonly signal?: AbortSignal; readonly onProgress?: unknown }>(
   options: T,
 ): T {
-  const { signal, onProgress } = checkOptions(options);
+  const { signal, onProgress } = checkObject(options);
   if (signal != null && typeof signal.throwIfAborted !== 'function') {
     throw new SparsolveError('invalid-value', `signal must be an AbortSignal, not ${show(signal)}`);
   }

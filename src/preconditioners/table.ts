@@ -98,5 +98,6 @@ export const PRECONDITIONER_NAMES = Object.keys(PRECONDITIONERS).filter(
 /** @internal Checks the settings, and fills in their defaults. */
 export function specOf(type: PreconditionerName, A: Shape, rows: number, given: object = {}): PreconditionerSpec {
   const row = PRECONDITIONERS[type];
-  return { type, settings: row.check?.(checkOptions(given), A, rows) ?? {} };
+  checkOptions(given, row.settings ?? [], `the preconditioner ${type}`, ['type']);
+  return { type, settings: row.check?.(given, A, rows) ?? {} };
 }

@@ -47,8 +47,9 @@ function shapeOf({ rows, cols = rows }: ShapeOptions): [rows: number, cols: numb
 /** `bench cg`. With no back end named, the CPU runs beside CUDA. */
 export async function benchCg(matrix: string | undefined, options: BenchOptions): Promise<void> {
   const sources = await sourcesOf(matrix, STANDARD_SYSTEMS, options);
-  using first = await openDevice(options.backend, options);
-  using second = first.backend === 'cuda' && !options.backend ? await openDevice('cpu', options) : undefined;
+  using first = await openDevice(options.backend, { threads: options.threads });
+  using second =
+    first.backend === 'cuda' && !options.backend ? await openDevice('cpu', { threads: options.threads }) : undefined;
   const devices = second ? [first, second] : [first];
   const contenders = devices.map((device) => residentCg(device.backend, device));
   if (first.backend === 'cuda') contenders.splice(1, 0, hostToHostCg('cuda+copy'));
@@ -58,7 +59,7 @@ export async function benchCg(matrix: string | undefined, options: BenchOptions)
 }
 
 async function benchSparse(benchmark: string, cases: ProductCase[], options: BenchOptions): Promise<void> {
-  using device = await openDevice(options.backend, options);
+  using device = await openDevice(options.backend, { threads: options.threads });
   const benchmarks = cases.map((testCase) => [testCase, [residentProduct(device)]] as const);
   await report({ benchmark, devices: [device], columns: PRODUCT_COLUMNS, benchmarks }, options);
 }
@@ -87,7 +88,7 @@ export async function benchBsr(matrix: string | undefined, options: BsrOptions):
 
 /** `bench gemv`. */
 export async function benchGemv(options: ProductOptions & ShapeOptions): Promise<void> {
-  using device = await openDevice(options.backend, options);
+  using device = await openDevice(options.backend, { threads: options.threads });
   const given = shapeOf(options);
   const benchmarks = denseShapes(dtypesOf(options), given && [given]).map(
     (shape) => [gemvCase(shape, options), [residentProduct(device)]] as const,
@@ -97,7 +98,7 @@ export async function benchGemv(options: ProductOptions & ShapeOptions): Promise
 
 /** `bench relax`. */
 export async function benchRelax(options: RelaxOptions): Promise<void> {
-  using device = await openDevice(options.backend, options);
+  using device = await openDevice(options.backend, { threads: options.threads });
   const side = STANDARD_SIDE[device.backend];
   const [rows, cols] = shapeOf(options) ?? [side, side];
   const sweeps = options.sweeps ?? STANDARD_SWEEPS;

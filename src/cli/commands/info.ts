@@ -42,7 +42,7 @@ export async function run(argument: string, options: Options): Promise<void> {
   const given = await loadMatrix(argument, withPrecision(options, argument));
   checkPrecision(options, given.dtype);
   progress.announce('examining the matrix');
-  using device = await openDevice(options.backend, { ...options, dtype: given.dtype });
+  using device = await openDevice(options.backend, { threads: options.threads, dtype: given.dtype });
   const matrix = await device.matrix(given);
   const { rows, cols, nnz, dtype, format, layout, bytes, workspaceBytes } = matrix;
   const A = toCsr(given);

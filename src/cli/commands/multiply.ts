@@ -67,7 +67,7 @@ export async function run(argument: string, options: Options): Promise<void> {
   const [rows, columns] = [transpose ? A.cols : A.rows, x.cols];
 
   progress.announce('multiplying');
-  using device = await openDevice(options.backend, { ...options, dtype });
+  using device = await openDevice(options.backend, { threads: options.threads, dtype });
   const a = await device.matrix(A);
   const [from, to] = [device.vector(x.values, dtype), device.vector(rows * columns, dtype)];
   const times: number[] = [];

@@ -28,7 +28,7 @@ function watching(A: LinearSystem, options: StopOptions): StopOptions['onProgres
 }
 
 /** One result for each column of b. A repeat starts with the choice that converged, so it adds only its time. */
-async function solveColumns(A: LinearSystem, options: SolverOptions & Pick<Options, 'repeat'>): Promise<SolveResult[]> {
+async function solveColumns(A: LinearSystem, options: SolverOptions, repeat = 1): Promise<SolveResult[]> {
   progress.announce('setting up');
   const onProgress = watching(A, options);
   using solver = await progress.during('setting up', () => A.createSolver({ ...options, onProgress }));
@@ -39,7 +39,7 @@ async function solveColumns(A: LinearSystem, options: SolverOptions & Pick<Optio
     const column = b.values.subarray(j * length, (j + 1) * length);
     const first = await solver.solve(column);
     const times = [first.solveMs];
-    while (times.length < (options.repeat ?? 1)) times.push((await solver.solve(column)).solveMs);
+    while (times.length < repeat) times.push((await solver.solve(column)).solveMs);
     results.push({ ...first, solveMs: median(times) });
   }
   return results;
@@ -126,7 +126,8 @@ export async function run(argument: string, options: Options): Promise<void> {
     await checkOutput({ path: plot, ending: '.svg' });
   });
   const A = await job.load(argument, options);
-  const results = await solveColumns(A, { ...options, ...choice });
+  const { backend, threads, rtol, atol, maxIterations, repeat } = options;
+  const results = await solveColumns(A, { ...choice, backend, threads, rtol, atol, maxIterations }, repeat);
   const worst = results.find((one) => !succeeded(one)) ?? results.reduce((a, c) => (c.residual > a.residual ? c : a));
   const saved = out === undefined ? undefined : await saveSolution(out, job, A, results);
   await job.once(() => present(argument, A, { results, worst, ranks: job.ranks, saved }, options));
