@@ -2,13 +2,14 @@ import { checkInTurns } from '../device/bands.js';
 import type { Transposition } from '../device/commands.js';
 import { DeviceMatrix, transpositionOf } from '../device/matrix.js';
 import { SELECT_OPTIONS, type SelectOptions } from '../device/selection.js';
-import { asVector, checkOptions, required } from '../matrix/arguments.js';
+import { asVector, required } from '../matrix/arguments.js';
 import { checkMatrix } from '../matrix/check.js';
 import { asComplex } from '../matrix/coefficient.js';
 import { stridesOf } from '../matrix/convert.js';
 import { type Complex, type DType, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { DenseMatrix, Matrix, Numbers } from '../matrix/types.js';
+import { InputCopies } from './inputs.js';
 import { type BackendSettings, withSharedDevice } from './shared.js';
 
 /** The options of `multiply`. y is a dense matrix if x is one. */
@@ -59,12 +60,14 @@ export function multiply(A: Matrix, x: Numbers, options?: MultiplyOptions): Prom
 export function multiply(A: Matrix, x: DenseMatrix, options?: MultiplyOptions<DenseMatrix>): Promise<DenseMatrix>;
 export async function multiply(
   matrix: Matrix,
-  x: Numbers | DenseMatrix,
-  options: MultiplyOptions<Numbers | DenseMatrix> = {},
+  vectors: Numbers | DenseMatrix,
+  given: MultiplyOptions<Numbers | DenseMatrix> = {},
 ): Promise<Values | DenseMatrix> {
+  using copies = new InputCopies();
+  const [x, options] = [copies.of(vectors), copies.options(given, OPTIONS, 'multiply')];
   const A = await checkInTurns('A', matrix);
   const { dtype } = A;
-  const { mask, rowStart, rowEnd } = checkOptions(options, OPTIONS, 'multiply');
+  const { mask, rowStart, rowEnd } = options;
   const transpose = transpositionOf(options.transpose);
   const [rows, cols] = transpose ? [A.cols, A.rows] : [A.rows, A.cols];
   const alpha = asComplex('alpha', options.alpha ?? 1, dtype);

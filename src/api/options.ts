@@ -42,7 +42,7 @@ export type PreconditionerSettings =
 export interface Watchers {
   /** An abort rejects with the signal's reason. */
   readonly signal?: AbortSignal;
-  /** Called during a long set-up, and after each batch of iterations. */
+  /** Called during a long set-up, and after each batch of iterations. If it throws or rejects, so does the call. */
   readonly onProgress?: (progress: Progress) => unknown;
 }
 

@@ -2,12 +2,13 @@ import { checkRelaxSettings, RELAX_OPTIONS, type RelaxSettings } from '../device
 import { checkComputable } from '../device/traits.js';
 import { uploadVector } from '../device/vector.js';
 import { unlessAborted } from '../matrix/abort.js';
-import { asValues, checkOptions, checkWatchers, dtypeOf } from '../matrix/arguments.js';
+import { asValues, checkWatchers, dtypeOf, required } from '../matrix/arguments.js';
 import { isComplex, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
 import { alsoChecking, UNWATCHED } from '../runtime/context.js';
 import { nextTurn } from '../runtime/event-loop.js';
+import { InputCopies } from './inputs.js';
 import { type BackendSettings, withSharedDevice } from './shared.js';
 
 /** The grid and the settings of `relax`. */
@@ -19,7 +20,7 @@ export interface RelaxOptions extends RelaxSettings, BackendSettings {
   readonly dtype?: 'f32' | 'f64';
   readonly signal?: AbortSignal;
   /** Called between batches, with the number of sweeps done. */
-  readonly onProgress?: (progress: { readonly sweep: number }) => void;
+  readonly onProgress?: (progress: { readonly sweep: number }) => unknown;
 }
 
 const OPTIONS = [...RELAX_OPTIONS, 'dtype', 'signal', 'onProgress', 'backend', 'threads'];
@@ -33,9 +34,11 @@ const BATCH_MS = 25;
 const SWEEP_GRAIN = 16;
 
 /** Sweeps of weighted Jacobi for the 5-point Laplace equation. Returns a new grid; boundary and padding are copied. */
-export async function relax(options: RelaxOptions): Promise<Values> {
+export async function relax(given: RelaxOptions): Promise<Values> {
+  using copies = new InputCopies();
+  const options = copies.options(required('the description of the grid', given), OPTIONS, 'relax');
   const settings = checkRelaxSettings(options);
-  const { signal } = checkWatchers(checkOptions(options, OPTIONS, 'relax'));
+  const { signal } = checkWatchers(options);
   const context = alsoChecking(UNWATCHED, () => signal?.throwIfAborted());
   const dtype = dtypeOf(options.dtype, options.x);
   if (isComplex(dtype)) throw new SparsolveError('not-implemented', `relax takes f32 or f64, but x is ${dtype}`);
@@ -54,7 +57,7 @@ export async function relax(options: RelaxOptions): Promise<Values> {
       await unlessAborted(device.finish(), signal);
       if (performance.now() - began < BATCH_MS / 2) batch *= 2;
       sweep += sweeps;
-      options.onProgress?.({ sweep });
+      await unlessAborted(Promise.resolve(options.onProgress?.({ sweep })), signal);
       await nextTurn();
     } while (sweep < settings.sweeps);
     return await x.read();

@@ -4,7 +4,7 @@ import type { SolverSettings } from '../auto/settings.js';
 import { type Connection, Resource } from '../device/resource.js';
 import { checkComputable, checkHoldable } from '../device/traits.js';
 import { DeviceVector } from '../device/vector.js';
-import { asVector, checkOptions } from '../matrix/arguments.js';
+import { asVector, required } from '../matrix/arguments.js';
 import { isComplex, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
@@ -16,6 +16,7 @@ import { MatrixCopies } from '../system/copies.js';
 import { isHostMatrix, type SystemMatrix, shapeOf } from '../system/shape.js';
 import { SolverCall } from './call.js';
 import { checkChoice } from './devices.js';
+import { InputCopies } from './inputs.js';
 import { OPTIONS, type SolveOptions, type SolveResult, type SolverOptions, UNLISTED } from './options.js';
 import { checkSettings, checkStops, checkSystemMatrix, mergeStops } from './settings.js';
 import { devicesAround, ENTRIES_WORTH_A_GPU, withSharedDevice } from './shared.js';
@@ -60,8 +61,7 @@ async function withSolver<T>(
   work: (solver: Solver) => Promise<T>,
 ): Promise<T> {
   const began = performance.now();
-  const name = b === undefined ? 'createSolver' : 'solve';
-  const stops = mergeStops(checkOptions(options, OPTIONS[name], name, UNLISTED));
+  const stops = mergeStops(options);
   const call = new SolverCall(stops);
   const A = await checkSystemMatrix(given, call);
   const shape = shapeOf(A);
@@ -72,7 +72,11 @@ async function withSolver<T>(
   const pattern = b === undefined ? await patternOfSystem(A, call) : undefined;
   const checkMs = performance.now() - began;
   return withDevices(A, b, settings, options, async (devices) => {
-    const loop = await AttemptLoop.create(new MatrixCopies(A), devices, settings, call);
+    const loop = await AttemptLoop.create(new MatrixCopies(A), devices, settings, call.on(devices.main));
+    await call.listenerSettled().catch((error: unknown) => {
+      loop.dispose();
+      throw error;
+    });
     loop.setupMs += checkMs;
     if (b === undefined) loop.problem.A.releaseHostArrays();
     return work(new Solver(loop, stops, pattern));
@@ -90,11 +94,17 @@ export async function plannedChoice(given: SystemMatrix, options: SolverOptions 
 }
 
 /** Uploads A and builds its preconditioner once, for many solves. */
-export function createSolver(A: SystemMatrix, options: SolverOptions = {}): Promise<Solver> {
-  return withSolver(A, options, undefined, async (solver) => solver);
+export async function createSolver(A: SystemMatrix, options: SolverOptions = {}): Promise<Solver> {
+  using copies = new InputCopies();
+  return await withSolver(
+    A,
+    copies.options(options, OPTIONS.createSolver, 'createSolver', UNLISTED),
+    undefined,
+    async (solver) => solver,
+  );
 }
 
-/** Solves Ax = b. The arrays must stay as they are until the promise settles. */
+/** Solves Ax = b. The arrays of A must stay as they are until the promise settles. */
 export function solve(
   A: SystemMatrix,
   b: Numbers,
@@ -106,14 +116,17 @@ export function solve(
   b: DeviceVector,
   options?: SolverOptions & SolveOptions<DeviceVector>,
 ): Promise<SolveResult<DeviceVector>>;
-export function solve(
+export async function solve(
   A: SystemMatrix,
   b: Numbers | DeviceVector,
   options: SolverOptions & SolveOptions = {},
 ): Promise<SolveResult<Values | DeviceVector>> {
-  return withSolver(A, options, b ?? (null as never), async (created) => {
+  using copies = new InputCopies();
+  const settings = copies.options(options, OPTIONS.solve, 'solve', UNLISTED);
+  const rhs = copies.of(required('b', b));
+  return await withSolver(A, settings, rhs, async (created) => {
     using solver = created;
     // The overloads differ only in which kinds of b and out go together, and the solver checks that.
-    return await solver.solve(b as Numbers, { x0: options.x0, out: options.out as Values });
+    return await solver.solve(rhs as Numbers, { x0: settings.x0, out: settings.out as Values });
   });
 }

@@ -1,13 +1,11 @@
-import { adviceFor } from '../auto/advice.js';
-import { AttemptLoop, type Ending, xOnHost } from '../auto/attempts.js';
+import { AttemptLoop, type Ending, type SolveControls, xOnHost } from '../auto/attempts.js';
 import type { Attempt } from '../auto/report.js';
 import { patternInTurns } from '../device/bands.js';
 import type { Span } from '../device/contract.js';
 import { DeviceMatrix } from '../device/matrix.js';
 import { Resource } from '../device/resource.js';
 import { allocateSpan, DeviceVector, outputArray, spanOf } from '../device/vector.js';
-import { unlessAborted } from '../matrix/abort.js';
-import { asVector, checkOptions, required, show } from '../matrix/arguments.js';
+import { asVector, checkOptions, checkWatchers, required, show } from '../matrix/arguments.js';
 import type { DType, Values } from '../matrix/dtype.js';
 import { isShortage, SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
@@ -18,8 +16,11 @@ import type { Vector } from '../solvers/prepared.js';
 import { MatrixCopies } from '../system/copies.js';
 import { isHostMatrix, type SystemMatrix, shapeOf } from '../system/shape.js';
 import { SolverCall } from './call.js';
-import { OPTIONS, type SolveOptions, type SolveResult, type StopOptions } from './options.js';
+import { InputCopies } from './inputs.js';
+import { OPTIONS, type SolveOptions, type SolveResult, type StopOptions, type Watchers } from './options.js';
+import { resultOf } from './result.js';
 import { checkStops, checkSuits, checkSystemMatrix, mergeStops } from './settings.js';
+import { Turns } from './turns.js';
 
 /** @internal The fingerprint that `update` compares. A function has none. */
 export async function patternOfSystem(A: SystemMatrix, context: WorkContext): Promise<string | undefined> {
@@ -34,9 +35,7 @@ export class Solver extends Resource {
   readonly #current: { loop: AttemptLoop };
   readonly #defaults: StopOptions;
   readonly #pattern: string | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
-  /** Settles when the last solve has stopped, which may be a batch later than an abort rejected it. */
-  #stopped: Promise<unknown> | undefined;
+  readonly #turns = new Turns();
 
   /** @internal Under MPI, its vectors hold one rank's rows. */
   constructor(loop: AttemptLoop, defaults: StopOptions, pattern?: string) {
@@ -76,8 +75,16 @@ export class Solver extends Resource {
   /** The same with b on the device, where x stays too. */
   solve(b: DeviceVector, options?: SolveOptions<DeviceVector>): Promise<SolveResult<DeviceVector>>;
   async solve(b: Numbers | DeviceVector, options: SolveOptions = {}): Promise<SolveResult<Vector>> {
-    checkOptions(options, OPTIONS['solver.solve'], 'solver.solve');
-    return this.#inTurn(options, () => this.#solve(b, options));
+    const stops = mergeStops(checkOptions(options, OPTIONS['solver.solve'], 'solver.solve'), this.#defaults);
+    const call = new SolverCall(stops, this);
+    const controls = this.#controls(stops, call);
+    const rhs = this.#input('b', b, this.rows);
+    const guess = options.x0 == null ? undefined : this.#input('x0', options.x0, this.cols);
+    const out = this.#output(options.out, rhs);
+    using copies = new InputCopies();
+    const [readB, readX0] =
+      this.#turns.isIdle && this.loop.readsAtOnce(rhs, guess) ? [rhs, guess] : [copies.of(rhs), copies.of(guess)];
+    return await this.#inTurn(call, () => this.#solve(readB, readX0, out, controls, true));
   }
 
   /** One result for each right-hand side. */
@@ -85,16 +92,20 @@ export class Solver extends Resource {
   /** The same with the right-hand sides on the device. */
   solveMany(bs: readonly DeviceVector[], options?: StopOptions): Promise<SolveResult<DeviceVector>[]>;
   async solveMany(bs: readonly (Numbers | DeviceVector)[], options: StopOptions = {}): Promise<SolveResult<Vector>[]> {
-    checkOptions(options, OPTIONS['solver.solveMany'], 'solver.solveMany');
-    return this.#inTurn(options, async () => {
-      if (!Array.isArray(required('the list of right-hand sides', bs))) {
-        throw new SparsolveError('invalid-value', `solveMany takes an array of right-hand sides, not ${show(bs)}`);
-      }
+    const stops = mergeStops(checkOptions(options, OPTIONS['solver.solveMany'], 'solver.solveMany'), this.#defaults);
+    const call = new SolverCall(stops, this);
+    const controls = this.#controls(stops, call);
+    if (!Array.isArray(required('the list of right-hand sides', bs))) {
+      throw new SparsolveError('invalid-value', `solveMany takes an array of right-hand sides, not ${show(bs)}`);
+    }
+    using copies = new InputCopies();
+    const checked = copies.of(bs.map((given, k) => this.#input(`b[${k}]`, given, this.rows)));
+    return await this.#inTurn(call, async () => {
       const results: SolveResult<Vector>[] = [];
       try {
-        for (const b of bs.map((given, k) => this.#input(`b[${k}]`, given, this.rows))) {
-          results.push(await this.#solve(b, { ...options, out: undefined }));
-          await nextTurn();
+        for (const b of checked) {
+          results.push(await this.#solve(b, undefined, undefined, controls, b === checked.at(-1)));
+          if (results.length < checked.length) await nextTurn();
         }
         return results;
       } catch (error) {
@@ -105,10 +116,10 @@ export class Solver extends Resource {
   }
 
   /** Replaces A by a matrix of the same pattern and type, keeping the symbolic work. If that fails, the old A stays. */
-  update(matrix: SystemMatrix): Promise<void> {
-    return this.#inTurn(undefined, async () => {
-      const call = new SolverCall({}, this);
-      call.check();
+  async update(matrix: SystemMatrix, options: Watchers = {}): Promise<void> {
+    const { signal, onProgress } = checkWatchers(checkOptions(options, OPTIONS['solver.update'], 'solver.update'));
+    const call = new SolverCall({ signal, onProgress: onProgress ?? this.#defaults.onProgress }, this);
+    return this.#inTurn(call, async () => {
       // The new set-up reads the old one.
       using _ = this.pin();
       const A = await checkSystemMatrix(matrix, call);
@@ -125,23 +136,37 @@ export class Solver extends Resource {
       }
       checkSuits(shapeOf(A), old.settings);
       this.#current.loop = await AttemptLoop.create(new MatrixCopies(A), old.devices, old.settings, call, old);
+      call.commit();
       this.loop.problem.A.releaseHostArrays();
       old.dispose();
     });
   }
 
-  /** A call with `options` can be aborted while it waits. */
-  async #inTurn<T>(options: StopOptions | undefined, call: () => Promise<T>): Promise<T> {
-    const turn = this.#queue;
-    const result = (options === undefined ? turn : this.#abortable(turn, options)).then(call);
-    this.#queue = Promise.allSettled([turn, result]).then(() => this.#stopped);
-    return result;
+  /** A process that shares A may not leave a call early, since the others count on it until all have agreed to stop. */
+  #inTurn<T>(call: SolverCall, work: () => Promise<T>): Promise<T> {
+    const working = this.#turns.take(async () => {
+      try {
+        call.check();
+        return await work();
+      } catch (error) {
+        // A function that never settled may yet write to its vectors. On WebGPU, a shortage can cost them their contents.
+        if ((call.hasAbandonedWait || isShortage(error)) && !this.loop.problem.A.communicator) this.loop.release();
+        throw error;
+      }
+    });
+    return call.outcome(working, !this.loop.problem.A.communicator);
   }
 
-  /** A process that shares A may not leave a wait, since the others count on it until they have all agreed to stop. */
-  #abortable<T>(work: Promise<T>, options: StopOptions): Promise<T> {
-    const { signal } = mergeStops(options, this.#defaults);
-    return this.loop.problem.A.communicator ? work : unlessAborted(work, signal);
+  #controls(stops: StopOptions, context: SolverCall): SolveControls & { readonly context: SolverCall } {
+    const checked = checkStops(this.loop.problem.A.shape, stops);
+    context.check();
+    return Object.assign(checked, { context, onIteration: context.onIteration, limit: stops.maxIterations });
+  }
+
+  #output(out: Vector | undefined, b: Vector): Vector | undefined {
+    if (out && b instanceof DeviceVector) this.#span('out', out, this.cols);
+    else if (out) outputArray('out', out as Values, this.dtype, this.cols);
+    return out ?? undefined;
   }
 
   #input(name: string, given: Numbers | DeviceVector, length: number): Vector {
@@ -155,8 +180,8 @@ export class Solver extends Resource {
   }
 
   async #toDevice(ending: Ending, out?: DeviceVector): Promise<DeviceVector> {
-    const { x, holder } = ending.solution;
-    const saved = holder === this.connection.backend ? ending.saved : await xOnHost(ending);
+    const { x } = ending.solution;
+    const saved = ending.holder === this.connection.backend ? ending.saved : await xOnHost(ending);
     const backend = this.use('the solver');
     const vector = out ?? new DeviceVector(this.connection, allocateSpan(backend, this.dtype, this.cols));
     if (saved) vector.write(saved);
@@ -164,43 +189,22 @@ export class Solver extends Resource {
     return vector;
   }
 
-  async #solve(given: Numbers | DeviceVector, options: SolveOptions): Promise<SolveResult<Vector>> {
+  /** After the call's `isLast` solve, an abort comes too late. */
+  async #solve(
+    b: Vector,
+    x0: Vector | undefined,
+    out: Vector | undefined,
+    controls: SolveControls & { readonly context: SolverCall },
+    isLast: boolean,
+  ): Promise<SolveResult<Vector>> {
     const { loop } = this;
     const [began, setupBefore] = [performance.now(), loop.setupMs];
-    const stops = mergeStops(options, this.#defaults);
-    const context = new SolverCall(stops, this);
-    const controls = Object.assign(checkStops(loop.problem.A.shape, stops), {
-      context,
-      onIteration: context.onIteration,
-    });
-    context.check();
-    const b = this.#input('b', given, this.rows);
-    const x0 = options.x0 == null ? undefined : this.#input('x0', options.x0, this.cols);
-    const { out } = options;
-    if (out && b instanceof DeviceVector) this.#span('out', out, this.cols);
-    else if (out) outputArray('out', out as Values, this.dtype, this.cols);
-
-    const solving = loop.solve(b, x0, controls, stops.maxIterations);
-    this.#stopped = solving.then(
-      () => {},
-      // On WebGPU, a shortage can cost a set-up the contents of its vectors.
-      (error) => isShortage(error) && !loop.problem.A.communicator && loop.release(),
-    );
-    const ending = await this.#abortable(solving, options);
-    const x =
-      b instanceof DeviceVector
-        ? await this.#toDevice(ending, out as DeviceVector)
-        : await xOnHost(ending, (out ?? undefined) as Values);
-    const { solution, facts, attempts } = ending;
-    const { status, residual, iterations, history, isLimitedByRounding = false } = solution;
-    // V8 is slow to add to a copy that a spread has made: here that took about 8 µs a solve.
-    const outcome = { status, x, residual, iterations, history, converged: status === 'converged' };
-    const result = Object.assign(outcome, facts, { attempts });
-    const device = facts.backend === this.connection.traits.name ? this.connection.traits : loop.devices.host.traits;
-    const advice = result.converged
-      ? {}
-      : { advice: adviceFor(result, attempts, device, this.dtype, isLimitedByRounding) };
-    const { setupMs } = loop;
-    return Object.assign(result, advice, { setupMs, solveMs: performance.now() - began - (setupMs - setupBefore) });
+    const ending = await loop.solve(b, x0, controls);
+    controls.context.check();
+    if (isLast) controls.context.commit();
+    const x = await (b instanceof DeviceVector
+      ? this.#toDevice(ending, out as DeviceVector)
+      : xOnHost(ending, out as Values));
+    return resultOf(loop, ending, x, performance.now() - began - (loop.setupMs - setupBefore));
   }
 }

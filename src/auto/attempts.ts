@@ -1,10 +1,18 @@
 /** Runs the plan for one matrix: sets an attempt up, solves with it, and moves on if that fails. */
+import type { Backend, Span } from '../device/contract.js';
 import type { Connection } from '../device/resource.js';
 import { type Values, zeros } from '../matrix/dtype.js';
 import { isShortage } from '../matrix/errors.js';
 import type { WorkContext } from '../runtime/context.js';
 import type { Controls } from '../solvers/outcome.js';
-import type { Devices, PreparedSolver, Solution, SolverFacts, Vector } from '../solvers/prepared.js';
+import {
+  type Devices,
+  isNear,
+  type PreparedSolver,
+  type Solution,
+  type SolverFacts,
+  type Vector,
+} from '../solvers/prepared.js';
 import { METHODS } from '../solvers/table.js';
 import type { MatrixCopies } from '../system/copies.js';
 import type { Problem } from '../system/problem.js';
@@ -18,10 +26,17 @@ export interface AttemptContext extends WorkContext {
   begin(choice: Choice): void;
 }
 
+export interface SolveControls extends Controls {
+  readonly context: AttemptContext;
+  /** The caller's own limit on iterations, which ends the whole solve. */
+  readonly limit?: number;
+}
+
 /** How a solve ended. */
 export interface Ending {
   /** That of the best attempt, whose x is in `saved` if the solver has moved on since. */
   readonly solution: Solution;
+  readonly holder: Backend;
   readonly saved?: Values;
   readonly facts: Choice & SolverFacts;
   readonly attempts: readonly Attempt[];
@@ -112,33 +127,39 @@ export class AttemptLoop {
     return this.#current?.solver.facts;
   }
 
-  /** Makes attempts until one succeeds or none is left. `limit` is the caller's own limit on iterations, if any. */
-  async solve(
-    b: Vector,
-    x0: Vector | undefined,
-    controls: Controls & { context: AttemptContext },
-    limit?: number,
-  ): Promise<Ending> {
+  /** Whether `solve` would have read these vectors by the time that it returns. */
+  readsAtOnce(b: Vector, x0: Vector | undefined): boolean {
+    const holder = this.#setUpAs(this.#plan[0])?.solver.holder;
+    return holder !== undefined && isNear(b, holder) && isNear(x0, holder);
+  }
+
+  /** Makes attempts until one succeeds or none is left. Each starts from the best x so far. */
+  async solve(given: Vector, x0: Vector | undefined, controls: SolveControls): Promise<Ending> {
     const findings = [...this.#findings];
     const attempts: Attempt[] = [];
+    let [b, start] = [given, x0];
     let best: Ending | undefined;
     for (let next = this.#plan[0]; ; ) {
       const { attempt, solver } = this.#setUpAs(next) ?? (await this.#setUp(next, findings, controls.context));
       controls.context.begin(choiceOf(attempt));
       const maxIterations = Math.min(controls.maxIterations, next.iterationBudget);
-      const solution = await solver.solve(b, x0, { ...controls, maxIterations });
+      // From zero, least squares gives the shortest solution.
+      const guess = x0 || !METHODS[attempt.method].fitsLeastSquares ? start : undefined;
+      const solution = await solver.solve(b, guess, { ...controls, maxIterations });
       const { status, iterations, residual, isLimitedByRounding } = solution;
-      const ending = { solution, facts: Object.assign(choiceOf(attempt), solver.facts), attempts };
+      const { holder } = solver;
+      const ending = { solution, holder, facts: Object.assign(choiceOf(attempt), solver.facts), attempts };
       attempts.push(Object.assign(choiceOf(attempt), { backend: solver.facts.backend, status, iterations, residual }));
       if (status === 'converged' && findings.length > this.#findings.length) this.#startAfter(findings);
       if (status === 'converged' || status === 'least-squares') return ending;
 
       findings.push({ attempt, status, residual, isLimitedByRounding, isTruncated: solver.isTruncated });
-      [next] = iterations === limit ? [] : planAttempts(this.#situation, findings);
-      if (best && best.solution.residual < residual) {
-        if (!next) return best;
-      } else if (!next) return ending;
-      else best = { ...ending, saved: await xOnHost(ending) };
+      [next] = iterations === controls.limit ? [] : planAttempts(this.#situation, findings);
+      const isBest = !best || residual <= best.solution.residual;
+      if (!next) return isBest ? ending : (best as Ending);
+      if (b === given) b = await readSpan(holder, solution.b);
+      if (isBest) best = { ...ending, saved: await xOnHost(ending) };
+      start = best?.saved;
     }
   }
 
@@ -202,12 +223,14 @@ export class AttemptLoop {
   }
 }
 
-/** A copy of the x that a solve has ended with. */
-export async function xOnHost(
-  { solution: { x, holder }, saved }: Ending,
-  into = zeros(x.dtype, x.length),
-): Promise<Values> {
-  if (saved) into.set(saved);
-  else await holder.read(x.block, 0, into);
+async function readSpan(holder: Backend, span: Span, into = zeros(span.dtype, span.length)): Promise<Values> {
+  await holder.read(span.block, 0, into);
   return into;
+}
+
+/** A copy of the x that a solve has ended with. */
+export async function xOnHost({ solution, holder, saved }: Ending, into?: Values): Promise<Values> {
+  if (!saved) return readSpan(holder, solution.x, into);
+  into?.set(saved);
+  return into ?? saved;
 }

@@ -96,7 +96,7 @@ export function fromHostOperator(operator: Pick<HostOperator, 'apply' | 'applyAd
       async run(context): Promise<void> {
         await backend.read(x.block, 0, input);
         context.check();
-        await operator[adjoint ? 'applyAdjoint' : 'apply']?.(input, output.fill(0));
+        await context.wait(operator[adjoint ? 'applyAdjoint' : 'apply']?.(input, output.fill(0)));
         context.check();
         backend.write(y.block, 0, output);
       },
@@ -111,9 +111,10 @@ export function fromDeviceOperator(operator: DeviceOperator, workspace: Workspac
     return {
       kind: 'host',
       waits: false,
-      async run(): Promise<void> {
+      async run(context): Promise<void> {
         operator.use('the operator');
-        await operator.map[adjoint ? 'applyAdjoint' : 'apply']?.(input, output);
+        const result = operator.map[adjoint ? 'applyAdjoint' : 'apply']?.(input, output);
+        if (result) await context.wait(operator.unlessDisposed('the operator', Promise.resolve(result)));
       },
     };
   });

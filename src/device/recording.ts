@@ -67,6 +67,7 @@ export class Recording {
         else if (part.waits && !(await this.#isOpen(context))) return;
         else if ((await part.run(context)) === true) return;
       }
+      if (!this.#isLoop) context.report();
     }
   }
 

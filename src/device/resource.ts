@@ -1,6 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 /** Lifetimes: every public object belongs to one open device, and refuses to be used once either is disposed. */
 
+import { unlessAborted } from '../matrix/abort.js';
 import { required, show } from '../matrix/arguments.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { forgotten } from '../runtime/collector.js';
@@ -11,6 +12,7 @@ import type { BackendTraits } from './traits.js';
 export class Connection {
   readonly traits: BackendTraits;
   #backend: Backend | undefined;
+  readonly #closing = new AbortController();
 
   constructor(backend: Backend) {
     this.traits = backend.traits;
@@ -20,6 +22,11 @@ export class Connection {
 
   get isOpen(): boolean {
     return this.#backend !== undefined;
+  }
+
+  /** Aborts when the device is closed. */
+  get closed(): AbortSignal {
+    return this.#closing.signal;
   }
 
   get backend(): Backend {
@@ -32,6 +39,7 @@ export class Connection {
     this.#backend = undefined;
     forgotten.unregister(this);
     backend?.dispose();
+    this.#closing.abort(new SparsolveError('disposed', 'the device has been disposed'));
   }
 }
 
@@ -49,6 +57,7 @@ export abstract class Resource implements Disposable {
   #free: (() => void) | undefined;
   #isDisposed = false;
   #pins = 0;
+  #ending: { readonly controller: AbortController; readonly name: string } | undefined;
 
   /** @internal What is freed `inParts` may have them on other devices too, and each is reclaimed by itself. */
   constructor(connection: Connection, free: ((backend: Backend) => void) | { inParts(): void }) {
@@ -61,6 +70,23 @@ export abstract class Resource implements Disposable {
   use(name: string): Backend {
     if (this.#isDisposed) throw new SparsolveError('disposed', `${name} has been disposed`);
     return this.connection.backend;
+  }
+
+  /** @internal Whether it or its device is. */
+  get isDisposed(): boolean {
+    return this.#isDisposed || !this.connection.isOpen;
+  }
+
+  /** @internal Settles as `pending` does, or rejects as soon as this object, known as `name`, or its device is disposed. */
+  async unlessDisposed<T>(name: string, pending: Promise<T>): Promise<T> {
+    this.#ending ??= { controller: new AbortController(), name };
+    const waiting = unlessAborted(unlessAborted(pending, this.connection.closed), this.#ending.controller.signal);
+    if (this.#isDisposed) this.#end();
+    return waiting;
+  }
+
+  #end(): void {
+    this.#ending?.controller.abort(new SparsolveError('disposed', `${this.#ending.name} has been disposed`));
   }
 
   /** @internal Keeps the memory, even after `dispose`, for work that enqueues kernels on it between its checks. */
@@ -77,6 +103,7 @@ export abstract class Resource implements Disposable {
   /** Returns the memory to the device's pool. Work that is already enqueued is not affected. */
   dispose(): void {
     this.#isDisposed = true;
+    this.#end();
     this.#freeIfDue();
   }
 

@@ -56,11 +56,10 @@ export class Driver {
     const rounds = this.#rounds;
     const history = [1];
     rounds.configure(controls);
-    yield { run: rounds.prepare };
+    loadGuess?.(rounds.candidate);
+    yield { run: loadGuess ? rounds.prepareForGuess : rounds.prepare };
     if (!loadGuess) return yield* this.#refine(controls, history, 1);
 
-    loadGuess(rounds.candidate);
-    rounds.proposeGuess();
     yield { run: rounds.verify };
     yield* this.#read();
     if (!Number.isFinite(rounds.value('xLargest'))) throw notFinite('x0');
@@ -153,7 +152,7 @@ export class Driver {
   #outcome(status: Status, x: 'x' | 'spare' | 'candidate', residual: number, norms: number[]): Solution {
     // An iteration that overflowed ended the solve and left no iterate, so it does not count.
     if (norms.length > 1 && norms.at(-1) === Infinity) norms.pop();
-    const [history, holder] = [new Float64Array(norms), this.#rounds.workspace.backend];
-    return { status, x: this.#rounds[x], holder, residual, iterations: norms.length - 1, history };
+    const [history, { b }] = [new Float64Array(norms), this.#rounds];
+    return { status, x: this.#rounds[x], b, residual, iterations: norms.length - 1, history };
   }
 }

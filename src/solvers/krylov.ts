@@ -1,9 +1,9 @@
 /** An iterative method that is ready to solve, on one device. */
-import type { Program, Span } from '../device/contract.js';
+import type { Backend, Program, Span } from '../device/contract.js';
 import type { Connection } from '../device/resource.js';
 import type { DeviceVector } from '../device/vector.js';
 import type { BuiltPreconditioner } from '../preconditioners/contract.js';
-import { alsoChecking } from '../runtime/context.js';
+import { alsoChecking, UNWATCHED } from '../runtime/context.js';
 import { Driver } from './driver.js';
 import type { Controls } from './outcome.js';
 import {
@@ -21,6 +21,7 @@ import { runRequests } from './runner.js';
 export class KrylovSolver implements PreparedSolver {
   readonly rounds: Rounds;
   readonly facts: SolverFacts;
+  readonly holder: Backend;
   readonly symbolic: unknown;
   readonly isTruncated: boolean | undefined;
   /** Throws if anything that it works with has been disposed. */
@@ -38,6 +39,7 @@ export class KrylovSolver implements PreparedSolver {
     whole?: Program,
   ) {
     this.rounds = rounds;
+    this.holder = rounds.workspace.backend;
     this.facts = {
       backend: connection.traits.name,
       path: whole ? 'on-chip' : 'streaming',
@@ -51,7 +53,7 @@ export class KrylovSolver implements PreparedSolver {
   }
 
   async solve(b: Vector, x0: Vector | undefined, controls: Controls): Promise<Solution> {
-    const { backend } = this.rounds.workspace;
+    const backend = this.holder;
     const rhs = isNear(b, backend) ? b : await (b as DeviceVector).read();
     const guess = isNear(x0, backend) ? x0 : await (x0 as DeviceVector).read();
     controls.context.check();
@@ -62,7 +64,8 @@ export class KrylovSolver implements PreparedSolver {
 
   /** Solves for the b in `rounds.b`. `loadGuess` puts the initial guess into the vector that it is given. */
   solveLoaded(controls: Controls, loadGuess?: (into: Span) => void): Promise<Solution> {
-    const context = alsoChecking(controls.context, this.checkAlive);
+    // What a solve does between its batches is no set-up.
+    const context = { ...alsoChecking(controls.context, this.checkAlive), report: UNWATCHED.report };
     return runRequests(this.#driver.solve(controls, loadGuess), context);
   }
 

@@ -3,7 +3,8 @@
  * residual in double precision and alone decides whether it passes; the device solves A·d = r for each correction.
  * So this is the usual series of rounds, on the CPU, with a method whose one step is a whole solve on the device.
  */
-import { type Slot, type Span, Stop } from '../device/contract.js';
+
+import { type Backend, type Slot, type Span, Stop } from '../device/contract.js';
 import type { Linear } from '../device/linear.js';
 import type { HostOperator } from '../device/operator.js';
 import { Recording, type Step } from '../device/recording.js';
@@ -11,6 +12,7 @@ import { increment, scalars, set } from '../device/scalar-ops.js';
 import type { Workspace } from '../device/workspace.js';
 import { unitScale, type Values, zeros } from '../matrix/dtype.js';
 import { MAX_INDEX, type Matrix } from '../matrix/types.js';
+import { alsoChecking, UNWATCHED } from '../runtime/context.js';
 import { LinearSystem } from '../system/linear-system.js';
 import { unitOf } from '../system/problem.js';
 import { isHostMatrix } from '../system/shape.js';
@@ -52,6 +54,7 @@ type DeviceCopy = SinglePrecisionCopy<LinearSystem>;
 
 class MixedPrecisionSolver implements PreparedSolver {
   readonly facts: SolverFacts;
+  readonly holder: Backend;
   readonly symbolic: unknown;
   readonly isTruncated: boolean | undefined;
   readonly #host: KrylovSolver;
@@ -81,6 +84,7 @@ class MixedPrecisionSolver implements PreparedSolver {
     this.#staged = this.#isMixed ? zeros(dtype, this.#single.length) : this.#single;
     const workspace = host.workspace();
     this.#workspace = workspace;
+    this.holder = workspace.backend;
     this.#probes = workspace.slots('curvature', 'square');
     try {
       const rounds = new Rounds(workspace, host.linear(workspace), { weight: 1 }, cols, (parts) => this.#method(parts));
@@ -201,7 +205,12 @@ class MixedPrecisionSolver implements PreparedSolver {
       ...A.apply(p, q, { alpha: this.#multiple, dot: curvature }),
       { kind: 'dot', x: p, y: p, into: square },
     ]);
-    await probe.run(1, this.#run.controls.context).finally(() => probe.dispose());
+    await probe
+      .run(
+        1,
+        alsoChecking(UNWATCHED, () => this.#run.controls.context.check()),
+      )
+      .finally(() => probe.dispose());
     await workspace.read();
     return workspace.value(curvature) > 0 && workspace.value(curvature) < FLAT * workspace.value(square);
   }

@@ -44,10 +44,9 @@ export interface Preparation {
 
 /** An outcome, and its x. */
 export interface Solution extends Outcome {
-  /** One of the solver's vectors, good until its next solve. */
+  /** Two of the solver's vectors, good until its next solve. b is as it was given. */
   readonly x: Span;
-  /** Where that is. */
-  readonly holder: Backend;
+  readonly b: Span;
   /** The method met its target, and only rounding keeps the true residual from it. */
   readonly isLimitedByRounding?: boolean;
 }
@@ -61,11 +60,13 @@ export interface SolverFacts {
 
 export interface PreparedSolver {
   readonly facts: SolverFacts;
+  /** Where it keeps b and x. */
+  readonly holder: Backend;
   /** The work that a matrix of the same pattern need not repeat. */
   readonly symbolic?: unknown;
   /** As a preconditioner's. */
   readonly isTruncated?: boolean;
-  /** Takes checked vectors. Those that are on the host or on its own device are read before it returns. */
+  /** Takes checked vectors. Those that are on the host or on `holder` are read before it returns. */
   solve(b: Vector, x0: Vector | undefined, controls: Controls): Promise<Solution>;
   dispose(): void;
 }

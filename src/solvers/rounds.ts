@@ -46,6 +46,8 @@ export class Rounds {
   readonly iteration: Iteration;
   /** Measures b, and sets up a first round from x = 0. */
   readonly prepare: Recording;
+  /** Measures b, and makes `verify` take what is in `candidate` as it is. */
+  readonly prepareForGuess: Recording;
   readonly start: Recording;
   readonly step: Recording;
   readonly finish: Recording | undefined;
@@ -73,7 +75,11 @@ export class Rounds {
 
     this.spare = this.iteration.isErratic ? workspace.vector(cols) : this.x;
     const running = { slot: stop, runWhile: 'zero' } as const;
-    this.prepare = workspace.record(this.#prepareSteps());
+    this.prepare = workspace.record([{ kind: 'fill', out: this.candidate, value: 0 }, ...this.#prepareSteps()]);
+    this.prepareForGuess = workspace.record([
+      ...this.#prepareSteps(),
+      this.#setting({ stop: Stop.converged, unscale: 1 }),
+    ]);
     this.start = workspace.record(this.iteration.start, { guard: running });
     this.step = workspace.record(this.iteration.step, { guard: running, loop: true });
     const stopped = { slot: stop, runWhile: 'nonzero' } as const;
@@ -94,7 +100,6 @@ export class Rounds {
         set(iterations, 0),
       ),
       { kind: 'fill', out: this.x, value: 0 },
-      { kind: 'fill', out: this.candidate, value: 0 },
       { kind: 'combine', out: this.#r, alpha: ratio(scale), x: b, beta: 0, y: b },
       { kind: 'reduce', reduction: 'norm2', x: this.#r, into: bNorm },
       scalars(
@@ -130,11 +135,6 @@ export class Rounds {
     if (settings === this.#settings) return;
     this.workspace.backend.submit([this.#setting({ rtol, atol, maxIterations, one: 1, floor: this.#floor })]);
     this.#settings = settings;
-  }
-
-  /** After `prepare`: makes `verify` take what the caller has since put into `candidate` as it is. */
-  proposeGuess(): void {
-    this.workspace.backend.submit([this.#setting({ stop: Stop.converged, unscale: 1 })]);
   }
 
   saveX(): void {
