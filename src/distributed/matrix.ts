@@ -42,10 +42,13 @@ export class DistributedMatrix implements RowRange {
   readonly starts: readonly number[];
   /** @internal */
   readonly parts: Parts;
+  /** @internal The same on all ranks for one matrix, and for no other. */
+  readonly identity: number;
   readonly #rank: number;
 
   /** @internal */
-  constructor(parts: Parts, starts: readonly number[], rank: number, nnz: number) {
+  constructor(parts: Parts, starts: readonly number[], rank: number, nnz: number, identity: number) {
+    this.identity = identity;
     this.dtype = parts.block.dtype;
     this.rows = starts[starts.length - 1];
     this.cols = this.rows;
@@ -60,7 +63,7 @@ export class DistributedMatrix implements RowRange {
   /** @internal The same rows in another type. */
   converted(convert: (part: CsrMatrix) => CsrMatrix): DistributedMatrix {
     const parts = { ...this.parts, block: convert(this.parts.block), coupling: convert(this.parts.coupling) };
-    return new DistributedMatrix(parts, this.starts, this.#rank, this.nnz);
+    return new DistributedMatrix(parts, this.starts, this.#rank, this.nnz, this.identity);
   }
 }
 
@@ -135,5 +138,5 @@ export async function assemble(team: Team, own: OwnRows): Promise<DistributedMat
   }
   const parts = split(own, starts[rank]);
   const counts = await team.gather(parts.block.colIdx.length + parts.coupling.colIdx.length);
-  return new DistributedMatrix(parts, starts, rank, startsOf(counts)[counts.length]);
+  return new DistributedMatrix(parts, starts, rank, startsOf(counts)[counts.length], team.callNumber);
 }

@@ -1,14 +1,22 @@
 /** The solver of one process, on a rank's rows, with every call made by all ranks together. */
 
 import { SolverCall } from '../api/call.js';
-import type { SolveOptions, SolveResult, SolverOptions, StopOptions } from '../api/options.js';
+import { InputCopies } from '../api/inputs.js';
+import {
+  OPTIONS,
+  type SolveOptions,
+  type SolveResult,
+  type SolverOptions,
+  type StopOptions,
+  type Watchers,
+} from '../api/options.js';
 import { checkSettings, checkStops, mergeStops } from '../api/settings.js';
 import { devicesAround } from '../api/shared.js';
 import { Solver } from '../api/solver.js';
 import { AttemptLoop } from '../auto/attempts.js';
 import type { SolverSettings } from '../auto/settings.js';
 import type { Device } from '../device/device.js';
-import { required, show } from '../matrix/arguments.js';
+import { checkOptions, checkWatchers, required, show } from '../matrix/arguments.js';
 import type { DType, Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { patternOf } from '../matrix/pattern.js';
@@ -26,10 +34,16 @@ export interface RankSolveOptions extends SolveOptions<Values> {
   readonly x0?: Numbers;
 }
 
-/** Throws unless a world has made A. */
-export function checkDistributed(A: DistributedMatrix): DistributedMatrix {
-  if (required('A', A) instanceof DistributedMatrix) return A;
-  throw new SparsolveError('invalid-value', `A must come from the world's csr, gallery or readMatrix, not ${show(A)}`);
+/** Throws unless a world has made A, and all ranks have passed it. */
+export async function checkDistributed(team: Team, A: DistributedMatrix): Promise<DistributedMatrix> {
+  if (!(required('A', A) instanceof DistributedMatrix)) {
+    throw new SparsolveError(
+      'invalid-value',
+      `A must come from the world's csr, gallery or readMatrix, not ${show(A)}`,
+    );
+  }
+  await team.checkSameObject('matrix', A.identity);
+  return A;
 }
 
 function shapeOf({ rows, cols, dtype, nnz }: DistributedMatrix): Shape {
@@ -44,7 +58,6 @@ async function agreedSettings(team: Team, A: DistributedMatrix, options: SolverO
   }
   const numbers = Object.entries(preconditioner?.settings ?? {}).filter(([, value]) => typeof value === 'number');
   await team.checkSame({
-    A: [A.dtype, A.rows, A.nnz],
     method: method ?? 'auto',
     preconditioner: preconditioner?.type ?? 'auto',
     ...Object.fromEntries(numbers),
@@ -68,6 +81,7 @@ export class DistributedSolver implements Disposable {
   readonly #settings: SolverSettings;
   readonly #defaults: StopOptions;
   readonly #pattern: string;
+  readonly #identity: number;
   #solver: Solver | undefined;
   #isBusy = false;
   #isDisposed = false;
@@ -75,13 +89,13 @@ export class DistributedSolver implements Disposable {
   /** @internal Part of a call of the team. */
   static async create(team: Team, given: DistributedMatrix, options: SolverOptions): Promise<DistributedSolver> {
     const began = performance.now();
-    const A = checkDistributed(given);
+    const A = await checkDistributed(team, given);
     const settings = await agreedSettings(team, A, options);
     const stops = mergeStops(options);
     checkStops(A, stops);
     const solver = new DistributedSolver(team, await openRankDevice(team, options, A.nnz), A, settings, stops);
     try {
-      await team.together(() => solver.#setUp(A, began));
+      await team.together(() => solver.#setUp(A, began, stops));
       return solver;
     } catch (error) {
       solver.dispose();
@@ -99,6 +113,7 @@ export class DistributedSolver implements Disposable {
     this.dtype = A.dtype;
     this.rows = A.rows;
     this.#team = team;
+    this.#identity = team.callNumber;
     this.#device = device;
     this.#settings = settings;
     this.#defaults = defaults;
@@ -122,19 +137,27 @@ export class DistributedSolver implements Disposable {
 
   /** Solves Ax = b. b and x hold this rank's rows, and all else in the result but its times is the same on all ranks. */
   solve(b: Numbers, options: RankSolveOptions = {}): Promise<SolveResult> {
-    return this.#team.call('solve', () => this.solveInCall(b, options));
+    using copies = new InputCopies();
+    return this.#team.callWith(
+      'solve',
+      () => [copies.of(b), copies.options(options, OPTIONS['solver.solve'], 'solver.solve')] as const,
+      (inputs) => this.solveInCall(...inputs),
+    );
   }
 
   /** Replaces A by a matrix of the same pattern, type and split. If that fails, the old A stays. */
-  update(given: DistributedMatrix): Promise<void> {
-    return this.#team.call('update', () =>
+  update(given: DistributedMatrix, options: Watchers = {}): Promise<void> {
+    const read = (): Watchers => ({
+      ...checkWatchers(checkOptions(options, OPTIONS['solver.update'], 'solver.update')),
+    });
+    return this.#team.callWith('update', read, ({ signal, onProgress = this.#defaults.onProgress }) =>
       this.#using(async () => {
-        const A = checkDistributed(given);
+        const A = await checkDistributed(this.#team, given);
         if (A.dtype !== this.dtype) throw new SparsolveError('invalid-value', `A is ${A.dtype}, but was ${this.dtype}`);
         if (fingerprint(A) !== this.#pattern) {
           throw new SparsolveError('invalid-value', 'A has another pattern than before; create a new solver for it');
         }
-        await this.#setUp(A, performance.now());
+        await this.#setUp(A, performance.now(), { signal, onProgress });
       }),
     );
   }
@@ -168,6 +191,7 @@ export class DistributedSolver implements Disposable {
     const solver = this.#live();
     this.#isBusy = true;
     try {
+      await this.#team.checkSameObject('solver', this.#identity);
       return await work(solver);
     } finally {
       this.#isBusy = false;
@@ -175,18 +199,21 @@ export class DistributedSolver implements Disposable {
     }
   }
 
-  async #setUp(A: DistributedMatrix, began: number): Promise<void> {
+  async #setUp(A: DistributedMatrix, began: number, watchers: Watchers): Promise<void> {
     const old = this.#solver;
     const copies = new MatrixCopies(A.parts.block, shapeOf(A), await shareOf(this.#team, A));
     const devices = devicesAround(this.#device.connection, false, undefined);
-    const call = new SolverCall(old ? {} : this.#defaults);
+    const call = new SolverCall(watchers);
     const loop = await AttemptLoop.create(copies, devices, this.#settings, call, old?.loop);
     copies.releaseHostArrays();
     const solver = new Solver(loop, this.#defaults);
-    await this.#team.vote('set-up').catch((error: unknown) => {
-      solver.dispose();
-      throw error;
-    });
+    await call
+      .listenerSettled()
+      .then(() => this.#team.vote('set-up'))
+      .catch((error: unknown) => {
+        solver.dispose();
+        throw error;
+      });
     loop.setupMs = performance.now() - began;
     this.#solver = solver;
     old?.dispose();

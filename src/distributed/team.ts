@@ -45,6 +45,7 @@ export class Team {
   /** The error of the last vote, which all ranks are throwing. */
   #shared: { readonly error: unknown } | undefined;
   #isBusy = false;
+  #calls = 0;
 
   constructor(wire: Wire) {
     this.wire = wire;
@@ -59,6 +60,18 @@ export class Team {
     });
   }
 
+  /** The number of the call that is under way. It is the same on all ranks, so it names what that call makes. */
+  get callNumber(): number {
+    return this.#calls;
+  }
+
+  /** As `call`, with inputs that are read before anything is waited for. If that fails, the call fails on all ranks. */
+  callWith<I, T>(name: string, read: () => I, work: (inputs: I) => Promise<T>): Promise<T> {
+    const reading = new Promise<I>((resolve) => resolve(read()));
+    reading.catch(() => {});
+    return this.call(name, async () => work(await reading));
+  }
+
   /** Runs a call of the public interface, which all ranks make. */
   async call<T>(name: string, work: () => Promise<T>): Promise<T> {
     if (this.#isBusy) {
@@ -67,6 +80,7 @@ export class Team {
     this.#isBusy = true;
     try {
       await this.vote(name);
+      this.#calls++;
       return await this.together(work);
     } finally {
       this.#isBusy = false;
@@ -118,6 +132,17 @@ export class Team {
       const cause = `it is ${texts[0]} on rank 0 and ${texts[other]} on rank ${other}`;
       throw new SparsolveError('invalid-value', `${key} must be the same on all ranks, but ${cause}`);
     }
+  }
+
+  /** Throws unless all ranks have passed their parts of the same matrix or solver. */
+  async checkSameObject(what: string, identity: number): Promise<void> {
+    const all = await this.gather(identity);
+    const other = all.findIndex((one) => one !== all[0]);
+    if (other >= 0)
+      throw new SparsolveError(
+        'invalid-value',
+        `all ranks must use the same ${what}, but rank ${other} has another than rank 0`,
+      );
   }
 
   /** Gives each rank its number from the list, and returns what each has given this one. */

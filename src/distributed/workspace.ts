@@ -57,7 +57,9 @@ class JointRecording extends Recording {
   override async run(times: number, context: WorkContext): Promise<void> {
     context.check();
     const agreed = await this.#team.vote(this.#topic, times);
-    await super.run(agreed, UNWATCHED).catch((error: unknown) => this.#team.abort(error));
+    await super
+      .run(agreed, { ...UNWATCHED, wait: (pending) => context.wait(pending) })
+      .catch((error: unknown) => this.#team.abort(error));
     const { thrown } = this.#trouble;
     this.#trouble.thrown = undefined;
     if (thrown) throw thrown.error;

@@ -1,3 +1,4 @@
+import { InputCopies } from '../api/inputs.js';
 import type { SolveResult, SolverOptions } from '../api/options.js';
 import { OPTIONS, UNLISTED } from '../api/options.js';
 import { GALLERY_OPTIONS, type GalleryOptions, gallerySlab } from '../gallery/index.js';
@@ -52,13 +53,17 @@ export class World {
 
   /** Each rank gives any number of rows, which follow those of the rank before. `cols` and `colIdx` are global. */
   csr(rows: CsrInput): Promise<DistributedMatrix> {
-    return this.team.call('csr', () => assemble(this.team, ownRows(rows)));
+    return this.team.callWith(
+      'csr',
+      () => ownRows(rows),
+      (own) => assemble(this.team, own),
+    );
   }
 
   /** Each rank generates its share of a gallery matrix. `maxBytes` bounds that share. */
-  gallery(name: string, options: GalleryOptions & SplitOptions = {}): Promise<DistributedMatrix> {
-    return this.team.call('gallery', async () => {
-      const { seed, selfLoops, blockSize } = checkOptions(options, [...GALLERY_OPTIONS, 'blockSize'], 'gallery');
+  gallery(name: string, given: GalleryOptions & SplitOptions = {}): Promise<DistributedMatrix> {
+    return this.#call('gallery', given, [...GALLERY_OPTIONS, 'blockSize'], async (options) => {
+      const { seed, selfLoops, blockSize } = options;
       await this.team.checkSame({ name, seed, selfLoops, blockSize });
       const { A, start } = gallerySlab(name, options, this.#keep(options));
       return assemble(this.team, { ...A, origin: start });
@@ -66,18 +71,18 @@ export class World {
   }
 
   /** Each rank reads through the file, and keeps its share. `maxBytes` bounds that share. */
-  readMatrix(source: Source, options: ReadOptions & SplitOptions = {}): Promise<DistributedMatrix> {
-    return this.team.call('readMatrix', async () => {
-      const keep = this.#keep(checkOptions(options, [...FILE_OPTIONS.read, 'blockSize'], 'readMatrix'));
+  readMatrix(source: Source, given: ReadOptions & SplitOptions = {}): Promise<DistributedMatrix> {
+    return this.#call('readMatrix', given, [...FILE_OPTIONS.read, 'blockSize'], async (options) => {
+      const keep = this.#keep(options);
       await this.team.checkSame({ blockSize: options.blockSize });
       return readRows(this.team, source, options, keep);
     });
   }
 
   /** Reads one or more columns, of which each rank keeps the rows that it has of A. */
-  readVector(source: Source, A: DistributedMatrix, options: ReadOptions = {}): Promise<Vectors> {
-    return this.team.call('readVector', () =>
-      readVectorRows(source, checkDistributed(A), checkOptions(options, FILE_OPTIONS.read, 'readVector')),
+  readVector(source: Source, A: DistributedMatrix, given: ReadOptions = {}): Promise<Vectors> {
+    return this.#call('readVector', given, FILE_OPTIONS.read, async (options) =>
+      readVectorRows(source, await checkDistributed(this.team, A), options),
     );
   }
 
@@ -85,37 +90,47 @@ export class World {
   writeVector(
     destination: Destination,
     x: Numbers | Vectors,
-    options: WriteOptions & { readonly dtype?: DType } = {},
+    given: WriteOptions & { readonly dtype?: DType } = {},
   ): Promise<void> {
-    return this.team.call('writeVector', () =>
-      writeVectorRows(
-        this.team,
-        destination,
-        x,
-        checkWatchers(checkOptions(options, FILE_OPTIONS.writeVector, 'writeVector')),
-      ),
+    const vectors = new InputCopies().of(x);
+    return this.#call('writeVector', given, FILE_OPTIONS.writeVector, (options) =>
+      writeVectorRows(this.team, destination, vectors, checkWatchers(options)),
     );
   }
 
   /** Sets A up once, for many solves. */
-  createSolver(A: DistributedMatrix, options: SolverOptions = {}): Promise<DistributedSolver> {
-    return this.team.call('createSolver', () =>
-      DistributedSolver.create(this.team, A, checkOptions(options, OPTIONS.createSolver, 'createSolver', UNLISTED)),
+  createSolver(A: DistributedMatrix, given: SolverOptions = {}): Promise<DistributedSolver> {
+    return this.#call('createSolver', given, OPTIONS.createSolver, (options) =>
+      DistributedSolver.create(this.team, A, options),
     );
   }
 
   /** Solves Ax = b, where b and x hold this rank's rows. */
-  solve(A: DistributedMatrix, b: Numbers, options: SolverOptions & RankSolveOptions = {}): Promise<SolveResult> {
-    return this.team.call('world.solve', async () => {
-      const { x0, out } = checkOptions(options, OPTIONS.solve, 'solve', UNLISTED);
+  solve(A: DistributedMatrix, b: Numbers, given: SolverOptions & RankSolveOptions = {}): Promise<SolveResult> {
+    const rhs = new InputCopies().of(b);
+    return this.#call('world.solve', given, OPTIONS.solve, async (options) => {
       using solver = await DistributedSolver.create(this.team, A, options);
-      return await solver.solveInCall(b, { x0, out });
+      return await solver.solveInCall(rhs, { x0: options.x0, out: options.out });
     });
   }
 
   /** A small value from each rank, in their order. It travels as JSON. */
   gather<T>(value: T): Promise<T[]> {
-    return this.team.call('gather', () => this.team.gather(value));
+    return this.team.callWith(
+      'gather',
+      () => JSON.parse(JSON.stringify([value])) as [T],
+      ([copy]) => this.team.gather(copy),
+    );
+  }
+
+  /** A call of all ranks, with its options as they are now. */
+  #call<O extends object, T>(
+    name: string,
+    options: O,
+    known: readonly string[],
+    work: (options: O) => Promise<T>,
+  ): Promise<T> {
+    return this.team.callWith(name, () => new InputCopies().options(options, known, name, UNLISTED), work);
   }
 
   #keep({ blockSize }: SplitOptions): Keep {

@@ -103,6 +103,63 @@ describeLibraries('failures', (library) => {
     expect(errors.map(({ message }) => message)).toEqual(Array(3).fill(expect.stringMatching(/different calls/)));
   });
 
+  test.each([
+    ['solver', 'solve', {}, {}],
+    [
+      'solver',
+      'solve',
+      { preconditioner: { type: 'chebyshev', degree: 2 } },
+      { preconditioner: { type: 'chebyshev', degree: 3 } },
+    ],
+    ['solver', 'solve', { method: 'cg' }, { method: 'gmres' }],
+    ['solver', 'update', {}, {}],
+    ['matrix', 'world.solve', {}, {}],
+    ['matrix', 'createSolver', {}, {}],
+    ['matrix', 'update with another', {}, {}],
+  ])(
+    'ranks that use different ones of two like a %s in %s (%j, %j) all reject, and go on',
+    async (what, call, ...options) => {
+      const task = async ({ world }, { call, options }) => {
+        const own = { rows: 1, cols: 3, rowPtr: [0, 1], colIdx: [world.rank] };
+        const matrices = [await world.csr({ ...own, values: [2] }), await world.csr({ ...own, values: [3] })];
+        const solvers = [
+          await world.createSolver(matrices[0], options[0]),
+          await world.createSolver(matrices[1], options[1]),
+        ];
+        const k = world.rank % 2;
+        const calls = {
+          solve: () => solvers[k].solve([6]),
+          update: () => solvers[k].update(matrices[0]),
+          'world.solve': () => world.solve(matrices[k], [6]),
+          createSolver: () => world.createSolver(matrices[k]),
+          'update with another': () => solvers[0].update(matrices[k]),
+        };
+        const message = await calls[call]().catch((error) => error.message);
+        const { x } = await solvers[1].solve([6]);
+        for (const solver of solvers) solver.dispose();
+        return [message, x[0]];
+      };
+      const outcome = [`all ranks must use the same ${what}, but rank 1 has another than rank 0`, expect.closeTo(2, 7)];
+      expect(await job.run(task, { call, options })).toEqual(Array(3).fill(outcome));
+    },
+  );
+
+  test('b and the options are read at the call', async () => {
+    const task = async ({ world }) => {
+      const A = await world.csr({ rows: 1, cols: 3, rowPtr: [0, 1], colIdx: [world.rank], values: [2] });
+      const [solver, xs] = [await world.createSolver(A), []];
+      for (const call of [(b, options) => solver.solve(b, options), (b, options) => world.solve(A, b, options)]) {
+        const [b, options] = [[6], { maxIterations: 9 }];
+        const pending = call(b, options);
+        [b[0], options.maxIterations] = [0, 0];
+        xs.push((await pending).x[0]);
+      }
+      solver.dispose();
+      return xs;
+    };
+    expect(await job.run(task)).toEqual(Array(3).fill([3, 3]));
+  });
+
   test('a call that overlaps another is refused', async () => {
     const task = async ({ world }) => {
       const [first, second] = await Promise.allSettled([world.gather(world.rank), world.gather(0)]);
