@@ -3,6 +3,7 @@ export { type BackendChoice, type DeviceOptions, openDevice } from './api/device
 export { type MultiplyOptions, multiply } from './api/multiply.js';
 export type {
   PreconditionerSettings,
+  SolveManyOptions,
   SolveOptions,
   SolveResult,
   SolverOptions,
@@ -20,6 +21,7 @@ export type { DeviceScalar } from './device/scalar.js';
 export type { DeviceSelection } from './device/selection.js';
 export type { BackendName } from './device/traits.js';
 export type { DeviceVector } from './device/vector.js';
+export type { FactorFacts } from './direct/factorization.js';
 export { type GalleryOptions, gallery } from './gallery/index.js';
 export { add } from './matrix/add.js';
 export { bsr, csc, csr, dense, fromTriplets } from './matrix/construct.js';

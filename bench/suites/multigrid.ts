@@ -1,6 +1,6 @@
 /** CG with multigrid to a true 1e-8: set-up and solve together, and a further solve alone. */
 
-import { plannedChoice } from '#built/api/solve.js';
+import { plannedChoice } from '#built/api/planned.js';
 import { type CgAnswer, type CgProblem, cgCase, residentCg, residentSolver } from '#built/cli/bench/cg.js';
 import { type Case, type Contender, type Facts, runnerOf } from '#built/cli/bench/compare.js';
 import { gallerySources, type Source } from '#built/cli/bench/inputs.js';

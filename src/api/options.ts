@@ -1,5 +1,7 @@
 /** What solvers take and return. */
+
 import type { Attempt, Progress } from '../auto/report.js';
+import type { Transposition } from '../device/commands.js';
 import type { DeviceOperator, HostOperator } from '../device/operator.js';
 import type { DeviceVector } from '../device/vector.js';
 import type { Values } from '../matrix/dtype.js';
@@ -34,7 +36,7 @@ export type PreconditionerSettings =
       readonly type: 'lu';
       /** Entries smaller than this, relative to their column, are dropped. Default 0, which is exact. */
       readonly dropTolerance?: number;
-      /** The factors hold at most this many times the entries of A. Default 20, or with a `dropTolerance` of 0 given, up to 5e7 entries. */
+      /** The factors hold at most this many times the entries of A. Default 20, or with a `dropTolerance` of 0, up to 5e7 entries. */
       readonly maxFill?: number;
     };
 
@@ -58,12 +60,25 @@ export interface StopOptions extends Watchers {
 
 /** How a solver is set up. The stop options given here are the defaults of every solve. */
 export interface SolverOptions extends StopOptions, BackendSettings {
-  /** Default `auto`, which starts with the cheapest method that fits A, and moves on if that fails. */
+  /** Default `auto`, which starts with the choice whose predicted cost is least, and moves on if that fails. */
   readonly method?: MethodName | 'auto';
   /** An operator applies M⁻¹. Default `auto`, which moves to stronger ones as they are needed. */
   readonly preconditioner?: PreconditionerName | 'auto' | PreconditionerSettings | HostOperator | DeviceOperator;
   /** The iterations of a cycle of GMRES. Default 30. */
   readonly restart?: number;
+  /** The order in which a direct method eliminates: by name, or as a list of the rows. Default `auto`. */
+  readonly ordering?: 'auto' | 'minimum-degree' | 'nested-dissection' | 'natural' | Numbers;
+  /** How many right-hand sides will follow. Only `auto` reads it, and more of them favour factors. Default 1. */
+  readonly expectedSolves?: number;
+  /** For a square A: these unknowns are held at a solve's `fixedValues`, and their equations are left out. */
+  readonly fixed?: Numbers;
+  /**
+   * Of a Hermitian A. b is made orthogonal to it, and x is the shortest solution. `constant` is one constant for each
+   * connected component whose rows sum to zero.
+   */
+  readonly nullSpace?: 'constant' | readonly Numbers[];
+  /** Asks for the x that minimizes ‖b − Ax‖² + damp²·‖x‖². */
+  readonly damp?: number;
   /** @internal `false` keeps to the recorded iteration even where a kernel for whole solves applies. */
   readonly onChip?: boolean;
   /** @internal Solves end with the method's own test and its last iterate, so that a benchmark's sides do equal work. */
@@ -76,17 +91,34 @@ export interface SolveOptions<X extends Values | DeviceVector = Values | DeviceV
   readonly x0?: Numbers | DeviceVector;
   /** Receives x, in place of a new vector. It may be x0 or b. */
   readonly out?: X;
+  /** One for each of the solver's `fixed`. Default zeros. */
+  readonly fixedValues?: Numbers;
+  /** Solves with Aᵀ or Aᴴ, from the same factors. It needs a direct method. */
+  readonly transpose?: Transposition;
+}
+
+/** The options of `solveMany`. Each list has an item for each right-hand side. */
+export interface SolveManyOptions<X extends Values | DeviceVector = Values | DeviceVector> extends StopOptions {
+  readonly x0s?: readonly (Numbers | DeviceVector)[];
+  readonly outs?: readonly X[];
+  /** The same for all, or a list. */
+  readonly fixedValues?: Numbers | readonly Numbers[];
+  readonly transpose?: Transposition;
 }
 
 /** What a solve returns, whether it converged or not. */
 export interface SolveResult<X extends Values | DeviceVector = Values> extends Outcome, Attempt {
   /** Always finite. It is where b was given: on the host or on the device. */
   readonly x: X;
-  /** True only if the residual, recomputed from x in double precision, meets the tolerance. */
+  /** True only if the residual, recomputed from x in double precision, meets the tolerance, however rows are scaled. */
   readonly converged: boolean;
+  /** Whether x is the answer: it has converged, or only rounding keeps it from that, or it is the fit that was asked for. */
+  readonly solved: boolean;
+  /** One line on why `auto` chose as it did. */
+  readonly reason: string;
   /** Every attempt, in order. The other fields describe the one whose x is returned. */
   readonly attempts: readonly Attempt[];
-  /** What was tried and what to try next, if it did not converge. */
+  /** What was tried and what to try next, if it did not converge; or why x may be less good than its residual. */
   readonly advice?: string;
   /** @internal `on-chip`: one kernel kept the system, or its vectors, in the GPU's registers and shared memory. */
   readonly path: 'on-chip' | 'streaming';
@@ -101,17 +133,29 @@ export interface SolveResult<X extends Values | DeviceVector = Values> extends O
 const BACKEND = ['backend', 'threads'] as const;
 const WATCHERS = ['signal', 'onProgress'] as const;
 const STOPS = ['rtol', 'atol', 'maxIterations', ...WATCHERS] as const;
-const SOLVER = ['method', 'preconditioner', 'restart', ...STOPS, ...BACKEND] as const;
-const VECTORS = ['x0', 'out'] as const;
+const SOLVER = [
+  'method',
+  'preconditioner',
+  'restart',
+  'ordering',
+  'expectedSolves',
+  'fixed',
+  'nullSpace',
+  'damp',
+  ...STOPS,
+  ...BACKEND,
+] as const;
+const VECTORS = ['x0', 'out', 'fixedValues', 'transpose'] as const;
 
 /** @internal The names of each call's options. */
 export const OPTIONS = {
   solve: [...SOLVER, ...VECTORS],
   createSolver: SOLVER,
   'solver.solve': [...STOPS, ...VECTORS],
-  'solver.solveMany': STOPS,
+  'solver.solveMany': [...STOPS, 'x0s', 'outs', 'fixedValues', 'transpose'],
   'solver.update': WATCHERS,
-} satisfies Record<string, readonly (keyof (SolverOptions & SolveOptions))[]>;
+  'solver.condition': WATCHERS,
+} satisfies Record<string, readonly (keyof (SolverOptions & SolveOptions & SolveManyOptions))[]>;
 
 /** @internal Those that tests and benchmarks may add where a solver is made. */
 export const UNLISTED: readonly (keyof SolverOptions)[] = ['onChip', 'stopOnUpdatedResidual'];

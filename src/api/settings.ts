@@ -1,23 +1,37 @@
 /** Checks what a solver is asked to work on, and how. */
+
 import type { SolverSettings } from '../auto/settings.js';
 import { checkInTurns } from '../device/bands.js';
 import { DeviceMatrix } from '../device/matrix.js';
 import { checkMap, DeviceOperator, type HostOperator } from '../device/operator.js';
-import { atMost, checkOptions, checkWatchers, finite, oneOf, required, size } from '../matrix/arguments.js';
-import { isSingle } from '../matrix/dtype.js';
-import { SparsolveError } from '../matrix/errors.js';
+import {
+  asVector,
+  atMost,
+  checkOptions,
+  checkWatchers,
+  copyIndices,
+  copyValues,
+  finite,
+  oneOf,
+  required,
+  sameLength,
+  show,
+  size,
+} from '../matrix/arguments.js';
+import { indexOutOfRange } from '../matrix/check.js';
+import { defaultRtol, partsOf } from '../matrix/dtype.js';
+import { notFinite, SparsolveError } from '../matrix/errors.js';
+import type { Numbers } from '../matrix/types.js';
 import { PRECONDITIONER_NAMES, PRECONDITIONERS, type PreconditionerSpec, specOf } from '../preconditioners/table.js';
 import type { WorkContext } from '../runtime/context.js';
+import { firstNotFinite } from '../solvers/inputs.js';
 import type { Controls } from '../solvers/outcome.js';
-import { METHOD_NAMES, METHODS, type MethodName } from '../solvers/table.js';
+import { METHOD_NAMES, METHODS, type MethodKind, ORDERINGS } from '../solvers/table.js';
 import { isHostMatrix, type Shape, type SystemMatrix } from '../system/shape.js';
 import type { SolverOptions, StopOptions } from './options.js';
 
 /** The host's share of a cycle of GMRES grows with the square of its length. */
 const LONGEST_RESTART = 2000;
-
-/** What takes a matrix that is not square, unless the caller names another method. */
-const LEAST_SQUARES: MethodName = 'lsqr';
 
 export async function checkSystemMatrix(given: SystemMatrix, context: WorkContext): Promise<SystemMatrix> {
   const A = required('A', given);
@@ -49,43 +63,125 @@ function checkPreconditioner(
   return undefined;
 }
 
+/** The methods with a property, as a message lists them. */
+function methodsWith(has: (kind: MethodKind) => unknown): string {
+  return METHOD_NAMES.filter((name) => has(METHODS[name])).join(' or ');
+}
+
+function checkLeastSquares(A: Shape, { method, preconditioner }: Named): void {
+  const why = A.rows === A.cols ? undefined : `A is ${A.rows} by ${A.cols}, not square`;
+  if (method && !METHODS[method].leastSquares) {
+    const instead = `use ${methodsWith(({ leastSquares }) => leastSquares)}`;
+    if (why)
+      throw new SparsolveError(
+        'invalid-size',
+        `${method} needs a square A, but it is ${A.rows} by ${A.cols}; ${instead}`,
+      );
+    throw new SparsolveError(
+      'invalid-value',
+      `damp asks for least squares, which ${method} does not solve; ${instead}`,
+    );
+  }
+  const fitter = method ?? methodsWith(({ leastSquares }) => leastSquares === 'only');
+  if (preconditioner && preconditioner.type !== 'none') {
+    const cause = `${why ? `${why}, and ` : ''}${fitter} takes no preconditioner`;
+    throw new SparsolveError('not-implemented', `${cause}, but ${preconditioner.type} was given`);
+  }
+  if (!A.hasAdjoint) throw new SparsolveError('missing-argument', `A.applyAdjoint is missing, which ${fitter} needs`);
+}
+
+type Named = Pick<SolverSettings, 'method' | 'preconditioner' | 'leastSquares'>;
+
 /** Throws unless what was named suits a matrix of this shape. */
-export function checkSuits(
-  A: Shape,
-  { method, preconditioner }: Pick<SolverSettings, 'method' | 'preconditioner'>,
-): void {
-  const type = preconditioner?.type ?? 'none';
-  if (A.nnz === undefined && PRECONDITIONERS[type].needsEntries) {
-    throw new SparsolveError('invalid-value', `${type} needs the diagonal or other entries of A, but A is a function`);
+export function checkSuits(A: Shape, named: Named): void {
+  const [{ method }, type] = [named, named.preconditioner?.type ?? 'none'];
+  const needsEntries = PRECONDITIONERS[type].needsEntries ? type : method && !METHODS[method].iteration && method;
+  if (A.nnz === undefined && needsEntries) {
+    throw new SparsolveError(
+      'invalid-value',
+      `${needsEntries} needs the diagonal or other entries of A, but A is a function`,
+    );
   }
+  if (named.leastSquares) checkLeastSquares(A, named);
   if (!method) return;
-  const { fitsLeastSquares, takesPreconditioner, needsHermitian } = METHODS[method];
-  const shape = `${A.rows} by ${A.cols}`;
-  if (!fitsLeastSquares && A.rows !== A.cols) {
-    throw new SparsolveError('invalid-size', `${method} needs a square A, but it is ${shape}; use ${LEAST_SQUARES}`);
+  if (!METHODS[method].takesPreconditioner && type !== 'none') {
+    throw new SparsolveError('not-implemented', `${method} takes no preconditioner, but ${type} was given`);
   }
-  if (!takesPreconditioner && type !== 'none') {
-    const which = A.rows === A.cols ? method : `A is ${shape}, not square, and ${method}`;
-    throw new SparsolveError('not-implemented', `${which} takes no preconditioner, but ${type} was given`);
-  }
-  if (fitsLeastSquares && !A.hasAdjoint) {
-    throw new SparsolveError('missing-argument', `A.applyAdjoint is missing, which ${method} needs`);
-  }
-  if (needsHermitian && !PRECONDITIONERS[type].symmetry) {
+  if (METHODS[method].needsHermitian && !PRECONDITIONERS[type].symmetry) {
     throw new SparsolveError('invalid-value', `${method} needs a Hermitian preconditioner, which ${type} is not`);
   }
 }
 
+/** Different rows of A. */
+function checkRows(name: string, given: Numbers, rows: number): Int32Array {
+  const [indices, isSeen] = [copyIndices(name, given), new Uint8Array(rows)];
+  for (const [k, row] of indices.entries()) {
+    if (row < 0 || row >= rows) throw indexOutOfRange(name, k, row, 0, rows);
+    if (isSeen[row]) throw new SparsolveError('invalid-value', `${name}[${k}] is ${row}, which is listed before`);
+    isSeen[row] = 1;
+  }
+  return indices;
+}
+
+function checkOrdering(
+  { ordering }: SolverOptions,
+  A: Shape,
+  { method, leastSquares }: Named,
+): SolverSettings['ordering'] {
+  if (ordering == null || ordering === 'auto') return undefined;
+  if (method && !METHODS[method].settings?.includes('ordering')) {
+    throw new SparsolveError('invalid-value', `ordering is for the direct methods, but method is ${method}`);
+  }
+  if (typeof ordering !== 'object') return oneOf('ordering', ordering, ORDERINGS);
+  if (leastSquares)
+    throw new SparsolveError('not-implemented', 'for least squares, ordering must be a name and not a list');
+  sameLength('ordering', ordering.length, A.rows, 'one for each row of A');
+  return checkRows('ordering', ordering, A.rows);
+}
+
+function checkNullSpace(given: SolverOptions['nullSpace'], { rows, dtype }: Shape): SolverSettings['nullSpace'] {
+  if (given == null || given === 'constant') return given ?? undefined;
+  if (!Array.isArray(given) || given.some((vector) => typeof vector !== 'object')) {
+    throw new SparsolveError(
+      'invalid-value',
+      `nullSpace must be 'constant' or an array of vectors, not ${show(given)}`,
+    );
+  }
+  return given.map((vector: Numbers, c) => {
+    const [name, values] = [`nullSpace[${c}]`, copyValues(`nullSpace[${c}]`, vector, dtype)];
+    const row = firstNotFinite(asVector(name, values, dtype, rows), partsOf(dtype));
+    if (row >= 0) throw notFinite(name, row);
+    return values;
+  });
+}
+
 /** `rows` are those of this process. */
 export function checkSettings(A: Shape, options: SolverOptions, rows = A.rows): SolverSettings {
-  const named = oneOf('method', options.method ?? 'auto', ['auto', ...METHOD_NAMES]);
-  const method = named !== 'auto' ? named : A.rows === A.cols ? undefined : LEAST_SQUARES;
-  const preconditioner = checkPreconditioner(options.preconditioner, A, rows);
-  checkSuits(A, { method, preconditioner });
+  const given = oneOf('method', options.method ?? 'auto', ['auto', ...METHOD_NAMES]);
+  const method = given === 'auto' ? undefined : given;
+  const isFit = A.rows !== A.cols || options.damp != null || (method && METHODS[method].leastSquares === 'only');
+  const leastSquares = isFit ? { damp: finite('damp', options.damp ?? 0, 0) } : undefined;
+  const named = { method, preconditioner: checkPreconditioner(options.preconditioner, A, rows), leastSquares };
+  checkSuits(A, named);
   const restart = size('restart', options.restart ?? 30, 1);
   atMost('restart', Math.min(restart, A.rows), LONGEST_RESTART);
-  const { onChip = true, stopOnUpdatedResidual = false } = options;
-  return { method, preconditioner, restart, onChip, stopOnUpdatedResidual };
+  for (const name of ['fixed', 'nullSpace'] as const) {
+    if (options[name] == null || A.rows === A.cols) continue;
+    throw new SparsolveError('invalid-size', `${name} needs a square A, but it is ${A.rows} by ${A.cols}`);
+  }
+  const { onChip = true, stopOnUpdatedResidual = false, threads } = options;
+  return {
+    ...named,
+    restart,
+    ordering: checkOrdering(options, A, named),
+    threads: threads === undefined ? undefined : size('threads', threads, 1),
+    expectedSolves: size('expectedSolves', options.expectedSolves ?? 1, 1),
+    fixed: options.fixed == null ? undefined : checkRows('fixed', options.fixed, A.rows),
+    nullSpace: checkNullSpace(options.nullSpace, A),
+    seeksNullSpace: !method,
+    onChip,
+    stopOnUpdatedResidual,
+  };
 }
 
 /** The stop options that are set, each taken from the first of the sources that has it. */
@@ -105,7 +201,7 @@ export function checkStops(
   { rtol, atol, maxIterations }: StopOptions,
 ): Pick<Controls, 'rtol' | 'atol' | 'maxIterations'> {
   return {
-    rtol: finite('rtol', rtol ?? (isSingle(dtype) ? 1e-5 : 1e-8), 0),
+    rtol: finite('rtol', rtol ?? defaultRtol(dtype), 0),
     atol: finite('atol', atol ?? 0, 0),
     maxIterations: size('maxIterations', maxIterations ?? Math.min(Math.max(10 * rows, 1000), 100_000)),
   };

@@ -1,23 +1,33 @@
-import { AttemptLoop, type Ending, type SolveControls, xOnHost } from '../auto/attempts.js';
+import { AttemptLoop, type Ending, type SolveControls } from '../auto/attempts.js';
 import type { Attempt } from '../auto/report.js';
 import { patternInTurns } from '../device/bands.js';
-import type { Span } from '../device/contract.js';
 import { DeviceMatrix } from '../device/matrix.js';
-import { Resource } from '../device/resource.js';
-import { allocateSpan, DeviceVector, outputArray, spanOf } from '../device/vector.js';
-import { asVector, checkOptions, checkWatchers, required, show } from '../matrix/arguments.js';
+import { owned, Resource } from '../device/resource.js';
+import { checkHoldable } from '../device/traits.js';
+import { allocateSpan, DeviceVector } from '../device/vector.js';
+import type { FactorFacts } from '../direct/factorization.js';
+import { checkOptions, checkWatchers } from '../matrix/arguments.js';
 import type { DType, Values } from '../matrix/dtype.js';
 import { isShortage, SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
 import type { Hierarchy } from '../multigrid/index.js';
 import type { WorkContext } from '../runtime/context.js';
 import { nextTurn } from '../runtime/event-loop.js';
-import type { Vector } from '../solvers/prepared.js';
+import type { Vector } from '../solvers/outcome.js';
+import { type Factored, type PreparedSolver, readVector } from '../solvers/prepared.js';
 import { MatrixCopies } from '../system/copies.js';
 import { isHostMatrix, type SystemMatrix, shapeOf } from '../system/shape.js';
 import { SolverCall } from './call.js';
 import { InputCopies } from './inputs.js';
-import { OPTIONS, type SolveOptions, type SolveResult, type StopOptions, type Watchers } from './options.js';
+import {
+  OPTIONS,
+  type SolveManyOptions,
+  type SolveOptions,
+  type SolveResult,
+  type StopOptions,
+  type Watchers,
+} from './options.js';
+import { checkRequest, checkRequests, type Request } from './requests.js';
 import { resultOf } from './result.js';
 import { checkStops, checkSuits, checkSystemMatrix, mergeStops } from './settings.js';
 import { Turns } from './turns.js';
@@ -27,6 +37,9 @@ export async function patternOfSystem(A: SystemMatrix, context: WorkContext): Pr
   return A instanceof DeviceMatrix ? A.pattern : isHostMatrix(A) ? patternInTurns(A, context) : undefined;
 }
 
+/** No block of right-hand sides is larger. */
+const MOST_AT_ONCE = 64;
+
 /** A matrix, set up for solving with many times. Calls on one solver take turns. */
 export class Solver extends Resource {
   readonly rows: number;
@@ -34,7 +47,7 @@ export class Solver extends Resource {
   readonly dtype: DType;
   readonly #current: { loop: AttemptLoop };
   readonly #defaults: StopOptions;
-  readonly #pattern: string | undefined;
+  #pattern: string | undefined;
   readonly #turns = new Turns();
 
   /** @internal Under MPI, its vectors hold one rank's rows. */
@@ -67,7 +80,21 @@ export class Solver extends Resource {
 
   /** The levels of the multigrid preconditioner, while one is set up. */
   get hierarchy(): Hierarchy | undefined {
-    return this.loop.facts?.hierarchy;
+    return this.loop.prepared?.facts.hierarchy;
+  }
+
+  /** The size of a direct method's factors, and what they show of A. */
+  get factors(): FactorFacts | undefined {
+    return this.loop.prepared?.factored?.facts;
+  }
+
+  /** An estimate of ‖A‖₁·‖A⁻¹‖₁ from the factors of a direct method. It is seldom low by more than a factor of 3. */
+  async condition(options: Watchers = {}): Promise<number> {
+    const call = new SolverCall(
+      checkWatchers(checkOptions(options, OPTIONS['solver.condition'], 'solver.condition')),
+      this,
+    );
+    return this.#inTurn(call, async () => this.#factored('condition', await this.loop.prepare(call)).condition(call));
   }
 
   /** Solves Ax = b. With `out`, or with b on the host, it allocates no device memory unless `auto` moves on. */
@@ -78,44 +105,68 @@ export class Solver extends Resource {
     const stops = mergeStops(checkOptions(options, OPTIONS['solver.solve'], 'solver.solve'), this.#defaults);
     const call = new SolverCall(stops, this);
     const controls = this.#controls(stops, call);
-    const rhs = this.#input('b', b, this.rows);
-    const guess = options.x0 == null ? undefined : this.#input('x0', options.x0, this.cols);
-    const out = this.#output(options.out, rhs);
+    const request = checkRequest(this, { ...options, b }, '');
     using copies = new InputCopies();
-    const [readB, readX0] =
-      this.#turns.isIdle && this.loop.readsAtOnce(rhs, guess) ? [rhs, guess] : [copies.of(rhs), copies.of(guess)];
-    return await this.#inTurn(call, () => this.#solve(readB, readX0, out, controls, true));
+    const input = this.#turns.isIdle && this.loop.prepared ? request.input : copies.of(request.input);
+    return await this.#inTurn(call, async () => {
+      const [began, setupBefore] = [performance.now(), this.loop.setupMs];
+      if (input.transpose) this.#factored('transpose', this.loop.prepared ?? (await this.loop.prepare(call)));
+      const ending = await this.loop.solve(input, controls);
+      call.check();
+      call.commit();
+      return this.#result(ending, request, began + this.loop.setupMs - setupBefore);
+    });
   }
 
-  /** One result for each right-hand side. */
-  solveMany(bs: readonly Numbers[], options?: StopOptions): Promise<SolveResult[]>;
+  /** One result for each right-hand side. A direct method solves for them as one block. */
+  solveMany(bs: readonly Numbers[], options?: SolveManyOptions<Values>): Promise<SolveResult[]>;
   /** The same with the right-hand sides on the device. */
-  solveMany(bs: readonly DeviceVector[], options?: StopOptions): Promise<SolveResult<DeviceVector>[]>;
-  async solveMany(bs: readonly (Numbers | DeviceVector)[], options: StopOptions = {}): Promise<SolveResult<Vector>[]> {
+  solveMany(
+    bs: readonly DeviceVector[],
+    options?: SolveManyOptions<DeviceVector>,
+  ): Promise<SolveResult<DeviceVector>[]>;
+  async solveMany(
+    bs: readonly (Numbers | DeviceVector)[],
+    options: SolveManyOptions = {},
+  ): Promise<SolveResult<Vector>[]> {
     const stops = mergeStops(checkOptions(options, OPTIONS['solver.solveMany'], 'solver.solveMany'), this.#defaults);
     const call = new SolverCall(stops, this);
     const controls = this.#controls(stops, call);
-    if (!Array.isArray(required('the list of right-hand sides', bs))) {
-      throw new SparsolveError('invalid-value', `solveMany takes an array of right-hand sides, not ${show(bs)}`);
-    }
+    const requests = checkRequests(this, bs, options);
     using copies = new InputCopies();
-    const checked = copies.of(bs.map((given, k) => this.#input(`b[${k}]`, given, this.rows)));
+    const inputs = requests.map(({ input }) => copies.of(input));
     return await this.#inTurn(call, async () => {
+      const { loop } = this;
       const results: SolveResult<Vector>[] = [];
       try {
-        for (const b of checked) {
-          results.push(await this.#solve(b, undefined, undefined, controls, b === checked.at(-1)));
-          if (results.length < checked.length) await nextTurn();
+        while (results.length < inputs.length) {
+          const [first, prepared] = [results.length, await loop.prepare(call)];
+          if (inputs[first].transpose) this.#factored('transpose', prepared);
+          const began = performance.now();
+          const endings = await loop.solveBlock(inputs.slice(first, first + MOST_AT_ONCE), controls);
+          const blockMs = (performance.now() - began) / endings.length;
+          // Further attempts overwrite the vectors of the block, so the rest of it is solved for again.
+          const solved = endings.slice(
+            0,
+            endings.includes(undefined) ? endings.indexOf(undefined) : undefined,
+          ) as Ending[];
+          const setupBefore = loop.setupMs;
+          for (const ending of solved.length > 0 ? solved : [await loop.solve(inputs[first], controls)]) {
+            call.check();
+            const since = solved.length > 0 ? performance.now() - blockMs : began + loop.setupMs - setupBefore;
+            results.push(await this.#result(ending, requests[results.length], since));
+          }
+          if (results.length < inputs.length) await nextTurn();
         }
         return results;
       } catch (error) {
-        for (const { x } of results) if (x instanceof DeviceVector) x.dispose();
+        for (const [k, { x }] of results.entries()) if (x instanceof DeviceVector && !requests[k].out) x.dispose();
         throw error;
       }
     });
   }
 
-  /** Replaces A by a matrix of the same pattern and type, keeping the symbolic work. If that fails, the old A stays. */
+  /** Replaces A by a matrix of the same shape and type. The same pattern keeps the symbolic work. If it fails, the old A stays. */
   async update(matrix: SystemMatrix, options: Watchers = {}): Promise<void> {
     const { signal, onProgress } = checkWatchers(checkOptions(options, OPTIONS['solver.update'], 'solver.update'));
     const call = new SolverCall({ signal, onProgress: onProgress ?? this.#defaults.onProgress }, this);
@@ -131,11 +182,13 @@ export class Solver extends Resource {
           `A has ${A.rows} rows and ${A.cols} columns, but had ${this.rows} and ${this.cols}`,
         );
       }
-      if ((await patternOfSystem(A, call)) !== this.#pattern) {
-        throw new SparsolveError('invalid-value', 'A has another pattern than before; create a new solver for it');
-      }
+      if (A instanceof Resource) owned('A', A, this.connection, Resource, 'a matrix');
+      if (isHostMatrix(A)) checkHoldable(this.connection.traits, A);
       checkSuits(shapeOf(A), old.settings);
-      this.#current.loop = await AttemptLoop.create(new MatrixCopies(A), old.devices, old.settings, call, old);
+      const pattern = await patternOfSystem(A, call);
+      const earlier = pattern === this.#pattern ? old : undefined;
+      this.#current.loop = await AttemptLoop.create(new MatrixCopies(A), old.devices, old.settings, call, earlier);
+      this.#pattern = pattern;
       call.commit();
       this.loop.problem.A.releaseHostArrays();
       old.dispose();
@@ -163,48 +216,28 @@ export class Solver extends Resource {
     return Object.assign(checked, { context, onIteration: context.onIteration, limit: stops.maxIterations });
   }
 
-  #output(out: Vector | undefined, b: Vector): Vector | undefined {
-    if (out && b instanceof DeviceVector) this.#span('out', out, this.cols);
-    else if (out) outputArray('out', out as Values, this.dtype, this.cols);
-    return out ?? undefined;
+  #factored(what: string, { factored }: PreparedSolver): Factored {
+    if (factored) return factored;
+    const cause = this.loop.settings.leastSquares
+      ? 'this is a least-squares problem'
+      : `this solver runs ${this.method}; give it method 'direct'`;
+    throw new SparsolveError('not-implemented', `${what} needs the factors of a square A, but ${cause}`);
   }
 
-  #input(name: string, given: Numbers | DeviceVector, length: number): Vector {
-    if (!(given instanceof DeviceVector)) return asVector(name, given, this.dtype, length);
-    this.#span(name, given, length);
-    return given;
+  /** `began` is when the solve would have begun if no set-up had come between. */
+  async #result(ending: Ending, { isOnDevice, out }: Request, began: number): Promise<SolveResult<Vector>> {
+    const x = await (isOnDevice
+      ? this.#toDevice(ending, out as DeviceVector)
+      : readVector(ending.solution.x, ending.holder, out as Values));
+    return resultOf(this.loop, ending, x, performance.now() - began);
   }
 
-  #span(name: string, vector: unknown, length: number): Span {
-    return spanOf(name, vector, this.connection, this.dtype, length);
-  }
-
-  async #toDevice(ending: Ending, out?: DeviceVector): Promise<DeviceVector> {
-    const { x } = ending.solution;
-    const saved = ending.holder === this.connection.backend ? ending.saved : await xOnHost(ending);
+  async #toDevice({ solution: { x }, holder }: Ending, out?: DeviceVector): Promise<DeviceVector> {
+    const source = 'block' in x && holder === this.connection.backend ? x : await readVector(x, holder);
     const backend = this.use('the solver');
     const vector = out ?? new DeviceVector(this.connection, allocateSpan(backend, this.dtype, this.cols));
-    if (saved) vector.write(saved);
-    else backend.submit([{ kind: 'copy', out: this.#span('out', vector, this.cols), x }]);
+    if ('block' in source) vector.use('out').submit([{ kind: 'copy', out: vector.span, x: source }]);
+    else vector.write(source);
     return vector;
-  }
-
-  /** After the call's `isLast` solve, an abort comes too late. */
-  async #solve(
-    b: Vector,
-    x0: Vector | undefined,
-    out: Vector | undefined,
-    controls: SolveControls & { readonly context: SolverCall },
-    isLast: boolean,
-  ): Promise<SolveResult<Vector>> {
-    const { loop } = this;
-    const [began, setupBefore] = [performance.now(), loop.setupMs];
-    const ending = await loop.solve(b, x0, controls);
-    controls.context.check();
-    if (isLast) controls.context.commit();
-    const x = await (b instanceof DeviceVector
-      ? this.#toDevice(ending, out as DeviceVector)
-      : xOnHost(ending, out as Values));
-    return resultOf(loop, ending, x, performance.now() - began - (loop.setupMs - setupBefore));
   }
 }

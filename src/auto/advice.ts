@@ -1,52 +1,113 @@
-/** What to tell the caller after a solve that did not converge. */
-import type { BackendTraits } from '../device/traits.js';
-import { type DType, isComplex, isSingle } from '../matrix/dtype.js';
+/** What to tell the caller of a solve that has failed, or whose x is less good than its residual suggests. */
+import { type DType, epsilonOf, isComplex, isSingle } from '../matrix/dtype.js';
 import { METHODS } from '../solvers/table.js';
-import type { Attempt } from './report.js';
+import type { Ending } from './attempts.js';
+import type { Choice } from './report.js';
 
-function nextStep(
-  { status, method, backend }: Attempt,
-  device: BackendTraits,
-  dtype: DType,
-  isLimitedByRounding: boolean,
+/** A condition number is huge from ε to minus this power on, or once it leaves x no digit that the residual vouches for. */
+const HUGE = 0.7;
+
+interface Circumstances {
+  readonly dtype: DType;
+  readonly hasEntries: boolean;
+  /** Undefined if it was not tested. */
+  readonly isHermitian: boolean | undefined;
+  /** Whether a direct method could run with the same back end. */
+  readonly hasFactors: boolean;
+  readonly isSplit: boolean;
+}
+
+function strongerThan(
+  { method, preconditioner }: Choice,
+  { hasEntries, hasFactors, dtype, isSplit }: Circumstances,
 ): string {
-  const stronger = 'try a stronger preconditioner, such as lu with a smaller dropTolerance and a larger maxFill';
-  const { needsHermitian, fitsLeastSquares } = METHODS[method];
-  const hermitian = needsHermitian ? ` ${method} needs a Hermitian A.` : '';
-  if (!device.dtypes.includes(dtype) && status === 'stagnated') {
-    const cause = fitsLeastSquares
-      ? 'they reach neither an ill-conditioned solution nor a tight least-squares fit'
-      : 'A may be too ill-conditioned or too badly scaled for them';
-    const other = isLimitedByRounding || fitsLeastSquares ? 'loosen the tolerance' : stronger;
-    return `On ${backend} the corrections are in single precision, and ${cause}: use backend ${device.alternatives?.forType}, or ${other}.`;
+  const direct = hasFactors ? "method 'direct'" : undefined;
+  if (!hasEntries)
+    return METHODS[method].takesPreconditioner
+      ? 'give a stronger preconditioner as a function'
+      : 'scale the columns of A';
+  if (!METHODS[method].takesPreconditioner)
+    return `try ${direct ?? (isSplit ? 'another method' : "method 'direct' on the CPU")}`;
+  if (preconditioner === 'lu') return 'give lu a smaller dropTolerance and a larger maxFill';
+  const kinds = [
+    preconditioner !== 'amg' && !isComplex(dtype) && "the preconditioner 'amg'",
+    preconditioner === 'amg' && 'amg with the nearNullSpace of A',
+    direct ?? (isSplit ? undefined : "method 'gmres' with the preconditioner 'lu'"),
+  ];
+  return `try ${kinds.filter(Boolean).join(', or ') || 'another preconditioner'}`;
+}
+
+function afterSinglePrecision({ facts, device, solution }: Ending, circumstances: Circumstances): string {
+  const isFit = METHODS[facts.method].leastSquares !== undefined;
+  const cause = isFit
+    ? 'they reach neither an ill-conditioned solution nor a tight least-squares fit'
+    : 'A may be too ill-conditioned or too badly scaled for them';
+  const other = solution.isLimitedByRounding || isFit ? 'loosen the tolerance' : strongerThan(facts, circumstances);
+  return `On ${device.name} the corrections are in single precision, and ${cause}: use backend ${device.alternatives?.forType}, or ${other}.`;
+}
+
+function afterRounding(dtype: DType): string {
+  if (!isSingle(dtype)) return 'Rounding keeps the true residual above this tolerance: loosen it.';
+  return `Single precision cannot reach this tolerance: solve in ${isComplex(dtype) ? 'c128' : 'f64'}, or loosen it.`;
+}
+
+const SINGULAR =
+  'If a boundary condition is missing, hold unknowns with fixed; if A is meant to be singular, give its nullSpace.';
+
+function afterFailure(ending: Ending, circumstances: Circumstances): string {
+  const [{ solution, facts, device }, { dtype, isHermitian }] = [ending, circumstances];
+  const { status, failedRow, isLimitedByRounding } = solution;
+  const { needsHermitian, iteration, settings } = METHODS[facts.method];
+  const stronger = strongerThan(facts, circumstances);
+  if (status === 'least-squares') return `No x solves this system; this one leaves the smallest residual. ${SINGULAR}`;
+  if (failedRow !== undefined) {
+    if (status === 'indefinite') return `A is not positive definite, as row ${failedRow} (from 0) shows: use ldl.`;
+    return `A is singular: row ${failedRow} (from 0) depends on others, and b does not. ${SINGULAR} Method 'auto' gives the best fit.`;
   }
+  if (!device.dtypes.includes(dtype) && status === 'stagnated' && !solution.isRightToRounding)
+    return afterSinglePrecision(ending, circumstances);
+  if (needsHermitian && isHermitian === false)
+    return `${facts.method} needs a Hermitian A, and this one is not: use bicgstab or gmres.`;
+  if (!iteration) return isLimitedByRounding ? afterRounding(dtype) : `A is too close to singular for ${dtype}.`;
   switch (status) {
-    case 'least-squares':
-      return 'No x solves this system; this one leaves the smallest residual.';
     case 'max-iterations':
-      return `Allow more iterations, go on from this x, or ${stronger}.${hermitian}`;
+      return `Allow more iterations, go on from this x, or ${stronger}.`;
     case 'stagnated':
-      if (!isLimitedByRounding) return `Raise restart, or ${stronger}. If A is singular, use lsqr.`;
-      if (!isSingle(dtype)) return 'Rounding keeps the true residual above this tolerance: loosen it, or scale A.';
-      return `Single precision cannot reach this tolerance: solve in ${isComplex(dtype) ? 'c128' : 'f64'}, or loosen it.`;
+      if (isLimitedByRounding) return afterRounding(dtype);
+      return `${settings?.includes('restart') ? 'Raise restart, or' : 'Go on from this x, or'} ${stronger}. If A is singular, use lsqr.`;
     case 'indefinite':
-      return `${method === 'cg' ? 'A or the' : 'The'} preconditioner is not positive definite: use ${method === 'cg' ? 'minres or ' : ''}gmres.`;
+      return facts.method === 'cg'
+        ? 'A or the preconditioner is not positive definite: use minres or gmres.'
+        : 'The preconditioner is not positive definite: use gmres.';
     default:
-      return `A may be singular, or too badly scaled for ${dtype}: try gmres with lu, or lsqr.${hermitian}`;
+      return `A may be singular, or out of the range of ${dtype}: use lsqr, or ${stronger}.`;
   }
 }
 
-/** `returned` is the attempt whose x the caller gets. */
-export function adviceFor(
-  returned: Attempt,
-  attempts: readonly Attempt[],
-  device: BackendTraits,
-  dtype: DType,
-  isLimitedByRounding: boolean,
-): string {
-  const tried = attempts.map(({ method, preconditioner, status, residual }) => {
-    const name = preconditioner === 'none' ? method : `${method} with ${preconditioner}`;
-    return `${name} (${status} at ${residual.toExponential(1)})`;
-  });
-  return `Tried ${tried.join(', ')}. ${nextStep(returned, device, dtype, isLimitedByRounding)}`;
+/** Undefined for an x that needs no remark. */
+export function adviceFor(ending: Ending, circumstances: Circumstances): string | undefined {
+  const [{ solution, solved, isUnresolved, attempts }, { dtype, hasFactors }] = [ending, circumstances];
+  const { status, residual, condition = 0, failedRow } = solution;
+  const remarks: string[] = [];
+  if (!solved) {
+    const tried = attempts.map(({ method, preconditioner, status, residual }) => {
+      return `${method}${preconditioner === 'none' ? '' : ` with ${preconditioner}`} (${status} at ${residual.toExponential(1)})`;
+    });
+    remarks.push(`Tried ${tried.join(', ')}.`, afterFailure(ending, circumstances));
+  } else if (status === 'least-squares') remarks.push('No x solves this system exactly; this one is the best fit.');
+  else if (status !== 'converged') remarks.push(`x is as good as ${dtype} allows.`, afterRounding(dtype));
+  else if (failedRow !== undefined)
+    remarks.push(`A is singular: row ${failedRow} (from 0) depends on others, so x is one of many solutions.`);
+  if (isUnresolved) {
+    const remedy = `method 'direct'${hasFactors ? '' : ' on the CPU'}`;
+    remarks.push(
+      `Small entries of x are not resolved: those far below the largest are noise. If they matter, use ${remedy}.`,
+    );
+  }
+  if (condition * epsilonOf(dtype) ** HUGE >= 1 || (solved && condition * residual >= 1)) {
+    remarks.push(
+      `The condition number is at least ${condition.toExponential(0)}, so the error in x may be that many times its residual.`,
+    );
+  }
+  return remarks.length > 0 ? remarks.join(' ') : undefined;
 }

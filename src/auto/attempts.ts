@@ -1,25 +1,23 @@
 /** Runs the plan for one matrix: sets an attempt up, solves with it, and moves on if that fails. */
-import type { Backend, Span } from '../device/contract.js';
+import type { Backend } from '../device/contract.js';
 import type { Connection } from '../device/resource.js';
-import { type Values, zeros } from '../matrix/dtype.js';
+import type { BackendTraits } from '../device/traits.js';
 import { isShortage } from '../matrix/errors.js';
+import { retryAfterCollecting } from '../runtime/collector.js';
 import type { WorkContext } from '../runtime/context.js';
-import type { Controls } from '../solvers/outcome.js';
-import {
-  type Devices,
-  isNear,
-  type PreparedSolver,
-  type Solution,
-  type SolverFacts,
-  type Vector,
-} from '../solvers/prepared.js';
+import type { Controls, SolveInput } from '../solvers/outcome.js';
+import { type Devices, type PreparedSolver, readVector, type Solution, type SolverFacts } from '../solvers/prepared.js';
 import { METHODS } from '../solvers/table.js';
+import { gather } from '../system/communicator.js';
 import type { MatrixCopies } from '../system/copies.js';
 import type { Problem } from '../system/problem.js';
-import { type Finding, isSameAttempt, type PlannedAttempt, planAttempts, type Situation } from './plan.js';
-import { propertiesOf } from './properties.js';
+import { type Assessment, assess, findingOf } from './assessment.js';
+import { examine } from './examine.js';
+import { type PlannedAttempt, planAttempts } from './plan.js';
+import { Planner } from './planner.js';
 import type { Attempt, Choice } from './report.js';
 import type { SolverSettings } from './settings.js';
+import { type Finding, isSameAttempt } from './situation.js';
 
 /** The call that the attempts serve, which hears what is being tried. */
 export interface AttemptContext extends WorkContext {
@@ -33,12 +31,12 @@ export interface SolveControls extends Controls {
 }
 
 /** How a solve ended. */
-export interface Ending {
-  /** That of the best attempt, whose x is in `saved` if the solver has moved on since. */
+export interface Ending extends Assessment {
+  /** That of the best attempt. */
   readonly solution: Solution;
   readonly holder: Backend;
-  readonly saved?: Values;
-  readonly facts: Choice & SolverFacts;
+  readonly device: BackendTraits;
+  readonly facts: Choice & Omit<SolverFacts, 'method'> & { readonly reason: string };
   readonly attempts: readonly Attempt[];
 }
 
@@ -47,29 +45,21 @@ interface Current {
   readonly solver: PreparedSolver;
 }
 
-function choiceOf({ method, preconditioner }: PlannedAttempt): Choice {
-  return { method, preconditioner: preconditioner.type };
+/** Whatever its rate predicts, an iteration ends at this many times its budget. */
+const OVERDRAFT = 2;
+
+/** Ends a set-up whose analysis has shown that another choice is cheaper. */
+const DECLINED = Symbol('declined');
+
+export function choiceOf({ method, preconditioner }: PlannedAttempt, solver?: PreparedSolver): Choice {
+  return { method: solver?.facts.method ?? method, preconditioner: preconditioner.type };
 }
 
-async function situationOf(
-  A: MatrixCopies,
-  devices: Devices,
-  settings: SolverSettings,
-  context: WorkContext,
-): Promise<Situation> {
-  const properties = await propertiesOf(A, devices, !settings.method, context);
-  const host = devices.mayUseHost ? devices.host.traits : undefined;
-  return { ...properties, shape: A.shape, settings, main: devices.main.traits, host, ranks: A.communicator?.size };
-}
-
-/** What a solve would start with. Nothing is set up. */
-export async function firstChoice(
-  A: MatrixCopies,
-  devices: Devices,
-  settings: SolverSettings,
-  context: WorkContext,
-): Promise<Choice> {
-  return choiceOf(planAttempts(await situationOf(A, devices, settings, context))[0]);
+/** Whether the reduced matrices of two with one pattern have one pattern too. */
+async function areReducedAlike(a: Problem, b: Problem): Promise<boolean> {
+  const [first, second] = [a, b].map(({ transformation }) => transformation?.elimination?.roles);
+  const areAlike = first && second ? first.every((role, i) => role === second[i]) : first === second;
+  return (await gather(a.A.communicator, areAlike)).every(Boolean);
 }
 
 export class AttemptLoop {
@@ -78,10 +68,9 @@ export class AttemptLoop {
   readonly settings: SolverSettings;
   /** All the time that has gone into set-up. */
   setupMs = 0;
-  readonly #situation: Situation;
-  /** The failures that led to the attempt that last converged. The next solve starts with the plan that they leave. */
-  #findings: readonly Finding[] = [];
-  #plan: readonly PlannedAttempt[];
+  readonly #planner: Planner;
+  /** Where the next solve starts: at the attempt that last succeeded, with the failures that led to it. */
+  #start!: { readonly attempt: PlannedAttempt; readonly findings: readonly Finding[]; readonly reason: string };
   /** Only one attempt is set up at a time. */
   #current: Current | undefined;
 
@@ -96,11 +85,12 @@ export class AttemptLoop {
     const began = performance.now();
     let loop: AttemptLoop | undefined;
     try {
-      loop = new AttemptLoop(A, devices, await situationOf(A, devices, settings, context));
-      if (earlier) loop.#startAfter(earlier.#findings);
-      const findings = [...loop.#findings];
-      await loop.#setUp(loop.#plan[0], findings, context, earlier ? earlier.#current : undefined);
-      loop.#startAfter(findings);
+      const problem = await examine(A, devices, settings, context);
+      const lender = earlier && (await areReducedAlike(problem, earlier.problem)) ? earlier : undefined;
+      loop = new AttemptLoop(problem, devices, settings, lender);
+      const lent = lender ? lender.#start.findings : [];
+      const findings = planAttempts(loop.#planner.situation, lent).length > 0 ? [...lent] : [];
+      loop.#startWith((await loop.#next(findings, context, lender ? lender.#current : undefined)) as Current, findings);
       loop.setupMs = performance.now() - began;
       return loop;
     } catch (error) {
@@ -109,58 +99,84 @@ export class AttemptLoop {
     }
   }
 
-  private constructor(A: MatrixCopies, devices: Devices, situation: Situation) {
-    this.problem = { A, properties: situation };
+  private constructor(problem: Problem, devices: Devices, settings: SolverSettings, lender: AttemptLoop | undefined) {
+    this.problem = problem;
     this.devices = devices;
-    this.settings = situation.settings;
-    this.#situation = situation;
-    this.#plan = planAttempts(situation);
+    this.settings = settings;
+    this.#planner = new Planner(problem, devices, settings, lender ? lender.#planner : undefined);
   }
 
   /** What the next solve starts with. */
   get choice(): Choice {
-    return choiceOf(this.#plan[0]);
+    return choiceOf(this.#start.attempt, this.prepared);
   }
 
-  /** Of the attempt that is set up. */
-  get facts(): SolverFacts | undefined {
-    return this.#current?.solver.facts;
+  /** That choice, if it is set up. A solve then reads its input before it returns. */
+  get prepared(): PreparedSolver | undefined {
+    return this.#current && isSameAttempt(this.#current.attempt, this.#start.attempt)
+      ? this.#current.solver
+      : undefined;
   }
 
-  /** Whether `solve` would have read these vectors by the time that it returns. */
-  readsAtOnce(b: Vector, x0: Vector | undefined): boolean {
-    const holder = this.#setUpAs(this.#plan[0])?.solver.holder;
-    return holder !== undefined && isNear(b, holder) && isNear(x0, holder);
+  /** Sets that choice up again, if the solver has moved on from it or has had to free it. */
+  async prepare(context: AttemptContext): Promise<PreparedSolver> {
+    const findings = [...this.#start.findings];
+    if (!this.prepared) this.#startWith((await this.#next(findings, context)) as Current, findings);
+    return this.prepared as PreparedSolver;
   }
 
   /** Makes attempts until one succeeds or none is left. Each starts from the best x so far. */
-  async solve(given: Vector, x0: Vector | undefined, controls: SolveControls): Promise<Ending> {
-    const findings = [...this.#findings];
-    const attempts: Attempt[] = [];
-    let [b, start] = [given, x0];
+  async solve(given: SolveInput, controls: SolveControls): Promise<Ending> {
+    const solver = this.prepared ?? (await this.prepare(controls.context));
+    const [findings, attempts] = [[...this.#start.findings], [] as Attempt[]];
+    let [{ reason }, input] = [this.#start, { ...given, fixedValues: given.fixedValues?.slice() }];
     let best: Ending | undefined;
-    for (let next = this.#plan[0]; ; ) {
-      const { attempt, solver } = this.#setUpAs(next) ?? (await this.#setUp(next, findings, controls.context));
-      controls.context.begin(choiceOf(attempt));
-      const maxIterations = Math.min(controls.maxIterations, next.iterationBudget);
+    for (let current: Current | undefined = { attempt: this.#start.attempt, solver }; current; ) {
+      const { attempt } = current;
       // From zero, least squares gives the shortest solution.
-      const guess = x0 || !METHODS[attempt.method].fitsLeastSquares ? start : undefined;
-      const solution = await solver.solve(b, guess, { ...controls, maxIterations });
-      const { status, iterations, residual, isLimitedByRounding } = solution;
-      const { holder } = solver;
-      const ending = { solution, holder, facts: Object.assign(choiceOf(attempt), solver.facts), attempts };
-      attempts.push(Object.assign(choiceOf(attempt), { backend: solver.facts.backend, status, iterations, residual }));
-      if (status === 'converged' && findings.length > this.#findings.length) this.#startAfter(findings);
-      if (status === 'converged' || status === 'least-squares') return ending;
-
-      findings.push({ attempt, status, residual, isLimitedByRounding, isTruncated: solver.isTruncated });
-      [next] = iterations === controls.limit ? [] : planAttempts(this.#situation, findings);
-      const isBest = !best || residual <= best.solution.residual;
-      if (!next) return isBest ? ending : (best as Ending);
-      if (b === given) b = await readSpan(holder, solution.b);
-      if (isBest) best = { ...ending, saved: await xOnHost(ending) };
-      start = best?.saved;
+      const x0 = given.x0 || METHODS[attempt.method].leastSquares !== 'only' ? input.x0 : undefined;
+      const ending = this.#endingOf(
+        current,
+        await this.#run(current, { ...input, x0 }, controls),
+        reason,
+        attempts,
+        controls,
+        best,
+      );
+      const { solution, holder } = ending;
+      if (ending.solved && !ending.isUnresolved) {
+        if (attempts.length > 1) this.#startWith(current, findings);
+        return ending;
+      }
+      const isBest = !best || ending.solved || (!best.solved && solution.merit <= best.solution.merit);
+      if (solution.status === 'least-squares') return ending;
+      findings.push(findingOf(attempt, current.solver, solution, ending, controls));
+      const isOver =
+        solution.iterations === controls.limit ||
+        given.transpose ||
+        planAttempts(this.#planner.situation, findings).length === 0;
+      if (isOver) return isBest ? ending : (best as Ending);
+      if (isBest) best = { ...ending, solution: { ...solution, x: await readVector(solution.x, holder) } };
+      input = {
+        ...input,
+        b: attempts.length === 1 ? await readVector(solution.b, holder) : input.b,
+        x0: best?.solution.x as SolveInput['b'],
+      };
+      current = await this.#next(findings, controls.context, undefined, true);
+      if (current) reason = this.#planner.reason(findings);
     }
+    return best as Ending;
+  }
+
+  /** With factors that are set up: the endings of some inputs, from the first on. One that needs more attempts is absent. */
+  async solveBlock(inputs: readonly SolveInput[], controls: SolveControls): Promise<(Ending | undefined)[]> {
+    const [{ attempt, reason }, solver] = [this.#start, this.prepared];
+    if (!solver?.factored) return [undefined];
+    controls.context.begin(this.choice);
+    return (await solver.factored.solveBlock(inputs, controls)).map((solution) => {
+      const ending = this.#endingOf({ attempt, solver }, solution, reason, [], controls);
+      return ending.solved || this.settings.method ? ending : undefined;
+    });
   }
 
   /** Frees the attempt that is set up. The next solve sets one up afresh. */
@@ -171,35 +187,94 @@ export class AttemptLoop {
 
   dispose(): void {
     this.release();
-    this.problem.A.dispose();
+    this.problem.dispose();
   }
 
-  #startAfter(findings: readonly Finding[]): void {
-    const plan = planAttempts(this.#situation, findings);
-    if (plan.length > 0) [this.#findings, this.#plan] = [findings, plan];
+  #run({ attempt, solver }: Current, input: SolveInput, controls: SolveControls): Promise<Solution> {
+    const budget = attempt.iterationBudget;
+    controls.context.begin(choiceOf(attempt, solver));
+    return solver.solve(input, {
+      ...controls,
+      budget,
+      maxIterations: Math.min(controls.maxIterations, OVERDRAFT * budget),
+    });
   }
 
-  #setUpAs(attempt: PlannedAttempt): Current | undefined {
-    return this.#current && isSameAttempt(this.#current.attempt, attempt) ? this.#current : undefined;
+  /** Also adds the attempt to the list. An x that an earlier one has beaten is no best fit. */
+  #endingOf(
+    { attempt, solver }: Current,
+    found: Solution,
+    reason: string,
+    attempts: Attempt[],
+    controls: Controls,
+    best?: Ending,
+  ): Ending {
+    const isBeaten =
+      found.status === 'least-squares' && best && best.solution.residual < (1 - controls.rtol) * found.residual;
+    const solution = isBeaten ? { ...found, status: 'stagnated' as const } : found;
+    const [{ status, iterations, residual }, choice] = [solution, choiceOf(attempt, solver)];
+    attempts.push({
+      method: choice.method,
+      preconditioner: choice.preconditioner,
+      backend: solver.facts.backend,
+      status,
+      iterations,
+      residual,
+    });
+    const { solved, isUnresolved } = assess(solution, attempt, this.settings, controls, this.problem.A.shape.dtype);
+    const facts = Object.assign({ reason }, solver.facts, choice);
+    return { solved, isUnresolved, solution, holder: solver.holder, device: attempt.device, facts, attempts };
+  }
+
+  #startWith({ attempt }: Current, findings: readonly Finding[]): void {
+    this.#start = { attempt, findings, reason: this.#planner.reason(findings) };
   }
 
   #open({ device }: PlannedAttempt): Promise<Connection> | Connection {
     return device === this.devices.main.traits ? this.devices.main : this.devices.host.open();
   }
 
-  /** Sets the attempt up or, if there is no room for it, what the plan then has in its place. That joins `findings`. */
-  async #setUp(
-    attempt: PlannedAttempt,
+  /**
+   * Sets up the first attempt of the plan for which there is room. Those for which there is none join `findings`. If none
+   * is left, it throws the shortage, unless there `isAnswer` already.
+   */
+  async #next(
     findings: Finding[],
     context: AttemptContext,
     lender?: Current,
-  ): Promise<Current> {
+    isAnswer = false,
+  ): Promise<Current | undefined> {
     const began = performance.now();
-    const { problem, settings } = this;
-    this.release();
-    context.begin(choiceOf(attempt));
     try {
-      const solver = await METHODS[attempt.method].prepare({
+      for (let shortage: unknown; ; ) {
+        const [attempt] = await this.#planner.plan(findings, context);
+        if (!attempt && isAnswer) return undefined;
+        if (!attempt) throw shortage;
+        try {
+          return await this.#setUp(attempt, findings, context, lender);
+        } catch (error) {
+          if (error === DECLINED) continue;
+          if (!isShortage(error)) throw error;
+          shortage ??= error;
+          findings.push({ attempt, status: 'no-room' });
+        }
+      }
+    } finally {
+      this.setupMs += performance.now() - began;
+    }
+  }
+
+  async #setUp(
+    attempt: PlannedAttempt,
+    findings: readonly Finding[],
+    context: AttemptContext,
+    lender?: Current,
+  ): Promise<Current> {
+    const { problem, settings } = this;
+    if (!this.#current || !isSameAttempt(this.#current.attempt, attempt)) this.release();
+    context.begin(choiceOf(attempt));
+    const prepare = async (): Promise<PreparedSolver> =>
+      METHODS[attempt.method].prepare({
         problem,
         preconditioner: attempt.preconditioner,
         settings,
@@ -207,30 +282,20 @@ export class AttemptLoop {
         host: this.devices.host,
         context,
         earlier: lender && isSameAttempt(lender.attempt, attempt) ? lender.solver.symbolic : undefined,
+        admit: (counts) => {
+          if (!this.#planner.keepsTo(attempt, counts, findings)) throw DECLINED;
+        },
       });
-      this.#current = { attempt, solver };
+    // One rank may not try again alone.
+    const solver =
+      this.#current?.solver ?? (await (problem.A.communicator ? prepare() : retryAfterCollecting(prepare)));
+    this.#current = { attempt, solver };
+    try {
       context.check();
-      return this.#current;
     } catch (error) {
       this.release();
-      if (!isShortage(error)) throw error;
-      findings.push({ attempt, status: 'no-room' });
-      if (planAttempts(this.#situation, findings).length === 0) throw error;
-    } finally {
-      this.setupMs += performance.now() - began;
+      throw error;
     }
-    return this.#setUp(planAttempts(this.#situation, findings)[0], findings, context);
+    return this.#current;
   }
-}
-
-async function readSpan(holder: Backend, span: Span, into = zeros(span.dtype, span.length)): Promise<Values> {
-  await holder.read(span.block, 0, into);
-  return into;
-}
-
-/** A copy of the x that a solve has ended with. */
-export async function xOnHost({ solution, holder, saved }: Ending, into?: Values): Promise<Values> {
-  if (!saved) return readSpan(holder, solution.x, into);
-  into?.set(saved);
-  return into ?? saved;
 }

@@ -1,24 +1,121 @@
-/** Whether multigrid or Jacobi is the faster for a definite matrix, from a model of both. It never reads the clock. */
-import type { Survey } from '../device/survey.js';
-import type { Cost, Costs } from '../device/traits.js';
+/** The predicted cost of a candidate, in milliseconds. It comes from counts, and never from the clock or the threads. */
+import { type BackendTraits, msOf } from '../device/traits.js';
+import { bytesOf, isComplex } from '../matrix/dtype.js';
+import type { Workload } from '../preconditioners/contract.js';
+import { PRECONDITIONERS } from '../preconditioners/table.js';
+import { METHODS } from '../solvers/table.js';
+import { ALIKE } from '../system/transformation.js';
+import { diagonalOf } from './candidates.js';
+import type { Candidate, Situation } from './situation.js';
 
-/** How many iterations with Jacobi take as long as multigrid takes in all. */
-export function breakEven(nnz: number, { multigrid, iteration, onChip }: Costs): number {
-  const ms = ([fixed, perMillion]: Cost): number => fixed + (perMillion * nnz) / 1e6;
-  return Math.ceil(ms(multigrid) / ms(onChip && nnz <= onChip[0] ? onChip[1] : iteration));
+export interface Estimate {
+  readonly setupMs: number;
+  /** For a direct method, that of a solve, which counts as one iteration. */
+  readonly iterationMs: number;
+  readonly iterations: number;
 }
 
 /** In a graph with hubs, the mean square of the rows' lengths is more than this times the square of their mean. */
 const HUBS = 2;
 
+/** How many times the iterations of CG on a like matrix are needed where A is not definite. */
+const INDEFINITE = 12;
+
+/** Of LSQR, whose rate no count foretells. Rows of unlike sizes slow it down by far. */
+const FIT_ITERATIONS = { alike: 150, unlike: 20_000 };
+
+export function hasHubs({ survey, shape: { rows, nnz = 0 } }: Situation): boolean {
+  return survey !== undefined && survey.lengthSquares * rows > HUBS * nnz ** 2;
+}
+
+/** 1 for an M-matrix, such as diffusion gives. Higher orders, solids and curls give 1.5 to 5, and are as much harder. */
+function roughnessOf({ survey, shape }: Situation): number {
+  return survey ? Math.max(1, survey.offDiagonal / Math.max(1, shape.rows - survey.zeroDiagonals)) : 1;
+}
+
 /**
- * CG needs about 13/√λ iterations, where λ is the least eigenvalue of D⁻¹A, and λ is at most the mean of the rows'
- * excess D⁻¹A·1. Where only a share of the rows have an excess, they are a boundary, and CG must cross the distance to
- * it. No grid needs more than a square one. A graph with hubs is quick to cross, and coarsens badly.
+ * CG with Jacobi needs about 13/√λ iterations, where λ is the least eigenvalue of D⁻¹A, and λ is at most the mean of the
+ * rows' excess D⁻¹A·1. Where only a share of the rows have an excess, they are a boundary, and CG must cross the distance
+ * to it. That takes no more than a few times the graph's diameter, which is at most that of a square grid if not known.
  */
-export function favoursMultigrid(rows: number, nnz: number, survey: Survey, costs: Costs): boolean {
-  if (survey.lengthSquares * rows > HUBS * nnz ** 2 || 3 * Math.sqrt(rows) <= breakEven(nnz, costs)) return false;
-  const [mean, meanSquare] = [Math.abs(survey.excess) / rows, survey.excessSquares / rows];
-  const share = meanSquare === 0 ? 1 : (mean * mean) / meanSquare;
-  return Math.max(13 / Math.sqrt(mean), 18 / share) > breakEven(nnz, costs);
+function jacobiIterations(situation: Situation): number {
+  const { survey, shape, prediction, settings } = situation;
+  if (!survey) return shape.rows;
+  if (settings.leastSquares) return FIT_ITERATIONS[survey.largest <= ALIKE * survey.smallestRow ? 'alike' : 'unlike'];
+  const diameter = prediction?.diameter ?? (hasHubs(situation) ? Math.log2(shape.rows) : 2 * Math.sqrt(shape.rows));
+  const crossing = 30 + 1.5 * diameter;
+  const [mean, meanSquare] = [Math.abs(survey.excess) / shape.rows, survey.excessSquares / shape.rows];
+  const byExcess =
+    mean > 0 && meanSquare > 0 ? Math.max(13 / Math.sqrt(mean), (18 * meanSquare) / mean ** 2) : Infinity;
+  const roughness = roughnessOf(situation);
+  // The rows of a rough matrix have an excess whether it is easy or not.
+  return (
+    (roughness > 1.5 ? Math.max(crossing, Math.min(byExcess, 2 * crossing)) : Math.min(crossing, byExcess)) * roughness
+  );
+}
+
+/** The size of the factors, as well as it is known. Without a look at the graph, it is taken for that of a 2D mesh. */
+export function factorSize(situation: Situation): NonNullable<Situation['counts']> {
+  const { shape, counts, prediction, isHermitian, settings } = situation;
+  if (counts) return counts;
+  const { rows, nnz = 0, dtype } = shape;
+  const [n, entries] = settings.leastSquares ? [rows + shape.cols, 2 * nnz + rows] : [rows, nnz];
+  const width = Math.min(n, 0.25 * Math.sqrt(entries));
+  const guess = { entries: Math.min(0.3 * entries * Math.log2(2 + n), n * n), flops: 3 * entries * width };
+  const triangles = isHermitian || settings.leastSquares ? 1 : 2;
+  const storedEntries = triangles * (prediction ?? guess).entries;
+  const flops = triangles * (isComplex(dtype) ? 4 : 1) * (prediction ?? guess).flops;
+  return { storedEntries, flops, peakBytes: storedEntries * bytesOf(dtype) };
+}
+
+function factorsOn({ costs: { factors } }: BackendTraits, situation: Situation): Workload['factors'] {
+  const [{ storedEntries, flops, peakBytes }, { nnz = 0, dtype }] = [factorSize(situation), situation.shape];
+  if (!factors || peakBytes > factors.mostBytes) return { setupMs: Infinity, solveMs: Infinity };
+  const stored = (storedEntries * bytesOf(dtype)) / 8;
+  const analysisMs = situation.counts ? 0 : msOf(factors.analysis, nnz);
+  return {
+    setupMs: analysisMs + msOf(factors.storage, stored) + flops / factors.flopsPerMs,
+    solveMs: msOf(factors.solve, stored),
+  };
+}
+
+export function estimate(
+  { method, preconditioner, device }: Candidate,
+  situation: Situation,
+  isIndefinite: boolean,
+): Estimate {
+  const { shape, host, ranks = 1 } = situation;
+  const { iteration } = METHODS[method];
+  if (!iteration) {
+    const { setupMs, solveMs } = factorsOn(device, situation);
+    return { setupMs, iterationMs: solveMs, iterations: 1 };
+  }
+  const { costs } = device;
+  const [rows, nnz] = [shape.rows, shape.nnz ?? 0].map((count) => ((isComplex(shape.dtype) ? 2 : 1) * count) / ranks);
+  const productMs = msOf(costs.product, nnz);
+  const workload: Workload = {
+    nnz,
+    rows,
+    costs,
+    productMs,
+    transferMs: 2 * msOf(costs.transfer, rows),
+    roughness: roughnessOf(situation),
+    hasHubs: hasHubs(situation),
+    isSplit: ranks > 1,
+    jacobiIterations: jacobiIterations(situation),
+    factors: factorsOn(host, situation),
+  };
+  const kind = PRECONDITIONERS[preconditioner.type];
+  const { setupMs, applyMs, iterations } = kind.cost(workload);
+  const { onChip } = costs;
+  const isOnChip = onChip && method === 'cg' && applyMs === 0 && nnz <= onChip.mostEntries && ranks === 1;
+  const streamedMs = iteration.products * (productMs + applyMs) + iteration.overhead * msOf(costs.vectors, rows);
+  const diagonal = diagonalOf(situation);
+  const isHard =
+    !situation.settings.leastSquares && !kind.isExact && (isIndefinite || diagonal === 'mixed' || diagonal === 'gaps');
+  return {
+    setupMs,
+    iterationMs: isOnChip ? msOf(onChip.iteration, nnz) : streamedMs,
+    iterations: Math.ceil(iterations * iteration.iterations * (isHard ? INDEFINITE : 1)),
+  };
 }

@@ -1,189 +1,160 @@
 /** What `auto` tries, in order. It is a pure function of counts and of how earlier attempts ended, so choices repeat. */
 import { type BackendTraits, hasDoubles } from '../device/traits.js';
-import { epsilonOf, isComplex } from '../matrix/dtype.js';
-import { exactFill, PRECONDITIONERS, type PreconditionerSpec, specOf } from '../preconditioners/table.js';
-import type { Status } from '../solvers/outcome.js';
-import type { MethodName } from '../solvers/table.js';
-import { type MatrixProperties, SINGLE_RANGE } from '../system/problem.js';
-import type { Shape } from '../system/shape.js';
-import { breakEven, favoursMultigrid } from './costs.js';
-import type { SolverSettings } from './settings.js';
+import { PRECONDITIONERS } from '../preconditioners/table.js';
+import { METHODS } from '../solvers/table.js';
+import { SINGLE_RANGE } from '../system/problem.js';
+import { candidatesFor, type Pair } from './candidates.js';
+import { type Estimate, estimate } from './costs.js';
+import { type Candidate, type Finding, isSameAttempt, isSameChoice, type Situation } from './situation.js';
 
-export interface Situation extends MatrixProperties {
-  readonly shape: Shape;
-  readonly settings: SolverSettings;
-  readonly main: BackendTraits;
-  /** Present if work may run on the CPU in place of `main`. */
-  readonly host?: BackendTraits;
-  /** Present under MPI. */
-  readonly ranks?: number;
-}
-
-export interface PlannedAttempt {
-  readonly method: MethodName;
-  readonly preconditioner: PreconditionerSpec;
-  readonly device: BackendTraits;
-  /** The iterations after which a stronger preconditioner is the better bet. */
+export interface PlannedAttempt extends Candidate {
+  /** The predicted milliseconds of its set-up and of all the solves that are expected. Infinite for a last resort. */
+  readonly cost: number;
+  /** The iterations that would cost as much as the next choice. */
   readonly iterationBudget: number;
 }
 
-/** How an attempt failed. */
-export interface Finding {
-  readonly attempt: PlannedAttempt;
-  readonly status: Status | 'no-room';
-  readonly residual?: number;
-  readonly isLimitedByRounding?: boolean;
-  readonly isTruncated?: boolean;
+interface Priced extends Candidate, Estimate {
+  readonly cost: number;
 }
 
-type Pair = readonly [MethodName, PreconditionerSpec];
+/** Factors are the more accurate, so they win if they cost no more than this many times as much, and so much more. */
+const TIE = { factor: 1.25, ms: 1.5 };
 
-const NONE: PreconditionerSpec = { type: 'none', settings: {} };
-const JACOBI: PreconditionerSpec = { type: 'jacobi', settings: {} };
+/** Factors that only serve to improve an answer may cost this much, or so many times what that answer did. */
+const AFFORDABLE = { ms: 3000, times: 10 };
 
-/** Smaller systems that defeat Jacobi are better served by factors than by multigrid. */
-const FEWEST_ROWS_TO_COARSEN = 20_000;
+/** The graph is looked at if factors of the usual size would cost no more than this many times the best iteration. */
+const WITHIN_REACH = 2;
 
-function diagonalOf({ survey, shape }: Situation): 'positive' | 'negative' | 'full' | 'gaps' | 'unknown' {
-  if (!survey) return 'unknown';
-  if (survey.zeroDiagonals > 0) return 'gaps';
-  if (survey.positiveDiagonals === shape.rows) return 'positive';
-  return survey.negativeDiagonals === shape.rows && !isComplex(shape.dtype) ? 'negative' : 'full';
-}
+/** A rate that predicts more iterations than this is taken to predict this many. */
+const MOST_FORETOLD = 1e6;
 
-/** For a Hermitian matrix. Of these, only multigrid can turn a negative one over for CG. */
-function definite(situation: Situation): Pair[] {
-  const [{ shape, survey, main, ranks = 1 }, diagonal] = [situation, diagonalOf(situation)];
-  const mayCoarsen = (diagonal === 'positive' || diagonal === 'negative') && !isComplex(shape.dtype);
-  const multigrid: Pair[] = mayCoarsen && shape.rows >= FEWEST_ROWS_TO_COARSEN ? [['cg', specOf('amg', shape, 0)]] : [];
-  // Multigrid on the blocks of a split matrix took 4 to 8 times its usual iterations, which is slower than Jacobi.
-  const isFirst =
-    multigrid.length > 0 && ranks === 1 && survey && favoursMultigrid(shape.rows, shape.nnz ?? 0, survey, main.costs);
-  if (diagonal !== 'positive') return isFirst ? multigrid : [];
-  return [...(isFirst ? [] : [['cg', JACOBI] as const]), ...multigrid, ['cg', specOf('ic0', shape, 0)]];
-}
+const isDirect = ({ method }: Pair): boolean => !METHODS[method].iteration;
+const isExact = (pair: Pair): boolean => isDirect(pair) || (PRECONDITIONERS[pair.preconditioner.type].isExact ?? false);
 
-function minresFor(situation: Situation): Pair {
-  return ['minres', diagonalOf(situation) === 'gaps' ? NONE : JACOBI];
-}
-
-/** The cheap choices for any square matrix. Both divide by its diagonal. */
-function general(situation: Situation, first: MethodName, second: MethodName): Pair[] {
-  if (diagonalOf(situation) === 'gaps') return [];
-  return [
-    [first, JACOBI],
-    [second, specOf('ilu0', situation.shape, 0)],
-  ];
-}
-
-/** Jacobi needs about 3·√rows iterations on a 2D grid, and fewer in 3D. Factors that need many are not good ones. */
-function budgetWith({ type }: PreconditionerSpec, rows: number): number {
-  const cheap = Math.ceil(Math.max(1000, 20 * Math.sqrt(rows)));
-  return type === 'lu' ? 90 : type === 'ilu0' || type === 'amg' ? Math.ceil(cheap / 4) : cheap;
-}
-
-/** Exact factors under the usual cap on fill, and then, if memory allows more, under a higher one. */
-function factored(method: MethodName, shape: Shape): Pair[] {
-  return [...new Set([20, exactFill(shape)])].map((maxFill) => [method, specOf('lu', shape, 0, { maxFill })]);
-}
-
-function preconditionersFor(method: MethodName, situation: Situation): Pair[] {
-  const diagonal = diagonalOf(situation);
-  if (method === 'lsqr' || diagonal === 'unknown') return [[method, NONE]];
-  if (method === 'minres') return [minresFor(situation)];
-  if (method === 'cg') return diagonal === 'positive' ? definite(situation) : [[method, NONE]];
-  return [...general(situation, method, method), ...factored(method, situation.shape)];
-}
-
-function methodsFor(preconditioner: PreconditionerSpec, situation: Situation): Pair[] {
-  const { symmetry, suitsNegative, prefersGmres } = PRECONDITIONERS[preconditioner.type];
-  let methods: MethodName[] = prefersGmres ? ['gmres'] : ['bicgstab', 'gmres'];
-  if (symmetry && situation.isHermitian) {
-    const definites = suitsNegative ? ['positive', 'negative', 'gaps'] : ['positive', 'unknown'];
-    const indefinite = symmetry === 'definite' ? 'minres' : 'gmres';
-    methods = definites.includes(diagonalOf(situation)) ? ['cg', indefinite] : [indefinite];
-  }
-  return methods.map((method) => [method, preconditioner]);
-}
-
-function anythingFor(situation: Situation): Pair[] {
-  if (!situation.survey) return methodsFor(NONE, situation);
-  const minres = situation.isHermitian ? [minresFor(situation)] : [];
-  const [usual, ...larger] = factored('gmres', situation.shape);
-  // Where the usual cap on fill is too low, larger factors take minutes. MINRES gets an unlimited turn before them.
-  return [
-    ...(situation.isHermitian ? definite(situation) : general(situation, 'bicgstab', 'gmres')),
-    ...minres,
-    usual,
-    ...minres,
-    ...larger,
-    ...(situation.ranks ? [] : [['lsqr', NONE] as const]),
-  ];
-}
-
-function deviceFor({ type }: PreconditionerSpec, { main, host, survey, shape }: Situation): BackendTraits {
-  if (!host || !survey) return main;
-  const isOutOfRange = !main.dtypes.includes(shape.dtype) && survey.smallestEntry < SINGLE_RANGE * survey.largest;
-  return PRECONDITIONERS[type].isOnHost || isOutOfRange ? host : main;
-}
-
-function firstPlan(situation: Situation): PlannedAttempt[] {
-  const { settings, shape, main, ranks = 1 } = situation;
-  const { method, preconditioner: named } = settings;
-  let pairs: Pair[];
-  if (method) pairs = named ? [[method, named]] : preconditionersFor(method, situation);
-  else pairs = named ? methodsFor(named, situation) : anythingFor(situation);
-  return pairs.map((pair, k) => {
-    const preconditioner = pair[1];
-    const isStrongest = pairs.slice(k).every(([, later]) => later === preconditioner);
-    const isSecondTurn = pairs.indexOf(pair) < k;
-    let iterationBudget = isStrongest || isSecondTurn ? Infinity : budgetWith(preconditioner, shape.rows);
-    if (ranks === 1 && pairs[k + 1]?.[1].type === 'amg') {
-      iterationBudget = Math.min(iterationBudget, 2 * breakEven(shape.nnz ?? 0, main.costs));
-    }
-    return { method: pair[0], preconditioner, device: deviceFor(preconditioner, situation), iterationBudget };
-  });
-}
-
-/** Whether two attempts are set up alike. */
-export function isSameAttempt(a: PlannedAttempt, b: PlannedAttempt): boolean {
-  const fill = ({ preconditioner }: PlannedAttempt): unknown =>
-    (preconditioner.settings as { maxFill?: number }).maxFill;
+/** Single precision may be why it failed. */
+function blamesDevice({ attempt: { device }, status }: Finding, { shape }: Situation): boolean {
+  if (hasDoubles(device)) return false;
   return (
-    a.method === b.method &&
-    a.preconditioner.type === b.preconditioner.type &&
-    a.device === b.device &&
-    fill(a) === fill(b)
+    status === 'no-room' ||
+    (!device.dtypes.includes(shape.dtype) &&
+      status !== 'too-slow' &&
+      status !== 'indefinite' &&
+      status !== 'unresolved')
   );
 }
 
-/** What is left of `plan` once its first attempt has failed. */
-function after(plan: readonly PlannedAttempt[], finding: Finding, situation: Situation): PlannedAttempt[] {
-  const [[failed, ...rest], { host, shape, settings }] = [plan, situation];
-  const onHost = host && !hasDoubles(failed.device) ? plan.map((attempt) => ({ ...attempt, device: host })) : [];
-  if (finding.status === 'no-room') {
-    if (failed.preconditioner.type !== 'amg' || settings.preconditioner) return onHost;
-    return [{ ...failed, preconditioner: JACOBI, iterationBudget: budgetWith(JACOBI, shape.rows) }, ...rest];
+function devicesFor(situation: Situation, findings: readonly Finding[]): BackendTraits[] {
+  const { main, host, mayUseHost, survey, shape, isEquilibrated } = situation;
+  if (!mayUseHost) return [main];
+  const isRounded = !main.dtypes.includes(shape.dtype);
+  const isOutOfRange = isRounded && survey && !isEquilibrated && survey.smallestEntry < SINGLE_RANGE * survey.largest;
+  return isOutOfRange || findings.some((finding) => blamesDevice(finding, situation)) ? [host] : [main, host];
+}
+
+function hasFactors(situation: Situation, devices: readonly BackendTraits[]): boolean {
+  return situation.survey !== undefined && !situation.ranks && devices.some(({ costs }) => costs.factors);
+}
+
+/** Whether a failure shows that the candidate would fail too. */
+function rulesOut(finding: Finding, candidate: Candidate, situation: Situation, findings: readonly Finding[]): boolean {
+  const { attempt, status } = finding;
+  if (status === 'no-room') return isSameAttempt(attempt, candidate);
+  if (blamesDevice(finding, situation) && candidate.device !== attempt.device) return false;
+  if (status === 'too-slow') {
+    const turns = findings.filter((other) => other.status === status && isSameChoice(other.attempt, candidate));
+    return turns.length > 1;
   }
-  const isFutile = ({ method, preconditioner }: PlannedAttempt): boolean => {
-    // Where exact factors have failed, A is singular, and only least squares is left.
-    if (failed.preconditioner.type === 'lu' && !finding.isTruncated)
-      return preconditioner.type === 'lu' || method === 'minres';
-    // CG fails again on a matrix that it has shown to be indefinite, and on any other MINRES is no faster.
-    return failed.method === 'cg' && method === (finding.status === 'indefinite' ? 'cg' : 'minres');
-  };
-  const next = rest.findIndex((attempt) => !isFutile(attempt));
-  // Single precision may be the cause.
-  if (!failed.device.dtypes.includes(shape.dtype) && (next < 0 || finding.isLimitedByRounding)) return onHost;
-  // No method can beat rounding. A large residual after a false pass has another cause.
-  const isAtFloor = finding.isLimitedByRounding && (finding.residual ?? 1) <= 100 * Math.sqrt(epsilonOf(shape.dtype));
-  return next < 0 || isAtFloor ? [] : rest.slice(next);
+  if (isSameChoice(attempt, candidate)) return true;
+  if (status === 'indefinite') return candidate.method === attempt.method;
+  // What exact factors cannot solve is singular, and is left to least squares, or is beyond the precision.
+  const isFinal = isDirect(attempt) || (finding.isTruncated === false && isExact(attempt));
+  if (isFinal)
+    return (
+      METHODS[candidate.method].leastSquares !== 'only' ||
+      (isDirect(attempt) && !finding.isSingular) ||
+      finding.isRightToRounding === true
+    );
+  // No iteration can beat rounding, but factors resolve small entries, and show the condition number.
+  if (status === 'unresolved' || finding.isRightToRounding) return !isDirect(candidate);
+  return blamesDevice(finding, situation) && finding.isLimitedByRounding === true;
+}
+
+/** What the rates of earlier attempts say of it. A weaker choice than one that was slow will be slow in proportion. */
+function iterationsAfter(
+  findings: readonly Finding[],
+  candidate: Candidate,
+  estimateOf: (candidate: Candidate) => Estimate,
+): number {
+  const predicted = estimateOf(candidate).iterations;
+  let iterations = predicted;
+  for (const { attempt, status, iterations: spent = 0, remaining = MOST_FORETOLD } of findings) {
+    if (status === 'no-room' || status === 'indefinite' || isDirect(attempt)) continue;
+    const [more, foretold] = [Math.min(remaining, MOST_FORETOLD), estimateOf(attempt).iterations];
+    if (status === 'too-slow' && isSameChoice(attempt, candidate)) return more;
+    if (predicted > foretold) iterations = Math.max(iterations, (predicted * (spent + more)) / foretold);
+  }
+  return iterations;
 }
 
 /** The attempts that remain after those that have failed. */
 export function planAttempts(situation: Situation, findings: readonly Finding[] = []): PlannedAttempt[] {
-  return findings.reduce((plan, finding) => {
-    const at = plan.findIndex((attempt) => isSameAttempt(attempt, finding.attempt));
-    return at < 0 ? plan : after(plan.slice(at), finding, situation);
-  }, firstPlan(situation));
+  const { expectedSolves } = situation.settings;
+  const devices = devicesFor(situation, findings);
+  const isIndefinite = findings.some(({ status }) => status === 'indefinite');
+  const { priced, lastResorts } = candidatesFor(situation, isIndefinite, hasFactors(situation, devices));
+  const estimateOf = (candidate: Candidate): Estimate => estimate(candidate, situation, isIndefinite);
+  /** On the device where it is cheapest, if any is left. */
+  const place = (pair: Pair): Priced[] => {
+    const able = devices.filter(({ costs }) => !isDirect(pair) || costs.factors).map((device) => ({ ...pair, device }));
+    const left = able.filter(
+      (candidate) => !findings.some((finding) => rulesOut(finding, candidate, situation, findings)),
+    );
+    const costed = left.map((candidate) => {
+      const found = {
+        ...candidate,
+        ...estimateOf(candidate),
+        iterations: iterationsAfter(findings, candidate, estimateOf),
+      };
+      return { ...found, cost: found.setupMs + expectedSolves * found.iterations * found.iterationMs };
+    });
+    return costed.sort((a, b) => a.cost - b.cost || 0).slice(0, 1);
+  };
+
+  const rank = (one: Priced): number => (isDirect(one) ? one.cost / TIE.factor - TIE.ms : one.cost);
+  const answer = findings.find(({ status, isRightToRounding }) => status === 'unresolved' || isRightToRounding);
+  const spentMs = answer
+    ? estimateOf(answer.attempt).setupMs + (answer.iterations ?? 0) * estimateOf(answer.attempt).iterationMs
+    : Infinity;
+  const limit = Math.max(AFFORDABLE.ms, AFFORDABLE.times * spentMs);
+  // Where exact factors do not fit, their preconditioner drops entries, and is a last resort.
+  const placed = priced.flatMap(place).filter((one) => !isDirect(one) || (one.cost < Infinity && one.cost <= limit));
+  const ranked = placed.sort((a, b) => rank(a) - rank(b) || 0);
+  const planned = (
+    { method, preconditioner, device }: Priced,
+    cost: number,
+    iterationBudget: number,
+  ): PlannedAttempt => {
+    return { method, preconditioner, device, cost, iterationBudget };
+  };
+  return [
+    ...ranked.map((one, k) => {
+      const budget = (ranked.at(k + 1)?.cost ?? Infinity) / expectedSolves / one.iterationMs;
+      return planned(one, one.cost, isDirect(one) || !(budget < Infinity) ? Infinity : Math.ceil(budget));
+    }),
+    ...lastResorts.flatMap(place).map((one) => planned(one, Infinity, Infinity)),
+  ];
+}
+
+/** Whether a look at the graph could change the plan: factors may win, or an attempt has failed. */
+export function needsPrediction(situation: Situation, findings: readonly Finding[]): boolean {
+  const { prediction, counts, settings, ranks } = situation;
+  if (prediction || counts || ranks || settings.leastSquares) return false;
+  const plan = planAttempts(situation, findings);
+  const factors = plan.find((attempt) => isExact(attempt) && attempt.cost < Infinity);
+  if (!factors) return plan.length > 1 && findings.length > 0 && plan[0].cost < Infinity;
+  // Factors that cost next to nothing are ordered at once.
+  if (factors === plan[0] && factors.cost < TIE.ms) return false;
+  return findings.length > 0 || factors.cost <= WITHIN_REACH * plan[0].cost;
 }

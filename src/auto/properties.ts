@@ -1,18 +1,18 @@
 /** Finds the properties of a matrix, on its device if that can, and otherwise on the host. */
 import type { Connection } from '../device/resource.js';
-import { mergeSurveys, type Survey } from '../device/survey.js';
+import { mergeSurveys, type RowSizes, type Survey } from '../device/survey.js';
 import { hasDoubles } from '../device/traits.js';
 import { randomValues } from '../gallery/random.js';
-import { epsilonOf } from '../matrix/dtype.js';
+import { epsilonOf, partsOf } from '../matrix/dtype.js';
 import { notFinite } from '../matrix/errors.js';
+import { placeIn } from '../matrix/rows.js';
 import { alsoChecking, type WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
-import type { Devices } from '../solvers/prepared.js';
+import { firstNotFinite } from '../solvers/inputs.js';
 import { gather } from '../system/communicator.js';
 import type { MatrixCopies } from '../system/copies.js';
 import type { LinearSystem } from '../system/linear-system.js';
-import type { MatrixProperties } from '../system/problem.js';
-import { piecesOfRows } from '../system/rows.js';
+import { type LocalRows, piecesOfRows } from '../system/rows.js';
 import { surveyRows } from '../system/survey.js';
 import { hasSymmetry } from '../system/symmetry.js';
 
@@ -23,7 +23,7 @@ const PROBE_ROUNDINGS = 300;
 const PROBE_PERIOD = 100_003;
 
 /** A function shows no entries, so this asks whether uᴴ(Av) = (Au)ᴴv for two seeded random vectors. */
-async function actsHermitian(system: LinearSystem, context: WorkContext): Promise<boolean> {
+export async function actsHermitian(system: LinearSystem, context: WorkContext): Promise<boolean> {
   const workspace = system.workspace();
   try {
     const { backend, dtype, length } = workspace;
@@ -53,48 +53,93 @@ async function actsHermitian(system: LinearSystem, context: WorkContext): Promis
   }
 }
 
-function checkFinite(survey: Survey): Survey {
-  if (!Number.isFinite(survey.largest)) throw notFinite('A');
-  return survey;
-}
+/** Answers questions about the entries of a matrix. Each is worked out once, when it is first asked. */
+export class MatrixReader {
+  readonly A: MatrixCopies;
+  readonly #context: WorkContext;
+  /** A on a device that can answer by itself. */
+  readonly #system: LinearSystem | undefined;
+  #rows: LocalRows | undefined;
+  #survey: Survey | undefined;
+  #sizes: RowSizes | undefined;
+  #isHermitian: boolean | undefined;
 
-async function onHost(A: MatrixCopies, testsSymmetry: boolean, context: WorkContext): Promise<MatrixProperties> {
-  const { communicator } = A;
-  const rows = await A.localRows(context);
-  const rowSizes = testsSymmetry ? new Float64Array((rows.border ?? rows.block).rows) : undefined;
-  const own = checkFinite(await inTurns(surveyRows(rows, rowSizes), context));
-  const survey = mergeSurveys(await gather(communicator, own));
-  if (!rowSizes) return { survey };
-  await communicator?.share(rowSizes);
-  let isHermitian = true;
-  for (const piece of piecesOfRows(rows))
-    isHermitian &&= await inTurns(hasSymmetry(piece, 'hermitian', rowSizes), context);
-  return { survey, isHermitian: (await gather(communicator, isHermitian)).every(Boolean) };
-}
-
-/** The device that can compute the true residual. */
-function checkingDevice({ main, host }: Devices): Promise<Connection> | Connection {
-  return hasDoubles(main.traits) ? main : host.open();
-}
-
-/** Refuses entries that are not finite. The test of symmetry is for a square A. */
-export async function propertiesOf(
-  A: MatrixCopies,
-  devices: Devices,
-  testsSymmetry: boolean,
-  context: WorkContext,
-): Promise<MatrixProperties> {
-  if (A.shape.nnz === undefined) {
-    if (!testsSymmetry) return {};
-    return { isHermitian: await actsHermitian(await A.on(await checkingDevice(devices), context), context) };
+  /** A matrix that `device` cannot hold is refused before time is spent on it. */
+  static async on(A: MatrixCopies, device: Connection, context: WorkContext): Promise<MatrixReader> {
+    const system = hasDoubles(device.traits) ? await A.on(device, context) : undefined;
+    return new MatrixReader(A, context, system?.matrix.resident.survey && !A.communicator ? system : undefined);
   }
-  const { main } = devices;
-  if (main.traits.isHost || !hasDoubles(main.traits) || A.communicator) return onHost(A, testsSymmetry, context);
-  const system = await A.on(main, context);
-  using _ = system.pin();
-  const { resident } = system.matrix;
-  if (!resident.survey) return onHost(A, testsSymmetry, context);
-  const survey = checkFinite(await resident.survey());
-  system.checkAlive();
-  return { survey, isHermitian: testsSymmetry ? await resident.isHermitian?.() : undefined };
+
+  constructor(A: MatrixCopies, context: WorkContext, system?: LinearSystem) {
+    this.A = A;
+    this.#context = context;
+    this.#system = system;
+  }
+
+  /** Whether its answers come from a pass on the host, beside which one more costs little. */
+  get isOnHost(): boolean {
+    return !this.#system;
+  }
+
+  async rows(): Promise<LocalRows> {
+    this.#rows ??= await this.A.localRows(this.#context);
+    return this.#rows;
+  }
+
+  /** Refuses entries that are not finite. The pass also keeps the rows' sizes if they are `expected` to be asked for. */
+  async survey(expected = false): Promise<Survey> {
+    if (this.#survey) return this.#survey;
+    const own = (await this.#onDevice((resident) => resident.survey?.())) ?? (await this.#surveyOnHost(expected));
+    if (!Number.isFinite(own.largest)) throw await this.#notFinite();
+    this.#survey = mergeSurveys(await gather(this.A.communicator, own));
+    return this.#survey;
+  }
+
+  /** Under MPI the arrays have room for the ghosts. */
+  async sizes(): Promise<RowSizes> {
+    this.#sizes ??= await this.#onDevice((resident) => resident.sizes?.(this.#context));
+    if (!this.#sizes) await this.#surveyOnHost(true);
+    return this.#sizes as RowSizes;
+  }
+
+  async isHermitian(): Promise<boolean> {
+    this.#isHermitian ??=
+      (await this.#onDevice((resident) => resident.isHermitian?.())) ?? (await this.#isHermitianOnHost());
+    return this.#isHermitian;
+  }
+
+  async #onDevice<T>(
+    ask: (resident: LinearSystem['matrix']['resident']) => Promise<T> | undefined,
+  ): Promise<T | undefined> {
+    if (!this.#system) return undefined;
+    this.#system.checkAlive();
+    using _ = this.#system.pin();
+    return await ask(this.#system.matrix.resident);
+  }
+
+  async #surveyOnHost(keepsSizes: boolean): Promise<Survey> {
+    const rows = await this.rows();
+    const length = (rows.border ?? rows.block).rows;
+    if (keepsSizes) this.#sizes = { rows: new Float64Array(length), diagonals: new Float64Array(length) };
+    return inTurns(surveyRows(rows, this.#sizes), this.#context);
+  }
+
+  async #isHermitianOnHost(): Promise<boolean> {
+    const [{ communicator }, { rows: sizes }] = [this.A, await this.sizes()];
+    await communicator?.share(sizes);
+    let isHermitian = true;
+    for (const piece of piecesOfRows(await this.rows()))
+      isHermitian &&= await inTurns(hasSymmetry(piece, 'hermitian', sizes), this.#context);
+    return (await gather(communicator, isHermitian)).every(Boolean);
+  }
+
+  async #notFinite(): Promise<Error> {
+    const [{ communicator }, rows] = [this.A, await this.rows()];
+    const indexOf = (local: number): number => communicator?.indexOf(local) ?? local;
+    for (const { rowPtr, colIdx, values, dtype } of piecesOfRows(rows)) {
+      const k = firstNotFinite(values, partsOf(dtype));
+      if (k >= 0) return notFinite('A', indexOf(placeIn(rowPtr, k)), indexOf(colIdx[k]));
+    }
+    return notFinite('A');
+  }
 }

@@ -1,9 +1,13 @@
+import type { Values } from '../matrix/dtype.js';
 import type { PreconditionerSpec } from '../preconditioners/table.js';
 import type { MethodSettings } from '../solvers/prepared.js';
 import type { MethodName } from '../solvers/table.js';
 
-/** What the caller has asked of a solver, checked. Whatever is absent is left to `auto`. */
+/** What the caller has asked of a solver, checked. A method or a preconditioner that is absent is left to `auto`. */
 export interface SolverSettings extends MethodSettings {
   readonly method?: MethodName;
   readonly preconditioner?: PreconditionerSpec;
+  readonly expectedSolves: number;
+  readonly fixed?: Int32Array;
+  readonly nullSpace?: 'constant' | readonly Values[];
 }

@@ -10,6 +10,7 @@ export interface ChoiceOptions {
   readonly method?: SolverOptions['method'];
   readonly preconditioner?: Extract<SolverOptions['preconditioner'], string>;
   readonly restart?: number;
+  readonly ordering?: Extract<SolverOptions['ordering'], string>;
   readonly blockSize?: number;
   readonly degree?: number;
   readonly dropTolerance?: number;
@@ -26,7 +27,9 @@ function flagOf(setting: string): string {
 }
 
 /** The library's options. A setting that would have no effect is refused. */
-export function choiceOf(options: ChoiceOptions): Pick<SolverOptions, 'method' | 'preconditioner' | 'restart'> {
+export function choiceOf(
+  options: ChoiceOptions,
+): Pick<SolverOptions, 'method' | 'preconditioner' | 'restart' | 'ordering'> {
   const { method = 'auto', preconditioner: type = 'auto' } = options;
   const [ofMethod, ofPreconditioner]: Record<string, unknown>[] = [{}, {}];
   for (const [setting, value] of Object.entries(options)) {

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import { BACKEND_CHOICES } from '../api/devices.js';
 import { PRECONDITIONER_NAMES } from '../preconditioners/table.js';
-import { METHOD_NAMES } from '../solvers/table.js';
+import { METHOD_NAMES, ORDERINGS } from '../solvers/table.js';
 import { addBenchCommand } from './bench/index.js';
 import { OVERVIEW } from './overview.js';
 import { complain } from './terminal.js';
@@ -48,12 +48,13 @@ function addSolve(program: Command): void {
   const command = program
     .command('solve')
     .description(
-      'Solve Ax = b, by least squares if no x fits. Exits with 0 if x is found, 1 if not, and 2 on bad input.',
+      'Solve Ax = b, by least squares if A is not square. Exits with 0 if it is solved, 1 if not, and 2 on bad input.',
     )
     .argument('<matrix>', MATRIX)
     .option('--rhs <file|ones|random>', 'the right-hand side b (default: A times ones)')
-    .addOption(choice('--method <name>', 'iterative method', ['auto', ...METHOD_NAMES], 'auto'))
+    .addOption(choice('--method <name>', 'an iterative or a direct method', ['auto', ...METHOD_NAMES], 'auto'))
     .addOption(choice('--preconditioner <name>', 'preconditioner', ['auto', ...PRECONDITIONER_NAMES], 'auto'))
+    .addOption(choice('--ordering <name>', 'direct methods: the order of elimination (default: auto)', ORDERINGS))
     .option('--restart <n>', 'gmres: iterations between restarts (default: 30)', positiveCount)
     .option(
       '--block-size <d>',
@@ -63,6 +64,12 @@ function addSolve(program: Command): void {
     .option('--degree <n>', 'chebyshev: its degree, up to 100 (default: 3)', positiveCount)
     .option('--drop-tolerance <t>', 'lu: relative size of entries to drop (default: 0, which is exact)', numberFrom(0))
     .option('--max-fill <f>', "lu: most entries of the factors over A's (default: 20, more if exact)", numberFrom(1))
+    .option('--fixed <file>', 'hold unknowns: a column of their rows, from 0, and one of their values (default: zeros)')
+    .option(
+      '--null-space [file]',
+      'of a symmetric A: its vectors as columns (default: a constant for each free component)',
+    )
+    .option('--damp <d>', 'least squares: also minimize d^2 |x|^2', numberFrom(0))
     .option('--rtol <r>', 'tolerance relative to |b| (default: 1e-8, or 1e-5 in single precision)', numberFrom(0))
     .option('--atol <a>', 'absolute tolerance (default: 0)', numberFrom(0))
     .option('--max-iterations <n>', 'most iterations (default: 10 for each row, from 1000 to 100000)', count)
@@ -76,6 +83,7 @@ function addSolve(program: Command): void {
     'solve diffusion3d:64 --rhs random --rtol 1e-10 --plot history.svg',
     'solve convection2d:256 --method gmres --restart 50 --preconditioner ilu0',
     'solve elasticity3d:24 --preconditioner amg --block-size 3',
+    'solve mesh2d:300 --method cholesky --ordering nested-dissection',
     'solve circuit.mtx --preconditioner lu --drop-tolerance 1e-6',
     'solve A.npz --backend cuda --repeat 5 --json',
   ]);

@@ -1,6 +1,8 @@
 /** `solve --mpi`: each rank loads its own rows, and rank 0 speaks for all. */
+
 import { statSync } from 'node:fs';
 import { type DistributedMatrix, openWorld, type World } from '../distributed/index.js';
+import type { RankSolverOptions } from '../distributed/solver.js';
 import type { Vectors } from '../io/index.js';
 import { checkPiecewise } from '../io/pieces.js';
 import { formatOf } from '../io/write.js';
@@ -60,7 +62,7 @@ async function load(world: World, argument: string, options: SystemOptions): Pro
     cols: A.cols,
     nnz: A.nnz,
     b: await world.team.call('b', async () => cast(options.rhs ?? 'b', rhs, dtype)),
-    createSolver: (settings) => world.createSolver(A, settings),
+    createSolver: (settings) => world.createSolver(A, settings as RankSolverOptions),
     write: (path, x, signal) => world.writeVector(path, x, { signal }),
   };
 }

@@ -44,7 +44,7 @@ const SYMMETRIES = ['symmetric', 'hermitian', 'skew-symmetric'] as const;
 export function symmetryOf(A: CsrMatrix): SymmetryFacts {
   if (A.rows !== A.cols) return { symmetry: 'general', symmetricPattern: false };
   const rowSizes = new Float64Array(A.rows);
-  const { largest } = atOnce(surveyRows({ block: A }, rowSizes));
+  const { largest } = atOnce(surveyRows({ block: A }, { rows: rowSizes }));
   const symmetry = SYMMETRIES.find((kind) => atOnce(hasSymmetry(A, kind, rowSizes))) ?? 'general';
   const { re, im } = accessors(A);
   let [symmetricPattern, largestGap] = [true, 0];

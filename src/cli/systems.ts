@@ -1,5 +1,5 @@
 /** The system that `solve` works on, wherever its rows are. */
-import type { SolveResult, SolverOptions } from '../api/options.js';
+import type { SolveOptions, SolveResult, SolverOptions } from '../api/options.js';
 import { createSolver } from '../api/solve.js';
 import { type Vectors, writeVector } from '../io/index.js';
 import { toCsr } from '../matrix/convert.js';
@@ -17,7 +17,7 @@ export interface SystemOptions extends InputOptions {
 
 /** What the command needs of a solver. */
 export interface ColumnSolver extends Disposable {
-  solve(b: Values): Promise<SolveResult>;
+  solve(b: Values, options: Omit<SolveOptions<Values>, 'x0'>): Promise<SolveResult>;
 }
 
 /** A and b, in one type. The shape is that of the whole matrix. */

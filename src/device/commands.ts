@@ -124,6 +124,24 @@ export interface Product {
   readonly square?: Slot;
 }
 
+/**
+ * Raises two slots, which hold no negative number, to the largest backward error of a row of r = b − Ax, where a row
+ * with rᵢ = 0 has none. Only a device with double precision has them.
+ */
+export interface BackwardErrors {
+  /** Holds ‖x‖∞. */
+  readonly xLargest: Slot;
+  /** |rᵢ| / (‖row i‖₁·‖x‖∞ + |bᵢ|) */
+  readonly normwise: Slot;
+  /** |rᵢ| / (|A||x| + |b|)ᵢ, where each |xⱼ| is taken to be larger by `UNDERFLOW`. */
+  readonly componentwise: Slot;
+  /** Rows where it is not zero are left out. */
+  readonly except?: Span;
+}
+
+/** Near the end of a type's range, an entry of x has lost digits that no solver can restore. */
+export const UNDERFLOW = { single: 2 ** -103, double: 2 ** -970 };
+
 /** out = scale · (b − Ax), in double precision until the result is stored. The scale is real. */
 export interface Residual {
   readonly kind: 'residual';
@@ -132,6 +150,9 @@ export interface Residual {
   readonly b: Span;
   readonly scale: Slot;
   readonly out: Span;
+  /** Receives how far |outᵢ| exceeds rounding, which is |scale|·`ROUNDINGS`·ε·(|A||x| + |b|)ᵢ, or 0. As `errors`. */
+  readonly excess?: Span;
+  readonly errors?: BackwardErrors;
 }
 
 /** outᵢ = 1 / Aᵢᵢ for a square matrix. Where Aᵢᵢ is zero or not stored, the result is not finite. */

@@ -8,7 +8,7 @@ import type { Matrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
 import type { Command, Weight } from './commands.js';
 import type { SparseOperations } from './sparse.js';
-import type { Survey } from './survey.js';
+import type { RowSizes, Survey } from './survey.js';
 import type { BackendTraits } from './traits.js';
 import type { WebGpuBuffer, WebGpuDevice } from './webgpu.js';
 
@@ -50,8 +50,9 @@ export interface Resident {
   download(context?: WorkContext): Promise<Matrix>;
   /** The same without a copy, if the device's own arrays can be read until the matrix is disposed. */
   peek?(): Matrix | undefined;
-  /** A device that has these two spares the host a pass over the entries, and a download. */
+  /** A device that has these three spares the host a pass over the entries, and a download. */
   survey?(): Promise<Survey>;
+  sizes?(context: WorkContext): Promise<RowSizes>;
   /** For a square matrix: the test of `system/symmetry.ts`. */
   isHermitian?(): Promise<boolean>;
   dispose(): void;

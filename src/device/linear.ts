@@ -1,6 +1,6 @@
 /** Matrices and users' functions in the one form that solvers and preconditioners work with: as steps. */
 import { zeros } from '../matrix/dtype.js';
-import type { Coefficient, Product, Weight } from './commands.js';
+import type { Coefficient, Product, Residual, Weight } from './commands.js';
 import type { Resident, Slot, Span } from './contract.js';
 import type { DeviceOperator, HostOperator } from './operator.js';
 import type { HostStep, Step } from './recording.js';
@@ -18,8 +18,8 @@ export interface Linear {
   /** Present if its entries are on the device. */
   readonly matrix?: Resident;
   apply(x: Span, y: Span, application?: Application): Step[];
-  /** out = scale · (b − Ax), as accurately as the matrix allows. */
-  residual(x: Span, b: Span, scale: Slot, out: Span): Step[];
+  /** out = scale · (b − Ax), as accurately as the matrix allows. Without entries, it leaves the `extras` as they are. */
+  residual(x: Span, b: Span, scale: Slot, out: Span, extras?: Pick<Residual, 'excess' | 'errors'>): Step[];
 }
 
 /** M⁻¹: a real diagonal, which kernels can apply as they go, or steps that set z = M⁻¹r and dot = r·z. */
@@ -53,7 +53,32 @@ export function fromMatrix(
     apply: (x, y, { alpha = 1, beta = 0, adjoint, ...sums } = {}) => [
       { kind: 'product', ...(adjoint ? adjointOperand : { matrix }), x, y, alpha, beta, ...sums },
     ],
-    residual: (x, b, scale, out) => [{ kind: 'residual', matrix, x, b, scale, out }],
+    residual: (x, b, scale, out, extras) => [{ kind: 'residual', matrix, x, b, scale, out, ...extras }],
+  };
+}
+
+/** What is left of an application once `product` holds Ax. */
+function finishProduct(product: Span, x: Span, y: Span, application: Application): Step {
+  const { alpha = 1, beta = 0, dot, dotWith = x, square } = application;
+  const sums = { squares: square && { plain: square }, dot: dot && { with: dotWith, into: dot } };
+  return { kind: 'combine', out: y, alpha, x: product, beta, y, ...sums };
+}
+
+/** diag(left)·A·diag(right), for a square A. Both diagonals are real. */
+export function scaledLinear(
+  A: Pick<Linear, 'apply'>,
+  left: Span,
+  right: Span,
+  workspace: Workspace,
+): Pick<Linear, 'apply'> {
+  const [input, product] = workspace.vectors(2);
+  return {
+    apply: (x, y, application = {}) => [
+      { kind: 'multiply', out: input, x, y: application.adjoint ? left : right },
+      ...A.apply(input, product, { adjoint: application.adjoint }),
+      { kind: 'multiply', out: product, x: product, y: application.adjoint ? right : left },
+      finishProduct(product, x, y, application),
+    ],
   };
 }
 
@@ -66,18 +91,9 @@ function fromCalls(workspace: Workspace, call: (x: Span, y: Span, adjoint: boole
     return result;
   };
   return {
-    apply: (x, y, { alpha = 1, beta = 0, adjoint = false, dot, dotWith = x, square } = {}) => [
-      call(x, resultLike(y), adjoint),
-      {
-        kind: 'combine',
-        out: y,
-        alpha,
-        x: resultLike(y),
-        beta,
-        y,
-        squares: square && { plain: square },
-        dot: dot && { with: dotWith, into: dot },
-      },
+    apply: (x, y, application = {}) => [
+      call(x, resultLike(y), application.adjoint ?? false),
+      finishProduct(resultLike(y), x, y, application),
     ],
     residual: (x, b, numerator, out) => [
       call(x, resultLike(b), false),

@@ -5,6 +5,7 @@ import { entriesOf } from '../matrix/pattern.js';
 import { STEP_ELEMENTS } from '../matrix/steps.js';
 import { transposing } from '../matrix/transpose.js';
 import type { Matrix } from '../matrix/types.js';
+import { retryAfterCollecting } from '../runtime/collector.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
 import { patternInTurns } from './bands.js';
@@ -64,7 +65,12 @@ export class DeviceMatrix extends Resource {
   ): Promise<DeviceMatrix> {
     checkHoldable(connection.traits, A);
     const pattern = mayUpdate && (await patternInTurns(A, context));
-    return new DeviceMatrix(connection, A, await connection.backend.upload(A, { context }), pattern);
+    return new DeviceMatrix(
+      connection,
+      A,
+      await retryAfterCollecting(() => connection.backend.upload(A, { context })),
+      pattern,
+    );
   }
 
   static #releasing(resident: Resident, transposes: Map<boolean, Resident>): () => void {

@@ -9,6 +9,8 @@ export const ROUNDINGS = 100;
 /** A diagonal entry dwarfs the rest of its row if they come to no more than this share of it. */
 export const DWARFED = 1e-10;
 
+export const MOST_OFF_DIAGONAL = 8;
+
 /** The fields that add up over the rows. Kernels write them in this order. */
 export const SUMMED = [
   'positiveDiagonals',
@@ -26,6 +28,8 @@ export const SUMMED = [
   /** The real part of a row's sum over its diagonal entry, held between −1 and 1; and its square. */
   'excess',
   'excessSquares',
+  /** The sizes of a row's other entries over that of its diagonal entry, up to `MOST_OFF_DIAGONAL`. */
+  'offDiagonal',
 ] as const;
 
 /** The sizes of the smallest entry, row and diagonal entry that are not zero, or Infinity. */
@@ -34,6 +38,12 @@ export const LEAST = ['smallestEntry', 'smallestRow', 'smallestDiagonal'] as con
 export interface Survey extends Record<(typeof SUMMED)[number] | (typeof LEAST)[number], number> {
   /** The size of the largest entry. It is not finite if any entry is not. */
   largest: number;
+}
+
+/** The size of each row, and of its diagonal entry. */
+export interface RowSizes {
+  readonly rows: Float64Array;
+  readonly diagonals: Float64Array;
 }
 
 /** The survey of all the rows that the parts cover. */

@@ -7,17 +7,36 @@ import type { Matrix } from '../matrix/types.js';
 /** Where work runs. Later releases may add back ends. */
 export type BackendName = 'cuda' | 'webgpu' | 'cpu';
 
-/** @internal Milliseconds: a fixed part, and a part for each million entries of A. */
+/** @internal Milliseconds: a fixed part, and a part for each million items. */
 export type Cost = readonly [fixed: number, perMillion: number];
 
-/** @internal Fitted to the `amg-sizes` benchmark. Threads are left out, since bits may not depend on them. */
+/** @internal */
+export function msOf([fixed, perMillion]: Cost, items: number): number {
+  return fixed + (perMillion * items) / 1e6;
+}
+
+/** @internal In f64, fitted to the benchmark of `auto`. The CPU's are for one thread, since bits may not depend on threads. */
 export interface Costs {
-  /** Set-up and solve. */
-  readonly multigrid: Cost;
-  /** One iteration of CG with Jacobi. */
-  readonly iteration: Cost;
-  /** The same for a matrix of up to so many entries, whose solve stays on the chip. */
-  readonly onChip?: readonly [entries: number, cost: Cost];
+  /** By entries. */
+  readonly product: Cost;
+  /** By rows: the rest of an iteration of CG with Jacobi. */
+  readonly vectors: Cost;
+  /** By rows: a vector's way to or from the host. */
+  readonly transfer: Cost;
+  /** By entries: a whole iteration of CG with Jacobi, where the solve stays on the chip. */
+  readonly onChip?: { readonly mostEntries: number; readonly iteration: Cost };
+  /** By entries. */
+  readonly multigrid: { readonly setup: Cost; readonly cycle: Cost };
+  /** Present if it has direct methods. */
+  readonly factors?: {
+    /** By the entries of A. */
+    readonly analysis: Cost;
+    /** By the entries of the factors: all of a factorization but its arithmetic, and a solve. */
+    readonly storage: Cost;
+    readonly solve: Cost;
+    readonly flopsPerMs: number;
+    readonly mostBytes: number;
+  };
 }
 
 /** @internal */

@@ -1,7 +1,7 @@
 /** The device memory of one solver, and its view of the scalars in it. */
 
 import { roundUp } from '../matrix/bytes.js';
-import { bytesOf, type DType } from '../matrix/dtype.js';
+import { arrayTypeOf, bytesOf, type DType, isComplex, madeComplex, type Values } from '../matrix/dtype.js';
 import { forgotten } from '../runtime/collector.js';
 import type { Basis } from './commands.js';
 import { type Backend, type Block, type RecordOptions, SLOT_BYTES, type Slot, type Span } from './contract.js';
@@ -64,6 +64,22 @@ export class Workspace {
 
   vector(length = this.length): Span {
     return { block: this.block(length * bytesOf(this.dtype)), dtype: this.dtype, length };
+  }
+
+  /** A copy of a host array of its type. */
+  vectorOf(values: Values): Span {
+    const vector = this.vector(values.byteLength / bytesOf(this.dtype));
+    this.backend.write(vector.block, 0, values);
+    return vector;
+  }
+
+  /** A copy of real numbers, in its type. */
+  diagonal(numbers: Float64Array | Uint8Array): Span {
+    const { dtype } = this;
+    const isAsItIs = dtype === 'f64' && numbers instanceof Float64Array;
+    return this.vectorOf(
+      isAsItIs ? numbers : isComplex(dtype) ? madeComplex(numbers, dtype) : new (arrayTypeOf(dtype))(numbers),
+    );
   }
 
   vectors(count: number, length = this.length): Span[] {

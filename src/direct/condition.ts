@@ -17,7 +17,7 @@ interface Scales {
 
 const MOST_COLUMNS_TRIED = 4;
 
-export function* oneNorm(A: CsrMatrix, scales?: Scales): Steps<number> {
+function* oneNorm(A: CsrMatrix, scales?: Scales): Steps<number> {
   const { rows, rowPtr, colIdx, values } = A;
   const parts = partsOf(A.dtype);
   const sums = new Float64Array(rows);
@@ -50,7 +50,7 @@ function scaleRow(x: Float64Array, parts: number, i: number, factor: number): vo
 }
 
 /** The 1-norm of the inverse that `apply` multiplies by, for a matrix of n > 0 rows whose values have 1 or 2 parts. */
-export function* estimateNorm1(n: number, parts: number, apply: Apply): Steps<number> {
+function* estimateNorm1(n: number, parts: number, apply: Apply): Steps<number> {
   const x = new Float64Array(n * parts);
   /** Returns the 1-norm of the product, and the index of its largest entry. */
   function* multiply(adjoint: boolean): Steps<{ sum: number; peak: number }> {
@@ -92,7 +92,11 @@ export function* estimateNorm1(n: number, parts: number, apply: Apply): Steps<nu
 }
 
 /** Of A, or with scales of diag(rowScale)·A·diag(columnScale). It is infinite if the factors have null pivots. */
-export function* estimateCondition(A: CsrMatrix, factors: Factorization, scales?: Scales): Steps<number> {
+export function* estimateCondition(
+  A: CsrMatrix,
+  factors: Pick<Factorization, 'nullPivots' | 'solve'>,
+  scales?: Scales,
+): Steps<number> {
   const n = A.rows;
   if (factors.nullPivots.rows.length > 0) return Number.POSITIVE_INFINITY;
   if (n <= 1) return 1;

@@ -8,7 +8,7 @@ import { loadModule } from './module.js';
 import { Multifrontal } from './multifrontal.js';
 import { buildTree } from './tree.js';
 
-export { estimateCondition, estimateNorm1, oneNorm } from './condition.js';
+export { estimateCondition } from './condition.js';
 export { describeDenseProduct } from './module.js';
 
 /** Refuses factors that no WebAssembly memory can hold. */

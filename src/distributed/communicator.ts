@@ -28,9 +28,11 @@ function communicatorOf(
   borderGhosts: Float64Array,
 ): Communicator {
   const { wire } = team;
+  const own = starts[wire.rank + 1] - starts[wire.rank];
   return {
     size: wire.size,
     firstRow: starts[wire.rank],
+    indexOf: (local) => (local < own ? starts[wire.rank] + local : borderGhosts[local - own]),
     gather: (value) => gatherNumbers(team, value),
     together: (work) => team.together(work),
     workspace: (backend, dtype, length) => new JointWorkspace(team, backend, dtype, length),

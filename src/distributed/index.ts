@@ -6,7 +6,7 @@ import { World } from './world.js';
 
 export type { RowRange } from '../matrix/rows.js';
 export type { DistributedMatrix } from './matrix.js';
-export type { DistributedSolver, RankSolveOptions } from './solver.js';
+export type { DistributedSolver, RankSolveOptions, RankSolverOptions } from './solver.js';
 export type { SplitOptions, World } from './world.js';
 
 let opened: Promise<World> | undefined;

@@ -8,7 +8,7 @@ import type { Resident, Slot, Span } from '../device/contract.js';
 import type { HostStep, Step } from '../device/recording.js';
 import { add, scalars } from '../device/scalar-ops.js';
 import type { Workspace } from '../device/workspace.js';
-import { bytesOf, type DType } from '../matrix/dtype.js';
+import { bytesOf, type DType, partsOf, zeros } from '../matrix/dtype.js';
 import type { Matrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
 import { gathering, scattering, wholeRows } from './boundary.js';
@@ -38,6 +38,9 @@ interface Boundary {
   /** An operand and a result, in the boundary rows. */
   readonly operand: Span;
   readonly result: Span;
+  readonly excess: Span;
+  /** One in the boundary rows of all the rank's, and zero elsewhere. */
+  readonly marks: Span;
   readonly dot: Slot;
 }
 
@@ -46,7 +49,11 @@ async function placeBoundary(store: Workspace, parts: Parts): Promise<Boundary> 
   const { used, rows } = wholeRows(parts);
   const mask = store.block(boundary.byteLength);
   store.backend.write(mask, 0, boundary);
+  const marks = zeros(block.dtype, block.rows);
+  for (const row of boundary) marks[row * partsOf(block.dtype)] = 1;
   return {
+    marks: store.vectorOf(marks),
+    excess: store.vector(boundary.length),
     coupling: await place(store, coupling),
     ghosts: store.vector(coupling.cols),
     gather: await place(store, gathering(block.dtype, boundary, block.cols)),
@@ -137,13 +144,16 @@ export class SplitResident implements Resident {
   /** Boundary rows are done again, whole: rounding the block's share first would lose what the coupling cancels. */
   #residual(command: Residual): Step[] {
     const local = { ...command, matrix: this.#block };
-    const { x, b, scale, out } = command;
+    const { x, b, scale, out, excess, errors } = command;
     if (!this.#boundary) return this.#overlapping(x, [local]);
-    const { rows, nearby, gatherNearby, gather, scatter, selection, operand, result } = this.#boundary;
+    const { rows, nearby, gatherNearby, gather, scatter, selection, operand, result, marks } = this.#boundary;
+    const inner = { ...local, errors: errors && { ...errors, except: marks } };
+    const extras = { excess: excess && this.#boundary.excess, errors };
     return [
-      ...this.#overlapping(x, [local, times(gatherNearby, x, nearby), times(gather, b, operand)], nearby),
-      { kind: 'residual', matrix: rows, x: nearby, b: operand, scale, out: result },
+      ...this.#overlapping(x, [inner, times(gatherNearby, x, nearby), times(gather, b, operand)], nearby),
+      { kind: 'residual', matrix: rows, x: nearby, b: operand, scale, out: result, ...extras },
       { ...times(scatter, result, out), selection },
+      ...(excess ? [{ ...times(scatter, this.#boundary.excess, excess), selection }] : []),
     ];
   }
 

@@ -30,8 +30,21 @@ import { DistributedMatrix } from './matrix.js';
 import type { Team } from './team.js';
 
 /** The options of one solve. x0 and `out` hold this rank's rows. */
-export interface RankSolveOptions extends SolveOptions<Values> {
+export interface RankSolveOptions extends Omit<SolveOptions<Values>, NotOffered> {
   readonly x0?: Numbers;
+}
+
+/** How a solver of a split matrix is set up. */
+export interface RankSolverOptions extends Omit<SolverOptions, NotOffered | 'method'> {
+  readonly method?: 'auto' | 'cg' | 'minres' | 'bicgstab' | 'gmres';
+}
+
+type NotOffered = 'ordering' | 'fixed' | 'fixedValues' | 'nullSpace' | 'damp' | 'transpose';
+
+function checkOffered(options: object): void {
+  const names: NotOffered[] = ['ordering', 'fixed', 'fixedValues', 'nullSpace', 'damp', 'transpose'];
+  const name = names.find((one) => (options as Record<string, unknown>)[one] != null);
+  if (name) throw new SparsolveError('not-implemented', `${name} is not offered for a split matrix`);
 }
 
 /** Throws unless a world has made A, and all ranks have passed it. */
@@ -51,9 +64,10 @@ function shapeOf({ rows, cols, dtype, nnz }: DistributedMatrix): Shape {
 }
 
 async function agreedSettings(team: Team, A: DistributedMatrix, options: SolverOptions): Promise<SolverSettings> {
+  checkOffered(options);
   const settings = checkSettings(shapeOf(A), options, A.end - A.start);
   const { method, preconditioner, restart } = settings;
-  if (method && METHODS[method].fitsLeastSquares) {
+  if (method && !METHODS[method].runsOnRanks) {
     throw new SparsolveError('not-implemented', `${method} does not run on a split matrix`);
   }
   const numbers = Object.entries(preconditioner?.settings ?? {}).filter(([, value]) => typeof value === 'number');
@@ -62,6 +76,7 @@ async function agreedSettings(team: Team, A: DistributedMatrix, options: SolverO
     preconditioner: preconditioner?.type ?? 'auto',
     ...Object.fromEntries(numbers),
     restart,
+    expectedSolves: settings.expectedSolves,
   });
   return settings;
 }
@@ -165,6 +180,7 @@ export class DistributedSolver implements Disposable {
   /** @internal */
   solveInCall(b: Numbers, options: RankSolveOptions): Promise<SolveResult> {
     return this.#using(async (solver) => {
+      checkOffered(options);
       const stops = checkStops(this, mergeStops(options, this.#defaults));
       await this.#team.checkSame({ ...stops, x0: options.x0 == null ? undefined : 'given' });
       return solver.solve(b, options);

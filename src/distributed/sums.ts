@@ -42,6 +42,10 @@ export function partsLeftBy(command: Command): Part[] {
       return sums([command.dot, command.square]);
     case 'orthogonalize':
       return sums([command.square, command.summary?.against && command.summary.into], command.count);
+    case 'residual':
+      return command.errors
+        ? [command.errors.normwise, command.errors.componentwise].map((slot) => ({ slot, kind: 'normInf' }))
+        : [];
     case 'reduce': {
       const { reduction, into: slot } = command;
       return [{ slot, kind: reduction === 'norm2' || reduction === 'normInf' ? reduction : 'sum' }];

@@ -19,7 +19,7 @@ import type { Team } from './team.js';
 function coefficientSlots(command: Command): (Slot | undefined)[] {
   const operands = [...Object.values(command), command.kind === 'combine' && command.third?.gamma];
   const slots = operands.flatMap((operand) => (operand?.numerator ? [operand.numerator, operand.denominator] : []));
-  return command.kind === 'residual' ? [command.scale] : slots;
+  return command.kind === 'residual' ? [command.scale, command.errors?.xLargest] : slots;
 }
 
 /** What a host step of this rank has thrown. The run goes on without such steps, since other ranks wait for its sums. */

@@ -1,5 +1,5 @@
 import { InputCopies } from '../api/inputs.js';
-import type { SolveResult, SolverOptions } from '../api/options.js';
+import type { SolveResult } from '../api/options.js';
 import { OPTIONS, UNLISTED } from '../api/options.js';
 import { GALLERY_OPTIONS, type GalleryOptions, gallerySlab } from '../gallery/index.js';
 import { OPTIONS as FILE_OPTIONS } from '../io/calls.js';
@@ -13,7 +13,7 @@ import { readRows, readVectorRows, writeVectorRows } from './files.js';
 import { ownRows, total } from './input.js';
 import type { LibraryName } from './library.js';
 import { assemble, type DistributedMatrix } from './matrix.js';
-import { checkDistributed, DistributedSolver, type RankSolveOptions } from './solver.js';
+import { checkDistributed, DistributedSolver, type RankSolveOptions, type RankSolverOptions } from './solver.js';
 import type { Team } from './team.js';
 
 /** How rows are shared out. */
@@ -99,14 +99,14 @@ export class World {
   }
 
   /** Sets A up once, for many solves. */
-  createSolver(A: DistributedMatrix, given: SolverOptions = {}): Promise<DistributedSolver> {
+  createSolver(A: DistributedMatrix, given: RankSolverOptions = {}): Promise<DistributedSolver> {
     return this.#call('createSolver', given, OPTIONS.createSolver, (options) =>
       DistributedSolver.create(this.team, A, options),
     );
   }
 
   /** Solves Ax = b, where b and x hold this rank's rows. */
-  solve(A: DistributedMatrix, b: Numbers, given: SolverOptions & RankSolveOptions = {}): Promise<SolveResult> {
+  solve(A: DistributedMatrix, b: Numbers, given: RankSolverOptions & RankSolveOptions = {}): Promise<SolveResult> {
     const rhs = new InputCopies().of(b);
     return this.#call('world.solve', given, OPTIONS.solve, async (options) => {
       using solver = await DistributedSolver.create(this.team, A, options);

@@ -35,6 +35,11 @@ export function epsilonOf(dtype: DType): number {
   return isSingle(dtype) ? 2 ** -23 : 2 ** -52;
 }
 
+/** The relative tolerance of a solve whose caller gives none. */
+export function defaultRtol(dtype: DType): number {
+  return isSingle(dtype) ? 1e-5 : 1e-8;
+}
+
 /** The widest power of two that the type can both multiply and divide by. */
 export function maxExponentOf(dtype: DType): number {
   return isSingle(dtype) ? 126 : 1022;
@@ -57,7 +62,7 @@ export function zeros(dtype: DType, length: number): Values {
 }
 
 /** Real values as those of a complex type. */
-export function madeComplex(real: Values, dtype: DType): Values {
+export function madeComplex(real: ArrayLike<number>, dtype: DType): Values {
   const values = zeros(dtype, real.length);
   for (let k = 0; k < real.length; k++) values[2 * k] = real[k];
   return values;

@@ -23,8 +23,9 @@ export class SparsolveError extends Error {
 }
 
 /** @internal */
-export function notFinite(name: string): SparsolveError {
-  return new SparsolveError('invalid-value', `${name} holds a value that is not finite (NaN or Infinity)`);
+export function notFinite(name: string, row?: number, column?: number): SparsolveError {
+  const place = row === undefined ? '' : ` in row ${row}${column === undefined ? '' : `, column ${column}`} (from 0)`;
+  return new SparsolveError('invalid-value', `${name} holds a value that is not finite (NaN or Infinity)${place}`);
 }
 
 /** @internal Whether an error says that the work is more than a device can hold. */

@@ -1,5 +1,7 @@
 /** Algebraic multigrid. Where ranks share A, each has a hierarchy for its own block. */
+import { type DType, zeros } from '../matrix/dtype.js';
 import { type Hierarchy, type Multigrid, multigrid } from '../multigrid/index.js';
+import type { PackedModes } from '../multigrid/modes.js';
 import type { MultigridSettings } from '../multigrid/settings.js';
 import type { BuildRequest, BuiltPreconditioner } from './contract.js';
 import { zeroDiagonal } from './jacobi.js';
@@ -15,13 +17,31 @@ function stacked(hierarchies: readonly Hierarchy[]): Hierarchy {
   return { levels, operatorComplexity: entries / levels[0].nnz, bytes };
 }
 
-export async function build(
-  { system, workspace, context, earlier }: BuildRequest<Multigrid>,
+/** The modes in the type and the units of the working matrix. */
+function workingModes(
   { blockSize, modes }: MultigridSettings,
+  rows: number,
+  dtype: DType,
+  scales?: Float64Array,
+): PackedModes | undefined {
+  if (!modes && !scales) return undefined;
+  const count = modes?.count ?? blockSize;
+  const values = zeros(dtype, rows * count);
+  for (let i = 0, k = 0; i < rows; i++) {
+    for (let c = 0; c < count; c++, k++)
+      values[k] = (modes ? modes.values[k] : Number(i % count === c)) / (scales?.[i] ?? 1);
+  }
+  return { count, values };
+}
+
+export async function build(
+  { problem, system, workspace, threads, context, earlier }: BuildRequest<Multigrid>,
+  given: MultigridSettings,
 ): Promise<BuiltPreconditioner<Multigrid>> {
   const { communicator, matrix } = system;
-  const isRounded = modes && workspace.dtype === 'f32' && modes.values instanceof Float64Array;
-  const settings = { blockSize, modes: isRounded ? { ...modes, values: new Float32Array(modes.values) } : modes };
+  const { scales, scalesIterations } = problem.transformation ?? {};
+  const modes = workingModes(given, matrix.rows, workspace.dtype, scalesIterations ? scales?.columns : undefined);
+  const settings = { blockSize: given.blockSize, modes, threads };
   const built = await multigrid(matrix.resident, settings, system.blockWorkspace(workspace), context, earlier);
   if ('singularRow' in built) throw zeroDiagonal('amg', (communicator?.firstRow ?? 0) + built.singularRow);
   const { M, hierarchy } = built;

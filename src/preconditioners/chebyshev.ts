@@ -23,8 +23,7 @@ export async function build(
   request: BuildRequest,
   { degree }: { readonly degree: number },
 ): Promise<BuiltPreconditioner> {
-  const { system, workspace, context } = request;
-  const A = system.linear(workspace);
+  const { system, A, workspace, context } = request;
   const D = system.hasEntries ? await inverseDiagonal('chebyshev', request, false) : { weight: 1 };
   const [d, t, scaled] = workspace.vectors(3);
   const { one, growth } = workspace.slots('one', 'growth');

@@ -21,8 +21,7 @@ function onHost<Settings extends object>(
       const { system, earlier, context } = request;
       const A = await system.download(context);
       return applied(
-        await (earlier?.refactor(A, context) ??
-          factorize(A, { ...settings, threads: request.workspace.backend.threads }, context)),
+        await (earlier?.refactor(A, context) ?? factorize(A, { ...settings, threads: request.threads }, context)),
         request,
       );
     },

@@ -1,8 +1,9 @@
 /** The preconditioners: what each needs, its settings, and where its builder is. */
+import { msOf } from '../device/traits.js';
 import { atMost, checkOptions, finite, size } from '../matrix/arguments.js';
 import { checkMultigridSettings } from '../multigrid/settings.js';
 import type { Shape } from '../system/shape.js';
-import type { Builder } from './contract.js';
+import type { Builder, PreconditionerCost, Workload } from './contract.js';
 
 /** A built-in preconditioner. Later releases may add more. */
 export type PreconditionerName = 'none' | 'jacobi' | 'block-jacobi' | 'chebyshev' | 'amg' | 'ic0' | 'ilu0' | 'lu';
@@ -25,10 +26,13 @@ export interface PreconditionerKind<Settings extends object = object> {
   readonly isOnHost?: boolean;
   /** It needs few iterations, or may vary between them, so `auto` gives it GMRES and not BiCGSTAB. */
   readonly prefersGmres?: boolean;
+  /** By default it is an exact inverse. */
+  readonly isExact?: boolean;
   /** The names of its settings. */
   readonly settings?: readonly string[];
   /** Fills in the defaults. `rows` are those of this process. */
   check?(given: Partial<Settings>, A: Shape, rows: number): Settings;
+  cost(workload: Workload): PreconditionerCost;
   load(): Promise<Builder<Settings>>;
 }
 
@@ -38,9 +42,39 @@ const HIGHEST_DEGREE = 100;
 /** By default, factors hold this many times the entries of A; exact ones at least 5e7 entries, or about 600 MB. */
 const FILL = { usual: 20, exactEntries: 5e7 };
 
-/** @internal The cap on fill for exact factors of A. */
-export function exactFill({ nnz = 0 }: Shape): number {
-  return Math.max(FILL.usual, FILL.exactEntries / Math.max(1, nnz));
+/** Milliseconds for a million entries: a factorization without fill for each entry of a row, and a solve with it. */
+const NO_FILL = { setup: 8, solve: 2.2 };
+
+/** The iterations with multigrid on a diffusion problem. */
+const MULTIGRID_ITERATIONS = 14;
+
+/** For a kind that takes so many products to apply, and that divides the iterations with Jacobi by `gain`. */
+function products(count: number, gain: number): PreconditionerKind['cost'] {
+  return ({ productMs, jacobiIterations }) => ({
+    setupMs: 0,
+    applyMs: count * productMs,
+    iterations: jacobiIterations / gain,
+  });
+}
+
+function withoutFill({ rows, nnz, transferMs, jacobiIterations }: Workload): PreconditionerCost {
+  const setupMs = msOf([0.5, NO_FILL.setup], nnz * (5 + nnz / Math.max(1, rows)));
+  return { setupMs, applyMs: transferMs + msOf([0.01, NO_FILL.solve], nnz), iterations: jacobiIterations / 2.5 };
+}
+
+/** A graph with hubs coarsens badly. On the blocks of a split matrix, it took 4 to 8 times its usual iterations. */
+function ofMultigrid({ nnz, costs, roughness, hasHubs, isSplit, jacobiIterations }: Workload): PreconditionerCost {
+  const [{ setup, cycle }, penalty] = [costs.multigrid, hasHubs ? 3 : 1];
+  const iterations = isSplit ? jacobiIterations / 4 : MULTIGRID_ITERATIONS * roughness ** 2;
+  return { setupMs: penalty * msOf(setup, nnz), applyMs: penalty * msOf(cycle, nnz), iterations };
+}
+
+function ofFactors({ factors, transferMs, isSplit, jacobiIterations }: Workload): PreconditionerCost {
+  return {
+    setupMs: factors.setupMs,
+    applyMs: factors.solveMs + transferMs,
+    iterations: isSplit ? jacobiIterations / 8 : 1,
+  };
 }
 
 function kind<Settings extends object>(row: PreconditionerKind<Settings>): PreconditionerKind {
@@ -51,19 +85,25 @@ const hostFactors = () => import('./host-factors.js');
 
 /** @internal */
 export const PRECONDITIONERS: Record<PreconditionerSpec['type'], PreconditionerKind> = {
-  none: { symmetry: 'definite', load: async () => ({ build: async ({ unit }) => ({ M: { weight: unit } }) }) },
-  jacobi: { needsEntries: true, symmetry: 'definite', load: () => import('./jacobi.js') },
+  none: {
+    symmetry: 'definite',
+    cost: products(0, 1),
+    load: async () => ({ build: async ({ unit }) => ({ M: { weight: unit } }) }),
+  },
+  jacobi: { needsEntries: true, symmetry: 'definite', cost: products(0, 1), load: () => import('./jacobi.js') },
   'block-jacobi': kind<{ blockSize: number }>({
     needsEntries: true,
     symmetry: 'hermitian',
     settings: ['blockSize'],
     check: ({ blockSize }, A) => ({ blockSize: size('blockSize', blockSize ?? A.blockSize ?? 4, 1) }),
+    cost: products(1, 1.3),
     load: () => import('./block-jacobi.js'),
   }),
   chebyshev: kind<{ degree: number }>({
     symmetry: 'hermitian',
     settings: ['degree'],
     check: ({ degree }) => ({ degree: atMost('degree', size('degree', degree ?? 3, 1), HIGHEST_DEGREE) }),
+    cost: products(3, 2.7),
     load: () => import('./chebyshev.js'),
   }),
   amg: kind({
@@ -72,22 +112,35 @@ export const PRECONDITIONERS: Record<PreconditionerSpec['type'], PreconditionerK
     suitsNegative: true,
     settings: ['blockSize', 'nearNullSpace'],
     check: checkMultigridSettings,
+    cost: ofMultigrid,
     load: () => import('./amg.js'),
   }),
-  ic0: { needsEntries: true, symmetry: 'hermitian', isOnHost: true, load: async () => (await hostFactors()).ic0 },
-  ilu0: { needsEntries: true, isOnHost: true, load: async () => (await hostFactors()).ilu0 },
+  ic0: {
+    needsEntries: true,
+    symmetry: 'hermitian',
+    isOnHost: true,
+    cost: withoutFill,
+    load: async () => (await hostFactors()).ic0,
+  },
+  ilu0: { needsEntries: true, isOnHost: true, cost: withoutFill, load: async () => (await hostFactors()).ilu0 },
   lu: kind<{ dropTolerance: number; maxFill: number }>({
     needsEntries: true,
     isOnHost: true,
     prefersGmres: true,
+    isExact: true,
+    cost: ofFactors,
     settings: ['dropTolerance', 'maxFill'],
-    check: ({ dropTolerance, maxFill }, A) => ({
+    check: ({ dropTolerance, maxFill }, { nnz = 0 }) => ({
       dropTolerance: finite('dropTolerance', dropTolerance ?? 0, 0),
-      maxFill: finite('maxFill', maxFill ?? (dropTolerance === 0 ? exactFill(A) : FILL.usual), 1),
+      maxFill: finite(
+        'maxFill',
+        maxFill ?? Math.max(FILL.usual, dropTolerance ? 0 : FILL.exactEntries / Math.max(1, nnz)),
+        1,
+      ),
     }),
     load: async () => (await hostFactors()).lu,
   }),
-  operator: { symmetry: 'hermitian', prefersGmres: true, load: () => import('./operator.js') },
+  operator: { symmetry: 'hermitian', prefersGmres: true, cost: products(1, 1), load: () => import('./operator.js') },
 };
 
 /** @internal */

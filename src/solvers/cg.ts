@@ -2,9 +2,11 @@
  * Conjugate gradients (Hestenes and Stiefel, 1952). A and M are Hermitian and definite, M positive.
  * With a diagonal M, z = M⁻¹r is never stored: an iteration is three kernels and 12 passes over a vector.
  */
+
 import type { Command, Weight } from '../device/commands.js';
 import type { Step } from '../device/recording.js';
 import { copy, minus, negate, ratio, scalars, sqrt } from '../device/scalar-ops.js';
+import { Coefficients } from './coefficients.js';
 import { endIteration, type Iteration, type System, stopUnlessPositive } from './method.js';
 
 export function conjugateGradients({ A, M, x, r, loop, workspace }: System): Iteration {
@@ -23,11 +25,13 @@ export function conjugateGradients({ A, M, x, r, loop, workspace }: System): Ite
     !isDiagonal && M.isOfNegated
       ? [negate(negated, pq), ...stopUnlessPositive(loop, negated)]
       : stopUnlessPositive(loop, pq);
+  const coefficients = isDiagonal ? new Coefficients(workspace) : undefined;
   const keepRz = [copy(rz, rzNext), ...stopUnlessPositive(loop, rz)];
 
   return {
     lowersError: true,
     direction: p,
+    coefficients,
     start: [
       { kind: 'combine', out: r, alpha: 0, x: r, beta: 1, y: r, squares }, // r·M⁻¹r
       ...precondition,
@@ -41,7 +45,7 @@ export function conjugateGradients({ A, M, x, r, loop, workspace }: System): Ite
       { kind: 'combine', out: r, alpha: minus(rz, pq), x: q, beta: 1, y: r, squares }, // r −= αq
       ...precondition,
       advance, // x += αp, p = M⁻¹r + βp
-      scalars(sqrt(norm, rr), endIteration(loop, norm), keepRz),
+      scalars(sqrt(norm, rr), coefficients?.log(loop.iterations, rz, pq) ?? [], endIteration(loop, norm), keepRz),
     ],
     whole: async () =>
       isDiagonal && A.matrix

@@ -1,16 +1,36 @@
-/** The test of convergence, on what `Rounds` has measured of a candidate. */
+/**
+ * The test of accuracy, on what `Rounds` has measured of a candidate. The 2-norm of the residual is blind to rows that
+ * are small beside others. So a system that is not well scaled must pass further tests, which `transformed.ts` lists.
+ */
 import { epsilonOf } from '../matrix/dtype.js';
+import type { Controls } from './outcome.js';
 import type { Rounds } from './rounds.js';
+
+export type Tolerances = Pick<Controls, 'rtol' | 'atol'>;
 
 export interface Verdict {
   /** Whether the candidate and its residual are. If not, the rest means nothing. */
   readonly isFinite: boolean;
   /** ‖b − Ax‖ / ‖b‖ */
   readonly residual: number;
+  /** The same of the system that the method solves. */
+  readonly working: number;
+  /** The factor by which the residual must still fall for all tests to pass. */
+  readonly shortfall: number;
+  /** The same for the further tests alone. */
+  readonly furtherShortfall: number;
+  readonly backwardError: number;
+  /** The largest |rᵢ| / (|A||x| + |b|)ᵢ. */
+  readonly componentwise: number;
   /** An upper bound on ‖Aᴴr‖ / (‖A‖·‖r‖), if the method has one. */
   readonly angle: number;
   /** What the candidate has achieved, if anything. */
   readonly status?: 'converged' | 'least-squares';
+}
+
+/** a / b, where nothing is no share of anything. */
+export function shareOf(a: number, b: number): number {
+  return a === 0 ? 0 : a / b;
 }
 
 /** It allows for the rounding of Aᴴr. */
@@ -18,18 +38,46 @@ function angleOf(rounds: Rounds): number {
   const { iteration, workspace } = rounds;
   if (!iteration.leastSquares) return Infinity;
   const [normal, size] = [workspace.value(iteration.leastSquares.normal), workspace.value(iteration.leastSquares.size)];
-  return normal === 0 ? 0 : normal / (size * rounds.value('rNorm')) + 4 * epsilonOf(workspace.dtype);
+  return normal === 0 ? 0 : normal / (size * rounds.workingNorm) + 4 * epsilonOf(workspace.dtype);
 }
 
-/** After `verify` has run, and the workspace has been read. */
-export function verdictOn(rounds: Rounds, rtol: number): Verdict {
-  const [norm, angle] = [rounds.value('rNorm'), angleOf(rounds)];
+/** The most that ‖b − Ax‖ may be, in the units of `rounds`. */
+export function toleranceOf(rounds: Rounds, { rtol, atol }: Tolerances): number {
+  return Math.max(rtol * rounds.value('bNorm'), atol * rounds.value('scale'));
+}
+
+/** After `verify` has run, and the workspace has been read. A guess that fails is not yet held to tests of its own size. */
+export function verdictOn(rounds: Rounds, tolerances: Tolerances, isGuess = false): Verdict {
+  const { workspace, measurement } = rounds;
   // The residual was rounded to the type before its norm was taken, and that rounding must not decide a pass.
-  const passes = norm * (1 + epsilonOf(rounds.workspace.dtype) / 2) <= rounds.value('tolerance');
+  const norm = rounds.value('rNorm') * (1 + epsilonOf(workspace.dtype) / 2);
+  const first = shareOf(norm, toleranceOf(rounds, tolerances));
+  let furtherShortfall = 0;
+  for (const test of measurement?.tests ?? []) {
+    if (isGuess && test.isOfCandidate && first > 1) continue;
+    const share = shareOf(workspace.value(test.norm), tolerances.rtol * workspace.value(test.reference));
+    furtherShortfall = Math.max(furtherShortfall, Number.isNaN(share) ? Infinity : share);
+  }
+  // A positive atol that is met is all that the caller has asked for.
+  const byAtol = tolerances.atol > 0 ? shareOf(norm, tolerances.atol * rounds.value('scale')) : Infinity;
+  const [shortfall, angle] = [Math.min(Math.max(first, furtherShortfall), byAtol), angleOf(rounds)];
   return {
-    isFinite: Number.isFinite(rounds.value('xLargest')) && Number.isFinite(norm),
-    residual: norm / rounds.value('bNorm'),
+    isFinite: Number.isFinite(rounds.value('xLargest')) && Number.isFinite(norm) && Number.isFinite(rounds.workingNorm),
+    residual: rounds.value('rNorm') / rounds.value('bNorm'),
+    working: shareOf(rounds.workingNorm, rounds.workingReference),
+    shortfall,
+    furtherShortfall,
+    backwardError: rounds.value('normwise'),
+    componentwise: rounds.value('componentwise'),
     angle,
-    status: passes ? 'converged' : angle <= rtol ? 'least-squares' : undefined,
+    status: shortfall <= 1 ? 'converged' : angle <= tolerances.rtol ? 'least-squares' : undefined,
   };
+}
+
+/** Of x = 0, which needs no measuring in a system that is not transformed. */
+export function verdictOnZero(hasEntries: boolean, isSolution: boolean): Verdict {
+  const [residual, shortfall] = isSolution ? [0, 0] : [1, Infinity];
+  const backwardError = hasEntries ? residual : Number.NaN;
+  const errors = { backwardError, componentwise: backwardError };
+  return { isFinite: true, residual, working: residual, shortfall, furtherShortfall: 0, angle: Infinity, ...errors };
 }

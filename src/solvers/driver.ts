@@ -2,10 +2,12 @@
  * The host's side of a solve: runs rounds until the true residual meets the tolerance or nothing more is gained.
  * Nearly every solve is one round, and a short one is enqueued whole before the host waits.
  */
-import { type Program, type Span, Stop } from '../device/contract.js';
-import { notFinite } from '../matrix/errors.js';
+import { LOOP_GRAIN, type Program, type Span, Stop } from '../device/contract.js';
 import { BatchSizer, bytesMovedBy } from './batches.js';
-import { verdictOn } from './convergence.js';
+import { conclude, type Ending, tolerancesFor } from './conclusion.js';
+import { type Tolerances, toleranceOf, type Verdict, verdictOn, verdictOnZero } from './convergence.js';
+import { Forecast } from './forecast.js';
+import { refuseNotFinite } from './inputs.js';
 import type { Controls, Status } from './outcome.js';
 import type { Solution } from './prepared.js';
 import type { Rounds } from './rounds.js';
@@ -21,6 +23,9 @@ const ANY_GAIN = 1 - 1e-6;
 const RETRY_MARGIN = 0.5;
 const RETRY_GAIN = 1e-3;
 
+/** The tests of a transformed system weigh rows otherwise than the method does, so a round aims this far below them. */
+const TRANSFORMED_MARGIN = 0.25;
+
 /** What a stop means when the true residual has not passed. */
 const STATUS_OF_STOP: Record<number, Status> = {
   [Stop.converged]: 'stagnated',
@@ -32,87 +37,133 @@ const STATUS_OF_STOP: Record<number, Status> = {
   [Stop.leastSquares]: 'stagnated',
 };
 
+export interface DriverOptions {
+  /** For benchmarks, and inside refinement: a solve ends with the method's own test, and its last iterate. */
+  readonly stopOnUpdatedResidual: boolean;
+  /** The size of the largest entry of the reduced matrix. */
+  readonly largest: number;
+  /** Runs in place of the recorded step. */
+  readonly whole?: Program;
+}
+
+/** One solve. */
+interface Run {
+  readonly controls: Controls;
+  readonly tolerances: Tolerances;
+  readonly history: number[];
+  readonly forecast: Forecast;
+  maxIterations: number;
+}
+
 export class Driver {
   readonly #rounds: Rounds;
-  readonly #stopsOnUpdatedResidual: boolean;
-  readonly #whole: Program | undefined;
+  readonly #options: DriverOptions;
   readonly #batches: BatchSizer;
 
-  /** `whole`, if given, runs in place of the recorded step. */
-  constructor(rounds: Rounds, stopsOnUpdatedResidual: boolean, whole?: Program) {
+  constructor(rounds: Rounds, options: DriverOptions) {
     const { step, perStep = 1 } = rounds.iteration;
     const msPerIteration = Math.min(
       Number.MAX_VALUE,
       0.002 + bytesMovedBy(step) / perStep / rounds.workspace.backend.bytesPerMs,
     );
     this.#rounds = rounds;
-    this.#stopsOnUpdatedResidual = stopsOnUpdatedResidual;
-    this.#whole = whole;
-    this.#batches = new BatchSizer(msPerIteration, whole !== undefined);
+    this.#options = options;
+    this.#batches = new BatchSizer(msPerIteration, options.whole !== undefined);
   }
 
   /** Solves for the b in `rounds.b`. `loadGuess` puts the initial guess into the vector that it is given. */
   *solve(controls: Controls, loadGuess?: (into: Span) => void): Requests<Solution> {
+    return yield* conclude(this.#rounds, yield* this.#iterate(controls, loadGuess), controls, this.#options.largest);
+  }
+
+  *#iterate(controls: Controls, loadGuess?: (into: Span) => void): Requests<Ending> {
     const rounds = this.#rounds;
-    const history = [1];
+    const { maxIterations } = controls;
+    const run = {
+      controls,
+      tolerances: controls as Tolerances,
+      history: [1],
+      forecast: new Forecast(controls.budget),
+      maxIterations,
+    };
     rounds.configure(controls);
     loadGuess?.(rounds.candidate);
     yield { run: loadGuess ? rounds.prepareForGuess : rounds.prepare };
-    if (!loadGuess) return yield* this.#refine(controls, history, 1);
+    if (!loadGuess && !rounds.measurement) return yield* this.#refine(run, this.#ofZero(false), 1);
 
-    yield { run: rounds.verify };
+    yield { run: rounds.verifyGuess };
     yield* this.#read();
-    if (!Number.isFinite(rounds.value('xLargest'))) throw notFinite('x0');
-    const { isFinite: isUsable, residual, status } = verdictOn(rounds, 0);
-    // With b = 0 the answer is 0, and a guess whose residual overflows is worse than none.
-    if (rounds.value('bNorm') === 0 || !isUsable) return yield* this.solve(controls);
-    history[0] = residual;
-    if (status === 'converged') return this.#outcome(status, 'candidate', residual, history);
-    if (controls.maxIterations === 0) return this.#outcome('max-iterations', 'candidate', residual, history);
-    return yield* this.#refine(controls, history, rounds.restart(rounds.value('tolerance')));
+    if (loadGuess && !Number.isFinite(rounds.value('xLargest'))) yield* refuseNotFinite('x0', rounds.candidate, rounds);
+    if (rounds.hasNothingToSolve) return { status: 'converged', x: 'x', verdict: this.#ofZero(true), history: [0] };
+    run.tolerances = tolerancesFor(rounds, controls);
+    const verdict = verdictOn(rounds, run.tolerances, true);
+    // A guess whose residual overflows is worse than none, and so is one where the fixing rows have settled all.
+    if (loadGuess && (!verdict.isFinite || rounds.workingReference === 0)) return yield* this.#iterate(controls);
+    if (!verdict.isFinite) {
+      rounds.clearX();
+      return { status: 'breakdown', x: 'x', verdict: this.#ofZero(false), history: run.history };
+    }
+    run.history[0] = verdict.working;
+    const ending = { x: 'candidate', verdict, history: run.history } as const;
+    if (verdict.status === 'converged') return { ...ending, status: 'converged' };
+    if (maxIterations === 0) return { ...ending, status: 'max-iterations' };
+    if (rounds.workingNorm === 0) return { ...ending, status: 'stagnated', isLimitedByRounding: true };
+    return yield* this.#refine(run, verdict, rounds.restart(this.#targetAfter(run, verdict, false)));
   }
 
   /** Runs the round that has been set up, in units of `scale`, and further rounds for as long as they help. */
-  *#refine(controls: Controls, history: number[], firstScale: number): Requests<Solution> {
-    const rounds = this.#rounds;
-    let [best, bestAngle] = [history[0], Infinity];
-    let bestIn: 'x' | 'spare' = 'x';
+  *#refine(run: Run, first: Verdict, firstScale: number): Requests<Ending> {
+    const [rounds, { history }, { stopOnUpdatedResidual, whole }] = [this.#rounds, run, this.#options];
+    const { isErratic, lowersError, coefficients } = rounds.iteration;
+    let best: Pick<Ending, 'x' | 'verdict'> = { x: 'x', verdict: { ...first, angle: Infinity } };
+    let condition: number | undefined;
     for (let scale = firstScale, isFirst = true; ; isFirst = false) {
       const before = history.length;
-      yield* this.#runRound(controls, history, scale);
-      if (rounds.value('bNorm') === 0) return this.#outcome('converged', 'x', 0, [0]);
-      const [stop, verdict] = [rounds.value('stop'), verdictOn(rounds, controls.rtol)];
-      const { residual, angle } = verdict;
-      if (!verdict.isFinite)
-        return this.#outcome(stop === Stop.diverged ? 'diverged' : 'breakdown', bestIn, best, history);
-      if (verdict.status) return this.#outcome(verdict.status, 'candidate', residual, history);
+      yield* this.#runRound(run, scale);
+      if (rounds.hasNothingToSolve) return { status: 'converged', x: 'x', verdict: this.#ofZero(true), history: [0] };
+      if (isFirst && coefficients && !whole && history.length > 1) {
+        yield { read: coefficients };
+        condition = coefficients.condition(history.length - 1);
+      }
+      const [stop, verdict] = [rounds.value('stop'), verdictOn(rounds, run.tolerances)];
+      const last = { x: 'candidate', verdict, history, condition } as const;
+      if (!verdict.isFinite) return { ...last, ...best, status: stop === Stop.diverged ? 'diverged' : 'breakdown' };
+      if (verdict.status) return { ...last, status: verdict.status };
 
+      const gains = (measure: 'working' | 'angle' | 'shortfall', share: number): boolean =>
+        verdict[measure] < share * best.verdict[measure];
       const isFalsePass = stop === Stop.converged || stop === Stop.leastSquares;
       const isStuck = stop === Stop.restart && history.length === before;
+      const isBetter = gains('working', 1) || (isFalsePass && !isFirst && gains('shortfall', WORTHWHILE));
       const carryOn = isFalsePass
-        ? !this.#stopsOnUpdatedResidual && (residual < WORTHWHILE * best || angle < WORTHWHILE * bestAngle)
-        : stop === Stop.restart && !isStuck && (rounds.iteration.isErratic || residual < ANY_GAIN * best);
-      if (!carryOn || rounds.value('iterations') >= controls.maxIterations) {
+        ? !stopOnUpdatedResidual &&
+          rounds.workingNorm > 0 &&
+          (gains('working', WORTHWHILE) || gains('angle', WORTHWHILE) || (!isFirst && gains('shortfall', WORTHWHILE)))
+        : stop === Stop.restart && !isStuck && (isErratic || gains('working', ANY_GAIN));
+      if (!carryOn || rounds.value('iterations') >= run.maxIterations) {
         const status = carryOn ? 'max-iterations' : isStuck ? 'breakdown' : STATUS_OF_STOP[stop];
-        const wantsLast = (isFirst && rounds.iteration.lowersError) || this.#stopsOnUpdatedResidual;
-        const keep = residual < best || (stop === Stop.maxIterations && wantsLast);
-        const outcome = keep
-          ? this.#outcome(status, 'candidate', residual, history)
-          : this.#outcome(status, bestIn, best, history);
-        return { ...outcome, isLimitedByRounding: isFalsePass && !carryOn };
+        const wantsLast = (isFirst && lowersError) || stopOnUpdatedResidual;
+        const keep = isBetter || (stop === Stop.maxIterations && wantsLast);
+        return { ...last, ...(keep ? {} : best), status, isLimitedByRounding: isFalsePass && !carryOn };
       }
-      if (rounds.iteration.isErratic && residual >= best) {
-        if (bestIn === 'x') rounds.saveX();
-        bestIn = 'spare';
-      } else [best, bestAngle, bestIn] = [residual, angle, 'x'];
-      const tolerance = rounds.value('tolerance');
-      const retry = Math.max(RETRY_MARGIN * tolerance, RETRY_GAIN * rounds.value('rNorm'));
-      scale = rounds.restart(isFalsePass ? retry : tolerance);
+      if (isErratic && !isBetter) {
+        if (best.x === 'x') rounds.saveX();
+        best = { ...best, x: 'spare' };
+      } else best = { x: 'x', verdict };
+      scale = rounds.restart(this.#targetAfter(run, verdict, isFalsePass));
     }
   }
 
-  *#runRound(controls: Controls, history: number[], scale: number): Requests {
+  /** The norm at which the method's next round may stop. */
+  #targetAfter({ tolerances }: Run, { shortfall }: Verdict, isFalsePass: boolean): number {
     const rounds = this.#rounds;
+    if (rounds.measurement) return (TRANSFORMED_MARGIN * rounds.workingNorm) / shortfall;
+    const tolerance = toleranceOf(rounds, tolerances);
+    return isFalsePass ? Math.max(RETRY_MARGIN * tolerance, RETRY_GAIN * rounds.workingNorm) : tolerance;
+  }
+
+  *#runRound(run: Run, scale: number): Requests {
+    const [rounds, { controls, history, forecast }, { whole }] = [this.#rounds, run, this.#options];
     const { perStep = 1, cycle = Infinity } = rounds.iteration;
     // Enqueuing the check behind every batch saves a read-back. A host step in it would not be held back by its guard.
     const verifiesEagerly = !rounds.verify.hasHostSteps && !rounds.finish;
@@ -120,18 +171,25 @@ export class Driver {
     yield { run: rounds.start };
     for (let running = true; running; ) {
       const [before, began] = [history.length - 1, performance.now()];
-      const batch = Math.min(this.#batches.next(before), endOfCycle - before);
-      if (this.#whole) this.#whole.run(batch);
+      const batch = Math.min(this.#batches.next(before), endOfCycle - before, forecast.checkpoint - before);
+      if (whole) whole.run(batch);
       else yield { run: rounds.step, times: Math.ceil(batch / perStep) };
       if (verifiesEagerly) yield { run: rounds.verify };
       yield* this.#read();
 
       const iteration = rounds.value('iterations');
-      const unit = rounds.value('bNorm') * scale;
+      const unit = rounds.workingReference * scale;
       this.#batches.measured(iteration - before, performance.now() - began);
       for (let k = before; k < iteration; k++) {
         const norm = rounds.workspace.logged(k);
         history.push(Number.isNaN(norm) ? Infinity : norm / unit);
+      }
+      const hopelessAt = forecast.hopelessAt(history, rounds.value('target') / unit);
+      if (hopelessAt !== undefined) {
+        // The batch may have run on past the checkpoint, but not as far as this.
+        const overshoot = perStep * (rounds.workspace.backend.traits.isHost ? 1 : LOOP_GRAIN);
+        run.maxIterations = Math.min(run.maxIterations, hopelessAt + overshoot);
+        rounds.limit(run.maxIterations);
       }
       if (iteration > before) controls.onIteration?.(iteration, history[iteration]);
       controls.context.check();
@@ -145,14 +203,12 @@ export class Driver {
   }
 
   *#read(): Requests {
-    yield { read: this.#rounds.workspace };
-    if (!Number.isFinite(this.#rounds.value('bNorm'))) throw notFinite('b');
+    const rounds = this.#rounds;
+    yield { read: rounds.workspace };
+    if (!Number.isFinite(rounds.value('bNorm'))) yield* refuseNotFinite('b', rounds.b, rounds);
   }
 
-  #outcome(status: Status, x: 'x' | 'spare' | 'candidate', residual: number, norms: number[]): Solution {
-    // An iteration that overflowed ended the solve and left no iterate, so it does not count.
-    if (norms.length > 1 && norms.at(-1) === Infinity) norms.pop();
-    const [history, { b }] = [new Float64Array(norms), this.#rounds];
-    return { status, x: this.#rounds[x], b, residual, iterations: norms.length - 1, history };
+  #ofZero(isSolution: boolean): Verdict {
+    return verdictOnZero(this.#rounds.A.matrix !== undefined, isSolution);
   }
 }

@@ -1,14 +1,18 @@
 /** Prepares an iterative method: builds its preconditioner, and records its iteration. */
+import { scaledLinear } from '../device/linear.js';
 import { DeviceOperator, type HostOperator } from '../device/operator.js';
 import { hasDoubles } from '../device/traits.js';
+import type { Workspace } from '../device/workspace.js';
 import { PRECONDITIONERS } from '../preconditioners/table.js';
 import { alsoChecking } from '../runtime/context.js';
 import type { LinearSystem } from '../system/linear-system.js';
-import { unitOf } from '../system/problem.js';
+import { type Problem, unitOf } from '../system/problem.js';
+import { isFree, weightsOf } from '../system/transformation.js';
 import { KrylovSolver } from './krylov.js';
+import { measuringFor } from './measuring-for.js';
 import type { Iteration, System } from './method.js';
 import type { Preparation, Prepare } from './prepared.js';
-import { Rounds } from './rounds.js';
+import { type Method, Rounds } from './rounds.js';
 
 type IterationOf = (system: System, restart: number) => Iteration;
 
@@ -18,43 +22,76 @@ interface Needs {
   readonly needsAdjoint?: boolean;
 }
 
-/** The method on `system`, whose entries `unit` brings near 1. */
+/** The matrices of one device. */
+export interface Operands {
+  /** The one that the method works with, and the power of two that brings its entries near 1. */
+  readonly working: LinearSystem;
+  readonly unit: number;
+  /** The one that residuals are computed with. Without it, they are those of `working`, and nothing is transformed. */
+  readonly given?: LinearSystem;
+}
+
+/** Products with the working matrix. A function cannot have its held unknowns taken out, so they are masked. */
+function productsWith(system: LinearSystem, { transformation }: Problem, workspace: Workspace): System['A'] {
+  const A = system.linear(workspace);
+  if (system.hasEntries || !transformation?.elimination) return A;
+  const free = workspace.diagonal(weightsOf(workspace.length, transformation, isFree));
+  return scaledLinear(A, free, free, workspace);
+}
+
 async function prepareOn(
-  system: LinearSystem,
-  unit: number,
+  { working, unit, given }: Operands,
   iterationOf: IterationOf,
   { needsDefinite = false, needsAdjoint }: Needs,
-  { problem, preconditioner, settings, earlier, context: given }: Preparation,
+  preparation: Preparation,
 ): Promise<KrylovSolver> {
-  const checkAlive = aliveWith(system, preconditioner.settings);
-  const context = alsoChecking(given, checkAlive);
-  const workspace = system.workspace();
-  using _ = system.pin();
+  const { problem, preconditioner, settings, earlier } = preparation;
+  const checkAlive = aliveWith([working, given], preconditioner.settings);
+  const context = alsoChecking(preparation.context, checkAlive);
+  const workspace = working.workspace();
+  using _ = working.pin();
   const build = async (): Promise<KrylovSolver> => {
-    if (needsAdjoint && system.hasEntries) await system.matrix.prepareTranspose('conjugate', context);
+    if (needsAdjoint && working.hasEntries) await working.matrix.prepareTranspose('conjugate', context);
     const builder = await PRECONDITIONERS[preconditioner.type].load();
     context.check();
-    const request = { problem, system, unit, workspace, needsDefinite, context, earlier };
-    const built = await builder.build(request, preconditioner.settings);
+    const A = productsWith(working, problem, workspace);
+    const request = {
+      problem,
+      system: working,
+      A,
+      unit,
+      workspace,
+      needsDefinite,
+      threads: settings.threads,
+      context,
+      earlier,
+    };
+    const { M, ...built } = await builder.build(request, preconditioner.settings);
+    const measuring = given && (await measuringFor(problem.transformation, workspace, context));
     context.check();
-    const method = (parts: System): Iteration => iterationOf(parts, Math.min(settings.restart, problem.A.shape.cols));
-    const rounds = new Rounds(workspace, system.linear(workspace), built.M, system.local.cols, method);
-    const whole = settings.onChip && !system.communicator ? await rounds.wholeKernel() : undefined;
+    const restart = Math.min(settings.restart, problem.A.shape.cols);
+    const method: Method = (parts) => iterationOf({ ...parts, A, M }, restart);
+    const rounds = new Rounds(workspace, given ?? working, method, measuring);
+    const whole = settings.onChip && !working.communicator ? await rounds.wholeKernel() : undefined;
     context.check();
-    return new KrylovSolver(system.connection, rounds, checkAlive, settings, built, whole);
+    const options = { stopOnUpdatedResidual: settings.stopOnUpdatedResidual, largest: problem.largest, whole };
+    return new KrylovSolver(working.connection, rounds, checkAlive, options, built);
   };
   try {
-    return await (system.communicator?.together(build) ?? build());
+    return await (working.communicator?.together(build) ?? build());
   } catch (error) {
-    if (system.connection.isOpen) workspace.dispose();
+    if (working.connection.isOpen) workspace.dispose();
     throw error;
   }
 }
 
 /** A solver keeps the result, so it is made where it can keep nothing else of the set-up alive. */
-function aliveWith(system: LinearSystem, { operator }: { operator?: HostOperator | DeviceOperator }): () => void {
+function aliveWith(
+  systems: readonly (LinearSystem | undefined)[],
+  { operator }: { operator?: HostOperator | DeviceOperator },
+): () => void {
   return () => {
-    system.checkAlive();
+    for (const system of systems) system?.checkAlive();
     if (operator instanceof DeviceOperator) operator.use('preconditioner');
   };
 }
@@ -64,12 +101,17 @@ export function iterative(load: () => Promise<IterationOf>, needs: Needs = {}): 
   return async (preparation) => {
     const { problem, device, settings, context } = preparation;
     const iterationOf = await load();
+    const matrix = await problem.working(context);
     const isUnchecked = settings.stopOnUpdatedResidual && device.traits.dtypes.includes(problem.A.shape.dtype);
     if (hasDoubles(device.traits) || isUnchecked) {
-      return prepareOn(await problem.A.on(device, context), unitOf(problem), iterationOf, needs, preparation);
+      const given = await problem.A.on(device, context);
+      const operands = { working: await matrix.copies.on(device, context), unit: unitOf(matrix), given };
+      return prepareOn(operands, iterationOf, needs, preparation);
     }
     const inner = { ...preparation, settings: { ...settings, stopOnUpdatedResidual: true } };
     const { prepareMixed } = await import('./mixed-precision.js');
-    return prepareMixed(preparation, (system, unit) => prepareOn(system, unit, iterationOf, needs, inner));
+    return prepareMixed(preparation, matrix, (working, unit) =>
+      prepareOn({ working, unit }, iterationOf, needs, inner),
+    );
   };
 }

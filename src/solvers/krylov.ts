@@ -1,20 +1,11 @@
 /** An iterative method that is ready to solve, on one device. */
-import type { Backend, Program, Span } from '../device/contract.js';
+import type { Backend, Span } from '../device/contract.js';
 import type { Connection } from '../device/resource.js';
-import type { DeviceVector } from '../device/vector.js';
 import type { BuiltPreconditioner } from '../preconditioners/contract.js';
-import { alsoChecking, UNWATCHED } from '../runtime/context.js';
-import { Driver } from './driver.js';
-import type { Controls } from './outcome.js';
-import {
-  isNear,
-  loadVector,
-  type MethodSettings,
-  type PreparedSolver,
-  type Solution,
-  type SolverFacts,
-  type Vector,
-} from './prepared.js';
+import { Driver, type DriverOptions } from './driver.js';
+import { isNear, loadInto, loadVector, onHost } from './inputs.js';
+import type { Controls, SolveInput } from './outcome.js';
+import type { PreparedSolver, Solution, SolverFacts } from './prepared.js';
 import type { Rounds } from './rounds.js';
 import { runRequests } from './runner.js';
 
@@ -29,44 +20,37 @@ export class KrylovSolver implements PreparedSolver {
   readonly #connection: Connection;
   readonly #driver: Driver;
 
-  /** Takes the workspace of `rounds` over. `whole`, if given, runs in place of the recorded step. */
+  /** Takes the workspace of `rounds` over. */
   constructor(
     connection: Connection,
     rounds: Rounds,
     checkAlive: () => void,
-    { stopOnUpdatedResidual }: Pick<MethodSettings, 'stopOnUpdatedResidual'>,
+    options: DriverOptions,
     { hierarchy, symbolic, isTruncated }: Omit<BuiltPreconditioner, 'M'> = {},
-    whole?: Program,
   ) {
+    const path = options.whole ? 'on-chip' : 'streaming';
     this.rounds = rounds;
+    this.facts = { backend: connection.traits.name, path, ...(hierarchy && { hierarchy }) };
     this.holder = rounds.workspace.backend;
-    this.facts = {
-      backend: connection.traits.name,
-      path: whole ? 'on-chip' : 'streaming',
-      ...(hierarchy && { hierarchy }),
-    };
     this.symbolic = symbolic;
     this.isTruncated = isTruncated;
     this.checkAlive = checkAlive;
     this.#connection = connection;
-    this.#driver = new Driver(rounds, stopOnUpdatedResidual, whole);
+    this.#driver = new Driver(rounds, options);
   }
 
-  async solve(b: Vector, x0: Vector | undefined, controls: Controls): Promise<Solution> {
-    const backend = this.holder;
-    const rhs = isNear(b, backend) ? b : await (b as DeviceVector).read();
-    const guess = isNear(x0, backend) ? x0 : await (x0 as DeviceVector).read();
+  async solve(given: SolveInput, controls: Controls): Promise<Solution> {
+    const input = isNear(given, this.holder) ? given : await onHost(given);
+    const { x0 } = input;
     controls.context.check();
     this.checkAlive();
-    loadVector('b', rhs, this.rounds.b, backend);
-    return this.solveLoaded(controls, guess && ((into) => loadVector('x0', guess, into, backend)));
+    loadInto(this.rounds, input);
+    return this.solveLoaded(controls, x0 && ((into) => loadVector('x0', x0, into, this.holder)));
   }
 
   /** Solves for the b in `rounds.b`. `loadGuess` puts the initial guess into the vector that it is given. */
   solveLoaded(controls: Controls, loadGuess?: (into: Span) => void): Promise<Solution> {
-    // What a solve does between its batches is no set-up.
-    const context = { ...alsoChecking(controls.context, this.checkAlive), report: UNWATCHED.report };
-    return runRequests(this.#driver.solve(controls, loadGuess), context);
+    return runRequests(this.#driver.solve(controls, loadGuess), controls.context, this.checkAlive);
   }
 
   dispose(): void {

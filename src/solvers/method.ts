@@ -1,14 +1,16 @@
 /** What an iterative method is to its driver, and the stop tests that methods share. */
+
 import type { ScalarOp } from '../device/commands.js';
 import { type LoopState, type Program, type Slot, type Span, Stop } from '../device/contract.js';
 import type { Linear, Preconditioner } from '../device/linear.js';
 import type { Step } from '../device/recording.js';
 import { increment } from '../device/scalar-ops.js';
 import type { Workspace } from '../device/workspace.js';
+import type { Coefficients } from './coefficients.js';
 
 /** A system Ax = r to be solved from x = 0. The driver scales r so that its entries are at most about 1. */
 export interface System {
-  readonly A: Linear;
+  readonly A: Pick<Linear, 'apply' | 'matrix'>;
   /** Also without a preconditioner it is scaled so that A·M⁻¹ has entries near 1, and squares stay in range. */
   readonly M: Preconditioner;
   readonly x: Span;
@@ -43,13 +45,13 @@ export interface Iteration {
   /** Every iteration lowers the error in some norm, even while the residual rises. */
   readonly lowersError?: boolean;
   readonly leastSquares?: LeastSquares;
-  /** The vector p whose pᴴAp it has found not to be positive, when it stops as `indefinite`. */
+  /** For CG: the direction p, whose pᴴAp was not positive if it stops as `indefinite`. */
   readonly direction?: Span;
+  /** For CG with a diagonal M. A kernel for whole solves keeps none. */
+  readonly coefficients?: Coefficients;
   /** Many steps in one kernel, where the back end has one for this system. */
   whole?(): Promise<Program | undefined>;
 }
-
-export type Method = (system: System) => Iteration;
 
 export function stopUnlessFinite({ stop: into }: LoopState, a: Slot, code: number): ScalarOp {
   return { op: 'stopUnlessFinite', into, a, code };

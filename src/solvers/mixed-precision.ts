@@ -5,7 +5,6 @@
  */
 
 import { type Backend, type Slot, type Span, Stop } from '../device/contract.js';
-import type { Linear } from '../device/linear.js';
 import type { HostOperator } from '../device/operator.js';
 import { Recording, type Step } from '../device/recording.js';
 import { increment, scalars, set } from '../device/scalar-ops.js';
@@ -14,14 +13,16 @@ import { unitScale, type Values, zeros } from '../matrix/dtype.js';
 import { MAX_INDEX, type Matrix } from '../matrix/types.js';
 import { alsoChecking, UNWATCHED } from '../runtime/context.js';
 import { LinearSystem } from '../system/linear-system.js';
-import { unitOf } from '../system/problem.js';
+import { unitOf, type WorkingMatrix } from '../system/problem.js';
 import { isHostMatrix } from '../system/shape.js';
 import { matrixToSingle, operatorToSingle, type SinglePrecisionCopy } from '../system/single-precision.js';
 import { KrylovSolver } from './krylov.js';
+import type { Measuring } from './measuring.js';
+import { measuringFor } from './measuring-for.js';
 import type { Iteration, System } from './method.js';
-import type { Controls } from './outcome.js';
-import type { Preparation, PreparedSolver, Solution, SolverFacts, Vector } from './prepared.js';
-import { Rounds } from './rounds.js';
+import type { Controls, SolveInput } from './outcome.js';
+import type { Preparation, PreparedSolver, Solution, SolverFacts } from './prepared.js';
+import { type Method, Rounds } from './rounds.js';
 
 /** A correction for a double-precision x aims no lower than this share of its residual: f32 holds little more. */
 const DEEPEST = 1e-5;
@@ -52,6 +53,17 @@ interface Run {
 /** The matrix on the device, and how it relates to A. */
 type DeviceCopy = SinglePrecisionCopy<LinearSystem>;
 
+/** What is on the CPU. */
+interface HostSide {
+  readonly given: LinearSystem;
+  /** What the device has a copy of, and the power of two that brings its entries near 1. */
+  readonly working: LinearSystem;
+  readonly unit: number;
+  readonly workspace: Workspace;
+  readonly measuring: Measuring | undefined;
+  readonly largest: number;
+}
+
 class MixedPrecisionSolver implements PreparedSolver {
   readonly facts: SolverFacts;
   readonly holder: Backend;
@@ -70,9 +82,10 @@ class MixedPrecisionSolver implements PreparedSolver {
   readonly #probes: Record<'curvature' | 'square', Slot>;
   #run!: Run;
 
-  /** `host` is A on the CPU, whose entries `unit` brings near 1. Takes `device` over, and `copy` if that is rounded. */
-  constructor(host: LinearSystem, unit: number, device: KrylovSolver, copy: DeviceCopy) {
-    const { rows, cols, dtype } = host.local;
+  /** Takes the workspace and `device` over, and `copy` if that is rounded. */
+  constructor(host: HostSide, device: KrylovSolver, copy: DeviceCopy) {
+    const { given, working, unit, workspace, measuring, largest } = host;
+    const { rows, cols, dtype } = given.local;
     this.facts = device.facts;
     this.symbolic = device.symbolic;
     this.isTruncated = device.isTruncated;
@@ -82,28 +95,38 @@ class MixedPrecisionSolver implements PreparedSolver {
     this.#isMixed = dtype !== 'f32';
     this.#single = new Float32Array(Math.max(rows, cols));
     this.#staged = this.#isMixed ? zeros(dtype, this.#single.length) : this.#single;
-    const workspace = host.workspace();
     this.#workspace = workspace;
     this.holder = workspace.backend;
     this.#probes = workspace.slots('curvature', 'square');
-    try {
-      const rounds = new Rounds(workspace, host.linear(workspace), { weight: 1 }, cols, (parts) => this.#method(parts));
-      this.#host = new KrylovSolver(host.connection, rounds, device.checkAlive, { stopOnUpdatedResidual: false });
-    } catch (error) {
-      workspace.dispose();
-      throw error;
-    }
+    const method: Method = (parts) => this.#method({ ...parts, A: working.linear(workspace), M: { weight: 1 } });
+    const options = { stopOnUpdatedResidual: false, largest };
+    this.#host = new KrylovSolver(
+      given.connection,
+      new Rounds(workspace, given, method, measuring),
+      device.checkAlive,
+      options,
+    );
   }
 
   /** Iterations, history and progress are those of the device, run on through the rounds. */
-  async solve(b: Vector, x0: Vector | undefined, controls: Controls): Promise<Solution> {
+  async solve(input: SolveInput, controls: Controls): Promise<Solution> {
     const run: Run = { controls, history: [], corrections: 0 };
     this.#run = run;
     const maxIterations = controls.maxIterations > 0 ? MAX_INDEX : 0;
-    const solved = await this.#host.solve(b, x0, { ...controls, maxIterations, onIteration: undefined });
+    const solved = await this.#host.solve(input, {
+      ...controls,
+      maxIterations,
+      budget: undefined,
+      onIteration: undefined,
+    });
     const history = Float64Array.from([solved.history[0]].concat(run.history));
     const isDone = solved.status === 'converged' || solved.status === 'least-squares';
-    return { ...solved, ...(isDone ? {} : run.failure), history, iterations: run.history.length };
+    return {
+      ...solved,
+      ...(isDone || solved.isRightToRounding ? {} : run.failure),
+      history,
+      iterations: run.history.length,
+    };
   }
 
   dispose(): void {
@@ -135,6 +158,7 @@ class MixedPrecisionSolver implements PreparedSolver {
       step: [{ kind: 'host', waits: true, run: correct }],
       isErratic: this.#mayRise,
       lowersError: iteration.lowersError,
+      direction: iteration.direction && x,
       leastSquares: iteration.leastSquares && { verify: gradient(workspace.vector(x.length)), normal, size },
     };
   }
@@ -154,7 +178,7 @@ class MixedPrecisionSolver implements PreparedSolver {
     const [run, device] = [this.#run, this.#device];
     const { controls, history } = run;
     const [before, { rounds }] = [history.length, this.#host];
-    const share = (norm * (rounds.value('unscale') * rounds.value('scale'))) / rounds.value('bNorm');
+    const share = (norm * (rounds.value('unscale') * rounds.value('scale'))) / rounds.workingReference;
     await this.#send(r, device.rounds.b);
     const solved = await device.solveLoaded({
       ...controls,
@@ -173,13 +197,13 @@ class MixedPrecisionSolver implements PreparedSolver {
     if (!hasMetTarget && (isFinal || solved.residual > USEFUL)) run.failure = await this.#explain(solved, A, x, r);
     else if (solved.iterations === 0) run.failure = ROUNDING;
     // Whether the method's last iterate is a gain is for the CPU to say.
-    await this.#receive(isLimitedByRounding ? device.rounds.candidate : solved.x, x);
+    await this.#receive(isLimitedByRounding ? device.rounds.candidate : (solved.x as Span), x);
     if (run.failure) return status === 'max-iterations' ? Stop.maxIterations : Stop.breakdown;
     return this.#mayRise && run.corrections === 1 ? Stop.restart : Stop.converged;
   }
 
   /** A failure that may come from rounding A or r says nothing about the caller's system. Overwrites p and q. */
-  async #explain({ status, iterations }: Solution, A: Linear, p: Span, q: Span): Promise<Failure> {
+  async #explain({ status, iterations }: Solution, A: System['A'], p: Span, q: Span): Promise<Failure> {
     const { isExact, fits } = this.#copy;
     if (!this.#isMixed) return { status };
     if (status === 'max-iterations') {
@@ -195,7 +219,7 @@ class MixedPrecisionSolver implements PreparedSolver {
   }
 
   /** Whether, along the direction p at which CG stopped, A is positive after all, but too small for f32 to tell. */
-  async #isFlat(A: Linear, p: Span, q: Span): Promise<boolean> {
+  async #isFlat(A: System['A'], p: Span, q: Span): Promise<boolean> {
     const workspace = this.#workspace;
     const { direction } = this.#device.rounds.iteration;
     if (!direction) return false;
@@ -233,12 +257,13 @@ class MixedPrecisionSolver implements PreparedSolver {
   }
 }
 
-async function copyOnDevice({ problem, device, context }: Preparation): Promise<DeviceCopy> {
-  const { A } = problem;
-  if (A.shape.dtype === 'f32') return { copy: await A.on(device, context), scale: 1, isExact: true, fits: true };
-  const given = await A.onHost(context);
+async function copyOnDevice(matrix: WorkingMatrix, { device, context }: Preparation): Promise<DeviceCopy> {
+  const { copies } = matrix;
+  if (copies.shape.dtype === 'f32')
+    return { copy: await copies.on(device, context), scale: 1, isExact: true, fits: true };
+  const given = await copies.onHost(context);
   const single: SinglePrecisionCopy<Matrix | HostOperator> = isHostMatrix(given)
-    ? await matrixToSingle(given, unitOf(problem), context)
+    ? await matrixToSingle(given, unitOf(matrix), context)
     : await operatorToSingle(given, context);
   return { ...single, copy: await LinearSystem.load(device, single.copy, context) };
 }
@@ -246,22 +271,28 @@ async function copyOnDevice({ problem, device, context }: Preparation): Promise<
 /** `prepareOn` sets the method up on the device, so that it ends with its own test. */
 export async function prepareMixed(
   preparation: Preparation,
+  matrix: WorkingMatrix,
   prepareOn: (system: LinearSystem, unit: number) => Promise<KrylovSolver>,
 ): Promise<PreparedSolver> {
   const { problem, context } = preparation;
-  const host = await problem.A.on(await preparation.host.open(), context);
-  const copy = await copyOnDevice(preparation);
+  const cpu = await preparation.host.open();
+  const [given, working] = [await problem.A.on(cpu, context), await matrix.copies.on(cpu, context)];
+  const copy = await copyOnDevice(matrix, preparation);
   let device: KrylovSolver | undefined;
+  let workspace: Workspace | undefined;
   try {
-    const largest = Math.fround(copy.scale * (problem.properties.survey?.largest ?? 0));
-    device = await prepareOn(copy.copy, unitScale(largest, 'f32'));
-    if (device.rounds.iteration.leastSquares && host.hasEntries)
-      await host.matrix.prepareTranspose('conjugate', context);
+    device = await prepareOn(copy.copy, unitScale(Math.fround(copy.scale * matrix.largest), 'f32'));
+    if (device.rounds.iteration.leastSquares && working.hasEntries)
+      await working.matrix.prepareTranspose('conjugate', context);
+    workspace = given.workspace();
+    const measuring = await measuringFor(problem.transformation, workspace, context);
     device.checkAlive();
-    return new MixedPrecisionSolver(host, unitOf(problem), device, copy);
+    const host = { given, working, unit: unitOf(matrix), workspace, measuring, largest: problem.largest };
+    return new MixedPrecisionSolver(host, device, copy);
   } catch (error) {
+    workspace?.dispose();
     device?.dispose();
-    if (host.local.dtype !== 'f32') copy.copy.dispose();
+    if (given.local.dtype !== 'f32') copy.copy.dispose();
     throw error;
   }
 }

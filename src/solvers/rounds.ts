@@ -1,16 +1,22 @@
 /**
  * The device's side of a solve, which is a series of rounds. In each, the method solves A·d = r for a correction,
  * where r is the true residual of x, scaled by a power of two so that no sum of squares overflows or underflows.
- * Then x + d, the candidate, has its own residual computed afresh.
+ * Then x + d, the candidate, has its own residual computed afresh. For a transformed system, the method's A, r and d
+ * are the reduced and equilibrated ones.
  */
-import type { Scalars } from '../device/commands.js';
+
+import type { Command, Scalars } from '../device/commands.js';
 import { type LoopState, type Program, type Slot, type Span, Stop } from '../device/contract.js';
-import type { Linear, Preconditioner } from '../device/linear.js';
+import type { Linear } from '../device/linear.js';
 import type { Recording, Step } from '../device/recording.js';
 import { divide, max, multiply, ratio, scalars, set } from '../device/scalar-ops.js';
+import { ROUNDINGS } from '../device/survey.js';
 import { HISTORY_CAPACITY, type Workspace } from '../device/workspace.js';
 import { epsilonOf, maxExponentOf, unitScale } from '../matrix/dtype.js';
-import { type Iteration, type Method, stopTests } from './method.js';
+import type { Communicator } from '../system/communicator.js';
+import type { LinearSystem } from '../system/linear-system.js';
+import { type Measurement, type Measuring, measuringErrors, type RoundState } from './measuring.js';
+import { type Iteration, type System, stopTests } from './method.js';
 import type { Controls } from './outcome.js';
 
 const SLOT_NAMES = [
@@ -29,13 +35,24 @@ const SLOT_NAMES = [
   'tolerance',
   'rNorm',
   'xLargest',
+  'normwise',
+  'componentwise',
 ] as const;
 
 /** `bNorm`, `tolerance` and `rNorm` are in units of `scale`, which brings b's largest entry near 1. */
 export type SlotName = (typeof SLOT_NAMES)[number];
 
+/** A method, which brings its own matrix and preconditioner. */
+export type Method = (system: Omit<System, 'A' | 'M'>) => Iteration;
+
 export class Rounds {
   readonly workspace: Workspace;
+  /** The given matrix. */
+  readonly A: Linear;
+  readonly communicator: Communicator | undefined;
+  readonly state: RoundState;
+  /** Present for a transformed system. */
+  readonly measurement: Measurement | undefined;
   readonly b: Span;
   /** The solution that the round corrects. */
   readonly x: Span;
@@ -44,51 +61,61 @@ export class Rounds {
   /** The correction while a round runs, and the candidate after it. */
   readonly candidate: Span;
   readonly iteration: Iteration;
-  /** Measures b, and sets up a first round from x = 0. */
+  /** Measures b, and sets up a first round from x = 0. A transformed system's is to `verify` what is known of x. */
   readonly prepare: Recording;
-  /** Measures b, and makes `verify` take what is in `candidate` as it is. */
+  /** Measures b, and leaves what is in `candidate` for `verifyGuess`. */
   readonly prepareForGuess: Recording;
   readonly start: Recording;
   readonly step: Recording;
   readonly finish: Recording | undefined;
   /** Once the loop has stopped: forms the candidate, and measures it and its true residual. */
   readonly verify: Recording;
-  readonly #r: Span;
+  readonly verifyGuess: Recording;
   readonly #slots: Record<SlotName, Slot>;
   readonly #loop: LoopState;
   /** No round aims lower than this share of its first residual, where squares would begin to underflow. */
   readonly #floor: number;
+  readonly #made = new Map<string, unknown>();
   #settings = '';
 
-  constructor(workspace: Workspace, A: Linear, M: Preconditioner, cols: number, method: Method) {
+  constructor(workspace: Workspace, system: LinearSystem, method: Method, measuring?: Measuring) {
+    const [A, { cols }] = [system.linear(workspace), system.local];
+    this.communicator = system.communicator;
     this.workspace = workspace;
+    this.A = A;
     this.b = workspace.vector();
     this.x = workspace.vector(cols);
     this.candidate = workspace.vector(cols);
-    this.#r = workspace.vector();
     this.#slots = workspace.slots(...SLOT_NAMES);
+    const { b, x, candidate } = this;
+    this.state = { workspace, b, x, candidate, r: workspace.vector(), slots: this.#slots };
+    this.measurement = measuring?.(A, this.state);
     this.#floor = epsilonOf(workspace.dtype) ** 2;
     const { stop, iterations, maxIterations, target, rtol } = this.#slots;
     const { history } = workspace;
     this.#loop = { stop, iterations, maxIterations, target, history, historyCapacity: HISTORY_CAPACITY };
-    this.iteration = method({ A, M, x: this.candidate, r: this.#r, loop: this.#loop, rtol, workspace });
+    this.iteration = method({ x: candidate, r: this.state.r, loop: this.#loop, rtol, workspace });
 
-    this.spare = this.iteration.isErratic ? workspace.vector(cols) : this.x;
+    this.spare = this.iteration.isErratic ? workspace.vector(cols) : x;
     const running = { slot: stop, runWhile: 'zero' } as const;
-    this.prepare = workspace.record([{ kind: 'fill', out: this.candidate, value: 0 }, ...this.#prepareSteps()]);
+    this.prepare = workspace.record([{ kind: 'fill', out: candidate, value: 0 }, ...this.#prepareSteps()]);
     this.prepareForGuess = workspace.record([
       ...this.#prepareSteps(),
       this.#setting({ stop: Stop.converged, unscale: 1 }),
     ]);
     this.start = workspace.record(this.iteration.start, { guard: running });
     this.step = workspace.record(this.iteration.step, { guard: running, loop: true });
-    const stopped = { slot: stop, runWhile: 'nonzero' } as const;
-    this.finish = this.iteration.finish && workspace.record(this.iteration.finish, { guard: stopped });
-    this.verify = workspace.record(this.#verifySteps(A), { guard: stopped });
+    const stopped = { guard: { slot: stop, runWhile: 'nonzero' } } as const;
+    this.finish = this.iteration.finish && workspace.record(this.iteration.finish, stopped);
+    this.verify = workspace.record(this.#verifySteps(false), stopped);
+    this.verifyGuess = this.measurement ? workspace.record(this.#verifySteps(true), stopped) : this.verify;
   }
 
   #prepareSteps(): Step[] {
-    const { b } = this;
+    const { b, r } = this.state;
+    if (this.measurement) {
+      return [...this.measurement.begin(), this.#setting({ stop: Stop.converged, iterations: 0, unscale: 1 })];
+    }
     const { stop, iterations, target, rtol, atol, one, floor, bLargest, scale, unscale, bNorm, tolerance } =
       this.#slots;
     return [
@@ -100,8 +127,8 @@ export class Rounds {
         set(iterations, 0),
       ),
       { kind: 'fill', out: this.x, value: 0 },
-      { kind: 'combine', out: this.#r, alpha: ratio(scale), x: b, beta: 0, y: b },
-      { kind: 'reduce', reduction: 'norm2', x: this.#r, into: bNorm },
+      { kind: 'combine', out: r, alpha: ratio(scale), x: b, beta: 0, y: b },
+      { kind: 'reduce', reduction: 'norm2', x: r, into: bNorm },
       scalars(
         multiply(tolerance, rtol, bNorm),
         multiply(target, atol, scale),
@@ -113,14 +140,23 @@ export class Rounds {
     ];
   }
 
-  #verifySteps(A: Linear): Step[] {
-    const { candidate } = this;
-    const { scale, unscale, xLargest, rNorm } = this.#slots;
+  #verifySteps(isGuess: boolean): Step[] {
+    const { measurement, state } = this;
+    const { candidate, x, b, r } = state;
+    const add: Command = {
+      kind: 'combine',
+      out: candidate,
+      alpha: ratio(this.#slots.unscale),
+      x: candidate,
+      beta: 1,
+      y: x,
+    };
+    const measure = (): Step[] => [
+      ...measuringErrors(this.A, state, b),
+      { kind: 'reduce', reduction: 'norm2', x: r, into: this.#slots.rNorm },
+    ];
     return [
-      { kind: 'combine', out: candidate, alpha: ratio(unscale), x: candidate, beta: 1, y: this.x },
-      { kind: 'reduce', reduction: 'normInf', x: candidate, into: xLargest },
-      ...A.residual(candidate, this.b, scale, this.#r),
-      { kind: 'reduce', reduction: 'norm2', x: this.#r, into: rNorm },
+      ...(measurement ? [...measurement.complete(isGuess, add), ...measurement.measure()] : [add, ...measure()]),
       ...(this.iteration.leastSquares?.verify ?? []),
     ];
   }
@@ -130,11 +166,52 @@ export class Rounds {
     return this.workspace.value(this.#slots[name]);
   }
 
-  configure({ rtol, atol, maxIterations }: Controls): void {
+  /** The norm of the residual that the method takes. */
+  get workingNorm(): number {
+    return this.workspace.value(this.measurement?.working.norm ?? this.#slots.rNorm);
+  }
+
+  /** The norm of the method's right-hand side. */
+  get workingReference(): number {
+    return this.workspace.value(this.measurement?.working.reference ?? this.#slots.bNorm);
+  }
+
+  /** Whether b is zero, or all that its projection has left is rounding. Then x is the solution. */
+  get hasNothingToSolve(): boolean {
+    const before = this.measurement?.projection?.normBefore;
+    return (
+      this.value('bNorm') <= (before ? ROUNDINGS * epsilonOf(this.workspace.dtype) * this.workspace.value(before) : 0)
+    );
+  }
+
+  configure({ rtol, atol, maxIterations }: Omit<Controls, 'context'>): void {
+    this.project(true);
     const settings = [rtol, atol, maxIterations].join();
     if (settings === this.#settings) return;
-    this.workspace.backend.submit([this.#setting({ rtol, atol, maxIterations, one: 1, floor: this.#floor })]);
+    const constants = { one: 1, floor: this.#floor, ...(this.measurement && { scale: 1 }) };
+    this.workspace.backend.submit([this.#setting({ rtol, atol, maxIterations, ...constants })]);
     this.#settings = settings;
+  }
+
+  /** Whether b is projected, if there is a null space. */
+  project(isOn: boolean): void {
+    const slot = this.measurement?.projection?.isOn;
+    if (slot) this.workspace.backend.submit([scalars(set(slot, Number(isOn)))]);
+  }
+
+  /** Lowers the limit on iterations for the rest of this solve. */
+  limit(maxIterations: number): void {
+    this.workspace.backend.submit([this.#setting({ maxIterations })]);
+    this.#settings = '';
+  }
+
+  /** Ends a round whose correction the host has put into `candidate`. */
+  endRound(): void {
+    this.workspace.backend.submit([this.#setting({ stop: Stop.converged })]);
+  }
+
+  clearX(): void {
+    this.workspace.backend.submit([{ kind: 'fill', out: this.x, value: 0 }]);
   }
 
   saveX(): void {
@@ -146,7 +223,7 @@ export class Rounds {
    * Returns the further scale that the round works in.
    */
   restart(target: number): number {
-    const [r, norm] = [this.#r, this.value('rNorm')];
+    const [{ r }, norm] = [this.state, this.workingNorm];
     const scale = unitScale(norm, r.dtype);
     const unscale = 1 / this.value('scale') / scale;
     this.workspace.backend.submit([
@@ -162,6 +239,12 @@ export class Rounds {
   async wholeKernel(): Promise<Program | undefined> {
     const program = await this.iteration.whole?.();
     return program && this.workspace.adopt(program);
+  }
+
+  /** What few solves need, made when the first does. */
+  once<T>(name: string, make: () => T): T {
+    if (!this.#made.has(name)) this.#made.set(name, make());
+    return this.#made.get(name) as T;
   }
 
   #setting(values: Partial<Record<SlotName, number>>): Scalars {

@@ -9,6 +9,8 @@ export interface Communicator {
   readonly size: number;
   /** Where this process's rows start in A. */
   readonly firstRow: number;
+  /** The index in A of an own row or a ghost. */
+  indexOf(local: number): number;
   /** A small value from each process, in their order. */
   gather<T>(value: T): Promise<T[]>;
   /** Runs work that fails in all processes or in none. */

@@ -48,6 +48,12 @@ export class MatrixCopies {
     this.#source = A;
   }
 
+  /** Whether its entries can be read on the host without a download. */
+  get isOnHost(): boolean {
+    const source = this.#nearest();
+    return !(source instanceof Resource) || source.connection.traits.isHost;
+  }
+
   get communicator(): Communicator | undefined {
     return this.share?.communicator;
   }
@@ -66,7 +72,7 @@ export class MatrixCopies {
 
   /** Its arrays may be the caller's, or a device's own, so they are only to be read, and only during the call. */
   async onHost(context: WorkContext): Promise<Matrix | HostOperator> {
-    const source = this.#source;
+    const source = this.#nearest();
     if (source instanceof DeviceOperator) return withHostArrays(source);
     if (!(source instanceof DeviceMatrix)) return source;
     source.use('A');
@@ -79,11 +85,24 @@ export class MatrixCopies {
     return { block: await toCsrInTurns((await this.onHost(context)) as Matrix, context), border: this.share?.border };
   }
 
-  /** Lets go of a host matrix's arrays. Further copies are made from one on a device, of which there must be one. */
+  /** Other entries, in the same place among the ranks. */
+  withRows({ block, border }: LocalRows): MatrixCopies {
+    const { communicator, shape } = this;
+    if (communicator && border) return new MatrixCopies(block, shape, { communicator, border });
+    return new MatrixCopies(block, { ...shape, nnz: block.colIdx.length });
+  }
+
+  /** A device matrix is downloaded only once. */
+  #nearest(): SystemMatrix {
+    const onHost = [...this.#systems.values()].find(({ connection }) => connection.traits.isHost);
+    return this.#source instanceof DeviceMatrix && onHost ? onHost.matrix : this.#source;
+  }
+
+  /** Lets go of a host matrix's arrays. Further copies are made from one on a device, or else from one on the host. */
   releaseHostArrays(): void {
-    if (!isHostMatrix(this.#source)) return;
-    const systems = [...this.#systems.values()];
-    this.#source = (systems.find(({ connection }) => connection.traits.isHost) ?? systems[0]).matrix;
+    const [source, [system]] = [this.#source, this.#systems.values()];
+    if (!isHostMatrix(source)) return;
+    this.#source = system?.matrix ?? structuredClone(source);
   }
 
   dispose(): void {

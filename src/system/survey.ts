@@ -1,12 +1,12 @@
 /** One pass over the rows on the host, which finds what `device/survey.ts` lists. */
 import { rowRangesOf } from '../device/bands.js';
-import { DWARFED, mergeSurveys, ROUNDINGS, type Survey } from '../device/survey.js';
+import { DWARFED, MOST_OFF_DIAGONAL, mergeSurveys, ROUNDINGS, type RowSizes, type Survey } from '../device/survey.js';
 import { epsilonOf, partsOf } from '../matrix/dtype.js';
 import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { type LocalRows, modulus, piecesOfRows } from './rows.js';
 
-function surveyRange(pieces: readonly CsrMatrix[], first: number, end: number, rowSizes?: Float64Array): Survey {
+function surveyRange(pieces: readonly CsrMatrix[], first: number, end: number, sizes: Partial<RowSizes>): Survey {
   const [parts, rounding] = [partsOf(pieces[0].dtype), ROUNDINGS * epsilonOf(pieces[0].dtype)];
   const found = mergeSurveys([]);
   let smallestEntry = Infinity;
@@ -37,7 +37,8 @@ function surveyRange(pieces: readonly CsrMatrix[], first: number, end: number, r
     }
     const pivot = modulus(pivotRe, pivotIm);
     if (Number.isNaN(pivot + others)) largest = Infinity;
-    if (rowSizes) rowSizes[i] = largest;
+    if (sizes.rows) sizes.rows[i] = largest;
+    if (sizes.diagonals) sizes.diagonals[i] = pivot;
     if (largest > found.largest) found.largest = largest;
     if (largest === 0) found.emptyRows++;
     else if (largest < found.smallestRow) found.smallestRow = largest;
@@ -53,17 +54,18 @@ function surveyRange(pieces: readonly CsrMatrix[], first: number, end: number, r
     if (others <= DWARFED * pivot) found.loneDiagonals++;
     const ratio = pivotIm === 0 ? sumRe / pivotRe : (sumRe * (pivotRe / pivot) + sumIm * (pivotIm / pivot)) / pivot;
     const excess = Math.max(-1, Math.min(1, ratio));
+    found.offDiagonal += Math.min(others / pivot, MOST_OFF_DIAGONAL);
     found.excess += excess;
     found.excessSquares += excess * excess;
   }
   return { ...found, smallestEntry };
 }
 
-/** The survey of the process's own rows. `rowSizes` receives the size of each. */
-export function* surveyRows(rows: LocalRows, rowSizes?: Float64Array): Steps<Survey> {
+/** The survey of the process's own rows. It fills the arrays of `sizes` on the way. */
+export function* surveyRows(rows: LocalRows, sizes: Partial<RowSizes> = {}): Steps<Survey> {
   const surveys: Survey[] = [];
   for (const [first, end] of rowRangesOf(rows.block.rowPtr, partsOf(rows.block.dtype))) {
-    surveys.push(surveyRange(piecesOfRows(rows), first, end, rowSizes));
+    surveys.push(surveyRange(piecesOfRows(rows), first, end, sizes));
     yield;
   }
   return mergeSurveys(surveys);

@@ -1,10 +1,15 @@
 /** What must hold for a matrix of any format. */
+
 import { expect } from 'vitest';
 import type { Coefficient, Product } from '../../dist/device/commands.js';
 import type { Resident } from '../../dist/device/contract.js';
+import { hasDoubles } from '../../dist/device/traits.js';
 import { checkMatrix } from '../../dist/matrix/check.js';
 import { arrayTypeOf, isComplex, partsOf } from '../../dist/matrix/dtype.js';
+import { atOnce } from '../../dist/matrix/steps.js';
 import type { Matrix } from '../../dist/matrix/types.js';
+import { UNWATCHED } from '../../dist/runtime/context.js';
+import { surveyRows } from '../../dist/system/survey.js';
 import { times, visitEntries } from './reference/products.js';
 import { Numbers } from './reference/sums.js';
 import type { Rig } from './rig.js';
@@ -53,7 +58,40 @@ async function checkResidual(rig: Rig, matrix: Resident, A: Matrix): Promise<voi
   const [x, scale] = [rig.vector(values), rig.slot(-1024.5)];
   for (const b of [rig.vector(new (arrayTypeOf(A.dtype))(product)), rig.random(A.rows)]) {
     await rig.check({ kind: 'residual', matrix, x, b, scale, out: rig.poisoned(A.rows) });
+    if (!hasDoubles(rig.backend.traits)) continue;
+    const marks = rig.randomValues(A.rows).map((value, k) => (k % partsOf(A.dtype) === 0 && value > 0 ? 1 : 0));
+    for (const [least, except] of [
+      [0, undefined],
+      [1e-3, rig.vector(marks)],
+    ] as const) {
+      const errors = { xLargest: rig.slot(2), normwise: rig.slot(least), componentwise: rig.slot(least), except };
+      await rig.check({
+        kind: 'residual',
+        matrix,
+        x,
+        b,
+        scale,
+        out: rig.poisoned(A.rows),
+        excess: rig.poisoned(A.rows),
+        errors,
+      });
+    }
   }
+}
+
+/** A back end that surveys on its device finds what the host does. */
+async function checkSurvey(matrix: Resident, A: Matrix): Promise<void> {
+  if (!matrix.survey || !matrix.sizes || A.format !== 'csr') return;
+  const sizes = { rows: new Float64Array(A.rows), diagonals: new Float64Array(A.rows) };
+  const expected = atOnce(surveyRows({ block: A }, sizes));
+  const near = (value: number) =>
+    expect.toSatisfy((found) => found === value || Math.abs(found - value) <= 1e-9 * (Math.abs(value) + 1));
+  expect(await matrix.survey()).toEqual(
+    Object.fromEntries(Object.entries(expected).map(([key, value]) => [key, near(value)])),
+  );
+  const found = await matrix.sizes(UNWATCHED);
+  for (const kind of ['rows', 'diagonals'])
+    expect(found[kind].findIndex((size, i) => Math.abs(size - sizes[kind][i]) > 1e-14 * size)).toBe(-1);
 }
 
 /** The stored values are all finite, and the largest of the matrix is among them. */
@@ -85,6 +123,7 @@ function rowHashes(A: Matrix): Buffer {
 
 /** The download is a valid matrix with the same entries. It is then spoiled, which the device must not notice. */
 async function checkDownload(matrix: Resident, A: Matrix): Promise<void> {
+  await checkSurvey(matrix, A);
   const copy = await matrix.download();
   checkMatrix('the download', copy);
   expect([copy.dtype, copy.rows, copy.cols]).toEqual([A.dtype, A.rows, A.cols]);

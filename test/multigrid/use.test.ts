@@ -1,6 +1,6 @@
 /** Multigrid as its user meets it: options, reuse, memory, and the choice that `auto` makes. */
 import { expect, test } from 'vitest';
-import { plannedChoice } from '../../dist/api/solve.js';
+import { plannedChoice } from '../../dist/api/planned.js';
 import { add, type CsrMatrix, createSolver, gallery, openDevice, rigidBodyModes, solve } from '../../dist/index.js';
 import { range } from '../conformance/matrices.js';
 import { fromEntries, reshaped, scaledBy } from '../solve/families.js';

@@ -109,7 +109,13 @@ export enum Word {
   /** Of a product: the vector of its inner product, and whether it is a smoothing step. */
   Partner,
   Smooths,
-  Words = 60,
+  /** Of a residual: its excess over rounding, and the operands of its backward errors. */
+  Excess,
+  Except,
+  Largest,
+  Normwise,
+  Componentwise,
+  Words,
 }
 
 /** The words of a coefficient: two doubles and two slots. With a numerator, the real part is the sign. */

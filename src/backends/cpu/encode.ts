@@ -137,6 +137,11 @@ export class Encoder {
         this.byRows(Kernel.Residual, command.matrix);
         this.operands(command.out, command.x, command.b);
         this.set(Word.Slot, addressOf(command.scale));
+        this.set(Word.Excess, command.excess?.block.address ?? 0);
+        this.set(Word.Except, command.errors?.except?.block.address ?? 0);
+        this.set(Word.Largest, addressOf(command.errors?.xLargest));
+        this.set(Word.Normwise, addressOf(command.errors?.normwise));
+        this.set(Word.Componentwise, addressOf(command.errors?.componentwise));
         break;
       case 'inverseDiagonal':
         this.byRows(Kernel.InverseDiagonal, command.matrix);

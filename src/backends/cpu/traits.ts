@@ -7,5 +7,17 @@ export const CPU: BackendTraits = {
   isHost: true,
   runsOnRanks: true,
   tooManyBytes: Infinity,
-  costs: { multigrid: [15, 160], iteration: [0.001, 0.6] },
+  costs: {
+    product: [0.0005, 0.5],
+    vectors: [0.0005, 1.3],
+    transfer: [0.01, 0.5],
+    multigrid: { setup: [2.5, 60], cycle: [0.01, 3.6] },
+    factors: {
+      analysis: [0.3, 70],
+      storage: [0.2, 12],
+      solve: [0.05, 1.6],
+      flopsPerMs: 1.7e7,
+      mostBytes: 3.9 * 2 ** 30,
+    },
+  },
 };

@@ -7,5 +7,11 @@ export const CUDA: BackendTraits = {
   isHost: false,
   runsOnRanks: true,
   tooManyBytes: Infinity,
-  costs: { multigrid: [5.5, 0.9], iteration: [0.01, 0.0045], onChip: [8e6, [0.0015, 0.002]] },
+  costs: {
+    product: [0.004, 0.0025],
+    vectors: [0.006, 0.014],
+    transfer: [0.02, 1],
+    onChip: { mostEntries: 8e6, iteration: [0.0015, 0.002] },
+    multigrid: { setup: [4, 0.5], cycle: [0.1, 0.022] },
+  },
 };

@@ -9,5 +9,10 @@ export const WEBGPU: BackendTraits = {
   // Neither a buffer nor the CPU, which checks its solves, holds more.
   tooManyBytes: 2 ** 32,
   alternatives: IN_NODE ? { forType: 'cuda or cpu', forSize: 'cuda' } : { forType: 'cpu' },
-  costs: { multigrid: [30, 150], iteration: [0.04, 0.003] },
+  costs: {
+    product: [0.015, 0.002],
+    vectors: [0.025, 0.007],
+    transfer: [0.3, 2],
+    multigrid: { setup: [20, 100], cycle: [0.5, 0.02] },
+  },
 };

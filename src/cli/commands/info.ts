@@ -1,6 +1,6 @@
 import { openDevice } from '../../api/devices.js';
+import { type PredictedFactors, plannedChoice } from '../../api/planned.js';
 import type { BackendSettings } from '../../api/shared.js';
-import { plannedChoice } from '../../api/solve.js';
 import { formatBytes } from '../../io/reading.js';
 import { toCsr } from '../../matrix/convert.js';
 import { choiceText } from '../choices.js';
@@ -35,6 +35,10 @@ function diagonalText({ dominantRows, ...signs }: DiagonalFacts): string {
   return `${listed.join(', ') || 'empty'}; dominant in ${counted(dominantRows, 'row')}`;
 }
 
+function factorsText({ method, ordering, nnz, flops, bytes }: PredictedFactors): string {
+  return `${method} by ${ordering}: ${grouped(nnz)} entries, ${rounded(flops)} flops, ${formatBytes(bytes)}`;
+}
+
 /** `sparsolve info`. */
 export async function run(argument: string, options: Options): Promise<void> {
   const { spy } = options;
@@ -48,14 +52,16 @@ export async function run(argument: string, options: Options): Promise<void> {
   const A = toCsr(given);
   const [symmetry, diagonal, rowLengths, entries] = [symmetryOf(A), diagonalOf(A), rowLengthsOf(A), entryFactsOf(A)];
   // A solve refuses values that are not finite.
-  const choice = entries.nonFinite > 0 ? undefined : await plannedChoice(matrix);
+  const { backend, threads } = options;
+  const plan = entries.nonFinite > 0 ? undefined : await plannedChoice(given, { backend, threads }, true);
+  const [choice, factors] = [plan && { method: plan.method, preconditioner: plan.preconditioner }, plan?.factors];
   if (spy !== undefined) await savePicture(spy, (await import('../pictures/spy.js')).spyPicture(A));
 
   const { min, mean, max, empty } = rowLengths;
   const resident = { backend: device.backend, layout, bytes, workspaceBytes };
   const notFinite = entries.nonFinite > 0 ? `, ${grouped(entries.nonFinite)} not finite` : '';
   const facts = { rows, cols, nnz, dtype, format, ...symmetry, diagonal, rowLengths, ...entries, ...resident };
-  report(options, { ...facts, firstChoice: choice }, [
+  report(options, { ...facts, factors, firstChoice: choice, reason: plan?.reason }, [
     ['matrix', `${describeMatrix(argument, given)}, ${format}`],
     ['symmetry', symmetryText(symmetry)],
     ['diagonal', diagonalText(diagonal)],
@@ -66,7 +72,9 @@ export async function run(argument: string, options: Options): Promise<void> {
       `Frobenius norm ${rounded(entries.frobeniusNorm)}, ${counted(entries.storedZeros, 'stored zero')}${notFinite}`,
     ],
     ['layout', `${layout} on ${device.backend}, ${formatBytes(bytes + workspaceBytes)}`],
+    ['factors', factors && factorsText(factors)],
     ['first choice', choice && choiceText(choice)],
+    ['reason', plan?.reason],
     ['wrote', spy],
   ]);
 }

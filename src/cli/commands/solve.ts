@@ -1,8 +1,11 @@
 import { existsSync } from 'node:fs';
 import type { SolveResult, SolverOptions, StopOptions } from '../../api/options.js';
 import { checkStops } from '../../api/settings.js';
-import { partsOf, zeros } from '../../matrix/dtype.js';
+import type { Attempt } from '../../auto/report.js';
+import { partsOf, type Values, zeros } from '../../matrix/dtype.js';
+import { METHODS } from '../../solvers/table.js';
 import { type ChoiceOptions, choiceOf, choiceText } from '../choices.js';
+import { type ConstraintOptions, constraintFiles, loadConstraints } from '../constraints.js';
 import { describeMatrix } from '../inputs.js';
 import { checkOutput, savePicture, saving } from '../outputs.js';
 import { historyPlot } from '../pictures/history.js';
@@ -10,47 +13,59 @@ import { progress } from '../progress.js';
 import { counted, duration, grouped, median, type ReportOptions, type Row, report, rounded } from '../report.js';
 import { type Job, type LinearSystem, ONE_PROCESS, type SystemOptions } from '../systems.js';
 
-interface Options extends SystemOptions, ReportOptions, ChoiceOptions, Omit<SolverOptions, keyof ChoiceOptions> {
+interface Options
+  extends SystemOptions,
+    ReportOptions,
+    ChoiceOptions,
+    ConstraintOptions,
+    Omit<SolverOptions, keyof (ChoiceOptions & ConstraintOptions)> {
   readonly mpi?: boolean;
   readonly repeat?: number;
   readonly plot?: string;
 }
 
-const NOT_CONVERGED = 1;
+const NOT_SOLVED = 1;
 
 /** The bar follows whichever will end the solve first: the residual's digits or the iterations. */
 function watching(A: LinearSystem, options: StopOptions): StopOptions['onProgress'] {
   const { rtol, maxIterations } = checkStops(A, options);
-  return ({ iteration, residual }) => {
+  return ({ iteration, residual, phase, method, fraction }) => {
+    if (phase === 'setup') {
+      const isFactoring = method !== 'auto' && !METHODS[method].iteration;
+      return fraction === undefined ? undefined : progress.show(isFactoring ? 'factoring' : 'setting up', fraction);
+    }
     const done = Math.max(Math.log(residual) / Math.log(rtol) || 0, iteration / maxIterations);
     progress.show(`iteration ${grouped(iteration)}, residual ${residual.toExponential(2)}`, done);
   };
 }
 
 /** One result for each column of b. A repeat starts with the choice that converged, so it adds only its time. */
-async function solveColumns(A: LinearSystem, options: SolverOptions, repeat = 1): Promise<SolveResult[]> {
+async function solveColumns(
+  A: LinearSystem,
+  options: SolverOptions,
+  fixedValues: Values | undefined,
+  repeat = 1,
+): Promise<SolveResult[]> {
   progress.announce('setting up');
   const onProgress = watching(A, options);
-  using solver = await progress.during('setting up', () => A.createSolver({ ...options, onProgress }));
+  using solver = await progress.during('setting up', () =>
+    A.createSolver({ ...options, expectedSolves: A.b.cols, onProgress }),
+  );
   const { b } = A;
   const length = b.rows * partsOf(b.dtype);
   const results: SolveResult[] = [];
   for (let j = 0; j < b.cols; j++) {
     const column = b.values.subarray(j * length, (j + 1) * length);
-    const first = await solver.solve(column);
+    const first = await solver.solve(column, { fixedValues });
     const times = [first.solveMs];
-    while (times.length < repeat) times.push((await solver.solve(column)).solveMs);
+    while (times.length < repeat) times.push((await solver.solve(column, { fixedValues })).solveMs);
     results.push({ ...first, solveMs: median(times) });
   }
   return results;
 }
 
-function succeeded({ converged, status }: SolveResult): boolean {
-  return converged || status === 'least-squares';
-}
-
-function outcome({ status, iterations, residual }: Pick<SolveResult, 'status' | 'iterations' | 'residual'>): string {
-  return `${status} after ${counted(iterations, 'iteration')}, true residual ${rounded(residual)}`;
+function outcome({ status, iterations, residual, solved }: Attempt & { readonly solved?: boolean }): string {
+  return `${solved && status === 'stagnated' ? 'solved to rounding' : status} after ${counted(iterations, 'iteration')}, true residual ${rounded(residual)}`;
 }
 
 function levelsText({ levels, operatorComplexity }: NonNullable<SolveResult['hierarchy']>): string {
@@ -69,8 +84,8 @@ function resultRows(label: string, result: SolveResult): Row[] {
 
 /** A solve that failed never replaces a file. Returns what became of x. */
 async function saveSolution(path: string, job: Job, A: LinearSystem, results: readonly SolveResult[]): Promise<Row> {
-  if (!results.every(succeeded) && (await job.once(async () => existsSync(path)))) {
-    return ['kept', `${path} as it was, since x has not converged`];
+  if (!results.every(({ solved }) => solved) && (await job.once(async () => existsSync(path)))) {
+    return ['kept', `${path} as it was, since the system is not solved`];
   }
   const { dtype } = A;
   const rows = results[0].x.length / partsOf(dtype);
@@ -104,6 +119,7 @@ async function present(argument: string, A: LinearSystem, solution: Solution, op
   report(options, { ...fields(worst), solveMs, rows: A.rows, nnz: A.nnz, ranks, ...extras }, [
     ['matrix', describeMatrix(argument, A)],
     ['solver', solver],
+    ['reason', worst.reason],
     ['levels', worst.hierarchy && levelsText(worst.hierarchy)],
     ...results.flatMap((result, j) => resultRows(several ? `column ${j + 1}` : 'result', result)),
     [
@@ -122,14 +138,16 @@ export async function run(argument: string, options: Options): Promise<void> {
   const job = options.mpi ? await (await import('../ranks.js')).joinJob() : ONE_PROCESS;
   const choice = choiceOf(options);
   await job.once(async () => {
-    await checkOutput({ path: out, inputs: [argument, options.rhs] });
+    await checkOutput({ path: out, inputs: [argument, options.rhs, ...constraintFiles(options)] });
     await checkOutput({ path: plot, ending: '.svg' });
   });
   const A = await job.load(argument, options);
-  const { backend, threads, rtol, atol, maxIterations, repeat } = options;
-  const results = await solveColumns(A, { ...choice, backend, threads, rtol, atol, maxIterations }, repeat);
-  const worst = results.find((one) => !succeeded(one)) ?? results.reduce((a, c) => (c.residual > a.residual ? c : a));
+  const { backend, threads, rtol, atol, maxIterations, damp, repeat } = options;
+  const { fixedValues, ...constraints } = await loadConstraints(options, A);
+  const settings = { ...choice, ...constraints, backend, threads, rtol, atol, maxIterations, damp };
+  const results = await solveColumns(A, settings, fixedValues, repeat);
+  const worst = results.find((one) => !one.solved) ?? results.reduce((a, c) => (c.residual > a.residual ? c : a));
   const saved = out === undefined ? undefined : await saveSolution(out, job, A, results);
   await job.once(() => present(argument, A, { results, worst, ranks: job.ranks, saved }, options));
-  if (!succeeded(worst)) process.exitCode = NOT_CONVERGED;
+  if (!worst.solved) process.exitCode = NOT_SOLVED;
 }

@@ -1,6 +1,6 @@
 import type { InverseDiagonal, Product, Residual, Selection, Weight } from '../../../dist/device/commands.js';
 import type { Span } from '../../../dist/device/contract.js';
-import { epsilonOf, isComplex } from '../../../dist/matrix/dtype.js';
+import { epsilonOf, isComplex, madeComplex } from '../../../dist/matrix/dtype.js';
 import type { BsrMatrix, Matrix } from '../../../dist/matrix/types.js';
 import {
   coefficientIn,
@@ -11,6 +11,7 @@ import {
   type Snapshot,
   Sums,
   slotIn,
+  slotOutput,
   sumsLike,
   vectorIn,
   vectorOutput,
@@ -96,12 +97,52 @@ export function product(command: Product, before: Snapshot, after: Snapshot): Ou
   return outputs;
 }
 
-export function residual({ matrix, x, b, scale, out }: Residual, before: Snapshot): Output[] {
+/** The excess over rounding and the backward errors. `r` is unscaled, with bounds on its errors. */
+function measures({ matrix, x, b, scale, excess, errors }: Residual, r: Sums, before: Snapshot): Output[] {
+  const A = before.matrix(matrix);
+  const sizeIn = (numbers: Numbers, i: number) => Math.hypot(numbers.re(i), numbers.im(i));
+  const [entries, xs, bs] = [new Numbers(A.values, isComplex(A.dtype)), vectorIn(before, x), vectorIn(before, b)];
+  const [norms, terms] = [new Float64Array(A.rows), Float64Array.from({ length: A.rows }, (_, i) => sizeIn(bs, i))];
+  visitEntries(A, (i, j, k) => {
+    norms[i] += sizeIn(entries, k);
+    terms[i] += sizeIn(entries, k) * sizeIn(xs, j);
+  });
+  const outputs: Output[] = [];
+  if (excess) {
+    const factor = Math.abs(slotIn(before, scale)[0]);
+    const beyond = terms.map((size, i) => factor * Math.max(0, sizeIn(r, i) - 100 * epsilonOf(A.dtype) * size));
+    const expected = new Numbers(isComplex(A.dtype) ? madeComplex(beyond, 'c128') : beyond, isComplex(A.dtype));
+    outputs.push(vectorOutput(excess, expected, (i) => 1e-6 * beyond[i] + 2 * factor * r.error(i, Number.EPSILON)));
+  }
+  if (!errors) return outputs;
+  const except = errors.except && vectorIn(before, errors.except);
+  const bounds = [(i) => norms[i] * slotIn(before, errors.xLargest)[0] + sizeIn(bs, i), (i) => terms[i]];
+  for (const [k, slot] of [errors.normwise, errors.componentwise].entries()) {
+    let [largest, doubt] = [slotIn(before, slot)[0], 0];
+    for (let i = 0; i < A.rows; i++) {
+      if (except?.re(i) || terms[i] === 0) continue;
+      largest = Math.max(largest, sizeIn(r, i) / bounds[k](i));
+      doubt = Math.max(doubt, (2 * r.error(i, Number.EPSILON)) / bounds[k](i));
+    }
+    outputs.push(slotOutput(slot, [largest, 0], 1e-9 * largest + doubt));
+  }
+  return outputs;
+}
+
+export function residual(command: Residual, before: Snapshot): Output[] {
+  const { matrix, x, b, scale, out } = command;
   const [factor] = slotIn(before, scale);
   const sums = sumsLike(out).addAll([factor, 0], vectorIn(before, b));
   sums.addAll([-factor, 0], times(before.matrix(matrix), vectorIn(before, x)));
+  const unscaled = () =>
+    sumsLike(out)
+      .addAll([1, 0], vectorIn(before, b))
+      .addAll([-1, 0], times(before.matrix(matrix), vectorIn(before, x)));
   const storing = (i: number) => epsilonOf(out.dtype) * Math.hypot(sums.re(i), sums.im(i));
-  return [vectorOutput(out, sums, (i) => storing(i) + sums.error(i, Number.EPSILON))];
+  return [
+    vectorOutput(out, sums, (i) => storing(i) + sums.error(i, Number.EPSILON)),
+    ...(command.excess || command.errors ? measures(command, unscaled(), before) : []),
+  ];
 }
 
 export function inverseDiagonal({ matrix, out, absolute }: InverseDiagonal, before: Snapshot): Output[] {

@@ -21,7 +21,7 @@ import { buffer, chunkStart, double, job, partial, word } from './job';
 import { useSignsOf } from './product';
 import { norm1, norm2, normInf, sum } from './reduce';
 import { defectChunk, relaxChunk } from './relax';
-import { inverseDiagonalChunk, residualChunk } from './rows';
+import { finishResidual, inverseDiagonalChunk, residualChunk } from './rows';
 import { coefficient, runScalars } from './scalars';
 import { advance, combine, copy, dot, fill, multiply, Squares, weighed } from './vector';
 
@@ -110,8 +110,8 @@ function typedChunk<S>(command: usize, chunk: u32): v128 {
     if (format === Format.Csr) return csrChunk<S>(command, chunk);
     return format === Format.Bsr ? bsrChunk<S>(command, chunk) : denseChunk<S>(command, chunk);
   }
-  if (kernel === Kernel.Residual) residualChunk<S>(command, chunk);
-  else if (kernel === Kernel.InverseDiagonal) inverseDiagonalChunk<S>(command, chunk);
+  if (kernel === Kernel.Residual) return residualChunk<S>(command, chunk);
+  if (kernel === Kernel.InverseDiagonal) inverseDiagonalChunk<S>(command, chunk);
   else if (!isComplex<S>() && kernel === Kernel.Relax) relaxChunk<S>(command, chunk);
   else if (!isComplex<S>() && kernel === Kernel.Defect) defectChunk<S>(command, chunk);
   else return vectorChunk<S>(command, chunk);
@@ -133,8 +133,10 @@ function typedFinish<S>(command: usize): void {
     if (wholeNumber(command, Word.Count) === 0) return;
     if (word(command, Word.Project)) finishProjections(command);
   }
-  if (!slot || kernel === Kernel.Residual) return;
-  if (kernel === Kernel.Norm2) {
+  if (!slot) return;
+  if (kernel === Kernel.Residual) {
+    finishResidual(command);
+  } else if (kernel === Kernel.Norm2) {
     v128.store(slot, pair(norm2<f64>(PARTIALS_AT, bytes), 0));
   } else if (kernel === Kernel.NormInf) {
     v128.store(slot, pair(normInf<f64>(PARTIALS_AT, bytes), 0));

@@ -41,29 +41,55 @@ constexpr double ROUNDING = 100 * (sizeof(Real) == 4 ? 0x1p-23 : 0x1p-52);
 DEVICE double modulus(f64 a) { return fabs(a); }
 DEVICE double modulus(c128 a) { return a.im == 0 ? fabs(a.re) : hypot(a.re, a.im); }
 
-// Calls finish(row, sum) once for each row, with the sum of term(row, column, value) over its entries.
-template <class Term, class Finish>
-DEVICE void sumRows(const Entries& A, Term term, Finish finish) {
-  const i64 row = blockIdx.x * A.rowsPerBlock() + A.team();
-  Wide sum{};
-  A.forEachIn(row, [&](i64 column, Wide value) { sum = term(row, column, value, sum); });
-  sum = warpReduce(sum, A.lanes);
-  if (row < A.rows && A.member() == 0) finish(row, sum);
-}
-
 struct ResidualArgs {
   Entries A;
   T* out;
   const T* x;
   const T* b;
   const Slot* scale;
+  T* excess;  // null: not wanted
+  const Slot* xLargest;
+  Slot* errors[2];  // normwise and componentwise; null: not wanted
+  const T* except;
+  double underflow;
 };
 
+// Numbers that are not negative are in the order of their bits, and a maximum does not depend on who comes first.
+DEVICE void raise(Slot* slot, double value) {
+  if (value > loadFresh(&slot->re)) atomicMax(reinterpret_cast<u64*>(&slot->re), u64(__double_as_longlong(value)));
+}
+
 KERNEL(residual, ResidualArgs, THREADS, 4) {
-  if (args.A.guard.isClosed()) return;
-  sumRows(
-      args.A, [&](i64, i64 column, Wide value, Wide sum) { return mulAdd(value, convert<Wide>(args.x[column]), sum); },
-      [&](i64 row, Wide sum) { args.out[row] = convert<T>(args.scale->re * (convert<Wide>(args.b[row]) - sum)); });
+  const Entries& A = args.A;
+  if (A.guard.isClosed()) return;
+  const i64 row = blockIdx.x * A.rowsPerBlock() + A.team();
+  Wide sum{};
+  double terms = 0, norm = 0, errors[2] = {0, 0};
+  A.forEachIn(row, [&](i64 column, Wide value) {
+    const Wide x = convert<Wide>(args.x[column]);
+    sum = mulAdd(value, x, sum);
+    norm += modulus(value);
+    terms = fma(modulus(value), modulus(x), terms);
+  });
+  sum = warpReduce(sum, A.lanes);
+  terms = warpReduce(terms, A.lanes);
+  norm = warpReduce(norm, A.lanes);
+  if (row < A.rows && A.member() == 0) {
+    const Wide b = convert<Wide>(args.b[row]), difference = b - sum;
+    const double size = modulus(difference);
+    terms += modulus(b);
+    args.out[row] = convert<T>(args.scale->re * difference);
+    if (args.excess) args.excess[row] = convert<T>(fabs(args.scale->re) * Larger{}(size - ROUNDING * terms, 0.0));
+    if (args.errors[0] && size > 0 && !(args.except && !isZero(args.except[row]))) {
+      errors[0] = fmax(0.0, size / fma(norm, args.xLargest->re, modulus(b)));
+      errors[1] = fmax(0.0, size / fma(norm, args.underflow, terms));
+    }
+  }
+  if (!args.errors[0]) return;
+  blockReduce(errors, Larger{});
+  if (threadIdx.x != 0) return;
+  raise(args.errors[0], errors[0]);
+  raise(args.errors[1], errors[1]);
 }
 
 struct InverseDiagonalArgs {
@@ -72,31 +98,31 @@ struct InverseDiagonalArgs {
   i64 absolute;
 };
 
-KERNEL(inverseDiagonal, InverseDiagonalArgs, THREADS, 4) {
-  if (args.A.guard.isClosed()) return;
-  sumRows(
-      args.A, [](i64 row, i64 column, Wide value, Wide sum) { return row == column ? sum + value : sum; },
-      [&](i64 row, Wide sum) {
-        const c128 entry = convert<c128>(sum);
-        args.out[row] = convert<T>(divide(c128{1, 0}, args.absolute ? c128{modulus(entry), 0} : entry));
-      });
+// Aᵢᵢ, in every lane of the row's team.
+DEVICE Wide diagonalOf(const Entries& A, i64 row) {
+  Wide sum{};
+  A.forEachIn(row, [&](i64 column, Wide value) { sum = row == column ? sum + value : sum; });
+  return warpReduce(sum, A.lanes);
 }
 
-// The size of the row's largest entry, in every lane of its team.
-DEVICE double sizeOfRow(const Entries& A, i64 row) {
-  double largest = 0;
-  A.forEachIn(row, [&](i64, Wide value) { largest = Larger{}(modulus(value), largest); });
-  return warpReduce(largest, A.lanes, Larger{});
+KERNEL(inverseDiagonal, InverseDiagonalArgs, THREADS, 4) {
+  if (args.A.guard.isClosed()) return;
+  const i64 row = blockIdx.x * args.A.rowsPerBlock() + args.A.team();
+  const c128 entry = convert<c128>(diagonalOf(args.A, row));
+  if (row >= args.A.rows || args.A.member() != 0) return;
+  args.out[row] = convert<T>(divide(c128{1, 0}, args.absolute ? c128{modulus(entry), 0} : entry));
 }
 
 // The fields of device/survey.ts, in its order. The least of something is kept as the largest of its negative.
-enum Summed { POSITIVE, NEGATIVE, ZERO, EMPTY, LONE, BALANCED, LENGTH_SQUARES, EXCESS, EXCESS_SQUARES, SUMS };
+enum Summed {
+  POSITIVE, NEGATIVE, ZERO, EMPTY, LONE, BALANCED, LENGTH_SQUARES, EXCESS, EXCESS_SQUARES, OFF_DIAGONAL, SUMS
+};
 enum Extreme { SMALLEST_ENTRY, SMALLEST_ROW, SMALLEST_DIAGONAL, LARGEST, EXTREMES };
 
 struct SurveyArgs {
   Entries A;
   double* parts;  // SUMS + EXTREMES for each block
-  double dwarfed;
+  double dwarfed, mostOffDiagonal;
 };
 
 // Blocks stride over the rows, and each leaves the survey of its own.
@@ -136,6 +162,7 @@ KERNEL(survey, SurveyArgs, THREADS, 2) {
     sums[LENGTH_SQUARES] += length * length;
     sums[EXCESS] += excess;
     sums[EXCESS_SQUARES] += excess * excess;
+    if (pivot > 0) sums[OFF_DIAGONAL] += fmin(others / pivot, args.mostOffDiagonal);
     noteLeast(SMALLEST_ROW, largest);
     noteLeast(SMALLEST_DIAGONAL, pivot);
     extremes[LARGEST] = Larger{}(largest, extremes[LARGEST]);
@@ -148,18 +175,31 @@ KERNEL(survey, SurveyArgs, THREADS, 2) {
   for (int k = 0; k < EXTREMES; k++) part[SUMS + k] = extremes[k];
 }
 
+struct SizesArgs {
+  Entries A;
+  double* rows;
+  double* diagonals;  // null: not wanted
+};
+
+// The size of each row's largest entry, and of its diagonal entry.
+KERNEL(sizes, SizesArgs, THREADS, 4) {
+  const Entries& A = args.A;
+  const i64 row = blockIdx.x * A.rowsPerBlock() + A.team();
+  double largest = 0;
+  A.forEachIn(row, [&](i64, Wide value) { largest = Larger{}(modulus(value), largest); });
+  largest = warpReduce(largest, A.lanes, Larger{});
+  const double diagonal = args.diagonals ? modulus(diagonalOf(A, row)) : 0;
+  if (row >= A.rows || A.member() != 0) return;
+  args.rows[row] = largest;
+  if (args.diagonals) args.diagonals[row] = diagonal;
+}
+
 struct SymmetryArgs {
   Entries A;
-  double* rowSizes;
+  const double* rowSizes;
   unsigned* differs;  // zero before
   i64 isSorted;       // CSR is; the blocks of BSR come in any order, and may repeat
 };
-
-KERNEL(rowSizes, SymmetryArgs, THREADS, 4) {
-  const i64 row = blockIdx.x * args.A.rowsPerBlock() + args.A.team();
-  const double size = sizeOfRow(args.A, row);
-  if (row < args.A.rows && args.A.member() == 0) args.rowSizes[row] = size;
-}
 
 DEVICE Wide entryAt(const SymmetryArgs& args, int row, int column) {
   const Entries& A = args.A;

@@ -1,10 +1,18 @@
 /** What all matrices on the GPU share: the memory that they own, and the start of their kernels' arguments. */
 
-import type { InverseDiagonal, Product, Residual } from '../../../device/commands.js';
+import { type InverseDiagonal, type Product, type Residual, UNDERFLOW } from '../../../device/commands.js';
 import type { Block, Guard, Resident, Span } from '../../../device/contract.js';
 import { lanesFor } from '../../../device/lanes.js';
-import { DWARFED, LEAST, mergeSurveys, SUMMED, type Survey } from '../../../device/survey.js';
-import { bytesOf, type DType } from '../../../matrix/dtype.js';
+import {
+  DWARFED,
+  LEAST,
+  MOST_OFF_DIAGONAL,
+  mergeSurveys,
+  type RowSizes,
+  SUMMED,
+  type Survey,
+} from '../../../device/survey.js';
+import { bytesOf, type DType, isSingle } from '../../../matrix/dtype.js';
 import type { Matrix } from '../../../matrix/types.js';
 import type { WorkContext } from '../../../runtime/context.js';
 import { Arguments } from '../arguments.js';
@@ -155,8 +163,11 @@ export abstract class CudaMatrix implements Resident {
   planEntries(plan: Plan, command: Residual | InverseDiagonal): void {
     const [args, blocks] = this.#walk(plan.guard);
     args.pointers(command.out);
-    if (command.kind === 'residual') args.pointers(command.x, command.b, command.scale);
-    else args.ints(command.absolute ?? false);
+    if (command.kind === 'residual') {
+      const { x, b, scale, excess, errors } = command;
+      args.pointers(x, b, scale, excess, errors?.xLargest, errors?.normwise, errors?.componentwise, errors?.except);
+      args.doubles(UNDERFLOW[isSingle(this.dtype) ? 'single' : 'double']);
+    } else args.ints(command.absolute ?? false);
     plan.add(plan.kernel('entries', this.dtype, command.kind), blocks, args);
   }
 
@@ -169,7 +180,7 @@ export abstract class CudaMatrix implements Resident {
     const parts = new Float64Array(blocks * fields.length);
     using scratch = new Allocations(stream);
     const block = scratch.allocate(parts.byteLength);
-    stream.launch({ kernel, blocks, args: args.pointers(block).doubles(DWARFED).bytes() });
+    stream.launch({ kernel, blocks, args: args.pointers(block).doubles(DWARFED, MOST_OFF_DIAGONAL).bytes() });
     await stream.read(block.address, parts);
     const partOf = (_: unknown, k: number): Survey => {
       const part = {} as Survey;
@@ -180,19 +191,31 @@ export abstract class CudaMatrix implements Resident {
     return mergeSurveys(Array.from({ length: blocks }, partOf));
   }
 
-  async isHermitian(): Promise<boolean> {
+  /** Enqueues a kernel of entries.cu, with the operands that follow its `Entries`. */
+  #launch(name: string, write: (args: Arguments) => Arguments): void {
     const { stream } = this.allocations;
     const [walk, blocks] = this.#walk();
+    const kernel = stream.context.kernel('entries', this.dtype, name);
+    stream.launch({ kernel, blocks: Math.max(1, blocks), args: write(walk).bytes() });
+  }
+
+  async sizes(context: WorkContext): Promise<RowSizes> {
+    const { stream } = this.allocations;
+    const [rows, diagonals] = [new Float64Array(this.rows), new Float64Array(this.rows)];
+    using scratch = new Allocations(stream);
+    const blocks = [scratch.allocate(rows.byteLength), scratch.allocate(rows.byteLength)];
+    this.#launch('sizes', (args) => args.pointers(...blocks));
+    for (const [k, sizes] of [rows, diagonals].entries()) await stream.download(blocks[k].address, sizes, context);
+    return { rows, diagonals };
+  }
+
+  async isHermitian(): Promise<boolean> {
+    const { stream } = this.allocations;
     const differs = new Uint32Array(1);
     using scratch = new Allocations(stream);
     const [rowSizes, flag] = [scratch.allocate(8 * this.rows), scratch.zeroed(differs.byteLength)];
-    const args = walk
-      .pointers(rowSizes, flag)
-      .ints(this.entries.blockSize === undefined)
-      .bytes();
-    for (const name of ['rowSizes', 'compareMirrors']) {
-      stream.launch({ kernel: stream.context.kernel('entries', this.dtype, name), blocks: Math.max(1, blocks), args });
-    }
+    this.#launch('sizes', (args) => args.pointers(rowSizes, undefined));
+    this.#launch('compareMirrors', (args) => args.pointers(rowSizes, flag).ints(this.entries.blockSize === undefined));
     await stream.read(flag.address, differs);
     return differs[0] === 0;
   }

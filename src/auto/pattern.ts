@@ -1,0 +1,55 @@
+/** Finds those facts about the pattern that the plan can use. */
+import type { CsrMatrix } from '../matrix/types.js';
+import type { WorkContext } from '../runtime/context.js';
+import { inTurns } from '../runtime/event-loop.js';
+import type { Problem } from '../system/problem.js';
+import { needsPrediction, planAttempts } from './plan.js';
+import type { Finding, Situation } from './situation.js';
+
+/** The nodes that are looked at, and the share of them whose rows must agree. Boundary conditions spoil some. */
+const SAMPLE = { nodes: 200, share: 0.7 };
+
+/** Whether all rows of a node reach the same nodes, and more than their own. */
+function isNode({ rowPtr, colIdx }: CsrMatrix, node: number, size: number): boolean {
+  const reach = (i: number): number[] => [
+    ...new Set(colIdx.subarray(rowPtr[i], Math.min(rowPtr[i + 1], rowPtr[i] + 300)).map((j) => j / size)),
+  ];
+  const [first, ...others] = Array.from({ length: size }, (_, c) => reach(node * size + c));
+  return first.length > 1 && others.every((nodes) => nodes.join() === first.join());
+}
+
+/** 3 or 2 if the unknowns come in such nodes, as displacements and velocities do, and else 1. */
+export function nodeSizeOf(A: CsrMatrix): number {
+  const fits = (size: number): boolean => {
+    const nodes = A.rows / size;
+    if (!Number.isInteger(nodes)) return false;
+    const count = Math.min(nodes, SAMPLE.nodes);
+    // The golden ratio spreads the sample evenly, and in step with no grid.
+    const sample = Array.from({ length: count }, (_, k) => Math.floor(((k * 0.618_033_988_749) % 1) * nodes));
+    return count > 0 && sample.filter((node) => isNode(A, node, size)).length >= SAMPLE.share * count;
+  };
+  return [3, 2].find(fits) ?? 1;
+}
+
+/** The situation with what is now worth knowing. A GPU's matrix is downloaded only after an attempt has failed. */
+export async function withPatternFacts(
+  given: Situation,
+  findings: readonly Finding[],
+  { reduced }: Problem,
+  context: WorkContext,
+): Promise<Situation> {
+  let situation = given;
+  if (!situation.survey || situation.ranks || (situation.settings.method && situation.settings.preconditioner))
+    return situation;
+  let A: CsrMatrix | undefined;
+  if (needsPrediction(situation, findings)) {
+    const { loadOrdering, predictFactors } = await import('../ordering/index.js');
+    A = (await reduced.localRows(context)).block;
+    situation = { ...situation, prediction: await inTurns(predictFactors(await loadOrdering(), A), context) };
+  }
+  const { nodeSize, settings, shape } = situation;
+  const mayHaveNodes =
+    !nodeSize && !settings.preconditioner && !shape.blockSize && (reduced.isOnHost || findings.length > 0);
+  if (!mayHaveNodes || planAttempts(situation, findings)[0]?.preconditioner.type !== 'amg') return situation;
+  return { ...situation, nodeSize: nodeSizeOf(A ?? (await reduced.localRows(context)).block) };
+}

@@ -1,0 +1,58 @@
+/** One line on why an attempt was chosen. */
+import { isComplex } from '../matrix/dtype.js';
+import { METHODS } from '../solvers/table.js';
+import { diagonalOf } from './candidates.js';
+import type { PlannedAttempt } from './plan.js';
+import type { Candidate, Finding, Situation } from './situation.js';
+
+const DIAGONALS = {
+  positive: ' with a positive diagonal',
+  negative: ' with a negative diagonal',
+  mixed: ' with a diagonal of both signs',
+  gaps: ' with zeros on its diagonal',
+  unknown: '',
+};
+
+const FAILURES: Partial<Record<Finding['status'], string>> = {
+  'no-room': 'did not fit in memory',
+  'too-slow': 'was too slow',
+  unresolved: 'left small entries unresolved',
+  indefinite: 'found A indefinite',
+};
+
+function nameOf({ method, preconditioner: { type } }: Candidate): string {
+  return !METHODS[method].iteration ? 'a factorization' : type === 'none' ? method : `${method} with ${type}`;
+}
+
+function timeOf(ms: number): string {
+  return ms < 1000 ? `${Number(ms.toPrecision(2))} ms` : `${Number((ms / 1000).toPrecision(2))} s`;
+}
+
+function matrixIn(situation: Situation): string {
+  const { shape, settings, isHermitian, survey } = situation;
+  if (settings.leastSquares) return 'The problem is one of least squares';
+  const symmetry = `${isHermitian ? '' : 'not '}${isComplex(shape.dtype) ? 'Hermitian' : 'symmetric'}`;
+  if (isHermitian === undefined) return `${settings.method} was asked for`;
+  return `A is ${survey ? '' : 'a function that is '}${symmetry}${isHermitian ? DIAGONALS[diagonalOf(situation)] : ''}`;
+}
+
+/** For the first attempt of the plan. */
+export function reasonFor(
+  situation: Situation,
+  [first, second]: readonly PlannedAttempt[],
+  findings: readonly Finding[],
+): string {
+  const { method, preconditioner } = situation.settings;
+  if (method && (preconditioner || !METHODS[method].takesPreconditioner))
+    return `The caller asked for ${nameOf(first)}`;
+  const last = findings.at(-1);
+  const failure = last ? `, and ${nameOf(last.attempt)} ${FAILURES[last.status] ?? `ended as ${last.status}`}` : '';
+  const rival = second && second.cost < Infinity ? `, and ${nameOf(second)} ${timeOf(second.cost)}` : '';
+  const choice =
+    first.cost < Infinity
+      ? `is predicted to take ${timeOf(first.cost)}${rival}`
+      : last
+        ? 'is what remains'
+        : 'suits that';
+  return `${matrixIn(situation)}${failure}; ${nameOf(first)} ${choice}`;
+}

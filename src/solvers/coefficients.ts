@@ -1,0 +1,50 @@
+/** What the coefficients of CG show of the condition number of M⁻¹A (Meurant and Tichý, 2019). */
+import type { ScalarOp } from '../device/commands.js';
+import type { Block, Slot } from '../device/contract.js';
+import type { Workspace } from '../device/workspace.js';
+
+/** The last iterations of a round are the ones that have met the small eigenvalues. */
+const KEPT = 256;
+
+export class Coefficients {
+  readonly #workspace: Workspace;
+  readonly #block: Block;
+  readonly #mirror = new Float64Array(2 * KEPT);
+
+  constructor(workspace: Workspace) {
+    this.#workspace = workspace;
+    this.#block = workspace.block(this.#mirror.byteLength);
+  }
+
+  /** Keeps ρ = rᴴM⁻¹r and pᴴAp of an iteration. */
+  log(iteration: Slot, rz: Slot, pq: Slot): ScalarOp[] {
+    const block = this.#block;
+    return [rz, pq].map((a, k) => ({
+      op: 'log',
+      into: { block, offset: 8 * KEPT * k },
+      a,
+      b: iteration,
+      capacity: KEPT,
+    }));
+  }
+
+  read(): Promise<void> {
+    return this.#workspace.backend.read(this.#block, 0, this.#mirror);
+  }
+
+  /**
+   * A lower bound, after `read`, from the first `count` iterations. With α = ρ / pᴴAp, no 1/α exceeds the largest
+   * eigenvalue, and no Rayleigh quotient of a direction p is under the least. That quotient is 1/(αν), with ν = ρₖ·Σ 1/ρⱼ.
+   */
+  condition(count: number): number {
+    let [inverses, largest, inverseOfLeast] = [0, 0, 0];
+    for (let k = Math.max(0, count - KEPT); k < count; k++) {
+      const rho = this.#mirror[k % KEPT];
+      const alpha = Math.abs(rho / this.#mirror[KEPT + (k % KEPT)]);
+      inverses += 1 / rho;
+      largest = Math.max(largest, 1 / alpha);
+      inverseOfLeast = Math.max(inverseOfLeast, alpha * rho * inverses);
+    }
+    return largest * inverseOfLeast;
+  }
+}

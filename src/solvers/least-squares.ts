@@ -1,0 +1,265 @@
+/**
+ * Least squares that LSQR alone would get wrong, or cannot take: rows or columns that differ widely in size, damping,
+ * held unknowns, and factors. The host keeps x and tests it. A solver of another matrix gives its corrections: LSQR with
+ * scaled columns, or a direct method on the augmented system.
+ */
+import type { Backend } from '../device/contract.js';
+import { randomValues } from '../gallery/random.js';
+import { arrayTypeOf, epsilonOf, partsOf, type Values, zeros } from '../matrix/dtype.js';
+import { notFinite } from '../matrix/errors.js';
+import { transposing } from '../matrix/transpose.js';
+import type { CsrMatrix } from '../matrix/types.js';
+import type { WorkContext } from '../runtime/context.js';
+import { inTurns } from '../runtime/event-loop.js';
+import { MatrixCopies } from '../system/copies.js';
+import { holding, reduce } from '../system/elimination.js';
+import { scaledBy } from '../system/equilibrate.js';
+import { augmented, type Fit, type FitVerdict, judgeFit, scalesOfFit, spreadOf } from '../system/fit.js';
+import { Problem } from '../system/problem.js';
+import { largestOf, productOf } from '../system/products.js';
+import { surveyRows } from '../system/survey.js';
+import { ALIKE } from '../system/transformation.js';
+import { firstNotFinite, onHost } from './inputs.js';
+import type { Controls, SolveInput, Status } from './outcome.js';
+import {
+  type Preparation,
+  type Prepare,
+  type PreparedSolver,
+  readVector,
+  type Solution,
+  type SolverFacts,
+} from './prepared.js';
+
+/** LSQR aims this far below what the test needs, since it measures by norms. */
+const MARGIN = 0.1;
+
+/** A random x must come back this well for A to count as having full rank, within so many iterations. */
+const RANK_TEST = { error: 1e-3, iterations: 5000 };
+
+/** A solver with a problem of its own. */
+class InnerSolver {
+  readonly solver: PreparedSolver;
+  readonly #problem: Problem;
+
+  static async create(A: CsrMatrix, isHermitian: boolean, prepare: Prepare, outer: Preparation): Promise<InnerSolver> {
+    const survey = await inTurns(surveyRows({ block: A }), outer.context);
+    const problem = new Problem(new MatrixCopies(A), { survey, isHermitian });
+    const settings = {
+      ...outer.settings,
+      leastSquares: undefined,
+      seeksNullSpace: true,
+      stopOnUpdatedResidual: !isHermitian,
+    };
+    try {
+      const solver = await prepare({ ...outer, problem, settings });
+      problem.A.releaseHostArrays();
+      return new InnerSolver(solver, problem);
+    } catch (error) {
+      problem.dispose();
+      throw error;
+    }
+  }
+
+  private constructor(solver: PreparedSolver, problem: Problem) {
+    this.solver = solver;
+    this.#problem = problem;
+  }
+
+  /** For a right-hand side that starts with `first`, at `offset`, and is zero elsewhere but for `last`. */
+  async solve(
+    first: ArrayLike<number>,
+    offset: number,
+    controls: Controls,
+    last: ArrayLike<number> = [],
+  ): Promise<[Solution, Values]> {
+    const b = zeros(this.#problem.A.shape.dtype, this.#problem.A.rows);
+    b.set(first, offset);
+    b.set(last, b.length - last.length);
+    const solution = await this.solver.solve({ b }, controls);
+    return [solution, await readVector(solution.x, this.solver.holder)];
+  }
+
+  [Symbol.dispose](): void {
+    this.solver.dispose();
+    this.#problem.dispose();
+  }
+}
+
+/** What a way of solving has reached. */
+interface Fitted {
+  readonly x: Values;
+  readonly verdict: FitVerdict;
+  readonly history: readonly number[];
+  /** What to report if the verdict has no status. */
+  readonly failure: Status;
+}
+
+type Fitting = (b: Values, x0: Values | undefined, controls: Controls) => Promise<Fitted>;
+
+/** With more rows than columns, [[I, A], [Aᴴ, −damp²I]] gives r and x. With fewer, the same of Aᴴ gives x first. */
+function byFactors(fit: Fit, inner: InnerSolver): Fitting {
+  const { rows, cols, dtype } = fit.A;
+  const [m, n] = [rows * partsOf(dtype), cols * partsOf(dtype)];
+  return async (b, _, controls) => {
+    const [{ history, failedRow }, z] = await inner.solve(b, rows >= cols ? 0 : n, controls);
+    const [x, own] = rows >= cols ? [z.slice(m), Float64Array.from(z.subarray(0, m))] : [z.slice(0, n), undefined];
+    const verdict = await inTurns(judgeFit(fit, b, x, own, controls), controls.context);
+    return { x, verdict, history: [...history], failure: failedRow === undefined ? 'stagnated' : 'breakdown' };
+  };
+}
+
+/** r is updated, and not recomputed: the rounding of a heavy row's residual would swamp Aᴴr. */
+function byCorrections(fit: Fit, columns: Float64Array | undefined, inner: InnerSolver): Fitting {
+  const { A, damp } = fit;
+  const parts = partsOf(A.dtype);
+  return async (b, x0, controls) => {
+    const { context, rtol, maxIterations } = controls;
+    const judge = (x: Values, own?: Float64Array): Promise<FitVerdict> =>
+      inTurns(judgeFit(fit, b, x, own, controls), context);
+    const sum = Float64Array.from(x0 ?? zeros(A.dtype, A.cols));
+    let x = x0 ?? zeros(A.dtype, A.cols);
+    let verdict = await judge(x);
+    const [own, history] = [verdict.r, [verdict.residual]];
+    let [goal, failure]: [number, Status] = [(MARGIN * rtol) / spreadOf(fit.weights), 'max-iterations'];
+    for (let isFirst = true; !verdict.status && history.length <= maxIterations; isFirst = false) {
+      const [before, share] = [history.length - 1, history[history.length - 1]];
+      const onIteration: Controls['onIteration'] = (k, residual) =>
+        controls.onIteration?.(before + k, share * residual);
+      const aim = { rtol: Math.max(goal, epsilonOf(A.dtype)), atol: 0, maxIterations: maxIterations - before };
+      const [step, scaled] = await inner.solve(
+        own,
+        0,
+        { ...controls, ...aim, onIteration },
+        damp ? sum.map((part) => -damp * part) : [],
+      );
+      for (const residual of step.history.subarray(1)) history.push(share * residual);
+      const d = Float64Array.from(scaled, (part, k) => part * (columns?.[Math.floor(k / parts)] ?? 1));
+      const { values } = await inTurns(productOf(A, d), context);
+      for (let k = 0; k < own.length; k++) own[k] -= values[k];
+      for (let k = 0; k < sum.length; k++) sum[k] += d[k];
+      const candidate = new (arrayTypeOf(A.dtype))(sum);
+      const next = await judge(candidate, own);
+      failure = step.status === 'max-iterations' ? step.status : 'stagnated';
+      const hasGained = next.shortfall < verdict.shortfall / 2 || next.residual < verdict.residual / 2;
+      if (firstNotFinite(candidate, parts) >= 0 || !(isFirst || hasGained || next.status)) break;
+      [x, verdict, goal] = [candidate, next, Math.min(goal, MARGIN / next.shortfall)];
+      if (step.status === 'max-iterations' || step.iterations === 0) break;
+    }
+    return { x, verdict, history, failure };
+  };
+}
+
+class LeastSquaresSolver implements PreparedSolver {
+  readonly facts: SolverFacts;
+  readonly holder: Backend;
+  readonly symbolic: unknown;
+  readonly #problem: Problem;
+  readonly #inner: InnerSolver;
+  readonly #fitting: Fitting;
+
+  constructor(problem: Problem, inner: InnerSolver, fitting: Fitting) {
+    this.facts = inner.solver.facts;
+    this.holder = inner.solver.holder;
+    this.symbolic = inner.solver.symbolic;
+    this.#problem = problem;
+    this.#inner = inner;
+    this.#fitting = fitting;
+  }
+
+  async solve(given: SolveInput, controls: Controls): Promise<Solution> {
+    const { b, x0, fixedValues } = await onHost(given);
+    const { dtype, cols } = this.#problem.A.shape;
+    const [parts, held] = [partsOf(dtype), this.#problem.transformation?.elimination?.held ?? []];
+    for (const [name, vector] of Object.entries({ b, x0 })) {
+      if (vector && firstNotFinite(vector, parts) >= 0) throw notFinite(name, firstNotFinite(vector, parts));
+    }
+    const known = zeros(dtype, cols);
+    for (const [k, i] of held.entries()) known.set(fixedValues?.subarray(parts * k, parts * (k + 1)) ?? [], parts * i);
+    const rhs = await this.#reduced(b, known, controls.context);
+    for (const i of held) x0?.fill(0, parts * i, parts * (i + 1));
+    const { x, verdict, history, failure } = await this.#fitting(rhs, x0, controls);
+    const { status = failure, residual, backwardError } = verdict;
+    const progress = { iterations: history.length - 1, history: Float64Array.from(history) };
+    const measures = { residual, backwardError, merit: residual, componentwise: Number.NaN };
+    return { status, x: x.map((part, k) => part + known[k]), b, ...progress, ...measures };
+  }
+
+  /** b less the terms of the held unknowns, and less its part in a null space that the caller has named. */
+  async #reduced(b: Values, known: Values, context: WorkContext): Promise<Values> {
+    const { A, transformation } = this.#problem;
+    const [{ elimination, nullSpace } = {}, parts] = [transformation, partsOf(A.shape.dtype)];
+    const rhs = b.slice();
+    const subtract = async (M: CsrMatrix, vector: Values, adjoint = false): Promise<void> => {
+      const { values } = await inTurns(productOf(M, vector, adjoint), context);
+      for (let k = 0; k < rhs.length; k++) rhs[k] -= values[k];
+    };
+    if (elimination?.held) await subtract((await A.localRows(context)).block, known);
+    for (const i of elimination?.held ?? []) rhs.fill(0, parts * i, parts * (i + 1));
+    if (nullSpace?.isFound === false)
+      await subtract(nullSpace.left, (await inTurns(productOf(nullSpace.left, rhs), context)).values, true);
+    return rhs;
+  }
+
+  dispose(): void {
+    this.#inner[Symbol.dispose]();
+  }
+}
+
+async function fitOf({ problem, settings, context }: Preparation): Promise<Fit> {
+  const [rows, held] = [await problem.A.localRows(context), problem.transformation?.elimination?.held];
+  const { block: A } = held ? await inTurns(reduce(rows, holding(rows.block.rows, held)), context) : rows;
+  return { A, damp: settings.leastSquares?.damp ?? 0, ...(await inTurns(scalesOfFit(A), context)) };
+}
+
+/** A solver outlives the arrays that `localRows` lends. */
+function withOwnArrays(fit: Fit): Fit {
+  const { rowPtr, colIdx, values } = fit.A;
+  return { ...fit, A: { ...fit.A, rowPtr: rowPtr.slice(), colIdx: colIdx.slice(), values: values.slice() } };
+}
+
+/** Scaled columns would change which of many solutions is the shortest. So this asks whether a random x comes back. */
+async function hasFullRank(
+  { A, weights }: Fit,
+  columns: Float64Array,
+  lsqr: Prepare,
+  preparation: Preparation,
+): Promise<boolean> {
+  const [{ context }, parts] = [preparation, partsOf(A.dtype)];
+  if (A.rows < columns.filter((scale) => scale > 0).length) return false;
+  const even = await inTurns(scaledBy(A, { rows: weights.map((size) => size && 1 / size), columns }), context);
+  const x = randomValues(A.dtype, A.cols, 1).map((part, k) => (columns[Math.floor(k / parts)] > 0 ? part : 0));
+  using inner = await InnerSolver.create(even, false, lsqr, preparation);
+  const controls = { rtol: epsilonOf(A.dtype) ** 0.75, atol: 0, maxIterations: RANK_TEST.iterations, context };
+  const [, found] = await inner.solve((await inTurns(productOf(even, x), context)).values, 0, controls);
+  return largestOf(x.length, (k) => Math.abs(found[k] - x[k])) <= RANK_TEST.error;
+}
+
+/** For a matrix. `lsqr` prepares the method itself, which is all that a well-scaled problem needs. */
+export async function prepareScaledLsqr(lsqr: Prepare, preparation: Preparation): Promise<PreparedSolver> {
+  const { problem, context } = preparation;
+  const fit = await fitOf(preparation);
+  const { A, damp } = fit;
+  if (!problem.transformation && damp === 0 && !fit.columns && spreadOf(fit.weights) <= ALIKE) return lsqr(preparation);
+  const columns =
+    fit.columns && (damp > 0 || (await hasFullRank(fit, fit.columns, lsqr, preparation))) ? fit.columns : undefined;
+  const stacked = damp > 0 ? await inTurns(augmented(A, undefined, damp), context) : A;
+  const ones = new Float64Array(stacked.rows).fill(1);
+  const scaled = columns ? await inTurns(scaledBy(stacked, { rows: ones, columns }), context) : stacked;
+  const inner = await InnerSolver.create(scaled, false, lsqr, preparation);
+  return new LeastSquaresSolver(problem, inner, byCorrections(withOwnArrays(fit), columns, inner));
+}
+
+/** `direct` prepares a direct method for a square matrix. */
+export async function prepareAugmented(direct: Prepare, preparation: Preparation): Promise<PreparedSolver> {
+  const { problem, context } = preparation;
+  const fit = await fitOf(preparation);
+  const { A, damp } = fit;
+  const tall = A.rows >= A.cols ? A : ((await inTurns(transposing(A, true), context)) as CsrMatrix);
+  const inner = await InnerSolver.create(
+    await inTurns(augmented(tall, 1, damp * damp), context),
+    true,
+    direct,
+    preparation,
+  );
+  return new LeastSquaresSolver(problem, inner, byFactors(withOwnArrays(fit), inner));
+}

@@ -1,0 +1,156 @@
+/** Finds the rows that only fix an unknown, and takes them and the caller's held unknowns out of the matrix. */
+import { rowRangesOf } from '../device/bands.js';
+import { DWARFED, type RowSizes } from '../device/survey.js';
+import { partsOf, unitScale, zeros } from '../matrix/dtype.js';
+import { findEntry } from '../matrix/pattern.js';
+import type { Steps } from '../matrix/steps.js';
+import type { CsrMatrix } from '../matrix/types.js';
+import type { WorkContext } from '../runtime/context.js';
+import { inTurns } from '../runtime/event-loop.js';
+import { type Communicator, gather } from './communicator.js';
+import { type LocalRows, modulus, piecesOfRows, sizeAt } from './rows.js';
+import { type Elimination, Role } from './transformation.js';
+
+/**
+ * The sum of the other entries of a row that only fixes its unknown, or else undefined. A penalty dwarfs the rest of its
+ * row, and each |aᵢⱼ·aⱼᵢ| is negligible beside |aᵢᵢ·aⱼⱼ|, which a change of units cannot imitate.
+ */
+function restOfFixingRow(pieces: readonly CsrMatrix[], i: number, diagonals: Float64Array): number | undefined {
+  const parts = partsOf(pieces[0].dtype);
+  let rest = 0;
+  for (const { rowPtr, colIdx, values } of pieces) {
+    for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) {
+      if (colIdx[k] !== i) rest += sizeAt(values, parts, k);
+      if (rest > DWARFED * diagonals[i]) return undefined;
+    }
+  }
+  for (const piece of rest > 0 ? pieces : []) {
+    for (let k = piece.rowPtr[i]; k < piece.rowPtr[i + 1]; k++) {
+      const j = piece.colIdx[k];
+      const mirror = j === i ? -1 : findEntry(piece, j, i);
+      const coupling =
+        mirror < 0 ? 0 : (sizeAt(piece.values, parts, k) / diagonals[i]) * sizeAt(piece.values, parts, mirror);
+      if (coupling > DWARFED * diagonals[j]) return undefined;
+    }
+  }
+  return rest;
+}
+
+/** What one process finds of its own rows. */
+interface Found {
+  fixing: number;
+  free: number;
+  isInexact: boolean;
+  /** Of the free rows. */
+  largest: number;
+  hasOtherThanNegative: boolean;
+}
+
+function* findRoles(rows: LocalRows, sizes: RowSizes, roles: Float64Array, seeksFixing: boolean): Steps<Found> {
+  const [pieces, { block }] = [piecesOfRows(rows), rows];
+  const parts = partsOf(block.dtype);
+  const found: Found = { fixing: 0, free: 0, isInexact: false, largest: 0, hasOtherThanNegative: false };
+  const visit = (i: number): void => {
+    const pivot = sizes.diagonals[i];
+    const rest =
+      seeksFixing && pivot > 0 && pivot === sizes.rows[i] ? restOfFixingRow(pieces, i, sizes.diagonals) : undefined;
+    if (rest === undefined) {
+      found.free++;
+      found.largest = Math.max(found.largest, sizes.rows[i]);
+      found.hasOtherThanNegative ||= pivot > 0 && !(block.values[parts * findEntry(block, i, i)] < 0);
+    } else {
+      roles[i] = Role.Fixing;
+      found.fixing++;
+      found.isInexact ||= rest > 0 || parts === 2 || pivot * unitScale(pivot, block.dtype) !== 1;
+    }
+  };
+  for (const [first, end] of rowRangesOf(block.rowPtr, parts)) {
+    for (let i = first; i < end; i++) if (roles[i] !== Role.Held) visit(i);
+    yield;
+  }
+  return found;
+}
+
+function inversesOf(block: CsrMatrix, roles: Float64Array): Elimination['inverses'] {
+  const [parts, inverses] = [partsOf(block.dtype), zeros(block.dtype, block.rows)];
+  for (let i = 0; i < block.rows; i++) {
+    if (roles[i] !== Role.Fixing) continue;
+    const k = parts * findEntry(block, i, i);
+    const [re, im] = [block.values[k], parts === 1 ? 0 : block.values[k + 1]];
+    const size = modulus(re, im);
+    inverses[parts * i] = re / size / size;
+    if (parts === 2) inverses[2 * i + 1] = -im / size / size;
+  }
+  return inverses;
+}
+
+/** Only the held unknowns, for a function. */
+export function holding(count: number, held: Int32Array): Elimination {
+  const roles = new Float64Array(count);
+  for (const i of held) roles[i] = Role.Held;
+  return { roles, held, count: held.length, placeholder: 0, isInexact: false };
+}
+
+/** What is to be taken out, if anything. A matrix of nothing but fixing rows is left as it is, for its method to solve. */
+export async function findElimination(
+  rows: LocalRows,
+  sizes: RowSizes,
+  { held, seeksFixing }: { readonly held?: Int32Array; readonly seeksFixing: boolean },
+  communicator: Communicator | undefined,
+  context: WorkContext,
+): Promise<Elimination | undefined> {
+  const { roles } = holding(sizes.rows.length, held ?? new Int32Array());
+  await communicator?.share(sizes.diagonals);
+  const all = await gather(communicator, await inTurns(findRoles(rows, sizes, roles, seeksFixing), context));
+  const hasFixing = all.some(({ fixing }) => fixing > 0);
+  if (hasFixing && all.every(({ free }) => free === 0)) {
+    return findElimination(rows, sizes, { held, seeksFixing: false }, communicator, context);
+  }
+  if (!hasFixing && !held) return undefined;
+  await communicator?.share(roles);
+  const size = 1 / unitScale(Math.max(...all.map(({ largest }) => largest)), rows.block.dtype);
+  return {
+    roles,
+    held,
+    count: all.reduce((sum, { fixing }) => sum + fixing, held?.length ?? 0),
+    placeholder: all.some(({ hasOtherThanNegative }) => hasOtherThanNegative) ? size : -size,
+    inverses: hasFixing ? inversesOf(rows.block, roles) : undefined,
+    isInexact: all.some(({ isInexact }) => isInexact),
+  };
+}
+
+/** A rank's messages are planned for the pattern of its border, so there the entries become zeros. */
+function reduceBorder(border: CsrMatrix, roles: Float64Array): CsrMatrix {
+  const [{ rowPtr, colIdx }, parts, values] = [border, partsOf(border.dtype), border.values.slice()];
+  for (let i = 0, k = 0; i < border.rows; i++) {
+    for (; k < rowPtr[i + 1]; k++) {
+      if (roles[i] !== Role.Free || roles[colIdx[k]] !== Role.Free) values.fill(0, parts * k, parts * (k + 1));
+    }
+  }
+  return { ...border, values };
+}
+
+/** The reduced matrix. */
+export function* reduce({ block, border }: LocalRows, { roles, placeholder, held }: Elimination): Steps<LocalRows> {
+  const { rows, dtype, rowPtr: givenPtr, colIdx: givenIdx, values: given } = block;
+  const [parts, room] = [partsOf(dtype), givenIdx.length + (held?.length ?? 0)];
+  const [rowPtr, colIdx, values] = [new Int32Array(rows + 1), new Int32Array(room), zeros(dtype, room)];
+  const copy = (first: number, end: number): void => {
+    for (let i = first, next = rowPtr[first]; i < end; rowPtr[++i] = next) {
+      if (roles[i] !== Role.Free) {
+        colIdx[next] = i;
+        values[parts * next++] = placeholder;
+        continue;
+      }
+      for (let k = givenPtr[i], last = givenPtr[i + 1]; k < last; k++) {
+        if (roles[givenIdx[k]] !== Role.Free) continue;
+        values[parts * next] = given[parts * k];
+        if (parts === 2) values[2 * next + 1] = given[2 * k + 1];
+        colIdx[next++] = givenIdx[k];
+      }
+    }
+  };
+  for (const [first, end] of rowRangesOf(givenPtr, parts)) yield copy(first, end);
+  const kept = { rowPtr, colIdx: colIdx.subarray(0, rowPtr[rows]), values: values.subarray(0, parts * rowPtr[rows]) };
+  return { block: { ...block, ...kept }, border: border && reduceBorder(border, roles) };
+}

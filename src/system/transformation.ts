@@ -1,0 +1,72 @@
+/**
+ * What stands between Ax = b and the system that a method solves. Unknowns keep their numbers throughout, so that
+ * blocks, orderings and a user's preconditioner still fit. Where ranks share A, the arrays also cover the ghosts.
+ */
+import type { Values } from '../matrix/dtype.js';
+import type { CsrMatrix } from '../matrix/types.js';
+
+export enum Role {
+  Free,
+  /** Its row only fixes it: a unit row, or a penalty. */
+  Fixing,
+  /** The caller holds it, and its equation is left out. */
+  Held,
+}
+
+/** Unknowns that are taken out. The reduced matrix has only `placeholder` in their rows and columns, on the diagonal. */
+export interface Elimination {
+  readonly roles: Float64Array;
+  /** Of those that are not free, over all ranks. */
+  readonly count: number;
+  readonly placeholder: number;
+  /** In the caller's order. */
+  readonly held?: Int32Array;
+  /** 1/aᵢᵢ in the fixing rows, and zero elsewhere. Absent if there are none. */
+  readonly inverses?: Values;
+  /** bᵢ times that is not yet xᵢ, because of rounding or of the rest of the row. */
+  readonly isInexact: boolean;
+}
+
+/** Powers of two, with which the reduced matrix has entries near 1. They are one array if the scaling is symmetric. */
+export interface Scales {
+  readonly rows: Float64Array;
+  readonly columns: Float64Array;
+}
+
+/** Each matrix has orthonormal rows, which are the conjugates of a basis. */
+export interface NullSpace {
+  /** Of A. x is made orthogonal to it. */
+  readonly right: CsrMatrix;
+  /** Of Aᴴ. b is made orthogonal to it. */
+  readonly left: CsrMatrix;
+  /** The caller did not name it, so a result is judged by the b that was given. */
+  readonly isFound: boolean;
+}
+
+export interface Transformation {
+  readonly elimination?: Elimination;
+  /** The size of each row of A. Absent if A is well scaled, or a function. */
+  readonly rowSizes?: Float64Array;
+  /** Absent if the reduced matrix is well scaled. */
+  readonly scales?: Scales;
+  /** Iterations need the equilibrated matrix. Otherwise the scales only serve the test of accuracy. */
+  readonly scalesIterations?: boolean;
+  readonly nullSpace?: NullSpace;
+}
+
+/** Sizes that differ by no more than this factor count as alike. */
+export const ALIKE = 100;
+
+/** One for each of `count` unknowns whose role passes, times its `factor`, and zero for the others. */
+export function weightsOf(
+  count: number,
+  { elimination }: Transformation,
+  passes: (role: Role) => boolean,
+  factor?: (i: number) => number,
+): Float64Array {
+  const weights = new Float64Array(count);
+  for (let i = 0; i < count; i++) if (passes(elimination?.roles[i] ?? Role.Free)) weights[i] = factor ? factor(i) : 1;
+  return weights;
+}
+
+export const isFree = (role: Role): boolean => role === Role.Free;
