@@ -12,12 +12,17 @@ ${[...COMPARISONS].map(([name, { title }]) => `  ${name.padEnd(16)}${title}`).jo
 
 Environment:
   SPARSOLVE_MATRICES         the folder of real matrices, with their expected.json
-  SPARSOLVE_PYTHON           a Python with SciPy and PyAMG, and with CuPy for CUDA (default: python3)
+  SPARSOLVE_LARGE_MATRICES   the folder of large real matrices, as .mtx.gz
+  SPARSOLVE_PYTHON           a Python with SciPy, PyAMG, scikit-fem and scikit-sparse 0.5, with OpenBLAS and MUMPS
+                             under its prefix, and with CuPy for CUDA (default: python3)
   SPARSOLVE_EIGEN_INCLUDE    Eigen's headers (default: /usr/include/eigen3)
   SPARSOLVE_CUDA_INCLUDE     folders with the headers of cuSPARSE and cuBLAS, if the toolkit lacks them
   SPARSOLVE_CUDA_LIBS        folders with those libraries`;
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+// A figure must not depend on what happens to be installed. The contender that has OpenBLAS names it.
+process.env.SPARSOLVE_BLAS = 'none';
 
 const program = new Command('npm run bench --')
   .description('Times sparsolve beside its peers. Exits with 1 if any result is wrong or a case fails.')

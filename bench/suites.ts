@@ -1,6 +1,10 @@
 /** The suites of `npm run bench`, by the names that it takes. */
 import type { Comparison, Standalone } from './suite.js';
+import { autoCases } from './suites/auto-cases.js';
+import { autoGallery } from './suites/auto-gallery.js';
 import { cgLarge, cgMiddle, cgSmall, cgVaried } from './suites/cg.js';
+import { autoSystems, direct, directAgain, directShapes } from './suites/direct.js';
+import { directAborts, directMemory } from './suites/direct-limits.js';
 import { bsr, gemv, relax, spmv } from './suites/kernels.js';
 import { krylov } from './suites/krylov.js';
 import { mpiPeers } from './suites/mpi-peers.js';
@@ -19,7 +23,15 @@ export const SUITES = {
   amg: multigrid,
   'amg-sizes': multigridSizes,
   krylov,
+  direct,
+  'direct-again': directAgain,
+  'direct-shapes': directShapes,
+  'direct-memory': directMemory,
+  'direct-aborts': directAborts,
   auto: realMatrices,
+  'auto-systems': autoSystems,
+  'auto-cases': autoCases,
+  'auto-gallery': autoGallery,
   spmv,
   bsr,
   gemv,

@@ -15,13 +15,14 @@ export type LibraryName =
   | 'cuda-relax.cu'
   | 'cuda-textbook.cu'
   | 'eigen.cpp'
-  | 'loop.cpp';
+  | 'loop.cpp'
+  | 'mumps.cpp';
 
 export const SOURCES = fileURLToPath(new URL('../../../bench/peers/', import.meta.url));
 const CACHE = fileURLToPath(new URL('../../../build/peers/', import.meta.url));
 
 /** A header of one of these being absent is a missing package, not a fault of the peer. */
-const MISSING_HEADER = /(Eigen\/\w+|cusparse\.h|cublas_v2\.h)(: No such file|' file not found)/;
+const MISSING_HEADER = /(Eigen\/\w+|cusparse\.h|cublas_v2\.h|dmumps_c\.h)(: No such file|' file not found)/;
 
 async function execute(program: string, parameters: string[]): Promise<string> {
   try {
@@ -71,9 +72,9 @@ function hostFlags(): string[] {
 }
 
 /** Returns the path of the shared library. `device` describes the GPU, for which native code is generated. */
-export async function compile(name: LibraryName, device = ''): Promise<string> {
+export async function compile(name: LibraryName, device = '', ownFlags: string[] = []): Promise<string> {
   const [compiler, flags] = name.endsWith('.cu') ? ['nvcc', await cudaFlags(name)] : ['c++', hostFlags()];
-  const parameters = ['-std=c++17', '-O3', '-DNDEBUG', '-shared', join(SOURCES, name), ...flags];
+  const parameters = ['-std=c++17', '-O3', '-DNDEBUG', '-shared', join(SOURCES, name), ...flags, ...ownFlags];
   const sources = readdirSync(SOURCES).filter((file) => file === name || /\.(h|cuh)$/.test(file));
   const texts = sources.map((file) => readFileSync(join(SOURCES, file), 'utf8'));
   const inputs = JSON.stringify([await execute(compiler, ['--version']), parameters, texts, device, cpus()[0]?.model]);

@@ -4,9 +4,19 @@ import { join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { promisify } from 'node:util';
 import { Skip } from '#built/cli/bench/compare.js';
+import { bytesIn } from '#built/matrix/bytes.js';
 import { SOURCES } from './compile.js';
 
-export type PythonPackage = 'SciPy' | 'CuPy' | 'PyAMG';
+/** What shows that each package is installed. UMFPACK came with scikit-sparse 0.5. */
+const MODULES = {
+  SciPy: 'scipy',
+  CuPy: 'cupy',
+  PyAMG: 'pyamg',
+  'scikit-fem': 'skfem',
+  'scikit-sparse 0.5': 'sksparse.umfpack',
+};
+
+export type PythonPackage = keyof typeof MODULES;
 
 const PROGRAM = process.env.SPARSOLVE_PYTHON ?? 'python3';
 
@@ -20,14 +30,25 @@ const ENVIRONMENT = {
   OMP_NUM_THREADS: '1',
 };
 
-const bytesOf = (view: ArrayBufferView): Uint8Array => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
-
 /** Looks for the package without importing it, which takes CuPy seconds. */
 export async function requirePackage(name: PythonPackage): Promise<void> {
-  const probe = `import importlib.util, sys; sys.exit(importlib.util.find_spec('${name.toLowerCase()}') is None)`;
+  const probe = `import importlib.util, sys; sys.exit(importlib.util.find_spec('${MODULES[name]}') is None)`;
   await promisify(execFile)(PROGRAM, ['-c', probe], { env: ENVIRONMENT }).catch(() => {
     throw new Skip(`${PROGRAM} cannot import ${name}; SPARSOLVE_PYTHON names another Python`);
   });
+}
+
+/** The folder under which that Python is installed. In a conda environment it also holds OpenBLAS and MUMPS. */
+export async function pythonPrefix(): Promise<string> {
+  const { stdout } = await promisify(execFile)(PROGRAM, ['-c', 'import sys; print(sys.prefix)']).catch(() => {
+    throw new Skip(`${PROGRAM} cannot be run; SPARSOLVE_PYTHON names another Python`);
+  });
+  return stdout.trim();
+}
+
+/** Runs a script of this folder to its end. */
+export async function runScript(script: string, ...parameters: string[]): Promise<void> {
+  await promisify(execFile)(PROGRAM, ['-B', join(SOURCES, script), ...parameters], { env: ENVIRONMENT });
 }
 
 export class Python implements Disposable {
@@ -50,14 +71,14 @@ export class Python implements Disposable {
   /** Sends a line and any arrays, and fills `into` with the reply. */
   async ask(line: string, arrays: ArrayBufferView[] = [], into: ArrayBufferView = new Uint8Array(1)): Promise<void> {
     this.#child.stdin.write(`${line}\n`);
-    for (const array of arrays) this.#child.stdin.write(bytesOf(array));
+    for (const array of arrays) this.#child.stdin.write(bytesIn(array));
     for (let at = 0; at < into.byteLength; ) {
       const { done, value } = await this.#replies.next();
       if (done) {
         this.hasEnded = true;
         throw new Error('Python ended without an answer');
       }
-      bytesOf(into).set(value, at);
+      bytesIn(into).set(value, at);
       at += value.length;
     }
   }

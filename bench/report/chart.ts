@@ -21,14 +21,14 @@ function text(x: number | string, y: number, words: string, attributes = ''): st
   return `<text x="${x}" y="${y}" ${attributes}>${words.replaceAll('&', '&amp;').replaceAll('<', '&lt;')}</text>`;
 }
 
-/** Strips come under headings. */
+/** Strips come under headings. One with no case is left out. */
 export function chart(groups: Record<string, readonly Strip[]>): string {
   const marks: string[] = [];
   let y = TOP;
   for (const [heading, strips] of Object.entries(groups)) {
     y += PITCH;
     marks.push(text(12, y, heading, 'font-weight="bold"'));
-    for (const { work, peer, speeds } of strips) {
+    for (const { work, peer, speeds } of strips.filter((strip) => strip.speeds.length > 0)) {
       y += PITCH;
       marks.push(text(24, y, work), text(LEFT - 12, y, peer, `text-anchor="end" fill="${INK.faint}"`));
       for (const speed of speeds) {

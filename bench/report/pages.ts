@@ -3,8 +3,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { chart, type Strip } from './chart.js';
 import type { Measurement } from './results.js';
 import { sections } from './tables.js';
-import { against, targetTable } from './targets.js';
+import { targetTable } from './targets.js';
 import { markdownTable } from './text.js';
+import { against } from './verdicts.js';
 import { speedOf, type WebGpuResults, type Work, webgpuCases, webgpuVerdicts } from './webgpu.js';
 
 const ROOT = new URL('../../../', import.meta.url);
@@ -49,6 +50,8 @@ function chartOf(measurements: readonly Measurement[], webgpu: WebGpuResults): s
       viaWebGpu('Relaxation', ['relax'], 'a thread a cell'),
     ],
     'One CPU core': [
+      cpu('No options, FEM and real matrices', ['auto-systems'], 'SuiteSparse', ['SuiteSparse']),
+      cpu('Direct solvers, the same', ['direct'], 'SuiteSparse', ['SuiteSparse']),
       cpu('Multigrid with set-up, 1M rows', ['amg'], 'PyAMG', ['PyAMG']),
       cpu('CG', ['cg-small', 'cg-varied'], 'Eigen', ['Eigen']),
       cpu('BiCGSTAB and GMRES', ['krylov'], 'SciPy', ['SciPy']),

@@ -17,7 +17,8 @@ function timeCell(measurement: Measurement, entry: Entry): string {
   if (entry.status !== 'timed') return entry.status === 'failed' ? 'FAILED' : 'skipped';
   const ours = timed(measurement, `sparsolve${/\+.*/.exec(entry.contender) ?? ''}`);
   if (!ours || entry.contender.startsWith('sparsolve')) return figure(entry.ms);
-  const differs = Math.abs((entry.iterations ?? 1) / (ours.iterations ?? 1) - 1) > NOTABLE_DIFFERENCE;
+  const differs =
+    entry.iterations && ours.iterations && Math.abs(entry.iterations / ours.iterations - 1) > NOTABLE_DIFFERENCE;
   return `${figure(entry.ms)} (${figure(entry.ms / ours.ms)}×${differs ? `, ${entry.iterations} iterations` : ''})`;
 }
 

@@ -1,25 +1,12 @@
 /** The speeds that the project holds itself to, and how measurements compare with them. */
 import { STANDARD_SYSTEMS } from '#built/cli/bench/cg.js';
 import type { Timed } from '#built/cli/bench/compare.js';
-import { figure } from '#built/cli/bench/table.js';
 import { LARGE_LAPLACIANS, LARGE_VARIABLE } from '../suites/cg.js';
 import { type MultigridFacts, SIZES } from '../suites/multigrid.js';
 import type { RealMatrixFacts } from '../suites/real-matrices.js';
-import type { SuiteName } from '../suites.js';
-import { geometricMean, type Measurement, timed } from './results.js';
-
-/** A set of cases: its description, how many there are in a full run, and which. */
-type Cases = readonly [words: string, count: number, includes: (measurement: Measurement) => boolean];
-
-/** A figure for one case, if it can be had. */
-type Measure = readonly [words: string, of: (measurement: Measurement) => number | undefined];
-
-/** The bound is a floor, unless the summary is `most` or the goal says otherwise. */
-type Goal = readonly [summary: 'geometric mean' | 'least' | 'most', bound: number, sense?: '≤' | '≥'];
-
-function cases(backend: string, suites: SuiteName[], only?: (m: Measurement) => boolean): Cases[2] {
-  return (m) => m.backend === backend && suites.some((suite) => suite === m.suite) && (only?.(m) ?? true);
-}
+import { AUTO_TARGETS, DIRECT_TARGETS, SECONDS } from './direct-targets.js';
+import { type Measurement, timed } from './results.js';
+import { against, type Cases, cases, type Measure, type Target, verdictOn } from './verdicts.js';
 
 const f64 = (m: Measurement): boolean => m.dtype === 'f64';
 const f32 = (m: Measurement): boolean => m.dtype === 'f32';
@@ -28,17 +15,6 @@ const named =
   (names: string[]) =>
   (m: Measurement): boolean =>
     f64(m) && names.includes(m.case);
-
-/** Our speed over that of the fastest of the peers. A peer that failed might have been the fastest. */
-export function against(peers: string[], ours = 'sparsolve'): Measure {
-  const ratio = (m: Measurement): number | undefined => {
-    if (m.entries.some(({ contender, status }) => status === 'failed' && peers.includes(contender))) return undefined;
-    const times = peers.flatMap((peer) => timed(m, peer)?.ms ?? []);
-    const ms = timed(m, ours)?.ms;
-    return ms !== undefined && times.length > 0 ? Math.min(...times) / ms : undefined;
-  };
-  return [`speed over ${peers.length > 1 ? 'the best of ' : ''}${peers.join(', ')}`, ratio];
-}
 
 const SMALL: Cases = ['CUDA CG, standard cases', 2 * STANDARD_SYSTEMS.length, cases('cuda', ['cg-small'])];
 const CPU_SMALL: Cases[2] = cases('cpu', ['cg-small'], (m) => f64(m) && m.rows >= 4096);
@@ -93,7 +69,7 @@ function withMethod(method: string, count: number): Cases {
 }
 
 const SQUARE = withNoOptions('square', 21, ['spd', 'symmetric-indefinite', 'nonsymmetric', 'complex']);
-const SECONDS = ofOurs('seconds, first call too', ({ ms, firstMs = 0 }) => Math.max(ms, firstMs) / 1000);
+const SINGULAR_GRAPH: Cases = ['No options, ca-CondMat', 1, cases('cpu', ['auto'], (m) => m.case === 'ca-CondMat')];
 const UNSOLVED = ofOurs('unsolved', ({ ending }) => Number(ending !== 'converged' && ending !== 'least-squares'));
 
 /** On nos7, rounding keeps every method from 1e-8. */
@@ -126,7 +102,7 @@ const OVER_PYAMG = ofOurs(
     ending === 'converged' ? iterations / (3 * scipyIterations + 5) : Infinity,
 );
 
-const TARGETS: readonly (readonly [Cases, Measure, Goal])[] = [
+const TARGETS: readonly Target[] = [
   [SMALL, LIBRARY, ['geometric mean', 25]],
   [SMALL, LIBRARY, ['least', 8]],
   [SMALL, against(['graphed']), ['geometric mean', 10]],
@@ -176,6 +152,8 @@ const TARGETS: readonly (readonly [Cases, Measure, Goal])[] = [
   [krylov('cpu', 512), against(['SciPy']), ['least', 1.5]],
   [SQUARE, RESIDUAL, ['most', 1]],
   [SQUARE, SECONDS, ['most', 2]],
+  [SINGULAR_GRAPH, SECONDS, ['most', 2]],
+  [SINGULAR_GRAPH, UNSOLVED, ['most', 0]],
   [withNoOptions('rectangular', 3, ['rectangular']), UNSOLVED, ['most', 0]],
   [withMethod('MINRES', 10), ITERATIONS, ['geometric mean', 1.3, '≤']],
   [withMethod('GMRES', 13), ITERATIONS, ['geometric mean', 1.3, '≤']],
@@ -186,23 +164,8 @@ const TARGETS: readonly (readonly [Cases, Measure, Goal])[] = [
   [['CPU relaxation', 2, cases('cpu', ['relax'])], against(['C loop']), ['least', 1.5]],
 ];
 
-function summarise(figures: number[], summary: Goal[0]): number {
-  if (summary !== 'geometric mean') return summary === 'least' ? Math.min(...figures) : Math.max(...figures);
-  return geometricMean(figures);
-}
-
-/** A header, and a row for each target that has a measured case. A verdict needs a figure for every case. */
+/** A header, and a row for each target that has a measured case. */
 export function targetTable(measurements: readonly Measurement[]): string[][] {
-  const rows = TARGETS.flatMap(([[work, count, includes], [measure, of], goal]) => {
-    const [summary, bound, sense = summary === 'most' ? '≤' : '≥'] = goal;
-    const included = measurements.filter(includes);
-    if (included.length === 0) return [];
-    const figures = included.flatMap((m) => of(m) ?? []);
-    const value = figures.length > 0 ? summarise(figures, summary) : undefined;
-    const holds = value !== undefined && (sense === '≤' ? value <= bound : value >= bound);
-    const verdict = figures.length < count ? `${figures.length} of ${count} cases` : holds ? 'met' : 'MISSED';
-    const shown = value === 0 ? '0' : figure(value);
-    return [[work, `${measure}, ${summary}`, shown, `${sense} ${bound}`, verdict]];
-  });
+  const rows = [...TARGETS, ...DIRECT_TARGETS, ...AUTO_TARGETS].flatMap((target) => verdictOn(target, measurements));
   return [['Work', 'Figure', 'Measured', 'Target', 'Verdict'], ...rows];
 }

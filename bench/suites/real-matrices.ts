@@ -1,16 +1,16 @@
 /** The real matrices with b = A·1: solved with no options, and by the methods for which SciPy's counts are recorded. */
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { SolverOptions } from '#built/api/options.js';
-import { norm } from '#built/cli/bench/cg.js';
-import { type Case, type Contender, compare, type Facts, runnerOf, Skip } from '#built/cli/bench/compare.js';
+import { type Case, compare } from '#built/cli/bench/compare.js';
 import { referenceProduct } from '#built/cli/bench/reference.js';
 import { figure } from '#built/cli/bench/table.js';
-import { type CsrMatrix, type SolveResult, solve, toCsr } from '#built/index.js';
+import { type SolveResult, type SolverOptions, toCsr } from '#built/index.js';
 import { readMatrix } from '#built/io/index.js';
 import { partsOf } from '#built/matrix/dtype.js';
 import { timed } from '../report/results.js';
 import { type Benchmark, type Comparison, skipped } from '../suite.js';
+import { checkResult, type OneCallFacts, oneCall, RTOL, type System } from '../systems/one-call.js';
+import { sizeOf } from '../systems/system.js';
 import { convergenceCells } from './cg.js';
 
 /** A matrix's entry in expected.json. A method on which SciPy failed has null. */
@@ -21,27 +21,11 @@ interface Expected {
   readonly solvers?: Record<string, { readonly iterations: number; readonly trueRelRes: number } | null>;
 }
 
-export interface RealMatrixFacts extends Facts {
-  /** The method and preconditioner of each attempt of a solve, in order. */
-  readonly attempts?: readonly string[];
-  /** The status of a solve. */
-  readonly ending?: string;
-  /** The time of the first call, which nothing has warmed up. */
-  readonly firstMs?: number;
+export interface RealMatrixFacts extends OneCallFacts {
   /** What the matrix is like, and the iterations that SciPy took, as recorded beside a real matrix. */
   readonly kind?: string;
   readonly scipyIterations?: number;
 }
-
-interface System {
-  readonly A: CsrMatrix;
-  readonly b: Float64Array;
-}
-
-const RTOL = 1e-8;
-
-/** Five times the target. A singular matrix can keep every method busy for minutes. */
-const LIMIT_SECONDS = 10;
 
 /** Our options for each of SciPy's entries. */
 const COMPARED = {
@@ -50,44 +34,6 @@ const COMPARED = {
   bicgstabJacobi: { method: 'bicgstab', preconditioner: 'jacobi' },
   cgAmgSA: { method: 'cg', preconditioner: 'amg' },
 } as const;
-
-/** Throws unless the result tells the truth about x, to within the rounding of a product. */
-export function checkResult({ A, b }: System, result: SolveResult, rtol = RTOL): RealMatrixFacts {
-  const { x, converged, status, iterations, residual, attempts } = result;
-  const { sums, sizes } = referenceProduct(A, x);
-  const trueResidual = norm(sums.map((sum, k) => sum - b[k])) / norm(b);
-  const rounding = 2 * Number.EPSILON * (1 + norm(sizes) / norm(b));
-  const agrees = Math.abs(trueResidual - residual) <= rounding + 0.001 * residual;
-  if (!agrees || (converged && trueResidual > rtol + rounding)) {
-    const [claimed, found] = [residual, trueResidual].map((value) => value.toExponential(1));
-    throw new Error(`wrong result: it reports ${status} at a residual of ${claimed}, and the true one is ${found}`);
-  }
-  const choices = attempts.map(({ method, preconditioner }) => `${method}+${preconditioner}`);
-  return { attempts: choices, ending: status, iterations, trueResidual };
-}
-
-/** The one call, with its set-up and all its attempts. Graphs are singular, and have no target for time. */
-function oneCall(kind: string, options?: SolverOptions): Contender<System, SolveResult> {
-  const prepare: Contender<System, SolveResult>['prepare'] = ({ A, b }) =>
-    runnerOf(async () => {
-      const began = performance.now();
-      const signal = options ? undefined : AbortSignal.timeout(1000 * LIMIT_SECONDS);
-      let result = await solve(A, b, { ...options, signal }).catch((error: unknown) => {
-        if (!signal?.aborted) throw error;
-        throw new (kind === 'graph' ? Skip : Error)(`still running after ${LIMIT_SECONDS} s`);
-      });
-      const firstMs = performance.now() - began;
-      return {
-        warm: async () => {},
-        async run(times) {
-          for (let k = 0; k < times; k++) result = await solve(A, b, options);
-        },
-        answer: async () => result,
-        facts: (): RealMatrixFacts => ({ firstMs }),
-      };
-    });
-  return { name: 'sparsolve', prepare };
-}
 
 function benchmarkOf(
   name: string,
@@ -103,7 +49,7 @@ function benchmarkOf(
     const problem = { A, b: referenceProduct(A, ones).sums };
     return {
       problem,
-      size: { rows: A.rows, cols: A.cols, nnz: A.colIdx.length },
+      size: sizeOf(A),
       check: (result) => ({ ...checkResult(problem, result, options?.rtol), kind, ...facts }),
     };
   };
@@ -112,7 +58,8 @@ function benchmarkOf(
   return {
     name,
     dtype,
-    run: (timing) => compare({ name, dtype, build }, [oneCall(kind, options)], { repeat: timing.repeat ?? repeat }),
+    run: (timing) =>
+      compare({ name, dtype, build }, [oneCall('sparsolve', options ?? {})], { repeat: timing.repeat ?? repeat }),
   };
 }
 

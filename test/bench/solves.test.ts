@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { targetTable } from '../../dist/bench/report/targets.js';
 import { krylovCase } from '../../dist/bench/suites/krylov.js';
-import { checkResult } from '../../dist/bench/suites/real-matrices.js';
+import { checkResult } from '../../dist/bench/systems/one-call.js';
 import { residentSolver } from '../../dist/cli/bench/cg.js';
 import { compare } from '../../dist/cli/bench/compare.js';
 import { gallerySources } from '../../dist/cli/bench/inputs.js';
@@ -70,8 +70,8 @@ describe('the auto suite', () => {
     expect(status).toBe(0);
     const results = JSON.parse(readFileSync(out, 'utf8'));
     expect(results).toMatchObject([
-      { case: 'flow', entries: [{ ending: 'converged', attempts: ['bicgstab+jacobi'] }] },
-      { case: 'wide', dtype: 'c128', entries: [{ ending: 'converged', attempts: ['lsqr+none'] }] },
+      { case: 'flow', entries: [{ ending: 'converged' }] },
+      { case: 'wide', dtype: 'c128', entries: [{ ending: 'converged' }] },
       { case: 'flow bicgstab', entries: [{ ending: 'converged', scipyIterations: 10 }] },
     ]);
     const ratio = (results[2].entries[0].iterations / 10).toPrecision(3);
@@ -80,7 +80,7 @@ describe('the auto suite', () => {
 
   test('refuses a result that claims more than its x gives', async () => {
     const system = { A: gallery('laplacian2d:8'), b: new Float64Array(64).fill(1) };
-    const result = await solve(system.A, system.b, { maxIterations: 3 });
+    const result = await solve(system.A, system.b, { method: 'cg', preconditioner: 'jacobi', maxIterations: 3 });
     expect(checkResult(system, result)).toMatchObject({ ending: 'max-iterations', iterations: 3 });
     expect(() => checkResult(system, { ...result, converged: true })).toThrow('wrong result');
     expect(() => checkResult(system, { ...result, residual: result.residual / 2 })).toThrow('wrong result');
