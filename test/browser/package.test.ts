@@ -167,6 +167,14 @@ describeWith('the packed package', NO_CHROMIUM, () => {
       expect(bytes).toBeLessThanOrEqual(MOST_BYTES);
     });
 
+    test('loads no method, preconditioner or back end that its solve does not use', async () => {
+      const { page, fetched } = await open(ISOLATION);
+      expect(await runOn(page, '', 'diffusion2d:8', { backend: 'cpu', ...CG })).toEqual(['converged', 'cpu']);
+      const loaded = fetched.map((url) => new URL(url).pathname);
+      expect(loaded).toContainEqual(expect.stringContaining('jacobi'));
+      expect(loaded.filter((path) => /gmres|minres|lsqr|amg|multigrid|direct|ordering|webgpu/.test(path))).toEqual([]);
+    });
+
     test('works where the security policy forbids its workers', async () => {
       const { page, errors } = await open({ ...ISOLATION, 'Content-Security-Policy': "worker-src 'none'" });
       expect(await runOn(page, '', 'diffusion2d:200', { threads: 2 })).toEqual(['converged', 'cpu']);
