@@ -7,7 +7,7 @@ import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { rowsPerStep } from './entries.js';
 import type { Factorization } from './factorization.js';
-import { modulusAt } from './null-pivots.js';
+import { modulusAt } from './pivot-errors.js';
 
 /** Positive scales, by A's own indices. */
 interface Scales {

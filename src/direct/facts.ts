@@ -88,7 +88,7 @@ function determinantOf(tree: Tree, { rowScale, columnScale }: Scaling): Determin
 
 /** The operations of a front are in proportion to `cubes`. The entries are those of one side. */
 function sizeOfFront(order: number, pivots: number): [cubes: number, entries: number] {
-  return [order ** 3 - (order - pivots) ** 3, pivots * (order - (pivots - 1) / 2)];
+  return [pivots * (3 * order * (order - pivots) + pivots * pivots), pivots * (order - (pivots - 1) / 2)];
 }
 
 export function factsOf(tree: Tree, scaling: Scaling): FactorFacts {

@@ -11,11 +11,30 @@ import { buildTree } from './tree.js';
 export { estimateCondition } from './condition.js';
 export { describeDenseProduct } from './module.js';
 
+const LIMIT_BYTES = MAX_PAGES * PAGE_BYTES;
+/** D, the scales, the permutations, the lists of the fronts and the vectors of a solve. */
+const BYTES_PER_ROW = 64;
+
+/** What any number of threads add to the stack of updates, in units of one thread's. */
+const MOST_STACKS = 2;
+
+type Counts = FactorCounts & { readonly n: number };
+
+function stackBytes({ stackEntries, storedEntries, bytes }: Counts): number {
+  return Math.round((stackEntries * bytes) / Math.max(1, storedEntries));
+}
+
+/** On up to two threads. The gaps that updates leave between the factors came to about a second stack. */
+function bytesNeeded(counts: Counts): number {
+  return counts.peakBytes + stackBytes(counts) + BYTES_PER_ROW * counts.n;
+}
+
 /** Refuses factors that no WebAssembly memory can hold. */
-export function checkFits({ peakBytes, entries, ordering }: FactorCounts): void {
-  if (peakBytes <= MAX_PAGES * PAGE_BYTES) return;
-  const need = `${(peakBytes / 2 ** 30).toFixed(1)} GiB (${peakBytes} bytes) for ${entries} entries`;
-  const reorder = ordering === 'nested-dissection' ? '' : "ordering: 'nested-dissection', ";
+export function checkFits(counts: Counts): void {
+  const bytes = bytesNeeded(counts);
+  if (bytes <= LIMIT_BYTES) return;
+  const need = `${(bytes / 2 ** 30).toFixed(1)} GiB (${bytes} bytes) for ${counts.entries} entries`;
+  const reorder = counts.ordering === 'nested-dissection' ? '' : "ordering: 'nested-dissection', or ";
   const advice = `Try ${reorder}an iterative method with the preconditioner 'amg' or an incomplete 'lu'`;
   throw new SparsolveError('out-of-memory', `the factors need ${need}, and the limit on the CPU is 4 GiB. ${advice}`);
 }
@@ -25,10 +44,13 @@ export async function loadFactorizer(flops: number): Promise<Factorizer> {
   const module = await loadModule(flops);
   return function* prepare(A, analysis, options = {}) {
     checkFits(analysis);
+    // Each further thread holds updates of its own, so factors that barely fit get few.
+    const isTight = bytesNeeded(analysis) + MOST_STACKS * stackBytes(analysis) > LIMIT_BYTES;
+    const threads = isTight ? Math.min(2, options.threads ?? 2) : options.threads;
     const arena = new Arena('the factors', analysis.peakBytes);
     let factorization: Multifrontal | undefined;
     try {
-      factorization = new Multifrontal(yield* buildTree(arena, module, analysis, A.dtype, options));
+      factorization = new Multifrontal(yield* buildTree(arena, module, analysis, A.dtype, { ...options, threads }));
       return factorization;
     } finally {
       if (!factorization) arena.dispose();

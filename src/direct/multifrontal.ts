@@ -1,7 +1,7 @@
 /** A factorization on the host's threads. */
 import type { Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
-import type { Steps } from '../matrix/steps.js';
+import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { Arena } from '../runtime/arena.js';
 import { runTasks } from '../runtime/jobs.js';
@@ -117,14 +117,15 @@ export class Multifrontal implements Factorization {
     }
     const { nulls, negative, smallest } = yield* settleSmallPivots(tree, A, scaling);
     if (kind === 'cholesky' && negative !== undefined) return { indefiniteRow: rowOrder[negative] };
-    const partner = tree.partner.view();
-    const rows = Int32Array.from(nulls, (k) => rowOrder[k]);
-    this.#factors = {
-      scaling,
-      nulls,
-      smallest,
-      nullPivots: { rows, columns: Int32Array.from(nulls, (k) => columnOrder[partner[k]]) },
-    };
+    const [rows, columns] = [new Int32Array(nulls.length), new Int32Array(nulls.length)];
+    yield* inRanges(nulls.length, STEP_ELEMENTS, (from, to) => {
+      const partner = tree.partner.view();
+      for (let k = from; k < to; k++) {
+        rows[k] = rowOrder[nulls[k]];
+        columns[k] = columnOrder[partner[nulls[k]]];
+      }
+    });
+    this.#factors = { scaling, nulls, smallest, nullPivots: { rows, columns } };
     return undefined;
   }
 }

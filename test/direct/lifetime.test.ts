@@ -127,7 +127,7 @@ test('factors that cannot fit are refused, with their size and advice', async ()
     Array.from({ length: n }, (_, i) => [i, 0]),
     1,
   );
-  const message = /need 6\.\d GiB \(\d+ bytes\).*nested-dissection.*iterative/;
+  const message = /need \d+\.\d GiB \(\d+ bytes\).*nested-dissection.*iterative/;
   await expectError(() => prepare(arrow, 'definite', { ordering: 'natural' }), 'out-of-memory', message);
   const { analysis, factors } = await prepare(arrow, 'definite');
   factors.dispose();

@@ -143,6 +143,15 @@ describe.each(REAL_STRUCTURES)('taken as %s', (structure) => {
     expect(atOnce(estimateCondition(A, factors)) / 3.535e13).toBeCloseTo(1, 1);
   });
 
+  test('of many grids, those that are held by weak springs are not singular', async () => {
+    const edges = gridEdges(10, 10, 100).filter(([i, j]) => i - j < 100);
+    const A = laplacian(10_000, edges, () => 0.7);
+    for (let grid = 0; grid < 100; grid += 2) A.values[A.rowPtr[100 * grid]] += 2e-12;
+    using factors = await factor(A, structure);
+    const grids = [...factors.nullPivots.rows].map((row) => Math.floor(row / 100)).sort((a, b) => a - b);
+    expect(grids).toEqual(Array.from({ length: 50 }, (_, k) => 2 * k + 1));
+  });
+
   test('a grid that is held by a spring of 1e-9 is not singular', async () => {
     const A = laplacian(900, gridEdges(30, 30), () => 1);
     A.values[0] += 1e-9;
