@@ -25,10 +25,3 @@ export enum Stage {
 
 /** A row of a block of right-hand sides is a multiple of this: four vectors. */
 export const STRIP_BYTES = 64;
-
-/**
- * In the scaled matrix, a pivot up to this size may be what rounding left of a zero, and is examined. The last pivot
- * of a singular Laplacian grows with its rows: a million leave up to 2e-10 in double precision.
- */
-export const SMALL_DOUBLE_PIVOT = 1e-7;
-export const SMALL_SINGLE_PIVOT = 4e-3;

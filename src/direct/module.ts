@@ -6,7 +6,14 @@ import type { Blas } from './blas/library.js';
 
 /** The exports of `kernels/index.ts`. */
 export interface Kernels {
-  newTree(scalar: Scalar, pivoting: Pivoting, isHermitian: boolean, hasBlas: boolean, n: number): number;
+  newTree(
+    scalar: Scalar,
+    pivoting: Pivoting,
+    isHermitian: boolean,
+    hasBlas: boolean,
+    n: number,
+    smallPivot: number,
+  ): number;
   newEntries(ptr: number, index: number, values: number): number;
   setEntries(tree: number, lower: number, upper: number, outside: number): void;
   setFronts(tree: number, ...arrays: number[]): void;

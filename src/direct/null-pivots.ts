@@ -1,8 +1,7 @@
 /** Finds the pivots that are zero to rounding, and takes them out of the factors. Pivots go by the positions of their rows. */
-import { epsilonOf, isSingle, partsOf } from '../matrix/dtype.js';
+import { epsilonOf, partsOf } from '../matrix/dtype.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
-import { SMALL_DOUBLE_PIVOT, SMALL_SINGLE_PIVOT } from './abi.js';
 import type { Scaling } from './analysis/types.js';
 import { errorOf, estimateNorms, independentError, modulusAt } from './pivot-errors.js';
 import type { Tree } from './tree.js';
@@ -26,7 +25,6 @@ interface Survey {
 function surveyRange(tree: Tree, survey: Survey, from: number, to: number): void {
   const parts = partsOf(tree.dtype);
   const hasPairs = tree.analysis.kind === 'ldl';
-  const limit = isSingle(tree.dtype) ? SMALL_SINGLE_PIVOT : SMALL_DOUBLE_PIVOT;
   const [diagonal, offDiagonal, partner] = [tree.diagonal.view(), tree.offDiagonal.view(), tree.partner.view()];
   for (let k = from; k < to; k++) {
     let size = Math.abs(diagonal[k * parts]);
@@ -41,7 +39,7 @@ function surveyRange(tree: Tree, survey: Survey, from: number, to: number): void
     if (size > survey.largest) survey.largest = size;
     if (size < survey.smallest) survey.smallest = size;
     if (size === 0) survey.nulls.push(k);
-    else if (size <= limit) {
+    else if (size <= tree.smallPivot) {
       survey.small.push(k);
       survey.sizes.push(size);
     }

@@ -1,5 +1,5 @@
 /** The analysis as the kernels read it, and the arrays in which they leave D. `kernels/records.ts` describes both. */
-import { arrayTypeOf, type DType, isComplex, partsOf, type Values } from '../matrix/dtype.js';
+import { arrayTypeOf, type DType, isComplex, isSingle, partsOf, type Values } from '../matrix/dtype.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { Arena, WasmArray } from '../runtime/arena.js';
 import { Pivoting, Scalar } from './abi.js';
@@ -20,6 +20,8 @@ export interface Tree {
   readonly analysis: Analysis;
   readonly dtype: DType;
   readonly isHermitian: boolean;
+  /** A pivot of the scaled matrix up to this size may be what rounding left of a zero, and is examined. */
+  readonly smallPivot: number;
   readonly threads: number | undefined;
   readonly arena: Arena;
   readonly module: DirectModule;
@@ -48,6 +50,11 @@ export function valuesIn(arena: Arena, dtype: DType, length: number): WasmArray<
   return arena.array<Values>(arrayTypeOf(dtype), length * partsOf(dtype));
 }
 
+/** Rounding leaves up to ε·n of the last pivot of a free Laplacian, and ε·n² of that of a free plate's rotation. */
+function smallPivotOf(dtype: DType, n: number): number {
+  return isSingle(dtype) ? 4e-3 : Math.min(Math.max(1e-7, Number.EPSILON * n * n), 1e-4);
+}
+
 function* inverseOf(arena: Arena, order: Int32Array): Steps<WasmArray<Int32Array>> {
   const inverse = arena.ints(order.length);
   yield* inRanges(order.length, STEP_ELEMENTS, (from, to) => {
@@ -73,7 +80,15 @@ export function* buildTree(
   const { n, kind, fronts, rowOrder, columnOrder } = analysis;
   const isHermitian = kind === 'cholesky' || (kind === 'ldl' && !(complexSymmetric && isComplex(dtype)));
   const kernels = arena.kernels(module);
-  const address = kernels.newTree(SCALARS[dtype], PIVOTING[kind], isHermitian, module.host !== undefined, n);
+  const smallPivot = smallPivotOf(dtype, n);
+  const address = kernels.newTree(
+    SCALARS[dtype],
+    PIVOTING[kind],
+    isHermitian,
+    module.host !== undefined,
+    n,
+    smallPivot,
+  );
 
   const groups = yield* groupFronts(analysis);
   const slots = arena.ints(fronts.rowPtr[fronts.count]);
@@ -121,7 +136,7 @@ export function* buildTree(
 
   const rowPosition = yield* inverseOf(arena, rowOrder);
   const columnPosition = columnOrder === rowOrder ? rowPosition : yield* inverseOf(arena, columnOrder);
-  const context = { analysis, dtype, isHermitian, threads, arena, module, kernels };
+  const context = { analysis, dtype, isHermitian, smallPivot, threads, arena, module, kernels };
   return {
     ...context,
     ...results,

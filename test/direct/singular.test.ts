@@ -257,3 +257,24 @@ test('a solution that overflows is still finite', async () => {
   using factors = await factor(A, 'general');
   expect(solve(factors, new Float64Array([1e300, 1])).every(Number.isFinite)).toBe(true);
 });
+
+test.each(REAL_STRUCTURES)('a free plane truss has three rigid motions, taken as %s', async (structure) => {
+  const side = 60;
+  const bars = [
+    ...gridEdges(side, side),
+    ...gridEdges(side, side)
+      .filter(([i, j]) => i - j === side && i % side > 0)
+      .map(([i, j]) => [i, j - 1]),
+  ];
+  const entries = bars.flatMap(([i, j]) => {
+    const [dx, dy] = [0.3 * ((i % side) - (j % side)), 0.7 * (Math.floor(i / side) - Math.floor(j / side))];
+    const strain = [
+      [2 * i, dx],
+      [2 * i + 1, dy],
+      [2 * j, -dx],
+      [2 * j + 1, -dy],
+    ];
+    return strain.flatMap(([k, a]) => strain.map(([l, b]): Entry => [k, l, a * b]));
+  });
+  await expectNullity(fromEntries(2 * side * side, entries), structure, 3, 1e-8);
+});

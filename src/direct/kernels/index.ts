@@ -21,13 +21,21 @@ export function newEntries(ptr: usize, index: usize, values: usize): Entries {
   return entries;
 }
 
-export function newTree(scalar: Scalar, pivoting: Pivoting, isHermitian: bool, hasBlas: bool, n: i32): Tree {
+export function newTree(
+  scalar: Scalar,
+  pivoting: Pivoting,
+  isHermitian: bool,
+  hasBlas: bool,
+  n: i32,
+  smallPivot: f64,
+): Tree {
   const tree = changetype<Tree>(allocateZeroed(offsetof<Tree>()));
   tree.scalar = scalar;
   tree.pivoting = pivoting;
   tree.isHermitian = isHermitian;
   tree.hasBlas = hasBlas;
   tree.n = n;
+  tree.smallPivot = smallPivot;
   return tree;
 }
 

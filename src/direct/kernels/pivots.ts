@@ -15,7 +15,7 @@ import {
   zero,
 } from '../../runtime/kernels/lanes';
 import { threadScratch } from '../../runtime/kernels/tasks';
-import { Pivoting, SMALL_DOUBLE_PIVOT, SMALL_SINGLE_PIVOT } from '../abi';
+import { Pivoting } from '../abi';
 import { combine, OVERRUN_BYTES, storeColumn, swapCandidates, swapLines, updateColumn } from './columns';
 import { type Elimination, entryOf } from './records';
 import {
@@ -54,11 +54,6 @@ export enum Outcome {
 // @inline
 function negligible<S>(): f64 {
   return isSingle<S>() ? f32.EPSILON : f64.EPSILON;
-}
-
-// @inline
-function small<S>(): f64 {
-  return isSingle<S>() ? SMALL_SINGLE_PIVOT : SMALL_DOUBLE_PIVOT;
 }
 
 /**
@@ -113,10 +108,11 @@ export function acceptNull<S>(task: Elimination): Outcome {
 // @inline
 function tryDefinite<S>(task: Elimination, column: usize): Outcome {
   const pivot = re(wide<S>(loadOne<S>(column)));
-  if (pivot > small<S>()) return accept<S>(task, column, 0);
-  if (!(pivot >= -small<S>())) return Outcome.Indefinite;
+  const small = task.tree.smallPivot;
+  if (pivot > small) return accept<S>(task, column, 0);
+  if (!(pivot >= -small)) return Outcome.Indefinite;
   const largest = largestOf<S>(column, task.order - task.pivots);
-  if (pivot > negligible<S>() || (pivot < -negligible<S>() && largest <= small<S>())) return accept<S>(task, column, 0);
+  if (pivot > negligible<S>() || (pivot < -negligible<S>() && largest <= small)) return accept<S>(task, column, 0);
   // In a semidefinite matrix, no entry's square exceeds the product of the two diagonal entries, which are below 2.
   return largest * largest <= 16 * negligible<S>() ? acceptNull<S>(task) : Outcome.Indefinite;
 }
@@ -190,8 +186,9 @@ function trySymmetric<S>(task: Elimination, first: usize, second: usize, weights
 function tryRows<S>(task: Elimination, column: usize, row: usize, weights: usize): Outcome {
   const k = task.pivots;
   const largest = largestOf<S>(column, task.order - k);
+  const small = task.tree.smallPivot;
   let size = magnitude<S>(loadOne<S>(column));
-  if (largest > negligible<S>() && (size < task.threshold * largest || size <= small<S>())) {
+  if (largest > negligible<S>() && (size < task.threshold * largest || size <= small)) {
     const best = indexOfLargest<S>(column, 0, task.candidates - k);
     size = magnitude<S>(loadOne<S>(at<S>(column, best)));
     if (!(size >= task.threshold * largest)) return Outcome.Failed;
@@ -202,7 +199,7 @@ function tryRows<S>(task: Elimination, column: usize, row: usize, weights: usize
     }
   }
   updateColumn<S>(task, task.upper, task.lower, k, row, weights);
-  if (size > small<S>()) return accept<S>(task, column, row);
+  if (size > small) return accept<S>(task, column, row);
   const inRow = largestOf<S>(at<S>(row, 1), task.order - k - 1);
   if (largest <= negligible<S>()) return inRow <= negligible<S>() ? acceptNull<S>(task) : Outcome.Failed;
   return size >= THRESHOLD * inRow ? accept<S>(task, column, row) : Outcome.Failed;

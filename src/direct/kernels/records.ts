@@ -38,6 +38,7 @@ export class Tree {
   isHermitian: bool;
   hasBlas: bool;
   n: i32;
+  smallPivot: f64;
   pivotPtr: Ints;
   first: Ints;
   rowPtr: Ints;
