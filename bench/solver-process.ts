@@ -42,8 +42,8 @@ export class SolverProcess implements Disposable {
         await this.call('prepare', task);
         let facts: SolveFacts;
         return {
-          // The process is warm, and a whole solve is too long to throw away.
-          warm: async () => {},
+          // The process is warm, and a whole solve is too long to throw away. A further solve must follow a first.
+          warm: () => this.call('run', task, task.afresh ? 0 : 1),
           run: (times) => this.call('run', task, times),
           answer: async () => {
             const answer = await this.call('answer', task);

@@ -40,10 +40,11 @@ export class DirectPeers implements Disposable {
         }
         await python.call('load_sides', { count }, [multiples(system.b, count)]);
         const chosen = entries > 0 ? { method: 'CHOLMOD', factorEntries: entries } : { method: 'UMFPACK' };
+        const run = async (times: number): Promise<void> => void (await python.call('run', { peer, ...task, times }));
         return {
-          // Loading has factored the matrix once.
-          warm: async () => {},
-          run: async (times) => void (await python.call('run', { peer, ...task, times })),
+          // Loading has factored the matrix once. A further solve must follow a first.
+          warm: () => run(task.afresh ? 0 : 1),
+          run,
           answer: async () => ({ x: await python.call('read', { peer, count }, [], count * system.x.length) }),
           facts: (): SolveFacts => (peer === 'MUMPS' ? {} : chosen),
         };
