@@ -83,13 +83,20 @@ export function* positionsOfRows(work: Workspace, { merged }: Graph, starts: num
   return yield* positionsOfRows(work, graph, groupOf);
 }
 
-function mostSparseDegree(work: Workspace, { address, n }: Graph): number {
+/** How many vertices have a degree of each length in bits. */
+export function degreeCounts(work: Workspace, { address }: Graph): Int32Array {
   const counts = work.arena.ints(32, 0);
   work.kernels.countDegrees(address, counts.address);
+  return counts.view().slice();
+}
+
+function mostSparseDegree(work: Workspace, graph: Graph): number {
+  const { address, n } = graph;
+  const counts = degreeCounts(work, graph);
   const least = Math.max(LONG_ROW, (TIMES_THE_MEAN * work.kernels.edgesOf(address)) / (n || 1));
   let most = DENSE_ROW * Math.sqrt(n);
   for (let bits = 31, longer = 0; 2 ** (bits - 1) >= least; bits--) {
-    longer += counts.view()[bits];
+    longer += counts[bits];
     if (longer <= 2 ** (bits - 1)) most = Math.min(most, 2 ** (bits - 1) - 1);
   }
   return most;

@@ -29,18 +29,17 @@ export interface Kernels {
   takePositions(graph: Address, groupOf: Address, next: Address, from: number, to: number): void;
 
   prediction(graph: Address, leastFlops: number, results: Address): Task;
-  reorderByMinimumDegree(graph: Address, vertices: Address, count: number): Task;
-  treeByMinimumDegree(graph: Address, tree: Address): Task;
-  reorderByDissection(graph: Address, order: Address): Task;
+  minimumDegree(graph: Address, tree: Address): Task;
+  dissection(graph: Address, tree: Address): Task;
 
   takeLogarithms(values: Address, count: number, parts: number, logs: Address): void;
   newSizes(n: number, rowPtr: Address, colIdx: Address, logs: Address): Address;
   keepPivots(sizes: Address, rows: Address, columns: Address, from: number, to: number): void;
   matching(sizes: Address, isSymmetric: Flag, ...results: [Address, Address, Address]): Task;
 
-  newTree(n: number): Address;
+  newTree(vertices: Address, n: number): Address;
   freeTree(tree: Address): void;
-  flopsOf(tree: Address): number;
+  flopsOf(graph: Address, tree: Address): number;
   treeBuilding(graph: Address, order: Address, tree: Address): Task;
   amalgamation(graph: Address, tree: Address, ...results: Address[]): Task;
 

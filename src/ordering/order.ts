@@ -1,6 +1,6 @@
 /** Chooses the order in which a graph's vertices are eliminated, and gives its elimination tree. */
 import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
-import { type Graph, withoutDenseRows } from './graph.js';
+import { degreeCounts, type Graph, withoutDenseRows } from './graph.js';
 import { predictionFor } from './growth.js';
 import type { Workspace } from './workspace.js';
 
@@ -16,11 +16,22 @@ export interface OrderedGraph {
 const DISSECTION_FLOPS = 3000;
 /** Up to this many vertices, nothing else is worth a look. */
 const SMALL_GRAPH = 1000;
+/** Meshes had no degree of 8 times the mean, and over 3 times the diameter of a random graph of their size and degree. */
+const HUB_DEGREE = 8;
+const MESH_DIAMETER = 3;
 
 export function* treeOf(work: Workspace, graph: Graph, order: number): Steps<number> {
-  const tree = work.kernels.newTree(graph.n);
+  const tree = work.kernels.newTree(work.ints(graph.n), graph.n);
   yield* work.run(work.kernels.treeBuilding(graph.address, order, tree));
   return tree;
+}
+
+/** On meshes dissection wins wherever it repays itself. On networks, which have hubs and short paths, either may. */
+function isLikeMesh(work: Workspace, graph: Graph, diameter: number): boolean {
+  const meanDegree = work.kernels.edgesOf(graph.address) / graph.n;
+  const hubDegree = 2 ** (degreeCounts(work, graph).findLastIndex((count) => count > 0) - 1);
+  const randomDiameter = Math.log(graph.n) / Math.log(1 + meanDegree);
+  return hubDegree < HUB_DEGREE * meanDegree && diameter > MESH_DIAMETER * randomDiameter;
 }
 
 /** `flopFactor` is the flops of the factorization over those of a real Cholesky factor of the same pattern. */
@@ -30,37 +41,29 @@ export function* orderGraph(
   wanted: FillReducing | 'auto',
   flopFactor: number,
 ): Steps<OrderedGraph> {
-  const { kernels, arena } = work;
+  const { kernels } = work;
   const { sparse, members } = yield* withoutDenseRows(work, graph);
 
   function* orderBy(ordering: FillReducing): Steps<OrderedGraph> {
-    if (ordering === 'minimum-degree' && sparse === graph) {
-      const tree = kernels.newTree(graph.n);
-      yield* work.run(kernels.treeByMinimumDegree(graph.address, tree), graph.n);
-      return { ordering, tree };
-    }
     const order = yield* work.identity(graph.n);
-    const { address, n } = sparse;
-    yield* work.run(
-      ordering === 'minimum-degree'
-        ? kernels.reorderByMinimumDegree(address, order, n)
-        : kernels.reorderByDissection(address, order),
-      n,
-    );
-    if (n < graph.n) yield* inRanges(graph.n, STEP_ELEMENTS, (from, to) => kernels.lookUp(order, members, from, to));
-    const tree = yield* treeOf(work, graph, order);
-    arena.free(order);
-    return { ordering, tree };
+    const tree = kernels.newTree(order, graph.n);
+    const start = ordering === 'minimum-degree' ? kernels.minimumDegree : kernels.dissection;
+    yield* work.run(start(sparse.address, tree), sparse.n);
+    if (sparse === graph) return { ordering, tree };
+    yield* inRanges(graph.n, STEP_ELEMENTS, (from, to) => kernels.lookUp(order, members, from, to));
+    const whole = yield* treeOf(work, graph, order);
+    kernels.freeTree(tree);
+    return { ordering, tree: whole };
   }
 
   if (wanted !== 'auto') return yield* orderBy(wanted);
   if (sparse.n <= SMALL_GRAPH) return yield* orderBy('minimum-degree');
   const repaid = (DISSECTION_FLOPS * (kernels.edgesOf(sparse.address) + sparse.n)) / flopFactor;
   const { flops, diameter } = yield* predictionFor(work, sparse, repaid);
-  const isMesh = diameter > 1.5 * Math.log2(sparse.n);
-  if (isMesh && flops > repaid) return yield* orderBy('nested-dissection');
+  if (flops > repaid && isLikeMesh(work, sparse, diameter)) return yield* orderBy('nested-dissection');
   const byDegree = yield* orderBy('minimum-degree');
-  if (kernels.flopsOf(byDegree.tree) < 2 * repaid) return byDegree;
+  const flopsByDegree = kernels.flopsOf(graph.address, byDegree.tree);
+  if (flopsByDegree < 2 * repaid) return byDegree;
   const dissected = yield* orderBy('nested-dissection');
-  return kernels.flopsOf(dissected.tree) < kernels.flopsOf(byDegree.tree) ? dissected : byDegree;
+  return kernels.flopsOf(graph.address, dissected.tree) < flopsByDegree ? dissected : byDegree;
 }

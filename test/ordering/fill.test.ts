@@ -79,6 +79,15 @@ test('auto takes dissection for a cube, where it halves the flops, and minimum d
   expect(analysed(gallery('laplacian2d:100'), { kind: 'cholesky' }).ordering).toBe('minimum-degree');
 });
 
+test('rows that stand alone do not spoil the dissection of the others', () => {
+  const cube = gallery('laplacian3d:24');
+  const { flops } = analysed(cube, { kind: 'cholesky', ordering: 'nested-dissection' });
+  for (const alone of [100, 500, 3000, 50_000]) {
+    const A = graph(alone + cube.rows, (join) => entriesOf(cube).map(([i, j]) => join(alone + i, alone + j)));
+    expect(analysed(A, { kind: 'cholesky', ordering: 'nested-dissection' }).flops).toBeLessThan(1.3 * flops);
+  }
+});
+
 test('a dissection that is many levels deep has the fronts of a plain elimination', () => {
   for (const A of [gallery('laplacian3d:13'), gallery('elasticity3d:7')]) {
     checkAnalysis(A, analysed(A, { kind: 'cholesky', ordering: 'nested-dissection' }));

@@ -21,11 +21,12 @@ export function* completeIn(work: Workspace, A: Pattern, counted: CountedAnalysi
     throw new SparsolveError('too-large', `the fronts of A's factors would have more than ${MAX_INDEX} rows in all`);
   }
   const [start, end, rowCount] = [fronts.pivotPtr[0], fronts.pivotPtr[count], fronts.rowPtr[count]];
-  const rowOrder = yield* work.load(counted.rowOrder);
-  const positions = yield* work.inverseOf(kind === 'lu' ? yield* work.load(counted.columnOrder) : rowOrder, n);
+  const rowPositions = yield* work.inverseOf(yield* work.load(counted.rowOrder), n);
+  const columnPositions =
+    kind === 'lu' ? yield* work.inverseOf(yield* work.load(counted.columnOrder), n) : rowPositions;
   function* list(pattern: Pattern, parts: Part[]): Steps<number[]> {
     const { rowPtr, colIdx } = yield* work.loadPattern(pattern);
-    const matrix = kernels.permuted(n, rowPtr, colIdx, rowOrder, positions, start, end);
+    const matrix = kernels.permuted(n, rowPtr, colIdx, rowPositions, columnPositions, start, end);
     const lists = parts.map(() => kernels.newLists());
     for (const [k, part] of parts.entries()) yield* work.run(kernels.listing(matrix, part, lists[k]));
     work.arena.free(rowPtr, colIdx);

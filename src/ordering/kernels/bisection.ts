@@ -24,7 +24,6 @@ const SEARCHES = 5;
 class Bisection extends Phased {
   graph: Graph;
   result: Separator;
-  seed: u32;
   /** The coarser graph's separator, or the latest search's. */
   other: Separator;
   groups: Groups;
@@ -50,17 +49,16 @@ function searchStep(task: Bisection): Next {
     return Next.Done;
   }
   // Every other search starts where the one before it ended, which is on the graph's rim.
-  restart(task.search, round % 2 === 1 ? task.search.queue[graph.n - 1] : scramble(task.seed + round) % graph.n);
+  restart(task.search, round % 2 === 1 ? task.search.queue[graph.n - 1] : scramble(round) % graph.n);
   return inOrder(task.search, graph.n, graph.span, visit);
 }
 
 /** Replaces `result` by the best refined queue of some searches, if that is cheaper. */
-export function bisectionBySearch(graph: Graph, result: Separator, searches: i32, seed: u32): Task {
+export function bisectionBySearch(graph: Graph, result: Separator, searches: i32): Task {
   const task = newTask<Bisection>(searchStep);
   task.graph = graph;
   task.result = result;
   task.searches = searches;
-  task.seed = seed;
   return task;
 }
 
@@ -70,17 +68,17 @@ function levelStep(task: Bisection): Next {
     case 0:
       task.groups = newRecord<Groups>();
       task.groups.groupOf = newInts(graph.n);
-      return first(clustering(graph, task.groups, graph.totalWeight / (COARSEST / 4) + 1, task.seed));
+      return first(clustering(graph, task.groups, graph.totalWeight / (COARSEST / 4) + 1));
     case 1:
       if (task.groups.count > graph.n - graph.n / 8) {
-        first(bisectionBySearch(graph, task.result, SEARCHES, task.seed));
+        first(bisectionBySearch(graph, task.result, SEARCHES));
         break;
       }
       task.coarse = newGraph();
       return first(contraction(graph, task.groups.groupOf, task.groups.count, true, task.coarse));
     case 2:
       task.other = newSeparator(task.coarse);
-      return first(bisection(task.coarse, task.other, task.seed));
+      return first(bisection(task.coarse, task.other));
     default:
       project(task.result, task.other, task.groups.groupOf, graph.n);
       freeSeparator(task.other);
@@ -92,12 +90,11 @@ function levelStep(task: Bisection): Next {
   return Next.Done;
 }
 
-/** Fills `result`, which is new. Different seeds give different separators. */
-export function bisection(graph: Graph, result: Separator, seed: u32): Task {
-  if (graph.n <= COARSEST) return bisectionBySearch(graph, result, SEARCHES, seed);
+/** Fills `result`, which is new.  */
+export function bisection(graph: Graph, result: Separator): Task {
+  if (graph.n <= COARSEST) return bisectionBySearch(graph, result, SEARCHES);
   const task = newTask<Bisection>(levelStep);
   task.graph = graph;
   task.result = result;
-  task.seed = seed;
   return task;
 }

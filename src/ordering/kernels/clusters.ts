@@ -6,7 +6,7 @@
 import { type Ints, newInts } from '../../runtime/kernels/arrays';
 import { free } from '../../runtime/kernels/heap';
 import { Next, newTask, type Task } from '../../runtime/kernels/tasks';
-import { fill, type Graph, scramble } from './graph';
+import { fill, type Graph } from './graph';
 import { inOrder, isPresent, NONE, Phased } from './sweep';
 import type { Groups } from './twins';
 
@@ -16,8 +16,6 @@ class Clustering extends Phased {
   groups: Groups;
   groupWeights: Ints;
   heaviest: i32;
-  /** The vertex that has the first turn. */
-  offset: i32;
   /** The latest group of vertices that no neighbour has room for. */
   loose: i32;
 }
@@ -83,8 +81,7 @@ function clusterRange(task: Clustering, from: i32, to: i32): void {
   const graph = task.graph;
   const groups = task.groups;
   const groupOf = groups.groupOf;
-  for (let turn = from + task.offset; turn < to + task.offset; turn++) {
-    const v = turn < graph.n ? turn : turn - graph.n;
+  for (let v = from; v < to; v++) {
     if (groupOf[v] !== NONE) continue;
     groupOf[v] = groups.count;
     const weight = graph.weights[v];
@@ -114,12 +111,12 @@ function step(task: Clustering): Next {
 }
 
 /** Fills `groups`. None that has two vertices weighs more than `heaviest`. */
-export function clustering(graph: Graph, groups: Groups, heaviest: i32, seed: u32): Task {
+export function clustering(graph: Graph, groups: Groups, heaviest: i32): Task {
   const task = newTask<Clustering>(step);
   task.graph = graph;
   task.groups = groups;
   task.heaviest = heaviest;
-  task.offset = (scramble(seed) % graph.n) as i32;
+
   task.loose = NONE;
   return task;
 }

@@ -1,166 +1,197 @@
 /**
- * Nested dissection (George, 1973): a separator is ordered after its two parts, which are independent tasks. Small
- * parts are ordered by minimum degree, with their neighbours in the separators as a halo. Each task owns a range of
- * the order, which holds its vertices and which it rearranges.
+ * Nested dissection (George, 1973): a separator is ordered after its two parts, which are independent tasks. Minimum
+ * degree orders the small parts, and then each separator given what its parts have left, so the elimination tree is
+ * found on all threads too. Each task owns a range of the tree's vertices, which it rearranges.
  */
 import { type Ints, newInts } from '../../runtime/kernels/arrays';
 import { free } from '../../runtime/kernels/heap';
-import { advance, Next, newTask, spawn, type Task } from '../../runtime/kernels/tasks';
+import { Next, newTask, spawn, type Task } from '../../runtime/kernels/tasks';
 import { bisection, bisectionBySearch } from './bisection';
-import { copyInts, filledInts, freeGraph, type Graph, newGraph, startingAt } from './graph';
-import { reorderByMinimumDegree } from './minimum-degree';
+import type { Cliques } from './elements';
+import { type Bytes, copyInts, filledBytes, filledInts, freeGraph, type Graph, newGraph, startingAt } from './graph';
+import { minimumDegree, minimumDegreeOfPart } from './minimum-degree';
 import { subgraph } from './quotient';
+import type { Clique } from './quotient-graph';
 import { freeSeparator, keepCheaper, newSeparator, type Separator } from './separator';
-import { absent, isPresent, NONE, Phased } from './sweep';
+import { absent, first, inOrder, isPresent, NONE, newRecord, Phased, spanOf } from './sweep';
+import type { Tree } from './tree';
 
+/** A part of this many vertices is never dissected, and one of more than the second number always is. */
 const SMALL_PART = 150;
 const LARGE_PART = 8000;
-const PART_STAKE: f32 = 12;
-const MOST_ATTEMPTS: f32 = 3;
-const ATTEMPT_STAKE: f32 = 1500;
+/**
+ * Between them it is if the cube of the last separator's weight is this many times the edges. That leaves parts of
+ * some 5000 vertices in a plane mesh and 200 in a solid one, below which a level saved less time than it took.
+ */
+const LEAST_CUBE: f32 = 12;
+/** Searches of the graph itself find the diagonal separators of grids. They go on while they are this near the best. */
+const SEARCH_MARGIN: f32 = 1.05;
+/** A separator is of use if its lighter part has 1/16 of the graph's weight, or 16 times its own. */
+const USEFUL_RATIO = 16;
+
+@unmanaged
+class Part {
+  count: i32;
+  /** Its graph, if it is to be dissected, and the numbers that its vertices have in that. */
+  graph: Graph;
+  numbers: Ints;
+  left: Cliques;
+}
 
 @unmanaged
 class Dissection extends Phased {
   whole: Graph;
-  /** Vertex v of `graph` is `order[v]` of the whole. */
+  tree: Tree;
+  isEliminated: Bytes;
+  /** Vertex v of `graph` is `tree.vertices[start + v]` of the whole. */
   graph: Graph;
-  order: Ints;
+  start: i32;
+  left: Cliques;
   separator: Separator;
-  /** The separators of further attempts. */
-  rivals: Ints;
-  attempts: i32;
-  /** Whether searches of this graph itself are tried, and the separator that they give. */
+  /** Whether searches are tried, and the separator that they give. */
   searches: bool;
   searched: Separator;
-  /** The vertices by side, and for each part the numbers that they have in it. */
+  /** The vertices sorted by side, a copy of the task's range, and where the next vertex of each side goes. */
   members: Ints;
-  numbers0: Ints;
-  numbers1: Ints;
-  count0: i32;
-  count1: i32;
-  part0: Graph;
-  part1: Graph;
+  labels: Ints;
+  places: Ints;
+  part0: Part;
+  part1: Part;
+  between: i32;
 }
 
-/** The cube of the separator's weight for each edge: about the flops that are at stake for each unit of work here. */
-function stakeOf(task: Dissection): f32 {
-  const weight = task.separator.weight as f32;
-  return (weight * weight * weight) / ((task.graph.edges as f32) + (task.graph.n as f32));
-}
-
-function startAttempts(task: Dissection): void {
-  task.attempts = min<f32>(MOST_ATTEMPTS, stakeOf(task) / ATTEMPT_STAKE) as i32;
-  task.rivals = newInts(task.attempts);
-  for (let k = 0; k < task.attempts; k++) {
-    const rival = newSeparator(task.graph);
-    task.rivals[k] = changetype<i32>(rival);
-    spawn(bisection(task.graph, rival, k + 1));
+function sortBySide(task: Dissection, from: i32, to: i32): void {
+  const order = startingAt(task.tree.vertices, task.start);
+  const sides = task.separator.sides;
+  for (let v = from; v < to; v++) {
+    const place = task.places[sides[v]]++;
+    task.members[place] = v;
+    order[place] = task.labels[v];
   }
 }
 
-function endAttempts(task: Dissection): void {
-  for (let k = 0; k < task.attempts; k++) {
-    const rival = changetype<Separator>(task.rivals[k]);
-    keepCheaper(task.separator, rival);
-    freeSeparator(rival);
-  }
-  free(task.rivals);
-  if (!task.searches) return;
-  task.searches = task.searched.cost < 1.05 * task.separator.cost;
-  keepCheaper(task.separator, task.searched);
-  freeSeparator(task.searched);
-}
-
-/** Sorts the vertices by side, in `members` and in the order. */
-function sortBySide(task: Dissection): void {
+function startSorting(task: Dissection): Next {
   const n = task.graph.n;
   const sides = task.separator.sides;
-  let count0 = 0;
-  for (let v = 0; v < n; v++) count0 += i32(sides[v] === 0);
-  task.count0 = count0;
-  task.count1 = n - count0 - task.separator.count;
-  const members = newInts(n);
-  const labels = newInts(n);
-  copyInts(labels, task.order, n);
-  for (let v = 0, next0 = 0, next1 = count0, next2 = count0 + task.count1; v < n; v++) {
-    const side = sides[v];
-    const place = select<i32>(next0, select<i32>(next1, next2, side === 1), side === 0);
-    members[place] = v;
-    task.order[place] = labels[v];
-    next0 += i32(side === 0);
-    next1 += side & 1;
-    next2 += side >> 1;
+  let count = 0;
+  for (let v = 0; v < n; v++) count += sides[v] & 1;
+  task.between = task.separator.count;
+  task.part0.count = n - count - task.between;
+  task.part1.count = count;
+  task.members = newInts(2 * n + 3);
+  task.labels = startingAt(task.members, n);
+  task.places = startingAt(task.labels, n);
+  task.places[0] = 0;
+  task.places[1] = task.part0.count;
+  task.places[2] = n - task.between;
+  copyInts(task.labels, startingAt(task.tree.vertices, task.start), n);
+  return inOrder(task, n, spanOf(n, 0), sortBySide);
+}
+
+/** Starts to make the graph of a part, unless the part is not worth dissecting. */
+function extract(task: Dissection, part: Part, offset: i32): void {
+  const graph = task.graph;
+  const weight = task.separator.weight as f32;
+  const isThin = weight > 0 && weight * weight * weight < LEAST_CUBE * ((graph.edges as f32) + (graph.n as f32));
+  if (part.count <= (isThin ? LARGE_PART : SMALL_PART)) return;
+  const members = startingAt(task.members, offset);
+  part.numbers = filledInts(graph.n, NONE);
+  for (let k = 0; k < part.count; k++) part.numbers[members[k]] = k;
+  part.graph = newGraph();
+  spawn(subgraph(graph, members, part.count, part.numbers, part.graph));
+}
+
+function ordering(task: Dissection, offset: i32, count: i32, cliques: Clique, left: Cliques): Task {
+  return minimumDegreeOfPart(task.whole, task.tree, task.start + offset, count, task.isEliminated, cliques, left);
+}
+
+function orderPart(task: Dissection, part: Part, offset: i32): void {
+  free(part.numbers);
+  part.left = newRecord<Cliques>();
+  if (!isPresent(part.graph)) {
+    spawn(ordering(task, offset, part.count, absent<Clique>(), part.left));
+    return;
   }
-  task.members = members;
-  free(labels);
+  const child = newDissection(task.whole, task.tree, task.isEliminated, task.searches);
+  child.graph = part.graph;
+  child.start = task.start + offset;
+  child.left = part.left;
+  spawn(child);
 }
 
-/** Starts to make the graph of a part, unless the part is too small to be dissected. */
-function extractPart(task: Dissection, side: i32): Graph {
-  const count = side ? task.count1 : task.count0;
-  if (count <= SMALL_PART || (count <= LARGE_PART && stakeOf(task) < PART_STAKE)) return absent<Graph>();
-  const members = startingAt(task.members, side ? task.count0 : 0);
-  const numbers = filledInts(task.graph.n, NONE);
-  for (let k = 0; k < count; k++) numbers[members[k]] = k;
-  if (side) task.numbers1 = numbers;
-  else task.numbers0 = numbers;
-  const part = newGraph();
-  spawn(subgraph(task.graph, members, count, numbers, part));
-  return part;
+/** Frees a part, and returns its cliques before some others. */
+function takeCliques(part: Part, others: Clique): Clique {
+  let joined = others;
+  for (let clique = part.left.first; isPresent(clique); ) {
+    const next = clique.next;
+    clique.next = joined;
+    joined = clique;
+    clique = next;
+  }
+  free(part.left);
+  free(part);
+  return joined;
 }
 
-function orderPart(task: Dissection, part: Graph, start: i32, count: i32): void {
-  const order = startingAt(task.order, start);
-  if (isPresent(part)) spawn(newDissection(task.whole, part, order, task.searches));
-  else if (count > 0) spawn(reorderByMinimumDegree(task.whole, order, count));
+/** Returns whether the better of the separators is of use. */
+function chooseSeparator(task: Dissection): bool {
+  const separator = task.separator;
+  if (task.searches) {
+    task.searches = task.searched.cost < SEARCH_MARGIN * separator.cost;
+    keepCheaper(separator, task.searched);
+    freeSeparator(task.searched);
+  }
+  const lighter = min(separator.weight0, separator.weight1);
+  return lighter > task.graph.totalWeight / USEFUL_RATIO || lighter / USEFUL_RATIO > separator.weight;
 }
 
 function step(task: Dissection): Next {
+  const graph = task.graph;
   switch (task.phase++) {
     case 0:
-      task.separator = newSeparator(task.graph);
-      spawn(bisection(task.graph, task.separator, 0));
+      task.part0 = newRecord<Part>();
+      task.part1 = newRecord<Part>();
+      task.separator = newSeparator(graph);
+      spawn(bisection(graph, task.separator));
       if (!task.searches) return Next.Again;
-      task.searched = newSeparator(task.graph);
-      spawn(bisectionBySearch(task.graph, task.searched, 2, 0));
-      return Next.Again;
+      task.searched = newSeparator(graph);
+      return first(bisectionBySearch(graph, task.searched, 2));
     case 1:
-      startAttempts(task);
+      if (chooseSeparator(task)) return startSorting(task);
+      task.between = graph.n;
       return Next.Again;
-    case 2: {
-      endAttempts(task);
-      const separator = task.separator;
-      if (min(separator.weight0, separator.weight1) <= task.graph.totalWeight / 16) {
-        task.count0 = task.graph.n;
-        return Next.Again;
-      }
-      sortBySide(task);
-      advance(separator.count);
-      task.part0 = extractPart(task, 0);
-      task.part1 = extractPart(task, 1);
+    case 2:
+      extract(task, task.part0, 0);
+      extract(task, task.part1, task.part0.count);
       return Next.Again;
+    case 3:
+      freeSeparator(task.separator);
+      free(task.members);
+      if (graph !== task.whole) freeGraph(graph);
+      orderPart(task, task.part0, 0);
+      orderPart(task, task.part1, task.part0.count);
+      return Next.Again;
+    case 4: {
+      const offset = task.part0.count + task.part1.count;
+      const cliques = takeCliques(task.part0, takeCliques(task.part1, absent<Clique>()));
+      return first(ordering(task, offset, task.between, cliques, task.left));
     }
   }
-  freeSeparator(task.separator);
-  free(task.members);
-  free(task.numbers0);
-  free(task.numbers1);
-  if (task.graph !== task.whole) freeGraph(task.graph);
-  orderPart(task, task.part0, 0, task.count0);
-  orderPart(task, task.part1, task.count0, task.count1);
+  if (!isPresent(task.left)) free(task.isEliminated);
   return Next.Done;
 }
 
-function newDissection(whole: Graph, graph: Graph, order: Ints, searches: bool): Task {
+function newDissection(whole: Graph, tree: Tree, isEliminated: Bytes, searches: bool): Dissection {
   const task = newTask<Dissection>(step);
-  task.searches = searches;
   task.whole = whole;
-  task.graph = graph;
-  task.order = order;
+  task.graph = whole;
+  task.tree = tree;
+  task.isEliminated = isEliminated;
+  task.searches = searches;
   return task;
 }
 
-/** Rearranges `order`, which holds the graph's vertices in ascending order. */
-export function reorderByDissection(graph: Graph, order: Ints): Task {
-  return graph.n > 2 ? newDissection(graph, graph, order, true) : reorderByMinimumDegree(graph, order, graph.n);
+/** Fills a new tree, whose vertices are in ascending order. */
+export function dissection(graph: Graph, tree: Tree): Task {
+  return graph.n > 2 ? newDissection(graph, tree, filledBytes(graph.n, 0), true) : minimumDegree(graph, tree);
 }

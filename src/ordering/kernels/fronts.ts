@@ -61,6 +61,7 @@ function joinExactly(task: Amalgamation, from: i32, to: i32): void {
     const parent = tree.parents[j];
     const pivots = task.pivots[j] + task.weights[tree.vertices[j]];
     const joins = parent < task.n && task.pivots[parent] === 0 && rowsOf(task, j) === tree.counts[parent];
+    task.totals[Total.Entries] += trapezoid(task.weights[tree.vertices[j]], rowsOf(task, j));
     task.pivots[j] = pivots;
     task.tops[j] = joins ? parent : j;
     if (joins) task.pivots[parent] = pivots;
@@ -174,7 +175,7 @@ function step(task: Amalgamation): Next {
     case 5:
       free(task.peaks);
       task.totals[Total.Fronts] = task.sizes[n];
-      task.totals[Total.Entries] = task.tree.entries;
+
       task.numbers = newInts(n + 1);
       task.numbers[n] = NONE;
       return inOrder(task, n, span, numberFronts);

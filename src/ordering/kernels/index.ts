@@ -3,23 +3,23 @@ import type { Ints } from '../../runtime/kernels/arrays';
 import { type Graph, scramble } from './graph';
 import type { Lists } from './lists';
 import { NONE, newRecord } from './sweep';
-import type { Tree } from './tree';
+
 import type { Groups } from './twins';
 
 export * from '../../runtime/kernels/exports';
-export { reorderByDissection } from './dissection';
+export { dissection } from './dissection';
 export { amalgamation } from './fronts';
 export { freeGraph, newGraph, patternGraph } from './graph';
 export { prediction } from './growth';
 export { listing, permuted } from './lists';
 export { keepPivots, newSizes, takeLogarithms } from './logarithms';
 export { matching } from './matching';
-export { reorderByMinimumDegree, treeByMinimumDegree } from './minimum-degree';
+export { minimumDegree } from './minimum-degree';
 export { contraction, subgraph } from './quotient';
 export { rowFinding } from './rows';
 export { orderBySearch } from './search';
 export { symmetrization } from './symmetry';
-export { freeTree, newTree, treeBuilding } from './tree';
+export { flopsOf, freeTree, newTree, treeBuilding } from './tree';
 
 export { twinSearch } from './twins';
 
@@ -33,10 +33,6 @@ export function rowPtrOf(graph: Graph): Ints {
 
 export function colIdxOf(graph: Graph): Ints {
   return graph.adjacent;
-}
-
-export function flopsOf(tree: Tree): f64 {
-  return tree.flops;
 }
 
 export function newGroups(groupOf: Ints): Groups {

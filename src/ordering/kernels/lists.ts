@@ -23,7 +23,7 @@ export class Permuted {
   n: i32;
   rowPtr: Ints;
   colIdx: Ints;
-  rowOrder: Ints;
+  rowPositions: Ints;
   columnPositions: Ints;
   start: i32;
   end: i32;
@@ -41,7 +41,7 @@ export function permuted(
   n: i32,
   rowPtr: Ints,
   colIdx: Ints,
-  rowOrder: Ints,
+  rowPositions: Ints,
   columnPositions: Ints,
   start: i32,
   end: i32,
@@ -50,7 +50,7 @@ export function permuted(
   matrix.n = n;
   matrix.rowPtr = rowPtr;
   matrix.colIdx = colIdx;
-  matrix.rowOrder = rowOrder;
+  matrix.rowPositions = rowPositions;
   matrix.columnPositions = columnPositions;
   matrix.start = start;
   matrix.end = end;
@@ -74,10 +74,10 @@ function countRows(task: Listing, from: i32, to: i32): void {
   const matrix = task.matrix;
   const colIdx = matrix.colIdx;
   const positions = matrix.columnPositions;
-  for (let k = from; k < to; k++) {
+  for (let i = from; i < to; i++) {
+    const k = matrix.rowPositions[i];
     const first = firstOf(task, k);
     const width = widthOf(task, k);
-    const i = matrix.rowOrder[k];
     let count = 0;
     for (let e = matrix.rowPtr[i], end = width ? matrix.rowPtr[i + 1] : 0; e < end; e++) {
       count += i32(((positions[colIdx[e]] - first) as u32) < width);
@@ -92,11 +92,12 @@ function listRows(task: Listing, from: i32, to: i32): void {
   const positions = matrix.columnPositions;
   const source = task.lists.source;
   const index = task.lists.index;
-  for (let k = from; k < to; k++) {
+  for (let i = from; i < to; i++) {
+    const k = matrix.rowPositions[i];
     const first = firstOf(task, k);
     const width = widthOf(task, k);
     const end = task.lists.ptr[k + 1];
-    for (let at = task.lists.ptr[k], e = matrix.rowPtr[matrix.rowOrder[k]]; at < end; e++) {
+    for (let at = task.lists.ptr[k], e = matrix.rowPtr[i]; at < end; e++) {
       const position = positions[colIdx[e]];
       source[at] = e;
       index[at] = position;
@@ -121,9 +122,9 @@ function countColumns(task: Listing, from: i32, to: i32): void {
   const positions = matrix.columnPositions;
   const counts = task.lists.ptr;
   const first = matrix.start;
-  for (let k = from; k < to; k++) {
+  for (let i = from; i < to; i++) {
+    const k = matrix.rowPositions[i];
     const width = widthOf(task, k);
-    const i = matrix.rowOrder[k];
     for (let e = matrix.rowPtr[i], end = matrix.rowPtr[i + 1]; e < end; e++) {
       const position = positions[colIdx[e]];
       counts[position + 1] += i32(((position - first) as u32) < width);
@@ -140,9 +141,9 @@ function listColumns(task: Listing, from: i32, to: i32): void {
   const lists = task.lists;
   const spare = lists.ptr[matrix.n];
   const first = matrix.start;
-  for (let k = from; k < to; k++) {
+  for (let i = from; i < to; i++) {
+    const k = matrix.rowPositions[i];
     const width = widthOf(task, k);
-    const i = matrix.rowOrder[k];
     for (let e = matrix.rowPtr[i], end = matrix.rowPtr[i + 1]; e < end; e++) {
       const position = positions[colIdx[e]];
       const isWanted = ((position - first) as u32) < width;

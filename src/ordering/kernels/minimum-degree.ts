@@ -3,11 +3,13 @@
  * absorption. The pivot is the variable of least approximate mean fill (Rothberg and Eisenstat, 1998), which the same
  * bounds give. One thread does it all, and its loops over lists have no branches but their own.
  */
-import { type Ints, newInts } from '../../runtime/kernels/arrays';
+import { newInts } from '../../runtime/kernels/arrays';
 import { free } from '../../runtime/kernels/heap';
 import { advance, Next, newTask, type Task } from '../../runtime/kernels/tasks';
-import type { Graph } from './graph';
+import { type Cliques, Elimination, eliminate, linkCliques, linkElements, recordPivot } from './elements';
+import { type Bytes, type Graph, startingAt } from './graph';
 import {
+  type Clique,
   closeGraph,
   loadHalo,
   loadNodes,
@@ -17,31 +19,23 @@ import {
   openGraph,
   placeHalo,
   putNode,
-  QuotientGraph,
+  type QuotientGraph,
 } from './quotient-graph';
-import { absent, inOrder, isPresent, STEP_WORK, spanOf } from './sweep';
-import { addColumns, type Tree } from './tree';
+import { inOrder, isPresent, STEP_WORK, spanOf } from './sweep';
+import type { Tree } from './tree';
 
 @unmanaged
-class MinimumDegree extends QuotientGraph {
-  members: Ints;
-  order: Ints;
-  ordered: i32;
-  /** The nodes that are merged into one variable form a ring. */
-  ring: Ints;
+class MinimumDegree extends Elimination {
   /** The first variable with each score. The lists end at `sentinel`, and none below `leastScore` has any. */
   buckets: usize;
   sentinel: Node;
   leastScore: i32;
   /** Variables by the hash of their lists. */
   table: usize;
-  /** The weight of the variables. */
-  remaining: i32;
   /** No mark is as large as `epoch`, and no element is heavier than `heaviest`. */
   epoch: i32;
   heaviest: i32;
   halo: usize;
-  tree: Tree;
 }
 
 // @inline
@@ -86,28 +80,17 @@ function openBuckets(state: MinimumDegree): void {
   for (let score = 0; score <= state.remaining; score++) putNode(state.buckets + 4 * score, state.sentinel);
   state.ring = newInts(state.nodeCount);
   state.table = changetype<usize>(newInts(4 * state.nodeCount + 4));
-  state.epoch = 1;
+  state.epoch = 4 * state.cliqueCount + 1;
 }
 
 function enqueueNodes(state: MinimumDegree, from: i32, to: i32): void {
   for (let index = from; index < to; index++) {
     const node = state.node(index);
     state.ring[index] = index;
+    node.degree = min(node.degree, state.remaining - node.weight);
     if (index < state.count) enqueue(state, node, scoreOf(node.degree, 0, node.weight));
     else holdBack(state, node);
   }
-}
-
-/** Appends a variable's vertices to the order. */
-function eliminate(state: MinimumDegree, node: Node): void {
-  const start = state.indexOf(node);
-  let index = start;
-  do {
-    state.order[state.ordered++] = isPresent(state.vertices) ? state.vertices[index] : index;
-    index = state.ring[index];
-  } while (index !== start);
-  state.remaining -= abs(node.weight);
-  node.weight = 0;
 }
 
 /** Makes the pivot an element of all its neighbours, and absorbs its elements. */
@@ -269,31 +252,6 @@ function requeue(state: MinimumDegree, pivot: Node): void {
   pivot.size = end - pivot.list;
 }
 
-/** Enters the vertices from `start` on into the tree, as a chain. Its last names the element, which has no parent yet. */
-function recordPivot(state: MinimumDegree, pivot: Node, start: i32): void {
-  const tree = state.tree;
-  let count = pivot.degree;
-  for (let k = state.ordered - 1; k >= start; k--) {
-    count += state.graph.weights[tree.vertices[k]];
-    tree.counts[k] = count;
-    tree.parents[k] = k + 1;
-  }
-  addColumns(tree, count - pivot.degree, pivot.degree);
-  tree.parents[state.ordered - 1] = ~state.indexOf(pivot);
-  pivot.next = absent<Node>();
-  pivot.link = start;
-}
-
-/** An element's parent is the last pivot that looked at it, which absorbed it. */
-function linkElements(state: MinimumDegree, from: i32, to: i32): void {
-  const parents = state.tree.parents;
-  for (let k = from; k < to; k++) {
-    if (parents[k] >= 0) continue;
-    const parent = state.node(~parents[k]).next;
-    parents[k] = isPresent(parent) ? (parent.link as i32) : state.count;
-  }
-}
-
 /** Returns the bytes of lists that it read. */
 function eliminateNext(state: MinimumDegree): usize {
   let score = state.leastScore;
@@ -306,7 +264,7 @@ function eliminateNext(state: MinimumDegree): usize {
   formElement(state, pivot);
   state.heaviest = max(state.heaviest, pivot.degree);
   if (state.epoch >= i32.MAX_VALUE - state.heaviest - state.nodeCount - STEP_WORK) {
-    for (let index = 0; index < state.nodeCount; index++) state.node(index).mark = 0;
+    for (let index = -state.cliqueCount; index < state.nodeCount; index++) state.node(index).mark = 0;
     state.epoch = 1;
   }
   measureElements(pivot, state.epoch);
@@ -314,7 +272,7 @@ function eliminateNext(state: MinimumDegree): usize {
   state.epoch += state.heaviest + 1;
   if (pivot.size > 4) mergeVariables(state, pivot);
   requeue(state, pivot);
-  if (isPresent(state.tree)) recordPivot(state, pivot, start);
+  recordPivot(state, pivot, start);
   return work + 64;
 }
 
@@ -322,7 +280,7 @@ function step(state: MinimumDegree): Next {
   const span = spanOf(state.graph.n, state.graph.edges);
   switch (state.phase++) {
     case 0:
-      openGraph(state, state.members);
+      openGraph(state, startingAt(state.tree.vertices, state.start));
       return inOrder<QuotientGraph>(state, state.count, span, loadNodes);
     case 1:
       placeHalo(state);
@@ -332,13 +290,15 @@ function step(state: MinimumDegree): Next {
       return inOrder(state, state.nodeCount, span, enqueueNodes);
     case 3: {
       const before = state.ordered;
-      for (let work: usize = 0; work < 4 * STEP_WORK && state.ordered < state.count; ) work += eliminateNext(state);
+      const end = state.start + state.count;
+      for (let work: usize = 0; work < 4 * STEP_WORK && state.ordered < end; ) work += eliminateNext(state);
       advance(state.ordered - before);
-      if (state.ordered < state.count) state.phase--;
-      else if (isPresent(state.tree)) inOrder(state, state.count, span, linkElements);
+      if (state.ordered === end) return inOrder<Elimination>(state, state.count, span, linkElements);
+      state.phase--;
       return Next.Again;
     }
   }
+  linkCliques(state);
   closeGraph(state);
   free(state.buckets);
   free(state.ring);
@@ -346,19 +306,30 @@ function step(state: MinimumDegree): Next {
   return Next.Done;
 }
 
-/** Puts `count` vertices of a graph in the order of their elimination, given that its others come later. */
-export function reorderByMinimumDegree(graph: Graph, vertices: Ints, count: i32): Task {
+/** Fills a new tree. */
+export function minimumDegree(graph: Graph, tree: Tree): Task {
   const state = newTask<MinimumDegree>(step);
   state.graph = graph;
-  state.count = count;
-  state.members = count < graph.n ? vertices : absent<Ints>();
-  state.order = vertices;
+  state.tree = tree;
+  state.count = graph.n;
   return state;
 }
 
-/** Orders a whole graph, and fills a new tree with the elements that absorb each other. */
-export function treeByMinimumDegree(graph: Graph, tree: Tree): Task {
-  const state = changetype<MinimumDegree>(reorderByMinimumDegree(graph, tree.vertices, graph.n));
-  state.tree = tree;
+/** Rearranges and fills a range of a tree, after the parts that left `cliques`. Those that remain are added to `left`. */
+export function minimumDegreeOfPart(
+  graph: Graph,
+  tree: Tree,
+  start: i32,
+  count: i32,
+  isEliminated: Bytes,
+  cliques: Clique,
+  left: Cliques,
+): Task {
+  const state = changetype<MinimumDegree>(minimumDegree(graph, tree));
+  state.start = state.ordered = start;
+  state.count = count;
+  state.isEliminated = isEliminated;
+  state.cliques = cliques;
+  state.left = left;
   return state;
 }

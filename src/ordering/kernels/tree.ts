@@ -5,7 +5,7 @@
 import { type Ints, newInts } from '../../runtime/kernels/arrays';
 import { free } from '../../runtime/kernels/heap';
 import { Next, newTask, type Task, threadScratch } from '../../runtime/kernels/tasks';
-import { fill, filledInts, type Graph } from './graph';
+import { fill, type Graph } from './graph';
 import { inOrder, NONE, newRecord, Phased, spanOf } from './sweep';
 
 /** Its arrays are indexed in an order of elimination, in which a parent follows its children. */
@@ -16,9 +16,6 @@ export class Tree {
   parents: Ints;
   /** The entries in the first of a vertex's columns, with the diagonal. */
   counts: Ints;
-  /** The sums of the counts and of their squares, over all columns. */
-  entries: f64;
-  flops: f64;
 }
 
 @unmanaged
@@ -130,7 +127,6 @@ function countColumns(task: TreeBuilding, from: i32, to: i32): void {
     counts[parent] += count - weight;
     ancestors[j] = parent;
     task.firsts[parent] = min(task.firsts[parent], first);
-    addColumns(tree, weight, count - weight);
   }
 }
 
@@ -146,10 +142,13 @@ export function eliminationFlops(pivots: f64, rows: f64): f64 {
   return pivots * (rows * (rows + pivots + 1) + ((pivots + 1) * (2 * pivots + 1)) / 6);
 }
 
-// @inline
-export function addColumns(tree: Tree, pivots: f64, rows: f64): void {
-  tree.entries += trapezoid(pivots, rows);
-  tree.flops += eliminationFlops(pivots, rows);
+export function flopsOf(graph: Graph, tree: Tree): f64 {
+  let flops: f64 = 0;
+  for (let k = 0; k < graph.n; k++) {
+    const weight = graph.weights[tree.vertices[k]];
+    flops += eliminationFlops(weight, tree.counts[k] - weight);
+  }
+  return flops;
 }
 
 function step(task: TreeBuilding): Next {
@@ -171,6 +170,7 @@ function step(task: TreeBuilding): Next {
     case 3:
       fill(task.ancestors, n + 1, NONE);
       fill(task.latest, n, NONE);
+      fill(task.tree.counts, n + 1, 0);
       fill(task.firsts, n + 1, n);
       return inOrder(task, n, graph.span, countColumns);
   }
@@ -182,11 +182,12 @@ function step(task: TreeBuilding): Next {
   return Next.Done;
 }
 
-export function newTree(n: i32): Tree {
+/** It takes over an array of n vertices. */
+export function newTree(vertices: Ints, n: i32): Tree {
   const tree = newRecord<Tree>();
-  tree.vertices = newInts(n);
+  tree.vertices = vertices;
   tree.parents = newInts(n);
-  tree.counts = filledInts(n + 1, 0);
+  tree.counts = newInts(n + 1);
   return tree;
 }
 
