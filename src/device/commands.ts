@@ -4,7 +4,7 @@
  * Elementwise commands allow the output to be one of the inputs.
  */
 import type { Complex } from '../matrix/dtype.js';
-import type { Block, Resident, Slot, Span } from './contract.js';
+import type { Block, Resident, Slot, Span } from './storage.js';
 
 /** sign · numerator / denominator, worked out in double precision when the command runs. */
 export interface Ratio {

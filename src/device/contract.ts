@@ -8,55 +8,9 @@ import type { Matrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
 import type { Command, Weight } from './commands.js';
 import type { SparseOperations } from './sparse.js';
-import type { RowSizes, Survey } from './survey.js';
+import type { Block, Resident, Slot, Span } from './storage.js';
 import type { BackendTraits } from './traits.js';
 import type { WebGpuBuffer, WebGpuDevice } from './webgpu.js';
-
-/** Memory from a back end's pool, aligned to 16 bytes at least. Only that back end can interpret the address. */
-export interface Block {
-  readonly address: number;
-  readonly bytes: number;
-}
-
-/** A vector that starts at the beginning of a block. Its length counts values, so a complex one counts once. */
-export interface Span {
-  readonly block: Block;
-  readonly dtype: DType;
-  readonly length: number;
-}
-
-/** A scalar on the device: two doubles, real and imaginary part, at a byte offset that 16 divides. */
-export interface Slot {
-  readonly block: Block;
-  readonly offset: number;
-}
-
-export const SLOT_BYTES = 16;
-
-/** A matrix on the device. */
-export interface Resident {
-  readonly dtype: DType;
-  readonly rows: number;
-  readonly cols: number;
-  /** The stored values, in any order, so that a reduction can tell whether they are finite. Padding is zero. */
-  readonly values: Span;
-  /** The name of the layout that products use. */
-  readonly layout: string;
-  /** The device memory that holds the matrix in all its forms, a transpose included once one has been needed. */
-  readonly bytes: number;
-  /** The device memory that products with it use for partial results. */
-  readonly workspaceBytes: number;
-  /** A new host matrix with the same entries, in any format. */
-  download(context?: WorkContext): Promise<Matrix>;
-  /** The same without a copy, if the device's own arrays can be read until the matrix is disposed. */
-  peek?(): Matrix | undefined;
-  /** A device that has these three spares the host a pass over the entries, and a download. */
-  survey?(): Promise<Survey>;
-  sizes?(context: WorkContext): Promise<RowSizes>;
-  /** For a square matrix: the test of `system/symmetry.ts`. */
-  isHermitian?(): Promise<boolean>;
-  dispose(): void;
-}
 
 /** A command of a guarded program does nothing unless the slot's real part, when its turn comes, is as stated. */
 export interface Guard {

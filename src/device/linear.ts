@@ -1,9 +1,9 @@
 /** Matrices and users' functions in the one form that solvers and preconditioners work with: as steps. */
 import { zeros } from '../matrix/dtype.js';
 import type { Coefficient, Product, Residual, Weight } from './commands.js';
-import type { Resident, Slot, Span } from './contract.js';
 import type { DeviceOperator, HostOperator } from './operator.js';
 import type { HostStep, Step } from './recording.js';
+import type { Resident, Slot, Span } from './storage.js';
 import { DeviceVector } from './vector.js';
 import type { Workspace } from './workspace.js';
 

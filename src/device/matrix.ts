@@ -10,10 +10,10 @@ import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
 import { patternInTurns } from './bands.js';
 import type { Product, Transposition } from './commands.js';
-import type { Resident } from './contract.js';
 import { type Connection, owned, Resource } from './resource.js';
 import { coefficientOf, type Factor } from './scalar.js';
 import { type BlockRows, DeviceSelection, SELECT_OPTIONS, type SelectOptions, selects } from './selection.js';
+import type { Resident } from './storage.js';
 import { checkHoldable } from './traits.js';
 import { type DeviceVector, distinct, spanOf } from './vector.js';
 

@@ -1,6 +1,6 @@
 /** The numbering of scalar operations, which the kernels of every back end follow. */
 import type { ScalarOp } from './commands.js';
-import type { Slot } from './contract.js';
+import type { Slot } from './storage.js';
 
 const OPCODES: readonly ScalarOp['op'][] = [
   'set',

@@ -1,6 +1,6 @@
 /** Scalar operations and coefficients, spelled so that a solver reads like its formulas. The result comes first. */
 import type { Ratio, ScalarOp, Scalars } from './commands.js';
-import type { Slot } from './contract.js';
+import type { Slot } from './storage.js';
 
 type Unary = (into: Slot, a: Slot) => ScalarOp;
 type Binary = (into: Slot, a: Slot, b: Slot) => ScalarOp;

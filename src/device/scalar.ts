@@ -2,8 +2,9 @@ import { asComplex } from '../matrix/coefficient.js';
 import { type Complex, type DType, isComplex, isSingle } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Coefficient, ScalarOp } from './commands.js';
-import { type Backend, type Block, SLOT_BYTES, type Slot } from './contract.js';
+import type { Backend } from './contract.js';
 import { type Connection, owned, Resource } from './resource.js';
+import { type Block, SLOT_BYTES, type Slot } from './storage.js';
 
 /** A factor in a formula: a number, `[re, im]`, or a scalar that stays on the device. */
 export type Factor = number | Complex | DeviceScalar;

@@ -5,8 +5,9 @@ import { zeroBased } from '../matrix/compress.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
 import type { Selection } from './commands.js';
-import type { Backend, Block } from './contract.js';
+import type { Backend } from './contract.js';
 import { type Connection, Resource } from './resource.js';
+import type { Block } from './storage.js';
 
 /** All three follow the matrix's index base. */
 export interface SelectOptions {

@@ -3,7 +3,7 @@
  * wherever it computes, and only it can read them. The same calls give the same bits.
  */
 import type { Values } from '../matrix/dtype.js';
-import type { Block, Resident } from './contract.js';
+import type { Block, Resident } from './storage.js';
 
 /** A CSR matrix in an implementation's own memory. */
 export interface WorkMatrix {

@@ -6,9 +6,10 @@ import type { Numbers } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
 import { eachInTurns, piecesOf } from '../runtime/event-loop.js';
 import type { Command } from './commands.js';
-import type { Backend, Span } from './contract.js';
+import type { Backend } from './contract.js';
 import { type Connection, owned, Resource } from './resource.js';
 import { coefficientOf, type DeviceScalar, type Factor, outputSlot } from './scalar.js';
+import type { Span } from './storage.js';
 import type { WebGpuBuffer } from './webgpu.js';
 
 /** @internal A vector with undefined contents. */

@@ -4,8 +4,9 @@ import { roundUp } from '../matrix/bytes.js';
 import { arrayTypeOf, bytesOf, type DType, isComplex, madeComplex, type Values } from '../matrix/dtype.js';
 import { forgotten } from '../runtime/collector.js';
 import type { Basis } from './commands.js';
-import { type Backend, type Block, type RecordOptions, SLOT_BYTES, type Slot, type Span } from './contract.js';
+import type { Backend, RecordOptions } from './contract.js';
 import { Recording, type Step } from './recording.js';
+import { type Block, SLOT_BYTES, type Slot, type Span } from './storage.js';
 
 const SLOTS = 64;
 

@@ -1,5 +1,5 @@
 /** What the solvers need of MPI, for one split matrix. */
-import type { Resident } from '../device/contract.js';
+import type { Resident } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import { partsOf } from '../matrix/dtype.js';
 import type { CsrMatrix } from '../matrix/types.js';

@@ -4,9 +4,9 @@
  */
 
 import type { Coefficient, Command, InverseDiagonal, Product, Residual, Selection } from '../device/commands.js';
-import type { Resident, Slot, Span } from '../device/contract.js';
 import type { HostStep, Step } from '../device/recording.js';
 import { add, scalars } from '../device/scalar-ops.js';
+import type { Resident, Slot, Span } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import { bytesOf, type DType, partsOf, zeros } from '../matrix/dtype.js';
 import type { Matrix } from '../matrix/types.js';

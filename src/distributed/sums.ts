@@ -1,7 +1,8 @@
 /** Adds up the ranks' parts of the sums that commands have left in slots, all that are due in one reduction. */
 import type { Command, Coordinates, Orthogonalize } from '../device/commands.js';
-import { type Block, type Guard, SLOT_BYTES, type Slot } from '../device/contract.js';
+import type { Guard } from '../device/contract.js';
 import type { HostStep } from '../device/recording.js';
+import { type Block, SLOT_BYTES, type Slot } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import { doubles, type Wire } from './wire.js';
 

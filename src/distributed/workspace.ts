@@ -5,9 +5,10 @@
  */
 
 import type { Command } from '../device/commands.js';
-import type { Backend, Guard, RecordOptions, Slot } from '../device/contract.js';
+import type { Backend, Guard, RecordOptions } from '../device/contract.js';
 import { type HostStep, Recording, type Step } from '../device/recording.js';
 import { addressOf } from '../device/scalar-code.js';
+import type { Slot } from '../device/storage.js';
 import { Workspace } from '../device/workspace.js';
 import type { DType } from '../matrix/dtype.js';
 import { UNWATCHED, type WorkContext } from '../runtime/context.js';

@@ -3,7 +3,7 @@
  * reverse after it. Together they are the Chebyshev smoother of the fourth kind of degree two (Lottes, 2023).
  */
 import type { Command, Product, Weight } from '../device/commands.js';
-import type { Slot, Span } from '../device/contract.js';
+import type { Slot, Span } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import type { Level } from './hierarchy.js';
 

@@ -2,8 +2,9 @@
  * The set-up of smoothed aggregation (Vaněk, Mandel and Brezina, 1996), with aggregates around a distance-two
  * independent set (Bell, Dalton and Olson, 2012). It is written once, over `SparseOperations`.
  */
-import type { Block, Resident, Span } from '../device/contract.js';
+
 import type { Aggregates, Modes, RowMeasures, SparseOperations, WorkArray, WorkMatrix } from '../device/sparse.js';
+import type { Block, Resident, Span } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import { isSingle } from '../matrix/dtype.js';
 import { MAX_INDEX } from '../matrix/types.js';

@@ -1,8 +1,8 @@
 /** Algebraic multigrid as a preconditioner: its levels, set up on the device if that can, and a cycle over them. */
 
-import type { Resident } from '../device/contract.js';
 import type { Preconditioner } from '../device/linear.js';
 import type { SparseOperations } from '../device/sparse.js';
+import type { Resident } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import type { WorkContext } from '../runtime/context.js';
 import { Cycle, weightFactor } from './cycle.js';

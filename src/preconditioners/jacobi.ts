@@ -1,6 +1,7 @@
 /** The Jacobi preconditioner, M = diag(A). */
-import type { Span } from '../device/contract.js';
+
 import { multiplyElementwise, type Preconditioner } from '../device/linear.js';
+import type { Span } from '../device/storage.js';
 import { isComplex } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { examine } from '../system/diagonal.js';

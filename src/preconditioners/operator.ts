@@ -1,7 +1,8 @@
 /** A user's function that applies M⁻¹. */
-import type { Span } from '../device/contract.js';
+
 import { scaledLinear } from '../device/linear.js';
 import type { DeviceOperator, HostOperator } from '../device/operator.js';
+import type { Span } from '../device/storage.js';
 import { asLinear } from '../system/linear-system.js';
 import { operatorToSingle } from '../system/single-precision.js';
 import { isFree, weightsOf } from '../system/transformation.js';

@@ -2,10 +2,11 @@
  * The stabilised biconjugate gradient method (van der Vorst, 1992), preconditioned from the right, for any square A.
  * On a breakdown it asks for a restart, which takes the residual of that moment as the new shadow residual.
  */
-import { type Span, Stop } from '../device/contract.js';
+import { Stop } from '../device/contract.js';
 import { precondition } from '../device/linear.js';
 import type { Step } from '../device/recording.js';
 import { conjugate, copy, divide, max, minus, multiply, ratio, scalars, set, sqrt } from '../device/scalar-ops.js';
+import type { Span } from '../device/storage.js';
 import { isSingle } from '../matrix/dtype.js';
 import { endIteration, type Iteration, type System, stopAtMost, stopUnlessFinite } from './method.js';
 

@@ -1,6 +1,6 @@
 /** What the coefficients of CG show of the condition number of M⁻¹A (Meurant and Tichý, 2019). */
 import type { ScalarOp } from '../device/commands.js';
-import type { Block, Slot } from '../device/contract.js';
+import type { Block, Slot } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 
 /** The last iterations of a round are the ones that have met the small eigenvalues. */

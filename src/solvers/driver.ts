@@ -2,7 +2,8 @@
  * The host's side of a solve: runs rounds until the true residual meets the tolerance or nothing more is gained.
  * Nearly every solve is one round, and a short one is enqueued whole before the host waits.
  */
-import { LOOP_GRAIN, type Program, type Span, Stop } from '../device/contract.js';
+import { LOOP_GRAIN, type Program, Stop } from '../device/contract.js';
+import type { Span } from '../device/storage.js';
 import { BatchSizer, bytesMovedBy } from './batches.js';
 import { conclude, type Ending, tolerancesFor } from './conclusion.js';
 import { type Tolerances, toleranceOf, type Verdict, verdictOn, verdictOnZero } from './convergence.js';

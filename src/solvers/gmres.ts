@@ -10,7 +10,7 @@
  */
 
 import type { Basis } from '../device/commands.js';
-import { SLOT_BYTES, type Slot, Stop } from '../device/contract.js';
+import { Stop } from '../device/contract.js';
 import { precondition } from '../device/linear.js';
 import type { HostStep, Step } from '../device/recording.js';
 import {
@@ -25,6 +25,7 @@ import {
   sqrt,
   subtract,
 } from '../device/scalar-ops.js';
+import { SLOT_BYTES, type Slot } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import { epsilonOf } from '../matrix/dtype.js';
 import type { WorkContext } from '../runtime/context.js';

@@ -1,4 +1,5 @@
-import type { Backend, Span } from '../device/contract.js';
+import type { Backend } from '../device/contract.js';
+import type { Span } from '../device/storage.js';
 import { DeviceVector } from '../device/vector.js';
 import { partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { notFinite } from '../matrix/errors.js';

@@ -1,6 +1,7 @@
 /** An iterative method that is ready to solve, on one device. */
-import type { Backend, Span } from '../device/contract.js';
+import type { Backend } from '../device/contract.js';
 import type { Connection } from '../device/resource.js';
+import type { Span } from '../device/storage.js';
 import type { BuiltPreconditioner } from '../preconditioners/contract.js';
 import { Driver, type DriverOptions } from './driver.js';
 import { isNear, loadInto, loadVector, onHost } from './inputs.js';

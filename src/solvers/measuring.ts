@@ -1,9 +1,9 @@
 /** What `Rounds` asks of a transformed system, and the part of measuring a candidate that all systems share. */
 import type { Command } from '../device/commands.js';
-import type { Slot, Span } from '../device/contract.js';
 import type { Linear } from '../device/linear.js';
 import type { Step } from '../device/recording.js';
 import { scalars, set } from '../device/scalar-ops.js';
+import type { Slot, Span } from '../device/storage.js';
 import { hasDoubles } from '../device/traits.js';
 import type { Workspace } from '../device/workspace.js';
 import type { Values } from '../matrix/dtype.js';

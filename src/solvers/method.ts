@@ -1,10 +1,11 @@
 /** What an iterative method is to its driver, and the stop tests that methods share. */
 
 import type { ScalarOp } from '../device/commands.js';
-import { type LoopState, type Program, type Slot, type Span, Stop } from '../device/contract.js';
+import { type LoopState, type Program, Stop } from '../device/contract.js';
 import type { Linear, Preconditioner } from '../device/linear.js';
 import type { Step } from '../device/recording.js';
 import { increment } from '../device/scalar-ops.js';
+import type { Slot, Span } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import type { Coefficients } from './coefficients.js';
 

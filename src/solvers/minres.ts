@@ -2,7 +2,7 @@
  * The minimum residual method (Paige and Saunders, 1975). A is Hermitian, and M Hermitian positive definite.
  * Its own estimate of the residual is in the norm of M⁻¹, so the residual itself is updated too (Choi, 2006).
  */
-import { type Span, Stop } from '../device/contract.js';
+import { Stop } from '../device/contract.js';
 import { precondition } from '../device/linear.js';
 import type { Step } from '../device/recording.js';
 import {
@@ -19,6 +19,7 @@ import {
   sqrt,
   subtract,
 } from '../device/scalar-ops.js';
+import type { Span } from '../device/storage.js';
 import { endIteration, type Iteration, type System, stopUnlessFinite, stopUnlessPositive } from './method.js';
 
 /** A Lanczos vector v, not normalised; y = M⁻¹v; and the search direction w that was made from it. */

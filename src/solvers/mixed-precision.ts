@@ -4,10 +4,11 @@
  * So this is the usual series of rounds, on the CPU, with a method whose one step is a whole solve on the device.
  */
 
-import { type Backend, type Slot, type Span, Stop } from '../device/contract.js';
+import { type Backend, Stop } from '../device/contract.js';
 import type { HostOperator } from '../device/operator.js';
 import { Recording, type Step } from '../device/recording.js';
 import { increment, scalars, set } from '../device/scalar-ops.js';
+import type { Slot, Span } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import { unitScale, type Values, zeros } from '../matrix/dtype.js';
 import { MAX_INDEX, type Matrix } from '../matrix/types.js';

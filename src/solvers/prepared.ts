@@ -1,6 +1,7 @@
 /** A solver that is set up for one matrix: a Krylov method, refinement around one, or a factorization. */
-import type { Backend, Span } from '../device/contract.js';
+import type { Backend } from '../device/contract.js';
 import type { Connection } from '../device/resource.js';
+import type { Span } from '../device/storage.js';
 import type { BackendName, BackendTraits } from '../device/traits.js';
 import type { AnalysisOptions, FactorCounts, FactorKind } from '../direct/analysis/types.js';
 import type { FactorFacts } from '../direct/factorization.js';

@@ -6,10 +6,11 @@
  */
 
 import type { Command, Scalars } from '../device/commands.js';
-import { type LoopState, type Program, type Slot, type Span, Stop } from '../device/contract.js';
+import { type LoopState, type Program, Stop } from '../device/contract.js';
 import type { Linear } from '../device/linear.js';
 import type { Recording, Step } from '../device/recording.js';
 import { divide, max, multiply, ratio, scalars, set } from '../device/scalar-ops.js';
+import type { Slot, Span } from '../device/storage.js';
 import { ROUNDINGS } from '../device/survey.js';
 import { HISTORY_CAPACITY, type Workspace } from '../device/workspace.js';
 import { epsilonOf, maxExponentOf, unitScale } from '../matrix/dtype.js';

@@ -3,10 +3,10 @@
  * correction to a candidate and all that the test of accuracy needs to know of that. Residuals are those of the given A.
  */
 import type { Command } from '../device/commands.js';
-import type { Resident, Slot, Span } from '../device/contract.js';
 import type { Linear } from '../device/linear.js';
 import type { Step } from '../device/recording.js';
 import { minus } from '../device/scalar-ops.js';
+import type { Resident, Slot, Span } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import { maxExponentOf, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { transposing } from '../matrix/transpose.js';

@@ -1,4 +1,5 @@
-import type { Backend, Resident } from '../device/contract.js';
+import type { Backend } from '../device/contract.js';
+import type { Resident } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import type { DType } from '../matrix/dtype.js';
 import type { CsrMatrix } from '../matrix/types.js';

@@ -1,6 +1,7 @@
 /** What a diagonal of weights on the device is like. */
-import type { Span } from '../device/contract.js';
+
 import { minus, ratio } from '../device/scalar-ops.js';
+import type { Span } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import { partsOf, zeros } from '../matrix/dtype.js';
 

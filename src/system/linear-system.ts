@@ -1,10 +1,10 @@
 /** A matrix or a function on one device, as methods and preconditioners take it. */
 import { toCsrInTurns } from '../device/bands.js';
-import type { Resident } from '../device/contract.js';
 import { fromDeviceOperator, fromHostOperator, fromMatrix, type Linear } from '../device/linear.js';
 import { DeviceMatrix } from '../device/matrix.js';
 import { DeviceOperator, type HostOperator } from '../device/operator.js';
 import { type Connection, owned } from '../device/resource.js';
+import type { Resident } from '../device/storage.js';
 import { Workspace } from '../device/workspace.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { CsrMatrix } from '../matrix/types.js';

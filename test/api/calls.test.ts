@@ -133,7 +133,10 @@ test.each(['device', 'operator'])(
   async (what) => {
     using device = await openDevice('cpu');
     let isCalled = false;
-    const apply = () => new Promise(() => void (isCalled = true));
+    const apply = () => {
+      isCalled = true;
+      return new Promise(() => {});
+    };
     const operator = device.operator({ rows: 2, cols: 2, dtype: 'f64', apply });
     const pending = expectError(() => solve(operator, [1, 1]), 'disposed', new RegExp(what));
     while (!isCalled) await sleep(1);

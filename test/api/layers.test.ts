@@ -32,12 +32,37 @@ const FILES = (readdirSync(SOURCE, { recursive: true }) as string[])
   .map((file) => file.replaceAll('\\', '/'))
   .filter((file) => file.endsWith('.ts'));
 
-/** Every import, static or dynamic, that leaves its folder. */
-const CROSSINGS = FILES.flatMap((from) => {
-  const found = readFileSync(join(SOURCE, from), 'utf8').matchAll(/(?:from|import)\s*\(?\s*'(\.[^']*)'/g);
-  const targets = [...found].map(([, path]) => posix.join(posix.dirname(from), path).replace(/\.js$/, '.ts'));
-  return targets.filter((to) => folderOf(to) !== folderOf(from)).map((to) => ({ from, to }));
-});
+const textOf = (file: string) => readFileSync(join(SOURCE, file), 'utf8');
+
+/** What each file imports: statically, dynamically, or for its types alone. Kernels leave out the extension. */
+const IMPORTS = new Map(
+  FILES.map((from) => {
+    const found = textOf(from).matchAll(/(?:from|import)\s*\(?\s*'(\.[^']*)'/g);
+    return [from, [...found].map(([, path]) => posix.join(posix.dirname(from), path).replace(/(\.js)?$/, '.ts'))];
+  }),
+);
+
+/** The imports that leave their folder. */
+const CROSSINGS = [...IMPORTS].flatMap(([from, targets]) =>
+  targets.filter((to) => folderOf(to) !== folderOf(from)).map((to) => ({ from, to })),
+);
+
+/** Where back ends are listed and opened, and the benchmark that sets one beside another. */
+const MAY_NAME_BACK_ENDS = /^(backends\/|api\/devices\.ts|device\/traits\.ts|cli\/bench\/)/;
+
+/** One circle for each import that leads back to a file on the path of a depth-first search. */
+function circlesIn(imports: Map<string, string[]>): string[][] {
+  const [circles, done] = [[] as string[][], new Set<string>()];
+  const visit = (file: string, path: string[]): void => {
+    if (path.includes(file)) circles.push(path.slice(path.indexOf(file)));
+    else if (!done.has(file)) {
+      for (const target of imports.get(file) ?? []) visit(target, [...path, file]);
+      done.add(file);
+    }
+  };
+  for (const file of imports.keys()) visit(file, []);
+  return circles;
+}
 
 test('every source file belongs to a layer', () => {
   expect(FILES.filter((file) => !folderOf(file))).toEqual([]);
@@ -48,7 +73,18 @@ test('imports point only down the list of layers', () => {
   expect(CROSSINGS.filter(({ from, to }) => depthOf(to) <= depthOf(from))).toEqual([]);
 });
 
-test('solvers and preconditioners name no back end', () => {
-  const isMethod = (file: string) => /^(solvers|preconditioners)\//.test(file);
-  expect(CROSSINGS.filter(({ from, to }) => isMethod(from) && to.startsWith('backends/'))).toEqual([]);
+test('imports form no circle, not even those of types', () => {
+  expect(circlesIn(IMPORTS)).toEqual([]);
+  // The contract imports the commands, and they import the storage, each for types alone.
+  const planted = new Map([...IMPORTS, ['device/storage.ts', ['device/contract.ts']]]);
+  expect(circlesIn(planted)).not.toEqual([]);
+});
+
+test('a back end is imported or named only where devices are chosen', () => {
+  const namesOne = (file: string) =>
+    /['"`](cpu|cuda|webgpu)['"`]/.test(textOf(file).replace(/\/\*[\s\S]*?\*\/|\/\/.*/g, '')) ||
+    IMPORTS.get(file)?.some((target) => target.startsWith('backends/'));
+  const naming = FILES.filter(namesOne);
+  expect(naming).toContain('api/devices.ts');
+  expect(naming.filter((file) => !MAY_NAME_BACK_ENDS.test(file))).toEqual([]);
 });

@@ -2,7 +2,7 @@
 
 import { expect } from 'vitest';
 import type { Coefficient, Product } from '../../dist/device/commands.js';
-import type { Resident } from '../../dist/device/contract.js';
+import type { Resident } from '../../dist/device/storage.js';
 import { hasDoubles } from '../../dist/device/traits.js';
 import { checkMatrix } from '../../dist/matrix/check.js';
 import { arrayTypeOf, isComplex, partsOf } from '../../dist/matrix/dtype.js';

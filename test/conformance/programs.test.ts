@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import type { Command } from '../../dist/device/commands.js';
-import { LOOP_GRAIN, type Slot } from '../../dist/device/contract.js';
+import { LOOP_GRAIN } from '../../dist/device/contract.js';
+import type { Slot } from '../../dist/device/storage.js';
 import { isComplex } from '../../dist/matrix/dtype.js';
 import { CSR_RECIPES, randomBsr, randomDense } from './matrices.js';
 import { productOf } from './product-checks.js';

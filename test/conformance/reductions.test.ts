@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { Span } from '../../dist/device/contract.js';
+import type { Span } from '../../dist/device/storage.js';
 import { isSingle, partsOf } from '../../dist/matrix/dtype.js';
 import { forAll } from '../support/random.js';
 import { LENGTHS, largeLength } from './inputs.js';

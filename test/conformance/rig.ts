@@ -2,7 +2,8 @@
 import { createHash } from 'node:crypto';
 import { afterAll, afterEach, beforeAll, describe } from 'vitest';
 import type { Basis, Command, Ratio } from '../../dist/device/commands.js';
-import type { Backend, BackendOptions, Block, Resident, Slot, Span } from '../../dist/device/contract.js';
+import type { Backend, BackendOptions } from '../../dist/device/contract.js';
+import type { Block, Resident, Slot, Span } from '../../dist/device/storage.js';
 import {
   arrayTypeOf,
   bytesOf,

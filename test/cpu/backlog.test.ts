@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { PASS_SWEEPS } from '../../dist/backends/cpu/abi.js';
 import type { Command } from '../../dist/device/commands.js';
-import type { Span } from '../../dist/device/contract.js';
+import type { Span } from '../../dist/device/storage.js';
 import { gallery } from '../../dist/gallery/index.js';
 import { randomDense, range } from '../conformance/matrices.js';
 import { describeOnly } from '../support/backends.js';

@@ -1,6 +1,6 @@
 /** The forms of a product that only a cycle uses, against the reference. */
 import { test, vi } from 'vitest';
-import type { Resident } from '../../dist/device/contract.js';
+import type { Resident } from '../../dist/device/storage.js';
 import type { Matrix } from '../../dist/matrix/types.js';
 import { CSR_RECIPES, LARGE_CSR_RECIPES, randomBsr, randomDense } from '../conformance/matrices.js';
 import { productOf, scaled } from '../conformance/product-checks.js';

@@ -3,7 +3,7 @@ import { openWebGpu } from '../../dist/backends/webgpu/index.js';
 import { groupsFor } from '../../dist/backends/webgpu/kernel.js';
 import { loadGpu } from '../../dist/backends/webgpu/node-gpu.js';
 import { Usage } from '../../dist/backends/webgpu/queue.js';
-import type { Span } from '../../dist/device/contract.js';
+import type { Span } from '../../dist/device/storage.js';
 import { CSR_RECIPES, pattern, randomBsr, randomDense, range } from '../conformance/matrices.js';
 import { productOf, withSums } from '../conformance/product-checks.js';
 import { describeOnly } from '../support/backends.js';

@@ -1,13 +1,6 @@
 import type { Command } from '../../device/commands.js';
-import type {
-  Backend,
-  Block,
-  MemoryUse,
-  Program,
-  RecordOptions,
-  Resident,
-  UploadOptions,
-} from '../../device/contract.js';
+import type { Backend, MemoryUse, Program, RecordOptions, UploadOptions } from '../../device/contract.js';
+import type { Block, Resident } from '../../device/storage.js';
 import { bytesIn } from '../../matrix/bytes.js';
 import { bytesOf } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';

@@ -13,8 +13,8 @@ import type {
   Scalars,
   Weight,
 } from '../../device/commands.js';
-import type { Resident, Slot, Span } from '../../device/contract.js';
 import { addressOf, toInstruction } from '../../device/scalar-code.js';
+import type { Resident, Slot, Span } from '../../device/storage.js';
 import { bytesOf, DTYPES, type DType } from '../../matrix/dtype.js';
 import { Kernel, MOST_PROJECTIONS, Op, PASS_COLUMNS, PASS_SWEEPS, STRIP_BYTES, Term, Word } from './abi.js';
 import { CHUNK_ENTRIES, CHUNK_VALUES, chunksFor } from './chunks.js';

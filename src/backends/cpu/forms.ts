@@ -1,6 +1,6 @@
 /** Puts the arrays of a matrix into a device's memory, in the form that its kernels read. */
 
-import type { Block } from '../../device/contract.js';
+import type { Block } from '../../device/storage.js';
 import { arrayTypeOf, bytesOf, type DType, partsOf, type Values } from '../../matrix/dtype.js';
 import { inRanges, type Steps } from '../../matrix/steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Order } from '../../matrix/types.js';

@@ -1,6 +1,7 @@
 /** The memory of one device, and the blocks that are taken from it. */
 
-import type { Block, MemoryUse } from '../../device/contract.js';
+import type { MemoryUse } from '../../device/contract.js';
+import type { Block } from '../../device/storage.js';
 import { MAX_PAGES, PAGE_BYTES } from '../../runtime/abi.js';
 import type { Backlog } from '../../runtime/backlog.js';
 import { MemoryPressure } from '../../runtime/collector.js';

@@ -1,6 +1,6 @@
 /** A matrix in a device's memory, with its transpose once a product has needed that. */
 
-import type { Block, Resident, Span } from '../../device/contract.js';
+import type { Block, Resident, Span } from '../../device/storage.js';
 import { bytesOf, type DType, zeros } from '../../matrix/dtype.js';
 import { atOnce, type Steps } from '../../matrix/steps.js';
 import { transpose } from '../../matrix/transpose.js';

@@ -1,7 +1,8 @@
 /** Writes the struct that a kernel takes. Every field is eight bytes, in the order of the struct's declaration. */
 import type { Coefficient, Weight } from '../../device/commands.js';
-import type { Block, Guard, Slot, Span } from '../../device/contract.js';
+import type { Guard } from '../../device/contract.js';
 import { addressOf } from '../../device/scalar-code.js';
+import type { Block, Slot, Span } from '../../device/storage.js';
 import { WARP } from './context.js';
 import type { Script } from './script.js';
 

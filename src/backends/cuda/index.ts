@@ -4,16 +4,15 @@ import type { Command } from '../../device/commands.js';
 import {
   type Backend,
   type BackendOptions,
-  type Block,
   type CgState,
   LOOP_GRAIN,
   type MemoryUse,
   type Program,
   type RecordOptions,
-  type Resident,
   type UploadOptions,
 } from '../../device/contract.js';
 import type { SparseOperations } from '../../device/sparse.js';
+import type { Block, Resident } from '../../device/storage.js';
 import type { DType } from '../../matrix/dtype.js';
 import type { Matrix } from '../../matrix/types.js';
 import type { WorkContext } from '../../runtime/context.js';

@@ -1,6 +1,7 @@
 /** A list of launches in the making. Commands are planned once, and launched or captured afterwards. */
 import type { ScalarOp } from '../../device/commands.js';
-import { type Block, type Guard, SLOT_BYTES, type Slot } from '../../device/contract.js';
+import type { Guard } from '../../device/contract.js';
+import { type Block, SLOT_BYTES, type Slot } from '../../device/storage.js';
 import type { DType } from '../../matrix/dtype.js';
 import { Arguments } from './arguments.js';
 import { type Kernel, WARP } from './context.js';

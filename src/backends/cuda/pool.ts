@@ -1,5 +1,6 @@
 /** Memory from the driver, kept for reuse by size: a solver asks for the same few sizes again and again. */
-import type { Block, MemoryUse } from '../../device/contract.js';
+import type { MemoryUse } from '../../device/contract.js';
+import type { Block } from '../../device/storage.js';
 import { roundUp } from '../../matrix/bytes.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { MemoryPressure } from '../../runtime/collector.js';

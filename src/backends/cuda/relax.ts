@@ -1,6 +1,6 @@
 /** Launches of kernels/relax.cu. */
 import type { Defect, Grid, Relax } from '../../device/commands.js';
-import type { Span } from '../../device/contract.js';
+import type { Span } from '../../device/storage.js';
 import { Arguments } from './arguments.js';
 import { THREADS, WARP } from './context.js';
 import type { Plan } from './plan.js';

@@ -1,7 +1,7 @@
 /** One device's queue of work, and the memory that this work uses. */
 
 import { isMainThread } from 'node:worker_threads';
-import type { Block } from '../../device/contract.js';
+import type { Block } from '../../device/storage.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import type { WorkContext } from '../../runtime/context.js';
 import { eachInTurns, nextTurn, piecesOf } from '../../runtime/event-loop.js';

@@ -1,6 +1,6 @@
 /** Launches of kernels/vector.cu. */
 import type { Advance, Append, Combine, Copy, Dot, Fill, Multiply, Reduce } from '../../device/commands.js';
-import type { Span } from '../../device/contract.js';
+import type { Span } from '../../device/storage.js';
 import { bytesOf, type DType } from '../../matrix/dtype.js';
 import { Arguments } from './arguments.js';
 import { THREADS } from './context.js';

@@ -1,6 +1,7 @@
 /** One program for kernels/control.ts, as it is being written. */
-import type { Block, Slot } from '../../device/contract.js';
+
 import { addressOf } from '../../device/scalar-code.js';
+import type { Block, Slot } from '../../device/storage.js';
 import { BANK_SHIFT, BANKS, CELLS, Layout, OPCODES, type Opcode, SUM_KINDS } from './kernels/control.js';
 
 /** A word of a later step's record. */

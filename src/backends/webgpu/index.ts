@@ -4,16 +4,15 @@ import type { Command } from '../../device/commands.js';
 import {
   type Backend,
   type BackendOptions,
-  type Block,
   type CgState,
   type Guard,
   LOOP_GRAIN,
   type MemoryUse,
   type Program,
   type RecordOptions,
-  type Resident,
   type UploadOptions,
 } from '../../device/contract.js';
+import type { Block, Resident } from '../../device/storage.js';
 import { roundUp } from '../../matrix/bytes.js';
 import type { DType } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';

@@ -1,6 +1,6 @@
 /** The description of a kernel, and the WGSL around its body. */
 import type { Coefficient } from '../../device/commands.js';
-import type { Block, Slot, Span } from '../../device/contract.js';
+import type { Block, Slot, Span } from '../../device/storage.js';
 import type { SUM_KINDS } from './kernels/control.js';
 import { TERMS } from './kernels/text.js';
 import { TUNING } from './tuning.js';

@@ -3,8 +3,9 @@
  * has left them. So scalar commands can join that program too, ahead of the kernel, until a kernel has sums to add up.
  */
 import type { Coefficient, ScalarOp } from '../../device/commands.js';
-import type { Block, Guard, Slot } from '../../device/contract.js';
+import type { Guard } from '../../device/contract.js';
 import { addressOf, toInstruction } from '../../device/scalar-code.js';
+import type { Block, Slot } from '../../device/storage.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { Control, type Instruction, type Target } from './control.js';
 import { assemble, type Binding, type Kernel, present } from './kernel.js';

@@ -1,5 +1,6 @@
 /** Device memory. A block is a whole `GPUBuffer`, and a released one waits for the next request of its size. */
-import type { Block, MemoryUse } from '../../device/contract.js';
+import type { MemoryUse } from '../../device/contract.js';
+import type { Block } from '../../device/storage.js';
 import { roundUp } from '../../matrix/bytes.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { MemoryPressure } from '../../runtime/collector.js';

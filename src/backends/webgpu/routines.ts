@@ -1,5 +1,5 @@
 /** Plans as bind groups. Each has a tape: a buffer with the arguments of its kernels and its control programs. */
-import type { Block } from '../../device/contract.js';
+import type { Block } from '../../device/storage.js';
 import { roundUp } from '../../matrix/bytes.js';
 import type { Pipeline } from './context.js';
 import { BANKS, CONTROL, PARTIALS } from './kernels/control.js';

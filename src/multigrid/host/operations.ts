@@ -1,7 +1,7 @@
 /** The sparse primitives on the host's threads, for back ends that have none of their own. */
 
 import { toCsrInTurns } from '../../device/bands.js';
-import type { Backend, Block, Resident } from '../../device/contract.js';
+import type { Backend } from '../../device/contract.js';
 import {
   type Aggregates,
   BALANCED_SHARE,
@@ -12,6 +12,7 @@ import {
   type SparseOperations,
   type Tentative,
 } from '../../device/sparse.js';
+import type { Block, Resident } from '../../device/storage.js';
 import { type DType, isSingle, type Values } from '../../matrix/dtype.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../../matrix/steps.js';
 import { MAX_INDEX } from '../../matrix/types.js';

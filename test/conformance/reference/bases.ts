@@ -1,5 +1,5 @@
 import type { Append, Basis, Coordinates, Orthogonalize } from '../../../dist/device/commands.js';
-import type { Slot } from '../../../dist/device/contract.js';
+import type { Slot } from '../../../dist/device/storage.js';
 import { bytesOf } from '../../../dist/matrix/dtype.js';
 import {
   coefficientIn,

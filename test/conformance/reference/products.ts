@@ -1,5 +1,5 @@
 import type { InverseDiagonal, Product, Residual, Selection, Weight } from '../../../dist/device/commands.js';
-import type { Span } from '../../../dist/device/contract.js';
+import type { Span } from '../../../dist/device/storage.js';
 import { epsilonOf, isComplex, madeComplex } from '../../../dist/matrix/dtype.js';
 import type { BsrMatrix, Matrix } from '../../../dist/matrix/types.js';
 import {

@@ -1,5 +1,5 @@
 import type { ScalarOp, Scalars } from '../../../dist/device/commands.js';
-import type { Slot } from '../../../dist/device/contract.js';
+import type { Slot } from '../../../dist/device/storage.js';
 import type { Complex } from '../../../dist/matrix/dtype.js';
 import { Numbers, type Output, quotient, type Snapshot, slotAfter, slotIn, slotOutput } from './sums.js';
 

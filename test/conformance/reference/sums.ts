@@ -1,6 +1,6 @@
 /** The arithmetic of the reference: sums of products in double precision, which know how far rounding may move them. */
 import type { Coefficient } from '../../../dist/device/commands.js';
-import type { Block, Resident, Slot, Span } from '../../../dist/device/contract.js';
+import type { Block, Resident, Slot, Span } from '../../../dist/device/storage.js';
 import { arrayTypeOf, type Complex, type DType, isComplex, isSingle, partsOf } from '../../../dist/matrix/dtype.js';
 import type { Matrix } from '../../../dist/matrix/types.js';
 

@@ -8,7 +8,7 @@ import type {
   Reduce,
   Weight,
 } from '../../../dist/device/commands.js';
-import type { Slot, Span } from '../../../dist/device/contract.js';
+import type { Slot, Span } from '../../../dist/device/storage.js';
 import { epsilonOf, isComplex } from '../../../dist/matrix/dtype.js';
 import {
   coefficientIn,

@@ -1,8 +1,9 @@
 /** What all matrices on the GPU share: the memory that they own, and the start of their kernels' arguments. */
 
 import { type InverseDiagonal, type Product, type Residual, UNDERFLOW } from '../../../device/commands.js';
-import type { Block, Guard, Resident, Span } from '../../../device/contract.js';
+import type { Guard } from '../../../device/contract.js';
 import { lanesFor } from '../../../device/lanes.js';
+import type { Block, Resident, Span } from '../../../device/storage.js';
 import {
   DWARFED,
   LEAST,

@@ -1,8 +1,8 @@
 /** A dense matrix on the GPU, for kernels/dense.cu: its rows or columns as lines, padded to whole packs. */
 
 import type { Product } from '../../../device/commands.js';
-import type { Block, Span } from '../../../device/contract.js';
 import { lanesFor } from '../../../device/lanes.js';
+import type { Block, Span } from '../../../device/storage.js';
 import { roundUp } from '../../../matrix/bytes.js';
 import { stridesOf } from '../../../matrix/convert.js';
 import { bytesOf, type DType, zeros } from '../../../matrix/dtype.js';

@@ -1,5 +1,5 @@
 /** The layout of kernels/diagonals.cu, for stencils. */
-import type { Block } from '../../../device/contract.js';
+import type { Block } from '../../../device/storage.js';
 import { bytesOf } from '../../../matrix/dtype.js';
 import { Arguments } from '../arguments.js';
 import { THREADS } from '../context.js';

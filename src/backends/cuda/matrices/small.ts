@@ -1,8 +1,8 @@
 /** The layout of kernels/small.cu: the CSR arrays of a small real matrix, and chains of products with the smallest. */
 
 import type { Command, Product } from '../../../device/commands.js';
-import type { Resident } from '../../../device/contract.js';
 import { lanesFor } from '../../../device/lanes.js';
+import type { Resident } from '../../../device/storage.js';
 import { isComplex } from '../../../matrix/dtype.js';
 import { Arguments } from '../arguments.js';
 import { THREADS } from '../context.js';

@@ -1,7 +1,7 @@
 /** What CSR and BSR share: three arrays, and transposes that are built when a product first needs them. */
 
 import type { Product } from '../../../device/commands.js';
-import type { Block, Span } from '../../../device/contract.js';
+import type { Block, Span } from '../../../device/storage.js';
 import { zeroBased } from '../../../matrix/compress.js';
 import { isComplex, partsOf, zeros } from '../../../matrix/dtype.js';
 import { transpose } from '../../../matrix/transpose.js';

@@ -1,5 +1,5 @@
 /** Launches of kernels/on-chip.cuh: decides whether a whole system fits on the chip, and how to divide it. */
-import type { Block } from '../../../device/contract.js';
+import type { Block } from '../../../device/storage.js';
 import { roundUp } from '../../../matrix/bytes.js';
 import { bytesOf, isComplex } from '../../../matrix/dtype.js';
 import { WARP } from '../context.js';

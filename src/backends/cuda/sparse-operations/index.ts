@@ -1,6 +1,5 @@
 /** The sparse primitives on the GPU. Only counts come back to the host. */
 
-import type { Block, Resident } from '../../../device/contract.js';
 import {
   type Aggregates,
   BALANCED_SHARE,
@@ -11,6 +10,7 @@ import {
   type SparseOperations,
   type Tentative,
 } from '../../../device/sparse.js';
+import type { Block, Resident } from '../../../device/storage.js';
 import type { DType, Values } from '../../../matrix/dtype.js';
 import type { WorkContext } from '../../../runtime/context.js';
 import { Arguments } from '../arguments.js';

@@ -1,8 +1,8 @@
 /** What the sparse primitives share: their matrices and arrays, the memory for them, launches, and the prefix sum. */
 
-import type { Block } from '../../../device/contract.js';
 import { lanesFor } from '../../../device/lanes.js';
 import type { WorkArray, WorkMatrix } from '../../../device/sparse.js';
+import type { Block } from '../../../device/storage.js';
 import { roundUp } from '../../../matrix/bytes.js';
 import { bytesOf, type DType } from '../../../matrix/dtype.js';
 import { SparsolveError } from '../../../matrix/errors.js';

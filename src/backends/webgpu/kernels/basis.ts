@@ -1,6 +1,6 @@
 /** The commands on a basis. Subtracting and projecting are a kernel each, and each reads the basis once. */
 import type { Append, Basis, Coordinates, Orthogonalize } from '../../../device/commands.js';
-import { type Block, SLOT_BYTES } from '../../../device/contract.js';
+import { type Block, SLOT_BYTES } from '../../../device/storage.js';
 import { joined, type Kernel, type Operands, reads, writes } from '../kernel.js';
 import type { Plan } from '../plan.js';
 import { TUNING } from '../tuning.js';

@@ -3,8 +3,9 @@
  * and the weight of its rows in registers, and p lies in workgroup memory, so only the matrix is read, from the cache.
  */
 
-import { type CgState, type Slot, Stop } from '../../../device/contract.js';
+import { type CgState, Stop } from '../../../device/contract.js';
 import { lanesFor } from '../../../device/lanes.js';
+import type { Slot } from '../../../device/storage.js';
 import { joined, type Kernel, writes } from '../kernel.js';
 import { TUNING } from '../tuning.js';
 import { DOUBLES } from './doubles.js';

@@ -1,6 +1,6 @@
 /** What the products of all layouts share: the loop over tiles, and what becomes of a row's sum. */
 import type { Product } from '../../../device/commands.js';
-import type { Block } from '../../../device/contract.js';
+import type { Block } from '../../../device/storage.js';
 import { groupsFor, joined, type Kernel, type Operands, reads, writes } from '../kernel.js';
 import { TUNING } from '../tuning.js';
 import { LIVE, liveSum, store, tallied, weighing } from './vectors.js';

@@ -4,7 +4,7 @@
  * rim, so tiles overlap. Bytes for each cell and pass: the two grids and the right-hand side, and the overlap.
  */
 import type { Defect, Relax } from '../../../device/commands.js';
-import type { Span } from '../../../device/contract.js';
+import type { Span } from '../../../device/storage.js';
 import { roundUp } from '../../../matrix/bytes.js';
 import { groupsFor, type Kernel, reads, writes } from '../kernel.js';
 import type { Plan } from '../plan.js';

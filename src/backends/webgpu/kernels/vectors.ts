@@ -10,7 +10,7 @@ import type {
   Reduce,
   Weight,
 } from '../../../device/commands.js';
-import type { Block, Slot, Span } from '../../../device/contract.js';
+import type { Block, Slot, Span } from '../../../device/storage.js';
 import { groupsFor, joined, type Kernel, type Operands, reads, writes } from '../kernel.js';
 import { TUNING } from '../tuning.js';
 import { DOUBLES } from './doubles.js';

@@ -5,8 +5,8 @@
  */
 
 import type { Product } from '../../../device/commands.js';
-import type { Block, Span } from '../../../device/contract.js';
 import { lanesFor } from '../../../device/lanes.js';
+import type { Block, Span } from '../../../device/storage.js';
 import { roundUp } from '../../../matrix/bytes.js';
 import type { Steps } from '../../../matrix/steps.js';
 import type { DenseMatrix } from '../../../matrix/types.js';

@@ -4,7 +4,7 @@
  * does not mirror another.
  */
 
-import type { Block, Span } from '../../../device/contract.js';
+import type { Block, Span } from '../../../device/storage.js';
 import { roundUp } from '../../../matrix/bytes.js';
 import type { Steps } from '../../../matrix/steps.js';
 import type { CsrMatrix } from '../../../matrix/types.js';

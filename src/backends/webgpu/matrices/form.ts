@@ -1,6 +1,6 @@
 /** What a layout provides, and the memory that it is stored in. */
 import type { Product } from '../../../device/commands.js';
-import type { Block, Span } from '../../../device/contract.js';
+import type { Block, Span } from '../../../device/storage.js';
 import { rangesOf, type Steps } from '../../../matrix/steps.js';
 import { piecesOf } from '../../../runtime/event-loop.js';
 import type { Walk } from '../kernels/entries.js';

@@ -1,7 +1,8 @@
 /** A matrix on the device. A sparse one keeps a copy on the host, from which its transpose is built when needed. */
 
 import type { Product } from '../../../device/commands.js';
-import type { Resident, Span, UploadOptions } from '../../../device/contract.js';
+import type { UploadOptions } from '../../../device/contract.js';
+import type { Resident, Span } from '../../../device/storage.js';
 import { SparsolveError } from '../../../matrix/errors.js';
 import { atOnce, rangesOf, type Steps } from '../../../matrix/steps.js';
 import { transpose } from '../../../matrix/transpose.js';
