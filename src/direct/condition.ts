@@ -17,21 +17,27 @@ interface Scales {
 
 const MOST_COLUMNS_TRIED = 4;
 
-function* oneNorm(A: CsrMatrix, scales?: Scales): Steps<number> {
-  const { rows, rowPtr, colIdx, values } = A;
+/** Adds some rows to the sums of the columns, and returns the largest of those that it changed. */
+function sumColumns(A: CsrMatrix, scales: Scales | undefined, sums: Float64Array, from: number, to: number): number {
+  const { rowPtr, colIdx, values } = A;
   const parts = partsOf(A.dtype);
-  const sums = new Float64Array(rows);
-  let norm = 0;
-  yield* inRanges(rows, rowsPerStep(rowPtr), (from, to) => {
-    let largest = norm;
-    for (let i = from; i < to; i++) {
-      for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) {
-        const [j, size] = [colIdx[k], modulusAt(values, parts, k)];
-        sums[j] += scales ? size * scales.rowScale[i] * scales.columnScale[j] : size;
-        largest = Math.max(largest, sums[j]);
-      }
+  let largest = 0;
+  for (let i = from; i < to; i++) {
+    for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) {
+      const j = colIdx[k];
+      const size = modulusAt(values, parts, k);
+      sums[j] += scales ? size * scales.rowScale[i] * scales.columnScale[j] : size;
+      if (sums[j] > largest) largest = sums[j];
     }
-    norm = largest;
+  }
+  return largest;
+}
+
+function* oneNorm(A: CsrMatrix, scales?: Scales): Steps<number> {
+  const sums = new Float64Array(A.rows);
+  let norm = 0;
+  yield* inRanges(A.rows, rowsPerStep(A.rowPtr), (from, to) => {
+    norm = Math.max(norm, sumColumns(A, scales, sums, from, to));
   });
   return norm;
 }
@@ -50,10 +56,10 @@ function scaleRow(x: Float64Array, parts: number, i: number, factor: number): vo
 }
 
 /** The 1-norm of the inverse that `apply` multiplies by, for a matrix of n > 0 rows whose values have 1 or 2 parts. */
-function* estimateNorm1(n: number, parts: number, apply: Apply): Steps<number> {
+function* estimateNorm1(n: number, parts: number, apply: Apply, harmless: number): Steps<number> {
   const x = new Float64Array(n * parts);
   /** Returns the 1-norm of the product, and the index of its largest entry. */
-  function* multiply(adjoint: boolean): Steps<{ sum: number; peak: number }> {
+  function* multiply(adjoint: boolean): Steps<{ sum: number; peak: number; largest: number }> {
     yield* apply(x, adjoint);
     const result = { sum: 0, peak: 0, largest: 0 };
     yield* forEachRow(n, (i) => {
@@ -62,7 +68,7 @@ function* estimateNorm1(n: number, parts: number, apply: Apply): Steps<number> {
       if (size > result.largest) [result.peak, result.largest] = [i, size];
     });
     // A solve gives zeros where it overflowed.
-    return result.sum > 0 ? result : { sum: Number.POSITIVE_INFINITY, peak: 0 };
+    return result.sum > 0 ? result : { sum: Number.POSITIVE_INFINITY, peak: 0, largest: Number.POSITIVE_INFINITY };
   }
   function* tryVector(entry: (i: number) => number): Steps<number> {
     yield* forEachRow(n, (i) => {
@@ -80,7 +86,8 @@ function* estimateNorm1(n: number, parts: number, apply: Apply): Steps<number> {
       if (size > 1e-300) scaleRow(x, parts, i, 1 / size);
       else x[i * parts] = 1;
     });
-    const { peak } = yield* multiply(true);
+    const { peak, largest } = yield* multiply(true);
+    if (tried === 0 && Math.max(estimate, largest) < harmless) return Math.max(estimate, largest);
     if (peak === last) break;
     last = peak;
     const column = yield* tryVector((i) => (i === peak ? 1 : 0));
@@ -91,11 +98,15 @@ function* estimateNorm1(n: number, parts: number, apply: Apply): Steps<number> {
   return Math.max(estimate, yield* tryVector((i) => ((i % 2 ? -2 : 2) * (1 + i / (n - 1))) / (3 * n)));
 }
 
-/** Of A, or with scales of diag(rowScale)·A·diag(columnScale). It is infinite if the factors have null pivots. */
+/**
+ * Of A, or with scales of diag(rowScale)·A·diag(columnScale). It is infinite if the factors have null pivots. If the
+ * first two solves give less than `harmless`, it stops there, with a rougher estimate.
+ */
 export function* estimateCondition(
   A: CsrMatrix,
   factors: Pick<Factorization, 'nullPivots' | 'solve'>,
   scales?: Scales,
+  harmless = 0,
 ): Steps<number> {
   const n = A.rows;
   if (factors.nullPivots.rows.length > 0) return Number.POSITIVE_INFINITY;
@@ -103,10 +114,11 @@ export function* estimateCondition(
   const parts = partsOf(A.dtype);
   const norm = yield* oneNorm(A, scales);
   // The vectors are scaled by the norm first, so that the units of A cannot make them overflow.
-  return yield* estimateNorm1(n, parts, function* (x, adjoint) {
+  function* applyInverse(x: Float64Array, adjoint: boolean): Steps {
     const [before, after] = adjoint ? [scales?.columnScale, scales?.rowScale] : [scales?.rowScale, scales?.columnScale];
     yield* forEachRow(n, (i) => scaleRow(x, parts, i, norm / (before?.[i] ?? 1)));
     yield* factors.solve(x, x, { transpose: adjoint ? 'conjugate' : undefined });
     if (after) yield* forEachRow(n, (i) => scaleRow(x, parts, i, 1 / after[i]));
-  });
+  }
+  return yield* estimateNorm1(n, parts, applyInverse, harmless);
 }

@@ -76,20 +76,16 @@ function gather({ dtype, isHermitian }: Tree, values: Values, source: Int32Array
 
 /** Puts scales in the order of the slots. */
 function* spreadScales(
-  { originals }: Tree,
+  { copied }: Tree,
   scale: Float64Array,
   order: Int32Array,
   target: WasmArray<Float64Array>,
 ): Steps {
   const n = order.length;
-  // A copy's original is a position, or a later copy.
-  yield* inRanges(target.length, STEP_ELEMENTS, (from, to) => {
+  yield* inRanges(n, STEP_ELEMENTS, (from, to) => gatherReal(target.view(), scale, order, from, to));
+  yield* inRanges(copied.length, STEP_ELEMENTS, (from, to) => {
     const scales = target.view();
-    for (let k = from; k < Math.min(to, n); k++) scales[k] = scale[order[k]];
-    for (let k = Math.max(from, n); k < to; k++) {
-      const t = scales.length - 1 - k;
-      scales[n + t] = scales[originals[t]];
-    }
+    gatherReal(scales.subarray(n), scales, copied, from, to);
   });
 }
 

@@ -29,6 +29,8 @@ export interface Copies {
   readonly copyPtr: Int32Array;
   /** For each t, the slot of that row in the parent group. */
   readonly originals: Int32Array;
+  /** And its position. */
+  readonly copied: Int32Array;
 }
 
 /** The work of the fronts before each. */
@@ -79,33 +81,52 @@ export function* groupFronts(analysis: Analysis): Steps<Groups> {
   return { groupPtr, firstChild, nextSibling };
 }
 
+/** What `assignSlots` has found so far. */
+interface Assignment {
+  readonly rows: Int32Array;
+  /** For each position, the t of its latest copy. */
+  readonly latestCopy: Int32Array;
+  readonly copied: number[];
+}
+
+/** For update rows of a group whose own positions are those before `end`. */
+function assignRange(
+  assignment: Assignment,
+  slots: Int32Array,
+  from: number,
+  to: number,
+  end: number,
+  firstCopy: number,
+): void {
+  const { rows, latestCopy, copied } = assignment;
+  for (let t = from; t < to; t++) {
+    const position = rows[t];
+    if (position >= end && latestCopy[position] < firstCopy) latestCopy[position] = copied.push(position) - 1;
+    slots[t] = position < end ? position : latestCopy.length + latestCopy[position];
+  }
+}
+
 /** Writes the slot of each of the fronts' update rows into `slots()`. */
 export function* assignSlots({ n, fronts }: Analysis, groups: Groups, slots: () => Int32Array): Steps<Copies> {
   const { pivotPtr, rowPtr, rows } = fronts;
   const { groupPtr, firstChild, nextSibling } = groups;
   const copyPtr = new Int32Array(groupPtr.length);
-  const latestCopy = new Int32Array(n).fill(-1);
-  // Positions at first, and slots once the parent group has its copies.
+  const assignment: Assignment = { rows, latestCopy: new Int32Array(n).fill(-1), copied: [] };
+  const { latestCopy, copied } = assignment;
   const originals: number[] = [];
-  const assign = (from: number, to: number, end: number, firstCopy: number, target: Int32Array): void => {
-    for (let t = from; t < to; t++) {
-      const position = rows[t];
-      if (position >= end && latestCopy[position] < firstCopy) latestCopy[position] = originals.push(position) - 1;
-      target[t] = position < end ? position : n + latestCopy[position];
-    }
-  };
   for (let g = 0; g + 1 < groupPtr.length; g++) {
     const end = pivotPtr[groupPtr[g + 1]];
     for (let from = rowPtr[groupPtr[g]], to = rowPtr[groupPtr[g + 1]]; from < to; from += STEP_ELEMENTS) {
-      assign(from, Math.min(to, from + STEP_ELEMENTS), end, copyPtr[g], slots());
+      assignRange(assignment, slots(), from, Math.min(to, from + STEP_ELEMENTS), end, copyPtr[g]);
       yield;
     }
-    copyPtr[g + 1] = originals.length;
+    copyPtr[g + 1] = copied.length;
+    while (originals.length < copied.length) originals.push(0);
     for (let child = firstChild[g]; child >= 0; child = nextSibling[child]) {
       for (let t = copyPtr[child]; t < copyPtr[child + 1]; t++) {
-        if (originals[t] >= end) originals[t] = n + latestCopy[originals[t]];
+        originals[t] = copied[t] < end ? copied[t] : n + latestCopy[copied[t]];
       }
     }
   }
-  return { copyPtr, originals: new Int32Array(originals) };
+  return { copyPtr, originals: new Int32Array(originals), copied: new Int32Array(copied) };
 }

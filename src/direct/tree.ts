@@ -33,7 +33,8 @@ export interface Tree {
   /** The inverses of the analysis's orders. */
   readonly rowPosition: WasmArray<Int32Array>;
   readonly columnPosition: WasmArray<Int32Array>;
-  readonly originals: Int32Array;
+  /** The positions of the slots from n on. */
+  readonly copied: Int32Array;
   /** By slot. They are one array, unless the kind is `lu`. */
   readonly rowScales: WasmArray<Float64Array>;
   readonly columnScales: WasmArray<Float64Array>;
@@ -92,7 +93,7 @@ export function* buildTree(
 
   const groups = yield* groupFronts(analysis);
   const slots = arena.ints(fronts.rowPtr[fronts.count]);
-  const { copyPtr, originals } = yield* assignSlots(analysis, groups, slots.view);
+  const { copyPtr, originals, copied } = yield* assignSlots(analysis, groups, slots.view);
   const { groupPtr, firstChild, nextSibling } = groups;
   const rootGroup = firstChild.length - 1;
   kernels.setGroups(
@@ -143,7 +144,7 @@ export function* buildTree(
     address,
     rootGroup,
     slots: n + originals.length,
-    originals,
+    copied,
     rowScales,
     columnScales,
     rowPosition,

@@ -54,6 +54,9 @@ describe.each(CASES)('a $structure matrix in $dtype', ({ dtype, structure }) => 
       const share = atOnce(estimateCondition(A, factors)) / condition;
       expect(share).toBeGreaterThan(1 / 3);
       expect(share).toBeLessThan(1 + tolerance);
+      const rough = atOnce(estimateCondition(A, factors, undefined, Number.POSITIVE_INFINITY)) / condition;
+      expect(rough).toBeGreaterThan(1 / 30);
+      expect(rough).toBeLessThan(1 + tolerance);
     }
     expect(compared).toBeGreaterThanOrEqual(15);
   });
