@@ -45,7 +45,7 @@ let env: NodeJS.ProcessEnv;
 function sourceOf({ language, code }: (typeof PROGRAMS)[number]): string {
   const body = language === 'html' ? (code.match(/<script type="module">(.*)<\/script>/s)?.[1] as string) : code;
   const prelude = Object.entries(PRELUDES).find(([phrase]) => code.includes(phrase))?.[1] ?? '';
-  const check = /\bconverged\b.*\} = /.test(body) ? "if (!converged) throw new Error('not converged');" : '';
+  const check = /\bsolved\b.*\} = /.test(body) ? "if (!solved) throw new Error('not solved');" : '';
   return `${prelude}\n${body}\n${check}\nexport {};\n`;
 }
 

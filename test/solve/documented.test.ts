@@ -13,12 +13,13 @@ import { expectSolved } from './systems.js';
 
 const PAGE = readFileSync(new URL('../../docs/solvers.md', import.meta.url), 'utf8');
 
-/** For each row of the table whose first heading is `title`, the words in one of its columns. */
+/** For each row of the table whose first heading is `title`, the words in one of its columns. "no" is an empty list. */
 function columnOf(title: string, heading: string): Record<string, string[]> {
   const table = PAGE.split('\n\n').find((block) => block.startsWith(`| ${title} `)) ?? '';
   const cellsOf = (line: string) => line.split('|').map((cell) => cell.replaceAll('`', '').trim());
   const [headings, , ...rows] = table.split('\n').map(cellsOf);
-  return Object.fromEntries(rows.map((cells) => [cells[1], cells[headings.indexOf(heading)].split(' ')]));
+  const wordsOf = (cell: string) => (cell === 'no' ? [] : cell.split(' '));
+  return Object.fromEntries(rows.map((cells) => [cells[1], wordsOf(cells[headings.indexOf(heading)])]));
 }
 
 /** Whether the options solve a system that suits every method, or are refused. */
@@ -53,6 +54,9 @@ describeAll('the page on solvers', (backend) => {
         if (await works('f64', { backend, method, preconditioner })) found[preconditioner].push(method);
       }
     }
-    expect(columnOf('Preconditioner', 'Methods')).toEqual(found);
+    const types = columnOf('Method', HEADINGS[backend]);
+    const listed = Object.entries(columnOf('Preconditioner', 'Methods'));
+    const offered = listed.map(([name, methods]) => [name, methods.filter((method) => types[method].length > 0)]);
+    expect(Object.fromEntries(offered)).toEqual(found);
   });
 });
