@@ -41,11 +41,12 @@ for (let j = 0; j < height; j++) b[firstUnknown(length, j) + 1] = -load / height
 const options = { method: 'cg', backend: process.argv[2] as BackendChoice | undefined } as const;
 const nearNullSpace = rigidBodyModes(coordinates, 2); // two translations and a rotation
 const result = await solve(A, b, { ...options, preconditioner: { type: 'amg', blockSize: 2, nearNullSpace } });
-if (!result.converged) throw new Error(result.advice);
+if (!result.solved) throw new Error(result.advice);
 console.log(`${result.backend}: ${result.iterations} iterations, residual ${result.residual}`);
 console.log(`Rows of the levels: ${result.hierarchy?.levels.map((level) => level.rows).join(', ')}`);
 
 const plain = await solve(A, b, { ...options, preconditioner: { type: 'amg', blockSize: 2 } });
+if (!plain.solved) throw new Error(plain.advice);
 console.log(`With translations alone: ${plain.iterations} iterations`);
 
 // The bending stiffness: every chord has modulus 1, and the crossed diagonals between two chords add √2 − 1.

@@ -55,7 +55,7 @@ for (const corners of triangles) {
 const A = fromTriplets({ rows: n, cols: n, rowIdx, colIdx, values });
 
 const result = await solve(A, b, { backend: process.argv[2] as BackendChoice | undefined });
-if (!result.converged) throw new Error(result.advice);
+if (!result.solved) throw new Error(result.advice);
 
 let error = 0;
 for (const corner of triangles.flat()) {

@@ -6,7 +6,8 @@ const n = 16;
 using gpu = await openDevice('webgpu'); // or, with the application's own: openDevice('webgpu', { device })
 const a = await gpu.matrix(gallery(`laplacian2d:${n}`, { dtype: 'f32' }));
 const b = gpu.vector(new Float32Array(n * n).fill(1));
-const { x, backend, iterations, residual } = await solve(a, b, { rtol: 1e-4 });
+const { x, solved, advice, backend, iterations, residual } = await solve(a, b, { rtol: 1e-4 });
+if (!solved) throw new Error(advice);
 console.log(`${backend}: ${iterations} iterations, residual ${residual}`);
 
 const hottest = gpu.scalar(0, 'f32');

@@ -14,8 +14,9 @@ const [rowIdx, colIdx, values] = [0, 1, 2].map((field) => entries.map((entry) =>
 const A = fromTriplets({ rows: n, cols: n, rowIdx, colIdx, values });
 
 const b = new Float64Array(n).fill(h * h);
-const { x, backend, iterations, residual } = await solve(A, b, {
+const { x, solved, advice, backend, iterations, residual } = await solve(A, b, {
   backend: process.argv[2] as BackendChoice | undefined,
 });
+if (!solved) throw new Error(advice);
 console.log(`${backend}: ${iterations} iterations, residual ${residual}`);
 console.log(`u(1/2) = ${x[(n - 1) / 2].toFixed(6)}, and exactly 1/8`);

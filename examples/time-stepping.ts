@@ -13,11 +13,14 @@ const matrixFor = (dt: number): CsrMatrix => add(I, L, { beta: dt / h ** 2 });
 // A hot plate whose edges are held at zero. It cools fast at first, so the steps start short.
 const u = new Float64Array(n).fill(1);
 let [time, dt, iterations, residual, backend] = [0, 0.001, 0, 0, ''];
-using solver = await createSolver(matrixFor(dt), { backend: process.argv[2] as BackendChoice | undefined });
+using solver = await createSolver(matrixFor(dt), {
+  backend: process.argv[2] as BackendChoice | undefined,
+  expectedSolves: 5, // with each matrix
+});
 
 for (let step = 1; step <= 15; step++) {
   const result = await solver.solve(u, { x0: u, out: u });
-  if (!result.converged) throw new Error(`Step ${step}: ${result.advice}`);
+  if (!result.solved) throw new Error(`Step ${step}: ${result.advice}`);
   time += dt;
   iterations += result.iterations;
   residual = Math.max(residual, result.residual);

@@ -3,7 +3,7 @@ import { byId } from '../common/dom.js';
 import type { Hardware } from '../hardware/find.js';
 import type { Facts } from '../matrix/load.js';
 import type { Settings } from './job.js';
-import { backendName, METHODS, PRECONDITIONERS } from './run.js';
+import { backendName, METHODS, PRECONDITIONERS, STANDALONE } from './run.js';
 
 type Backend = Pick<Settings, 'backend' | 'threads'>;
 
@@ -53,7 +53,9 @@ export class SolveForm {
     const names: Settings['preconditioner'][] = ['none', 'jacobi', 'chebyshev', isHermitian ? 'ic0' : 'ilu0'];
     if (!isHermitian) names.push('lu');
     if (!isComplex) names.push('amg');
-    return names.map((preconditioner) => ({ ...this.chosen(), preconditioner }));
+    const chosen = this.chosen();
+    const method = STANDALONE.includes(chosen.method) ? 'auto' : chosen.method;
+    return names.map((preconditioner) => ({ ...chosen, method, preconditioner }));
   }
 
   /** The same, on each back end. */

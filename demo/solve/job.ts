@@ -13,7 +13,7 @@ export interface Settings {
 }
 
 /** A point of a curve of residuals. */
-export type Sample = Progress;
+export type Sample = Pick<Progress, 'iteration' | 'residual'>;
 
 /** The result, without x and with its history thinned to what a plot can show. */
 export type Ending = Omit<SolveResult, 'x' | 'history'> & { readonly curve: Sample[] };

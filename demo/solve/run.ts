@@ -13,9 +13,16 @@ export const METHODS: Readonly<Record<Settings['method'], string>> = {
   bicgstab: 'BiCGSTAB',
   gmres: 'GMRES',
   lsqr: 'LSQR',
+  direct: 'Direct',
+  cholesky: 'Cholesky',
+  ldl: 'LDLᵀ',
+  lu: 'LU',
 };
 
-/** The same for the preconditioners. */
+/** The methods that take no preconditioner. */
+export const STANDALONE: readonly Settings['method'][] = ['lsqr', 'direct', 'cholesky', 'ldl', 'lu'];
+
+/** The preconditioners' names, in the order of their menu. */
 export const PRECONDITIONERS: Readonly<Record<Settings['preconditioner'], string>> = {
   auto: 'Automatic',
   none: 'None',
@@ -40,7 +47,7 @@ export class Run {
   readonly settings: Settings;
   /** Which of the theme's colours is this run's. */
   readonly color: number;
-  state: Ending['status'] | 'waiting' | 'running' | 'stopped' | 'out-of-time' | 'failed' = 'waiting';
+  state: Ending['status'] | 'rounding' | 'waiting' | 'running' | 'stopped' | 'out-of-time' | 'failed' = 'waiting';
   curve: Sample[] = [];
   ending: Ending | undefined;
   /** Why it failed, what to try, or what was tried first. */
@@ -90,13 +97,14 @@ export class Run {
       return `${titleOf(method, preconditioner as Settings['preconditioner'])} (${status})`;
     });
     this.ending = ending;
-    this.state = ending.status;
+    this.state = ending.solved && ending.status === 'stagnated' ? 'rounding' : ending.status;
     this.curve = ending.curve;
     this.note = ending.advice ?? (earlier.length > 0 ? `The times include trying ${earlier.join(', ')} first.` : '');
   }
 }
 
 function titleOf(method: Settings['method'], preconditioner: Settings['preconditioner']): string {
+  if (preconditioner === 'none' && STANDALONE.includes(method)) return METHODS[method];
   if (preconditioner === 'none') return method === 'auto' ? 'No preconditioner' : `${METHODS[method]} alone`;
   if (preconditioner === 'auto') return METHODS[method];
   return method === 'auto'

@@ -7,6 +7,7 @@ const STATES: Readonly<Record<Run['state'], [words: string, tone: string]>> = {
   waiting: ['Waiting', 'quiet'],
   running: ['Solving', 'busy'],
   converged: ['Converged', 'good'],
+  rounding: ['Solved to rounding', 'good'],
   'least-squares': ['Least squares', 'good'],
   stopped: ['Stopped', 'quiet'],
   'out-of-time': ['Out of time', 'warn'],
@@ -40,7 +41,8 @@ function rowsOf(run: Run, longestMs: number): HTMLElement[] {
   const { ending, settings, curve, note } = run;
   const [words, tone] = STATES[run.state];
   const status = make('span', 'badge', words);
-  status.dataset.tone = tone;
+  // A best fit is no solution of a square system.
+  status.dataset.tone = tone === 'good' && !ending?.solved ? 'warn' : tone;
   const iterations = ending?.iterations ?? curve.at(-1)?.iteration;
   const where = make('small', '', `${backendName(settings)} · to ${settings.rtol.toExponential()}`);
   const name = make('th', `name ${settings.backend}`, run.title, ' ', where);
@@ -76,9 +78,9 @@ export function showRuns(runs: readonly Run[], onPoint: (index: number | undefin
 
 /** A sentence on how the runs that one button started have ended. */
 export function summaryOf(runs: readonly Run[]): string {
-  const totalMs = ({ ending }: Run): number => (ending?.converged ? ending.setupMs + ending.solveMs : Infinity);
+  const totalMs = ({ ending }: Run): number => (ending?.solved ? ending.setupMs + ending.solveMs : Infinity);
   const best = runs.reduce((a, b) => (totalMs(b) < totalMs(a) ? b : a));
   if (runs.some(({ state }) => state === 'stopped')) return 'Stopped.';
-  if (!best.ending?.converged) return runs.length > 1 ? 'None converged.' : `${STATES[best.state][0]}: see the table.`;
+  if (!best.ending?.solved) return runs.length > 1 ? 'None solved it.' : `${STATES[best.state][0]}: see the table.`;
   return `${runs.length > 1 ? 'Fastest: ' : 'Solved by '}${best.title} (${backendName(best.settings)}), in ${duration(totalMs(best))}.`;
 }

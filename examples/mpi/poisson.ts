@@ -20,9 +20,10 @@ const A = await world.csr({ rows: end - start, cols: n, rowPtr, colIdx, values }
 
 // b and x hold this rank's rows.
 const b = new Float64Array(end - start).fill(h * h);
-const { x, backend, iterations, residual } = await world.solve(A, b, {
+const { x, solved, advice, backend, iterations, residual } = await world.solve(A, b, {
   backend: process.argv[2] as BackendChoice | undefined,
 });
+if (!solved) throw new Error(advice);
 
 const middle = (n - 1) / 2;
 const found = await world.gather(middle >= start && middle < end ? [x[middle - start]] : []);

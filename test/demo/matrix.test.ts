@@ -121,14 +121,14 @@ describeWith("the demo's matrices", OBSTACLE, () => {
     await expect.poll(() => page.textContent('#matrix-error'), PATIENTLY).toMatch(/^demo: .*a folder/);
   });
 
-  test('a rectangular file is explained, and solved by LSQR whatever was chosen before', async () => {
+  test('a rectangular file is explained, and solved whatever was chosen before', async () => {
     const page = await open();
     await page.selectOption('#method', 'CG');
     await page.selectOption('#preconditioner', 'Jacobi');
     await drop(page, { 'tall.csv': '1.0,0.5\n1.0,1.5\n1.0,2.5\n' });
     expect(await page.innerText('#story')).toContain('more equations than unknowns');
     expect(await page.isDisabled('#compare-preconditioners')).toBe(true);
-    expect(await press(page, 'Solve')).toMatchObject([{ name: expect.stringContaining('LSQR'), status: 'Converged' }]);
+    expect(await press(page, 'Solve')).toMatchObject([{ status: 'Converged' }]);
   });
 
   test('files of single precision, real or complex, are solved in double', async () => {

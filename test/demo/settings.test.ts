@@ -24,6 +24,7 @@ for (const isolated of [true, false]) {
         expect(await curvePixels(page)).toBe(0);
         // This also compiles WebGPU's kernels, which on a busy machine could use up the time that a comparison allows.
         await page.selectOption('#backend', { index: backends.length - 1 });
+        await page.selectOption('#method', 'CG');
         const single = await press(page, 'Solve');
         const table = backends.length > 1 ? await press(page, 'Compare back ends') : single;
         expect(table.map(({ name }) => name)).toEqual(backends.map((name) => expect.stringContaining(name)));

@@ -24,6 +24,7 @@ describeWith("the demo's solves", OBSTACLE, () => {
   test('solves add up in the table, but one with the same settings replaces its earlier self', async () => {
     const page = await open();
     await pick(page, 'Heated plate', 16);
+    await page.selectOption('#method', 'CG');
     await press(page, 'Solve');
     await page.selectOption('#tolerance', '1e-4');
     await press(page, 'Solve');
@@ -33,12 +34,23 @@ describeWith("the demo's solves", OBSTACLE, () => {
     expect(await press(page, 'Clear')).toEqual([]);
   });
 
-  test('a failure is shown as one, with advice, and a comparison goes on past it', async () => {
+  test('a direct method solves, and a comparison of preconditioners then iterates', async () => {
+    const page = await open();
+    await pick(page, 'Heated plate', 16);
+    await page.selectOption('#method', 'Direct');
+    expect(await press(page, 'Solve')).toMatchObject([
+      { name: expect.stringMatching(/^Cholesky/), status: 'Converged' },
+    ]);
+    const table = await press(page, 'Compare preconditioners');
+    expect(table.map(({ status }) => status)).toEqual(Array(5).fill('Converged'));
+  });
+
+  test('rounding and a failure are shown as such, with advice, and a comparison goes on past a failure', async () => {
     const page = await open();
     await pick(page, 'Heated plate', 32);
     await page.selectOption('#tolerance', '1e-17');
     const [strict] = await press(page, 'Solve');
-    expect(strict).toMatchObject({ status: 'Stagnated', note: expect.stringContaining('loosen it') });
+    expect(strict).toMatchObject({ status: 'Solved to rounding', note: expect.stringContaining('loosen it') });
     expect(strict.residual).toBeGreaterThan(1e-17);
 
     await page.selectOption('#tolerance', '1e-8');
