@@ -6,6 +6,9 @@ import type { Workspace } from '../device/workspace.js';
 /** The last iterations of a round are the ones that have met the small eigenvalues. */
 const KEPT = 256;
 
+/** A smaller coefficient has lost digits. They come so small where the entries of A are near the end of the range. */
+const SMALLEST_NORMAL = 2 ** -1022;
+
 export class Coefficients {
   readonly #workspace: Workspace;
   readonly #block: Block;
@@ -37,13 +40,15 @@ export class Coefficients {
    * eigenvalue, and no Rayleigh quotient of a direction p is under the least. That quotient is 1/(αν), with ν = ρₖ·Σ 1/ρⱼ.
    */
   condition(count: number): number {
-    let [inverses, largest, inverseOfLeast] = [0, 0, 0];
+    let [nu, before, largest, inverseOfLeast] = [0, 1, 0, 0];
     for (let k = Math.max(0, count - KEPT); k < count; k++) {
-      const rho = this.#mirror[k % KEPT];
-      const alpha = Math.abs(rho / this.#mirror[KEPT + (k % KEPT)]);
-      inverses += 1 / rho;
+      const [rho, pq] = [this.#mirror[k % KEPT], this.#mirror[KEPT + (k % KEPT)]];
+      if (!(Math.min(Math.abs(rho), Math.abs(pq)) >= SMALLEST_NORMAL)) break;
+      const alpha = Math.abs(rho / pq);
+      nu = nu === 0 ? 1 : 1 + nu * (rho / before);
+      before = rho;
       largest = Math.max(largest, 1 / alpha);
-      inverseOfLeast = Math.max(inverseOfLeast, alpha * rho * inverses);
+      inverseOfLeast = Math.max(inverseOfLeast, alpha * nu);
     }
     return largest * inverseOfLeast;
   }
