@@ -1,5 +1,8 @@
 /** Matrices and users' functions in the one form that solvers and preconditioners work with: as steps. */
-import { zeros } from '../matrix/dtype.js';
+import { type Values, zeros } from '../matrix/dtype.js';
+import type { Steps } from '../matrix/steps.js';
+import type { WorkContext } from '../runtime/context.js';
+import { inTurns } from '../runtime/event-loop.js';
 import type { Coefficient, Product, Residual, Weight } from './commands.js';
 import type { DeviceOperator, HostOperator } from './operator.js';
 import type { HostStep, Step } from './recording.js';
@@ -102,7 +105,10 @@ function fromCalls(workspace: Workspace, call: (x: Span, y: Span, adjoint: boole
   };
 }
 
-export function fromHostOperator(operator: Pick<HostOperator, 'apply' | 'applyAdjoint'>, workspace: Workspace): Linear {
+function onHost(
+  workspace: Workspace,
+  compute: (x: Values, y: Values, adjoint: boolean, context: WorkContext) => Promise<unknown>,
+): Linear {
   const { backend, dtype } = workspace;
   return fromCalls(workspace, (x, y, adjoint) => {
     const [input, output] = [zeros(dtype, x.length), zeros(dtype, y.length)];
@@ -112,12 +118,24 @@ export function fromHostOperator(operator: Pick<HostOperator, 'apply' | 'applyAd
       async run(context): Promise<void> {
         await backend.read(x.block, 0, input);
         context.check();
-        await context.wait(operator[adjoint ? 'applyAdjoint' : 'apply']?.(input, output.fill(0)));
+        await compute(input, output.fill(0), adjoint, context);
         context.check();
         backend.write(y.block, 0, output);
       },
     };
   });
+}
+
+/** A user's function, which an abort leaves running. */
+export function fromHostOperator(operator: Pick<HostOperator, 'apply' | 'applyAdjoint'>, workspace: Workspace): Linear {
+  return onHost(workspace, (x, y, adjoint, context) =>
+    context.wait(operator[adjoint ? 'applyAdjoint' : 'apply']?.(x, y)),
+  );
+}
+
+/** The library's own work on the host, which an abort or a disposal stops at its next pause. It has no adjoint. */
+export function fromHostSteps(apply: (x: Values, y: Values) => Steps, workspace: Workspace): Linear {
+  return onHost(workspace, (x, y, _, context) => inTurns(apply(x, y), context));
 }
 
 export function fromDeviceOperator(operator: DeviceOperator, workspace: Workspace): Linear {

@@ -1,15 +1,14 @@
 /** Factors that are computed and applied on the host. Where ranks share A, each factors its own block. */
-import { fromHostOperator } from '../device/linear.js';
+import { fromHostSteps } from '../device/linear.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
-import { inTurns } from '../runtime/event-loop.js';
 import type { Builder, BuildRequest, BuiltPreconditioner } from './contract.js';
 import type { Factors } from './factor/factors.js';
 import type { LuOptions } from './factor/lu.js';
 
 function applied(factors: Factors, { system, workspace }: BuildRequest): BuiltPreconditioner<Factors> {
   if (factors.dispose) workspace.adopt({ dispose: factors.dispose });
-  const M = fromHostOperator({ apply: (r, z) => inTurns(factors.solve(r, z)) }, workspace);
+  const M = fromHostSteps((r, z) => factors.solve(r, z), workspace);
   return { M, symbolic: factors, isTruncated: factors.truncated || (system.communicator?.size ?? 1) > 1 };
 }
 
