@@ -1,8 +1,9 @@
 /** One call of a solver, as the work that serves it sees it. */
 import type { AttemptContext } from '../auto/attempts.js';
 import type { Choice, Progress } from '../auto/report.js';
-import type { Connection, Resource } from '../device/resource.js';
+import { type Connection, Resource } from '../device/resource.js';
 import { unlessAborted } from '../matrix/abort.js';
+import type { SystemMatrix } from '../system/shape.js';
 import type { Watchers } from './options.js';
 
 /** A set-up is reported once it has lasted this long, and then at this interval. */
@@ -19,6 +20,7 @@ export class SolverCall implements AttemptContext {
   readonly #onProgress: Watchers['onProgress'];
   /** The call ends when either is disposed. */
   readonly #solver: Resource | undefined;
+  #matrix: Resource | undefined;
   #device: Connection | undefined;
   #choice: Pick<Progress, 'method' | 'preconditioner'> = { method: 'auto', preconditioner: 'auto' };
   #reportedAt = performance.now();
@@ -39,10 +41,17 @@ export class SolverCall implements AttemptContext {
     return this;
   }
 
+  /** The call ends when A is disposed. Until it has, A keeps its memory, which a set-up may be reading in place. */
+  reading(A: SystemMatrix): Disposable | undefined {
+    this.#matrix = A instanceof Resource ? A : undefined;
+    return this.#matrix?.pin();
+  }
+
   check(): void {
     this.#signal?.throwIfAborted();
     this.#listenerFailure?.signal.throwIfAborted();
     this.#solver?.use('the solver');
+    this.#matrix?.use('A');
   }
 
   async wait<T>(pending: T | PromiseLike<T>): Promise<T> {

@@ -23,6 +23,7 @@ async function withSolver<T>(
   const stops = mergeStops(options);
   const call = new SolverCall(stops);
   const A = await checkSystemMatrix(given, call);
+  using _ = call.reading(A);
   const shape = shapeOf(A);
   const settings = checkSettings(
     shape,

@@ -170,10 +170,11 @@ export class Solver extends Resource {
   async update(matrix: SystemMatrix, options: Watchers = {}): Promise<void> {
     const { signal, onProgress } = checkWatchers(checkOptions(options, OPTIONS['solver.update'], 'solver.update'));
     const call = new SolverCall({ signal, onProgress: onProgress ?? this.#defaults.onProgress }, this);
-    return this.#inTurn(call, async () => {
+    return this.#takeTurn(call, async () => {
       // The new set-up reads the old one.
       using _ = this.pin();
       const A = await checkSystemMatrix(matrix, call);
+      using _matrix = call.reading(A);
       const old = this.loop;
       if (A.dtype !== this.dtype) throw new SparsolveError('invalid-value', `A is ${A.dtype}, but was ${this.dtype}`);
       if (A.rows !== this.rows || A.cols !== this.cols) {
@@ -195,8 +196,17 @@ export class Solver extends Resource {
     });
   }
 
-  /** A process that shares A may not leave a call early, since the others count on it until all have agreed to stop. */
+  /** For work with the present A. */
   #inTurn<T>(call: SolverCall, work: () => Promise<T>): Promise<T> {
+    return this.#takeTurn(call, async () => {
+      using _ = call.reading(this.loop.problem.A.source);
+      call.check();
+      return await work();
+    });
+  }
+
+  /** A process that shares A may not leave a call early, since the others count on it until all have agreed to stop. */
+  #takeTurn<T>(call: SolverCall, work: () => Promise<T>): Promise<T> {
     const working = this.#turns.take(async () => {
       try {
         call.check();

@@ -48,6 +48,11 @@ export class MatrixCopies {
     this.#source = A;
   }
 
+  /** What further copies are made from. */
+  get source(): SystemMatrix {
+    return this.#source;
+  }
+
   /** Whether its entries can be read on the host without a download. */
   get isOnHost(): boolean {
     const source = this.#nearest();
