@@ -94,7 +94,7 @@ test('null in place of a description is a missing argument', async () => {
 describeAll('a process', (backend) => {
   test('ends by itself after a solve, though nothing was disposed', () => {
     const body = `const device = await s.openDevice('${backend}', { threads: 2 }), A = s.gallery('laplacian2d:150', { dtype: '${realOn(backend)}' });
-      return (await s.solve(await device.matrix(A), Array(A.rows).fill(1), { maxIterations: 20 })).iterations;`;
+      return (await s.solve(await device.matrix(A), Array(A.rows).fill(1), { method: 'cg', preconditioner: 'jacobi', maxIterations: 20 })).iterations;`;
     expect(inNewProcess(body)).toBe(20);
   });
 });

@@ -94,7 +94,17 @@ test('progress shows on a terminal and is erased, and a pipe gets none', () => {
   const run = (isTTY) => {
     const preload = join(newFolder(), 'terminal.mjs');
     writeFileSync(preload, `process.stderr.isTTY = ${isTTY}; let now = 0; performance.now = () => (now += 200);`);
-    const args = ['--import', pathToFileURL(preload).href, MAIN, 'solve', '-', '--max-iterations', '1'];
+    const args = [
+      '--import',
+      pathToFileURL(preload).href,
+      MAIN,
+      'solve',
+      '-',
+      '--method',
+      'cg',
+      '--max-iterations',
+      '1',
+    ];
     const input = readFileSync(new URL('../fixtures/files/symmetric.mtx', import.meta.url));
     return spawnSync(process.execPath, args, { input, encoding: 'utf8', env: { ...process.env, TERM: 'xterm' } });
   };

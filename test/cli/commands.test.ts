@@ -1,22 +1,22 @@
-import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { decode } from 'fast-png';
 import { describe, expect, test } from 'vitest';
-import { dense, fromTriplets, gallery, openDevice } from '../../dist/index.js';
+import { createSolver, dense, fromTriplets, gallery, openDevice } from '../../dist/index.js';
 import { readMatrix, readVector, writeMatrix } from '../../dist/io/index.js';
 import { FIXTURES, scratchFolders } from '../io/helpers.js';
-import { json, sparsolve } from './helpers.js';
+import { folderOf, json, sparsolve } from './helpers.js';
 
 const newFolder = scratchFolders();
+const CG = '--method cg --preconditioner jacobi';
 
 /** A folder with A = [4 -1 0; -1 5 2; 0 2 6], the unsymmetric U = [1.5 0 -2; 0 0 0; 0 4 0.25], and the texts given. */
 function folderWith(texts = {}) {
   const folder = newFolder();
   copyFileSync(join(FIXTURES, 'symmetric.mtx'), join(folder, 'A.mtx'));
   copyFileSync(join(FIXTURES, 'plain.mtx'), join(folder, 'U.mtx'));
-  for (const [name, text] of Object.entries(texts)) writeFileSync(join(folder, name), text);
-  return folder;
+  return folderOf(folder, texts);
 }
 
 const valuesIn = async (folder, name) => [...(await readVector(join(folder, name))).values];
@@ -31,9 +31,10 @@ function picture(folder, name) {
 describe('solve', () => {
   test('without a right-hand side the solution is all ones, and the JSON has the fields of the result', async () => {
     const folder = newFolder();
-    const result = json('solve laplacian2d:8 --backend cpu --rtol 1e-12 --repeat 3 --out x.npy', folder);
+    const result = json(`solve laplacian2d:8 ${CG} --backend cpu --rtol 1e-12 --repeat 3 --out x.npy`, folder);
     expect(result).toMatchObject({
       converged: true,
+      solved: true,
       status: 'converged',
       method: 'cg',
       preconditioner: 'jacobi',
@@ -42,7 +43,9 @@ describe('solve', () => {
       nnz: 288,
     });
     expect(result.residual).toBeLessThanOrEqual(1e-12);
-    expect(Object.keys(result)).toEqual(expect.arrayContaining(['iterations', 'setupMs', 'solveMs']));
+    expect(Object.keys(result)).toEqual(
+      expect.arrayContaining(['iterations', 'backwardError', 'reason', 'setupMs', 'solveMs']),
+    );
     expect(Object.keys(result).filter((key) => key === 'x' || key === 'history')).toEqual([]);
     expect(await valuesIn(folder, 'x.npy')).toEqual(closeTo(Array(64).fill(1)));
   });
@@ -66,17 +69,17 @@ describe('solve', () => {
 
   test('a solve that does not converge exits with 1, gives advice and replaces no file', async () => {
     const folder = folderWith({ 'old.txt': 'precious' });
-    const { status, stdout } = sparsolve('solve laplacian2d:16 --max-iterations 2 --out old.txt', folder);
+    const { status, stdout } = sparsolve(`solve laplacian2d:16 ${CG} --max-iterations 2 --out old.txt`, folder);
     expect(status).toBe(1);
     expect(stdout).toMatch(/max-iterations after 2 iterations[\s\S]*advice[\s\S]*kept +old.txt/);
     expect(readFileSync(join(folder, 'old.txt'), 'utf8')).toBe('precious');
-    sparsolve('solve laplacian2d:16 --max-iterations 2 --out new.txt', folder);
+    sparsolve(`solve laplacian2d:16 ${CG} --max-iterations 2 --out new.txt`, folder);
     expect(await valuesIn(folder, 'new.txt')).toHaveLength(256);
   });
 
   test('the plot has a point for each residual, and ends below the tolerance', () => {
     const folder = newFolder();
-    const { iterations } = json('solve diffusion2d:16 --rhs random --plot h.svg', folder);
+    const { iterations } = json(`solve diffusion2d:16 ${CG} --rhs random --plot h.svg`, folder);
     const svg = readFileSync(join(folder, 'h.svg'), 'utf8');
     const heights = [.../points="([^"]*)"/.exec(svg)[1].matchAll(/,([\d.]+)/g)].map(([, y]) => Number(y));
     const tolerance = Number(/M\d+ ([\d.]+)H\d+"[^>]*dasharray/.exec(svg)[1]);
@@ -151,17 +154,34 @@ describe('info', () => {
     });
   });
 
-  test.each([
-    ['laplacian2d:4', 'cg', 'jacobi'],
-    ['grid2d:4', 'minres', 'none'],
-    ['convection2d:4', 'bicgstab', 'jacobi'],
-    ['wheel:4', 'gmres', 'lu'],
-    ['dense:2x3', 'lsqr', 'none'],
-  ])('it shows the choice with which a solve of %s starts', (name, method, preconditioner) => {
-    expect(json(`info ${name} --backend cpu`).firstChoice).toEqual({ method, preconditioner });
-    expect(sparsolve(`info ${name} --backend cpu`).stdout).toContain(`${method}, preconditioner ${preconditioner}`);
-    expect(json(`solve ${name}`).attempts[0]).toMatchObject({ method, preconditioner });
-  });
+  test.each(['laplacian2d:4', 'diffusion3d:20', 'grid2d:4', 'convection2d:4', 'wheel:4', 'dense:2x3'])(
+    'it shows the choice with which a solve of %s starts, and why',
+    (name) => {
+      const [{ method, preconditioner }] = json(`solve ${name} --backend cpu`).attempts;
+      const { firstChoice, reason } = json(`info ${name} --backend cpu`);
+      expect(firstChoice).toEqual({ method, preconditioner });
+      expect(reason).toMatch(/^\S.+$/);
+      const { stdout } = sparsolve(`info ${name} --backend cpu`);
+      for (const text of [`${method}, preconditioner ${preconditioner}`, reason]) expect(stdout).toContain(text);
+    },
+  );
+
+  test.each(['laplacian2d:20', 'convection2d:20'])(
+    'it predicts the factors that a solver of %s makes',
+    async (name) => {
+      using solver = await createSolver(gallery(name), { method: 'direct', backend: 'cpu' });
+      const { ordering, nnz, flops, bytes } = solver.factors;
+      expect(json(`info ${name} --backend cpu`).factors).toEqual({
+        method: solver.method,
+        ordering,
+        nnz,
+        flops,
+        bytes,
+      });
+      const line = `^factors +${solver.method} by ${ordering}: ${nnz.toLocaleString('en')} entries, \\S+ flops, .+B$`;
+      expect(sparsolve(`info ${name} --backend cpu`).stdout).toMatch(new RegExp(line, 'm'));
+    },
+  );
 
   test.each([
     ['hermitian.mtx', { symmetry: 'hermitian' }],

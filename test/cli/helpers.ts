@@ -1,4 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 export const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
@@ -21,4 +23,10 @@ export function json(line, cwd?, input?) {
 export function start(line, cwd?) {
   const child = spawn(process.execPath, [MAIN, ...line.split(' ')], { cwd });
   return { child, ended: new Promise((resolve) => child.on('close', (code, signal) => resolve(signal ?? code))) };
+}
+
+/** Writes the texts into the folder, by name, and returns it. */
+export function folderOf(folder, texts) {
+  for (const [name, text] of Object.entries(texts)) writeFileSync(join(folder, name), text);
+  return folder;
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { add, createSolver, csr, type DType, fromTriplets, gallery, solve } from '../../dist/index.js';
+import { add, csr, type DType, fromTriplets, gallery, solve } from '../../dist/index.js';
 import { DTYPES } from '../../dist/matrix/dtype.js';
 import { essence, expectHonest, expectSolved, network } from '../solve/systems.js';
 import { describeStandIn } from '../support/backends.js';
@@ -108,16 +108,9 @@ describeWith('hard cases on 4 ranks', obstacleTo('Open MPI'), () => {
     expectSolved(scaled(A, -1), b, result);
   });
 
-  test('auto starts with Jacobi where one process starts with multigrid', async () => {
-    const task = async ({ world }) => {
-      const solver = await world.createSolver(await world.gallery('diffusion2d:200'));
-      const { method, preconditioner } = solver;
-      solver.dispose();
-      return [method, preconditioner];
-    };
-    expect(await job.run(task)).toEqual(Array(4).fill(['cg', 'jacobi']));
-    using whole = await createSolver(gallery('diffusion2d:200'), { backend: 'cpu' });
-    expect(whole.preconditioner).toBe('amg');
+  test('auto keeps to what ranks can do, where one process has factors and multigrid', async () => {
+    const M = gallery('diffusion2d:200');
+    expectSolved(M, ones(M.rows), await solveGallery(job, 'diffusion2d:200'));
   });
 
   test('a halo may go one way only', async () => {

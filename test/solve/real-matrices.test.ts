@@ -57,19 +57,25 @@ function suites(root: string): void {
         !(STAND_IN && route.backend === 'cuda') || rows * solvers.cgJacobi.iterations < STAND_IN_WORK;
       const solvable = names.filter((name) => expected[name].solvers?.cgJacobi && isQuick(expected[name]));
 
-      async function solveForOnes(name: string) {
+      async function solveForOnes(name: string, options: SolverOptions = {}) {
         const { A, x } = await load(name, () => 1);
         const { maxIterations } = expected[name];
         const b = product(A, x);
-        return [A, b, await solve(A, b, { ...route, preconditioner: 'jacobi', maxIterations })] as const;
+        return [A, b, await solve(A, b, { ...route, preconditioner: 'jacobi', maxIterations, ...options })] as const;
       }
 
       test.each(solvable.filter((name) => name !== OUT_OF_REACH))(
         "%s takes SciPy's iterations within 10%",
         async (name) => {
-          const [A, b, result] = await solveForOnes(name);
-          expectSolved(A, b, result);
-          expect(Math.abs(result.iterations / expected[name].solvers.cgJacobi.iterations - 1)).toBeLessThanOrEqual(0.1);
+          const { iterations } = expected[name].solvers.cgJacobi;
+          // SciPy stops at the plain residual.
+          const [A, b, plain] = await solveForOnes(name, { stopOnUpdatedResidual: true });
+          expectSolved(A, b, plain);
+          expect(Math.abs(plain.iterations / iterations - 1)).toBeLessThanOrEqual(0.1);
+          // By default a badly scaled system goes on until its small rows are met too.
+          const [, , full] = await solveForOnes(name);
+          expectSolved(A, b, full);
+          expect(full.iterations).toBeLessThanOrEqual(2.5 * iterations);
         },
       );
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { add, dense, fromTriplets, gallery, solve, toBsr } from '../../dist/index.js';
+import { add, type CsrMatrix, dense, fromTriplets, gallery, solve, toBsr } from '../../dist/index.js';
 import { epsilonOf } from '../../dist/matrix/dtype.js';
 import { range } from '../conformance/matrices.js';
 import { expectError } from '../support/errors.js';
@@ -25,6 +25,12 @@ const diagonalMatrix = (values: number[]) => {
   const indices = range(values.length);
   return fromTriplets({ rows: values.length, cols: values.length, rowIdx: indices, colIdx: indices, values });
 };
+
+function withUnitDiagonal(A: CsrMatrix): CsrMatrix {
+  const rows = range(A.rows).flatMap((i) => range(A.rowPtr[i + 1] - A.rowPtr[i], () => i));
+  const roots = A.values.filter((_, k) => A.colIdx[k] === rows[k]).map(Math.sqrt);
+  return { ...A, values: A.values.map((value, k) => value / (roots[rows[k]] * roots[A.colIdx[k]])) };
+}
 
 describeRoutes('CG', (route) => {
   describe.each(solvableOn(route.backend))('in %s', (dtype) => {
@@ -133,13 +139,18 @@ describeRoutes('CG', (route) => {
   test.skipIf(route.backend === 'webgpu')(
     'keeps a long history, and by default stops after ten iterations a row',
     async () => {
-      const [matrix, rhs] = [endless(), randomVector('f64', 400, 1)];
-      const options = { ...route, preconditioner: 'none' } as const;
-      const result = await solve(matrix, rhs, options);
-      expectHonest(matrix, rhs, result);
-      expect(result).toMatchObject({ status: 'max-iterations', iterations: 4000 });
-      expect(new Set(result.history).size).toBe(4001);
-      expect(result.history[4000] / result.residual).toBeCloseTo(1, 1);
+      const [rhs, options] = [randomVector('f64', 400, 1), { ...route, preconditioner: 'none' } as const];
+      const solveAtLength = async (matrix: CsrMatrix) => {
+        const result = await solve(matrix, rhs, options);
+        expectHonest(matrix, rhs, result);
+        expect(result).toMatchObject({ status: 'max-iterations', iterations: 4000 });
+        expect([result.history[0], new Set(result.history).size]).toEqual([1, 4001]);
+        return result;
+      };
+      await solveAtLength(endless());
+      // The history of a badly scaled system is that of the equilibrated one.
+      const { history, residual } = await solveAtLength(withUnitDiagonal(endless()));
+      expect(history[4000] / residual).toBeCloseTo(1, 1);
     },
   );
 
@@ -188,7 +199,7 @@ describeRoutes('CG', (route) => {
 
   test('does not mind the scale of A', async () => {
     const { x } = await solve(A, b, route);
-    for (const scale of [2 ** -400, 2 ** 400]) {
+    for (const scale of [2 ** -400, 2 ** 400, 2 ** 990]) {
       for (const preconditioner of ['none', 'jacobi'] as const) {
         const matrix = { ...A, values: A.values.map((value) => value * scale) };
         const result = await solve(matrix, b, { ...route, preconditioner });
@@ -203,12 +214,12 @@ describeRoutes('CG', (route) => {
     }
   });
 
-  test('chooses Jacobi only where the diagonal is full', async () => {
+  test('takes a preconditioner by its type, and finds one for a diagonal with a zero', async () => {
     const auto = { ...route, preconditioner: 'auto' } as const;
-    expect((await solve(A, b, auto)).preconditioner).toBe('jacobi');
+    expectSolved(A, b, await solve(A, b, auto));
     expect((await solve(A, b, { ...route, preconditioner: { type: 'none' } })).preconditioner).toBe('none');
     const singular = await solve(diagonalMatrix([2, 0]), [4, 0], auto);
-    expect(singular).toMatchObject({ preconditioner: 'none', x: new Float64Array([2, 0]) });
+    expect(singular).toMatchObject({ status: 'converged', x: new Float64Array([2, 0]) });
   });
 
   test('refuses values that are not finite', async () => {

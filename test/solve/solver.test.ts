@@ -53,15 +53,21 @@ describeRoutes('a solver', (route) => {
     expect(essence(await solver.solve(b))).toEqual(essence(await solve(changed, b, route)));
   });
 
-  test('refuses an update of another pattern, size or type, or a bad one, and keeps the old matrix', async () => {
+  test('refuses an update of another size or type, or a bad one, and keeps the old matrix', async () => {
     using solver = await createSolver(A, route);
-    const colIdx = A.colIdx.slice();
-    colIdx[2]++;
-    await expectError(() => solver.update({ ...A, colIdx }), 'invalid-value', /pattern/);
     await expectError(() => solver.update(network('f64', 499)), 'invalid-size', /499/);
     await expectError(() => solver.update(network('f32', 500)), 'invalid-value', /f32/);
     await expectError(() => solver.update({ ...A, values: A.values.map(() => Infinity) }), 'invalid-value', /finite/);
     expectSolved(A, b, await solver.solve(b));
+  });
+
+  test('takes an update of another pattern, and then solves as a new solver does', async () => {
+    using solver = await createSolver(A, route);
+    const other = network('f64', 500, { shift: 2, reach: [2, 5, 31] });
+    await solver.update(other);
+    const result = await solver.solve(b);
+    expectSolved(other, b, result);
+    expect(essence(result)).toEqual(essence(await solve(other, b, route)));
   });
 });
 

@@ -11,6 +11,7 @@ const PAIRS = [
   ['minres', 'block-jacobi'],
   ['cg', 'chebyshev'],
   ['lsqr', 'none'],
+  ['direct', 'none'],
 ];
 
 /**

@@ -3,7 +3,7 @@ import { createSolver, gallery } from '../../dist/index.js';
 
 const updates = Number(process.argv[2]);
 const A = gallery('diffusion2d:11');
-const choices = ['jacobi', 'amg', 'ic0', 'lu'].map((preconditioner) => ({ preconditioner }));
+const choices = [...['jacobi', 'amg', 'ic0', 'lu'].map((preconditioner) => ({ preconditioner })), { method: 'direct' }];
 
 async function held() {
   for (let k = 0; k < 3; k++) {
