@@ -175,6 +175,14 @@ describeWith('the packed package', NO_CHROMIUM, () => {
       expect(loaded.filter((path) => /gmres|minres|lsqr|amg|multigrid|direct|ordering|webgpu/.test(path))).toEqual([]);
     });
 
+    test.each([ISOLATION, {}])('factors in each of the three ways, under the headers %o', async (headers) => {
+      const { page, errors } = await open(headers);
+      for (const method of ['cholesky', 'ldl', 'lu']) {
+        expect(await runOn(page, '', 'diffusion3d:24', { method })).toEqual(['converged', 'cpu']);
+      }
+      expect(errors).toEqual([]);
+    });
+
     test('works where the security policy forbids its workers', async () => {
       const { page, errors } = await open({ ...ISOLATION, 'Content-Security-Policy': "worker-src 'none'" });
       expect(await runOn(page, '', 'diffusion2d:200', { threads: 2 })).toEqual(['converged', 'cpu']);
@@ -191,6 +199,7 @@ describeWith('the packed package', NO_CHROMIUM, () => {
         globalThis.Symbol = lacking;
       });
       expect(await runOn(page, '', 'diffusion2d:8', {})).toEqual(['converged', 'cpu']);
+      expect(await runOn(page, '', 'diffusion2d:8', { method: 'ldl' })).toEqual(['converged', 'cpu']);
       await expect(runOn(page, '', 'diffusion2d:8', { backend: 'webgpu' })).rejects.toThrow(/SparsolveError.*WebGPU/i);
     });
   });

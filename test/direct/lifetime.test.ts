@@ -1,4 +1,6 @@
-import { describe, expect, test } from 'vitest';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+import { describe, expect, test, vi } from 'vitest';
 import { rescale } from '../../dist/direct/analysis/index.js';
 import { checkFits } from '../../dist/direct/index.js';
 import { gallery } from '../../dist/index.js';
@@ -88,6 +90,28 @@ describe.each(['definite', 'hermitian', 'general'] as const)('the factors of a %
     expect(errorOfSolve(A, factors)).toBeLessThan(1e-10);
     factors.dispose();
   });
+});
+
+test('10,000 factorizations take no more memory than the first', async () => {
+  const A = randomMatrix('general', 'f64', 36, gridEdges(6, 6), 1, 0.01);
+  const { analysis, factors } = await prepare(A, 'general');
+  atOnce(factors.factor(A, analysis.scaling));
+  const first = usedBytes();
+  for (let k = 0; k < 10_000; k++) atOnce(factors.factor(A, analysis.scaling));
+  expect(usedBytes()).toBeLessThanOrEqual(first);
+  factors.dispose();
+});
+
+test('factors that are dropped give their memory back', async () => {
+  setFlagsFromString('--expose-gc');
+  const collect = runInNewContext('gc');
+  const before = usedBytes();
+  await factor(randomMatrix('definite', 'f64', 400, gridEdges(20, 20), 1), 'definite').then(() => {});
+  expect(usedBytes()).toBeGreaterThan(before);
+  await vi.waitFor(() => {
+    collect();
+    expect(usedBytes()).toBeLessThanOrEqual(before);
+  }, 20_000);
 });
 
 test('factors that met an indefinite matrix go back to the old one', async () => {

@@ -47,7 +47,7 @@ function chunksOf(count: i32, size: i32): i32 {
   return (count + size - 1) / size;
 }
 
-/** Which loop it is follows from the phase that comes after it. */
+/** A tile of a product, or with no pivots some columns to assemble. */
 function runChunk<S>(task: Elimination, index: i32): void {
   if (task.fromPivot < task.toPivot) {
     const down = chunksOf(task.order - task.fromColumn, tileSize<S>());

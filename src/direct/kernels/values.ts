@@ -115,7 +115,6 @@ export function clear(start: usize, bytes: usize): void {
   for (; to < end; to += 4) store<u32>(to, 0);
 }
 
-/** The target may overlap the source if it starts before it. */
 export function copy(target: usize, source: usize, bytes: usize): void {
   let offset: usize = 0;
   for (; offset + 16 <= bytes; offset += 16) v128.store(target + offset, v128.load(source + offset));
