@@ -15,7 +15,7 @@ const shorten = {
   name: 'shorten',
   renderChunk(source, { fileName }) {
     // Compressing moves a function that is called once into its caller, whose arrays its closures then keep alive.
-    const settings = { compress: false, mangle: { toplevel: false, keepNames: true } };
+    const settings = { compress: false, mangle: { toplevel: true, keepNames: true } };
     const { code, errors } = minifySync(fileName, source, settings);
     if (errors.length > 0) throw new Error(`${fileName}: ${errors[0].message}`);
     const starts = new Set([0]);
