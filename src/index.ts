@@ -31,7 +31,7 @@ export type { Complex, DType, Values } from './matrix/dtype.js';
 export { type ErrorCode, SparsolveError } from './matrix/errors.js';
 export { transpose } from './matrix/transpose.js';
 export type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix, Numbers } from './matrix/types.js';
-export type { Hierarchy } from './multigrid/index.js';
+export type { Hierarchy } from './multigrid/facts.js';
 export { rigidBodyModes } from './multigrid/modes.js';
 export type { PreconditionerName } from './preconditioners/table.js';
 export type { Status } from './solvers/outcome.js';

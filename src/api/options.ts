@@ -6,7 +6,7 @@ import type { DeviceOperator, HostOperator } from '../device/operator.js';
 import type { DeviceVector } from '../device/vector.js';
 import type { Values } from '../matrix/dtype.js';
 import type { Numbers } from '../matrix/types.js';
-import type { Hierarchy } from '../multigrid/index.js';
+import type { Hierarchy } from '../multigrid/facts.js';
 import type { PreconditionerName } from '../preconditioners/table.js';
 import type { Outcome } from '../solvers/outcome.js';
 import type { MethodName } from '../solvers/table.js';

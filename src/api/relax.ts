@@ -34,17 +34,17 @@ const BATCH_MS = 25;
 const SWEEP_GRAIN = 16;
 
 /** Sweeps of weighted Jacobi for the 5-point Laplace equation. Returns a new grid; boundary and padding are copied. */
-export async function relax(given: RelaxOptions): Promise<Values> {
+export async function relax(options: RelaxOptions): Promise<Values> {
   using copies = new InputCopies();
-  const options = copies.options(required('the description of the grid', given), OPTIONS, 'relax');
-  const settings = checkRelaxSettings(options);
-  const { signal } = checkWatchers(options);
+  const copied = copies.options(required('the description of the grid', options), OPTIONS, 'relax');
+  const settings = checkRelaxSettings(copied);
+  const { signal } = checkWatchers(copied);
   const context = alsoChecking(UNWATCHED, () => signal?.throwIfAborted());
-  const dtype = dtypeOf(options.dtype, options.x);
+  const dtype = dtypeOf(copied.dtype, copied.x);
   if (isComplex(dtype)) throw new SparsolveError('not-implemented', `relax takes f32 or f64, but x is ${dtype}`);
-  const [field, source] = [asValues('x', options.x, dtype), asValues('rhs', options.rhs, dtype)];
+  const [field, source] = [asValues('x', copied.x, dtype), asValues('rhs', copied.rhs, dtype)];
   const demand = { worthAGpu: field.length * settings.sweeps >= UPDATES_WORTH_A_GPU, dtype };
-  return withSharedDevice(options, demand, async (device) => {
+  return withSharedDevice(copied, demand, async (device) => {
     const { connection } = device;
     checkComputable(connection.traits, 'vectors', dtype);
     using x = await uploadVector(connection, field, dtype, context);
@@ -57,7 +57,7 @@ export async function relax(given: RelaxOptions): Promise<Values> {
       await unlessAborted(device.finish(), signal);
       if (performance.now() - began < BATCH_MS / 2) batch *= 2;
       sweep += sweeps;
-      await unlessAborted(Promise.resolve(options.onProgress?.({ sweep })), signal);
+      await unlessAborted(Promise.resolve(copied.onProgress?.({ sweep })), signal);
       await nextTurn();
     } while (sweep < settings.sweeps);
     return await x.read();

@@ -10,7 +10,7 @@ import { checkOptions, checkWatchers } from '../matrix/arguments.js';
 import type { DType, Values } from '../matrix/dtype.js';
 import { isShortage, SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
-import type { Hierarchy } from '../multigrid/index.js';
+import type { Hierarchy } from '../multigrid/facts.js';
 import type { WorkContext } from '../runtime/context.js';
 import { nextTurn } from '../runtime/event-loop.js';
 import type { Vector } from '../solvers/outcome.js';

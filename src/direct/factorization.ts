@@ -2,7 +2,7 @@
 import type { Complex, Values } from '../matrix/dtype.js';
 import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
-import type { Analysis } from './analysis/types.js';
+import type { Analysis, OrderingName } from './analysis/types.js';
 
 export interface FactorizationOptions {
   /** For `ldl`: a complex A equals its transpose, not its conjugate transpose. */
@@ -27,12 +27,13 @@ export interface Determinant {
   readonly inertia?: Inertia;
 }
 
+/** The size of a direct method's factors, and what they show of A. */
 export interface FactorFacts extends Determinant {
   /** The entries of the factors, with those that delayed pivots add and without the zeros that merged fronts store. */
   readonly nnz: number;
   readonly flops: number;
   readonly bytes: number;
-  readonly ordering: Analysis['ordering'];
+  readonly ordering: OrderingName | 'given';
 }
 
 /** Pivots that were zero to rounding: as many as A lacks in rank. Both lists are by A's own indices. */

@@ -61,28 +61,28 @@ export class World {
   }
 
   /** Each rank generates its share of a gallery matrix. `maxBytes` bounds that share. */
-  gallery(name: string, given: GalleryOptions & SplitOptions = {}): Promise<DistributedMatrix> {
-    return this.#call('gallery', given, [...GALLERY_OPTIONS, 'blockSize'], async (options) => {
-      const { seed, selfLoops, blockSize } = options;
+  gallery(name: string, options: GalleryOptions & SplitOptions = {}): Promise<DistributedMatrix> {
+    return this.#call('gallery', options, [...GALLERY_OPTIONS, 'blockSize'], async (copied) => {
+      const { seed, selfLoops, blockSize } = copied;
       await this.team.checkSame({ name, seed, selfLoops, blockSize });
-      const { A, start } = gallerySlab(name, options, this.#keep(options));
+      const { A, start } = gallerySlab(name, copied, this.#keep(copied));
       return assemble(this.team, { ...A, origin: start });
     });
   }
 
   /** Each rank reads through the file, and keeps its share. `maxBytes` bounds that share. */
-  readMatrix(source: Source, given: ReadOptions & SplitOptions = {}): Promise<DistributedMatrix> {
-    return this.#call('readMatrix', given, [...FILE_OPTIONS.read, 'blockSize'], async (options) => {
-      const keep = this.#keep(options);
-      await this.team.checkSame({ blockSize: options.blockSize });
-      return readRows(this.team, source, options, keep);
+  readMatrix(source: Source, options: ReadOptions & SplitOptions = {}): Promise<DistributedMatrix> {
+    return this.#call('readMatrix', options, [...FILE_OPTIONS.read, 'blockSize'], async (copied) => {
+      const keep = this.#keep(copied);
+      await this.team.checkSame({ blockSize: copied.blockSize });
+      return readRows(this.team, source, copied, keep);
     });
   }
 
   /** Reads one or more columns, of which each rank keeps the rows that it has of A. */
-  readVector(source: Source, A: DistributedMatrix, given: ReadOptions = {}): Promise<Vectors> {
-    return this.#call('readVector', given, FILE_OPTIONS.read, async (options) =>
-      readVectorRows(source, await checkDistributed(this.team, A), options),
+  readVector(source: Source, A: DistributedMatrix, options: ReadOptions = {}): Promise<Vectors> {
+    return this.#call('readVector', options, FILE_OPTIONS.read, async (copied) =>
+      readVectorRows(source, await checkDistributed(this.team, A), copied),
     );
   }
 
@@ -90,27 +90,27 @@ export class World {
   writeVector(
     destination: Destination,
     x: Numbers | Vectors,
-    given: WriteOptions & { readonly dtype?: DType } = {},
+    options: WriteOptions & { readonly dtype?: DType } = {},
   ): Promise<void> {
     const vectors = new InputCopies().of(x);
-    return this.#call('writeVector', given, FILE_OPTIONS.writeVector, (options) =>
-      writeVectorRows(this.team, destination, vectors, checkWatchers(options)),
+    return this.#call('writeVector', options, FILE_OPTIONS.writeVector, (copied) =>
+      writeVectorRows(this.team, destination, vectors, checkWatchers(copied)),
     );
   }
 
   /** Sets A up once, for many solves. */
-  createSolver(A: DistributedMatrix, given: RankSolverOptions = {}): Promise<DistributedSolver> {
-    return this.#call('createSolver', given, OPTIONS.createSolver, (options) =>
-      DistributedSolver.create(this.team, A, options),
+  createSolver(A: DistributedMatrix, options: RankSolverOptions = {}): Promise<DistributedSolver> {
+    return this.#call('createSolver', options, OPTIONS.createSolver, (copied) =>
+      DistributedSolver.create(this.team, A, copied),
     );
   }
 
   /** Solves Ax = b, where b and x hold this rank's rows. */
-  solve(A: DistributedMatrix, b: Numbers, given: RankSolverOptions & RankSolveOptions = {}): Promise<SolveResult> {
+  solve(A: DistributedMatrix, b: Numbers, options: RankSolverOptions & RankSolveOptions = {}): Promise<SolveResult> {
     const rhs = new InputCopies().of(b);
-    return this.#call('world.solve', given, OPTIONS.solve, async (options) => {
-      using solver = await DistributedSolver.create(this.team, A, options);
-      return await solver.solveInCall(rhs, { x0: options.x0, out: options.out });
+    return this.#call('world.solve', options, OPTIONS.solve, async (copied) => {
+      using solver = await DistributedSolver.create(this.team, A, copied);
+      return await solver.solveInCall(rhs, { x0: copied.x0, out: copied.out });
     });
   }
 

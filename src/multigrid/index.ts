@@ -6,18 +6,9 @@ import type { Resident } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import type { WorkContext } from '../runtime/context.js';
 import { Cycle, weightFactor } from './cycle.js';
+import type { Hierarchy } from './facts.js';
 import { type BuiltLevels, buildLevels, type Level } from './hierarchy.js';
 import type { MultigridSettings } from './settings.js';
-
-/** The levels of a multigrid preconditioner. */
-export interface Hierarchy {
-  /** From A itself to the coarsest matrix. */
-  readonly levels: readonly { readonly rows: number; readonly nnz: number }[];
-  /** The entries of all levels over those of A. */
-  readonly operatorComplexity: number;
-  /** The device memory that it takes beyond A: its matrices, weights, aggregates and work vectors. */
-  readonly bytes: number;
-}
 
 export interface Multigrid {
   readonly M: Preconditioner;

@@ -1,6 +1,7 @@
 /** Algebraic multigrid. Where ranks share A, each has a hierarchy for its own block. */
 import { type DType, zeros } from '../matrix/dtype.js';
-import { type Hierarchy, type Multigrid, multigrid } from '../multigrid/index.js';
+import type { Hierarchy } from '../multigrid/facts.js';
+import { type Multigrid, multigrid } from '../multigrid/index.js';
 import type { PackedModes } from '../multigrid/modes.js';
 import type { MultigridSettings } from '../multigrid/settings.js';
 import type { BuildRequest, BuiltPreconditioner } from './contract.js';

@@ -3,7 +3,7 @@
 import type { Linear, Preconditioner } from '../device/linear.js';
 import type { Costs } from '../device/traits.js';
 import type { Workspace } from '../device/workspace.js';
-import type { Hierarchy } from '../multigrid/index.js';
+import type { Hierarchy } from '../multigrid/facts.js';
 import type { WorkContext } from '../runtime/context.js';
 import type { LinearSystem } from '../system/linear-system.js';
 import type { Problem } from '../system/problem.js';

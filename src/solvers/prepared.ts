@@ -6,7 +6,7 @@ import type { BackendName, BackendTraits } from '../device/traits.js';
 import type { AnalysisOptions, FactorCounts, FactorKind } from '../direct/analysis/types.js';
 import type { FactorFacts } from '../direct/factorization.js';
 import { type Values, zeros } from '../matrix/dtype.js';
-import type { Hierarchy } from '../multigrid/index.js';
+import type { Hierarchy } from '../multigrid/facts.js';
 import type { PreconditionerSpec } from '../preconditioners/table.js';
 import type { WorkContext } from '../runtime/context.js';
 import type { Problem } from '../system/problem.js';
