@@ -154,7 +154,7 @@ describe('info', () => {
     });
   });
 
-  test.each(['laplacian2d:4', 'diffusion3d:20', 'grid2d:4', 'convection2d:4', 'wheel:4', 'dense:2x3'])(
+  test.each(['laplacian2d:4', 'diffusion3d:20', 'grid2d:4', 'convection2d:4', 'wheel:4'])(
     'it shows the choice with which a solve of %s starts, and why',
     (name) => {
       const [{ method, preconditioner }] = json(`solve ${name} --backend cpu`).attempts;
@@ -165,6 +165,11 @@ describe('info', () => {
       for (const text of [`${method}, preconditioner ${preconditioner}`, reason]) expect(stdout).toContain(text);
     },
   );
+
+  test('it shows a method for least squares, and no factors, for a rectangular matrix', () => {
+    const { firstChoice, factors } = json('info dense:2x3 --backend cpu');
+    expect([firstChoice.method, factors]).toEqual([expect.stringMatching(/^(lsqr|direct)$/), undefined]);
+  });
 
   test.each(['laplacian2d:20', 'convection2d:20'])(
     'it predicts the factors that a solver of %s makes',

@@ -95,7 +95,7 @@ describeAtLength('LSQR', (backend) => {
 
   test('keeps a guess that is already the fit', async () => {
     const { x } = await solve(A, b, { backend, rtol: real === 'f64' ? 1e-11 : 1e-6 });
-    const result = await solve(A, b, { backend, x0: x });
+    const result = await solve(A, b, { backend, method: 'lsqr', x0: x });
     expectHonest(A, b, result);
     expect(result.status).toBe('least-squares');
     expect(result.iterations).toBeLessThanOrEqual(1);

@@ -1,8 +1,8 @@
 /** The kernels that run whole solves on CUDA, in each of their forms, against the streamed iteration. */
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { createSolver, gallery } from '../../dist/index.js';
 import { epsilonOf } from '../../dist/matrix/dtype.js';
-import { BatchSizer } from '../../dist/solvers/batches.js';
+import { hurryClock } from '../stress/support.js';
 import { describeOnly } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { randomVector } from '../support/random.js';
@@ -43,11 +43,12 @@ describeOnly('cuda', 'CG on the chip', () => {
         expectHonest(A, b, found);
         expect(distance(found.x, expected.x)).toBeLessThan(200 * epsilonOf(dtype) * norm(expected.x));
 
-        const lengths = [1, 3, 2, 1, 2];
-        const batches = vi.spyOn(BatchSizer.prototype, 'next').mockImplementation(() => lengths.shift() ?? 1);
-        const { x, ...inPieces } = essence(await solver.solve(b));
-        batches.mockRestore();
-        expect(lengths).toEqual([]);
+        // Where work seems slow, batches are short. The first solve by this clock teaches the solver that.
+        using _ = hurryClock(1000);
+        await solver.solve(b, { maxIterations: 1 });
+        let pieces = 0;
+        const { x, ...inPieces } = essence(await solver.solve(b, { onProgress: () => pieces++ }));
+        expect(pieces).toBeGreaterThanOrEqual(5);
         expect(found).toMatchObject(inPieces);
         expect(distance(x, found.x)).toBe(0);
       },

@@ -10,6 +10,7 @@ import {
   gallery,
   multiply,
   openDevice,
+  type Progress,
   solve,
   toBsr,
   toCsr,
@@ -21,7 +22,6 @@ import { transposing } from '../../dist/matrix/transpose.js';
 import { ilu0 } from '../../dist/preconditioners/factor/index.js';
 import { UNWATCHED } from '../../dist/runtime/context.js';
 import { inTurns } from '../../dist/runtime/event-loop.js';
-import { BatchSizer } from '../../dist/solvers/batches.js';
 import { randomDense } from '../conformance/matrices.js';
 import { distance, essence, norm } from '../solve/systems.js';
 import { describeOnly } from '../support/backends.js';
@@ -151,17 +151,16 @@ describeOnly('cpu', 'long work on the CPU', () => {
     expect(distance(z, x)).toBeLessThan(1e-14 * norm(x));
   });
 
-  test('starts with a batch that is shorter for a preconditioner that does more', async () => {
+  test('reports, and so can stop, after fewer iterations of a preconditioner that does more', async () => {
     const { A: M, b } = systemOn('cpu', 100);
-    const firstBatch = async (degree: number) => {
-      using solver = await createSolver(M, { threads: 1, preconditioner: { type: 'chebyshev', degree } });
-      const next = vi.spyOn(BatchSizer.prototype, 'next');
-      await solver.solve(b, { maxIterations: 1 });
-      const [{ value }] = next.mock.results;
-      next.mockRestore();
-      return value;
+    const firstReport = async (degree: number) => {
+      const reported: number[] = [];
+      const onProgress = ({ iteration }: Progress) => iteration > 0 && reported.push(iteration);
+      const preconditioner = { type: 'chebyshev', degree } as const;
+      await solve(M, b, { backend: 'cpu', threads: 1, method: 'cg', preconditioner, maxIterations: 8, onProgress });
+      return reported[0];
     };
-    expect([await firstBatch(2), await firstBatch(100)]).toEqual([16, 1]);
+    expect(await firstReport(100)).toBeLessThan((await firstReport(2)) / 2);
   });
 });
 
