@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { gallery } from '../../dist/gallery/index.js';
 import { DTYPES, epsilonOf } from '../../dist/matrix/dtype.js';
 import { lu } from '../../dist/preconditioners/factor/index.js';
+import { collectUntil } from '../stress/support.js';
 import { forAll, randomVector } from '../support/random.js';
 import {
   alive,
@@ -143,4 +144,14 @@ test('a consistent singular system is solved', async () => {
     [0, 1, 0, 3],
   ]);
   expect(refinedResidual(A, await lu(A, EXACT, alive))).toBeLessThan(1e-14);
+});
+
+test.each([0, 1e-3])('factors with a drop tolerance of %d keep no earlier ones alive', async (dropTolerance) => {
+  const A = gallery('diffusion2d:20');
+  let factors = await lu(A, { ...EXACT, dropTolerance }, alive);
+  const first = [new WeakRef(factors), new WeakRef(factors.solve)];
+  factors = await factors.refactor(A, alive);
+  await collectUntil(() => first.every((reference) => !reference.deref()));
+  expect(first.map((reference) => reference.deref())).toEqual([undefined, undefined]);
+  expect(refinedResidual(A, factors)).toBeLessThan(0.1);
 });

@@ -142,6 +142,18 @@ describe('new values in the same pattern', () => {
     },
   );
 
+  test.each(['ldl', 'lu'] as const)(
+    'keep the analysis for %s if they are a multiple of the old, whatever the diagonal',
+    (kind) =>
+      forAll(200, fc.tuple(shapes(30), fc.constantFrom('auto', 'natural')), async ([shape, ordering]) => {
+        const B = matrixOf(shape, kind === 'ldl');
+        const analysis = analysed(B, { kind, ordering });
+        expect(atOnce(rescale(module, { ...B, values: B.values.map((value) => 4 * value) }, analysis))?.fronts).toBe(
+          analysis.fronts,
+        );
+      }),
+  );
+
   test('need a new analysis if one singleton loses its pivot', () => {
     const T = build('f64', 100, (add) => {
       for (const i of range(100)) for (const j of range(i + 1)) add(i, j, 1);

@@ -116,6 +116,7 @@ export function* countIn(
     ordering: ordered.ordering,
     ...countsOf(A, kind, totals, pivots.outside ?? 0),
     unmatchedRow: pivots.unmatchedRow,
+    unmatchedPivots: pivots.unmatchedPivots ?? 0,
     ...(yield* ordersOf(pivots, order)),
     scaling: pivots.scaling,
     fronts,

@@ -42,8 +42,12 @@ export function separatePairs(A: CsrMatrix, scaling: Scaling, partnerOf: Int32Ar
   });
 }
 
-/** Puts back on the diagonal each cycle of a complete matching whose rows are not peeled and can all stay there. */
-export function* keepDiagonal(A: CsrMatrix, scaling: Scaling, columnOf: Int32Array, peeled: Peeled): Steps {
+/**
+ * Puts back on the diagonal each cycle of a complete matching whose rows are not peeled and can all stay there.
+ * Returns the count of their rows.
+ */
+export function* keepDiagonal(A: CsrMatrix, scaling: Scaling, columnOf: Int32Array, peeled: Peeled): Steps<number> {
+  let moved = 0;
   const isOpen = new Uint8Array(A.rows);
   for (let k = peeled.start; k < peeled.end; k++) isOpen[peeled.rows[k]] = 1;
   for (let start = 0, visited = 0; start < A.rows; start++) {
@@ -60,6 +64,8 @@ export function* keepDiagonal(A: CsrMatrix, scaling: Scaling, columnOf: Int32Arr
       const next = columnOf[i];
       columnOf[i] = i;
       i = next;
+      moved++;
     }
   }
+  return moved;
 }

@@ -15,6 +15,7 @@ export interface Pivots {
   readonly missing?: Pattern;
   readonly scaling?: Scaling;
   readonly unmatchedRow?: number;
+  readonly unmatchedPivots?: number;
   /** `ldl`: each row's partner, or −1. A pair is one vertex. */
   readonly partnerOf?: Int32Array;
   /** `lu`: each row's column. The vertices are the rows that are not peeled, in their order. */
@@ -32,6 +33,15 @@ function* mergePairs(work: Workspace, graph: Graph, partnerOf: Int32Array): Step
       groupOf[i] = partnerOf[i] >= 0 && partnerOf[i] < i ? groupOf[partnerOf[i]] : count++;
   });
   return count < graph.n ? yield* mergeGroups(work, graph, yield* work.load(groupOf), count) : graph;
+}
+
+/** The rows that are matched off the diagonal, and are in no pair. */
+function* countUnpaired(columnOf: Int32Array, partnerOf?: Int32Array): Steps<number> {
+  let count = 0;
+  yield* inRanges(columnOf.length, HOST_STEP, (from, to) => {
+    for (let i = from; i < to; i++) if (columnOf[i] !== i && !(partnerOf && partnerOf[i] >= 0)) count++;
+  });
+  return count;
 }
 
 /** The rows that are not peeled, with each column numbered as its row is. */
@@ -64,16 +74,17 @@ export function* planPivots(work: Workspace, A: CsrMatrix, kind: FactorKind, may
   const matched = { scaling, unmatchedRow: firstUnmatched < 0 ? undefined : firstUnmatched };
   if (!last) {
     const missing = yield* readPattern(work, yield* symmetrize(work, graph));
-    if (!mayPair) return { ...matched, graph, missing };
+    if (!mayPair) return { ...matched, graph, missing, unmatchedPivots: yield* countUnpaired(columnOf) };
     const partnerOf = yield* pairsOf(columnOf, (i) => scaledSize(A, scaling, i, i));
     yield* separatePairs(A, scaling, partnerOf);
-    return { ...matched, partnerOf, graph: yield* mergePairs(work, graph, partnerOf), missing };
+    const unmatchedPivots = yield* countUnpaired(columnOf, partnerOf);
+    return { ...matched, unmatchedPivots, partnerOf, graph: yield* mergePairs(work, graph, partnerOf), missing };
   }
   const { unmatched, rowOf } = yield* completeMatching(columnOf);
   const peeled = yield* peelSingletons(A, rowOf, unmatched, last.rows);
-  yield* keepDiagonal(A, scaling, columnOf, peeled);
+  const unmatchedPivots = yield* keepDiagonal(A, scaling, columnOf, peeled);
   const core = yield* coreOf(work, graph, columnOf, peeled);
   const outside = A.colIdx.length - work.kernels.edgesOf(core.address);
   work.kernels.freeGraph((yield* symmetrize(work, core)).address);
-  return { ...matched, columnOf, peeled, outside, graph: core };
+  return { ...matched, unmatchedPivots, columnOf, peeled, outside, graph: core };
 }

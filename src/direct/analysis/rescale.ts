@@ -8,7 +8,7 @@ import type { CountedAnalysis } from './types.js';
 
 /** A planned pivot that is smaller than this in the scaled matrix is likely to be delayed. */
 const WEAK_PIVOT = 2 ** -10;
-/** With a larger share of such pivots, a new analysis costs less than the delays. */
+/** With a larger share of such pivots than was planned for, a new analysis costs less than the delays. */
 const WEAK_SHARE = 0.02;
 
 /** The same analysis for new values in the same pattern, or nothing if its pivots no longer suit them. */
@@ -26,8 +26,7 @@ export function* rescale<Kept extends CountedAnalysis>(
   const unmatched = columnOf.indexOf(-1);
 
   let weak = 0;
-  // An `ldl` in a given order planned no pivots.
-  yield* inRanges(kind === 'lu' || pairs ? n : 0, HOST_STEP, (from, to) => {
+  yield* inRanges(n, HOST_STEP, (from, to) => {
     for (let k = from; k < to; k++) {
       const [i, j] = [rowOrder[k], columnOrder[pairs ? k + pairs[k] - (k > 0 ? pairs[k - 1] : 0) : k]];
       if (columnOf[i] === j) continue;
@@ -36,7 +35,7 @@ export function* rescale<Kept extends CountedAnalysis>(
       else if (columnOf[i] >= 0 && size < WEAK_PIVOT && !(pairs && columnOf[i] === i)) weak++;
     }
   });
-  return weak > WEAK_SHARE * n
+  return weak > analysis.unmatchedPivots + WEAK_SHARE * n
     ? undefined
     : { ...analysis, scaling, unmatchedRow: unmatched < 0 ? undefined : unmatched };
 }

@@ -78,8 +78,13 @@ export interface CountedAnalysis extends FactorCounts {
   readonly columnOrder: Int32Array;
   /** None for `cholesky`. Otherwise it brings the matched entries near 1, and leaves none much larger. */
   readonly scaling: Scaling | undefined;
-  /** `ldl`: 1 at k if the positions k and k + 1 were matched as a 2×2 pivot. They are pivots of one front. */
+  /**
+   * `ldl`: 1 at k if the positions k and k + 1 were matched as a 2×2 pivot. They are pivots of one front.
+   * None in a given order. A zero on the diagonal is in no pair if a neighbour's elimination is expected to fill it.
+   */
   readonly pairs: Uint8Array | undefined;
+  /** The rows whose planned pivot is not an entry that was matched. It may be small until others are eliminated. */
+  readonly unmatchedPivots: number;
   readonly fronts: Omit<Fronts, 'rows' | 'inParent'>;
   /** `cholesky` and `ldl`: the entries that A does not store although it stores their mirror images, if any. */
   readonly missing: Pattern | undefined;

@@ -1,13 +1,14 @@
 /**
  * The matching of rows to columns whose entries have the largest product (Duff and Koster, 2001): an assignment
  * problem on the costs −log|a(i, j)|, solved by shortest augmenting paths. Its duals are the shifts, under which no
- * entry is above 1 and the matched ones are 1. A step may end in the middle of a search.
+ * entry is above 1 and the matched ones are nearly 1: a search ends once no path can be cheaper by more than SLACK.
+ * A step may end in the middle of a search.
  */
 import { type Ints, newInts } from '../../runtime/kernels/arrays';
 import { allocate, free } from '../../runtime/kernels/heap';
 import { Next, newTask, Task } from '../../runtime/kernels/tasks';
 import { copyInts, filledInts } from './graph';
-import { OCTAVE, type Sizes, ZERO } from './logarithms';
+import { OCTAVE, type Sizes, SLACK, ZERO } from './logarithms';
 
 import { NONE, STEP_WORK } from './sweep';
 
@@ -21,8 +22,6 @@ const STEP_COST = OCTAVE / 2;
  * about 1e10, beyond what single entries call for, as those do that rows of very different weights leave to be matched.
  */
 const USABLE_DRIFT = 33 * OCTAVE;
-/** A search ends once no path can be this much cheaper than the best so far, which halves the time for saddle points. */
-const PATH_SLACK = OCTAVE;
 /** No path counts as longer than this, and no dual drifts further, so that sums fit in 32 bits. */
 const FAR = 1 << 26;
 const UNREACHED = i32.MAX_VALUE;
@@ -158,7 +157,7 @@ function startSearch(state: Augmentation): i32 {
 function searchOn(state: Augmentation): i32 {
   if (!state.isSearching) {
     if (state.columnOf[state.root] === NONE) return startSearch(state);
-  } else if (nearest(state) < state.shortest - PATH_SLACK) {
+  } else if (nearest(state) < state.shortest - SLACK) {
     const j = pop(state);
     const distance = state.distances[j];
     if (distance < 0) return 0;
@@ -200,7 +199,7 @@ function step(state: Augmentation): Next {
   return Next.Done;
 }
 
-/** Extends a matching of entries that are 1 under shifts that leave none above 1. Unmatched rows keep NONE. */
+/** Extends a matching of entries that are nearly 1 under shifts that leave none above 1. Unmatched rows keep NONE. */
 export function augmentation(sizes: Sizes, columnOf: Ints, rowOf: Ints): Task {
   const state = newTask<Augmentation>(step);
   const n = sizes.n;

@@ -9,11 +9,11 @@ import { augmentation } from './augmentation';
 import { fill } from './graph';
 import {
   averageShifts,
-  DIAGONAL_SLACK,
   findDiagonal,
   freeSizes,
   measureColumns,
   type Sizes,
+  SLACK,
   shiftByDiagonal,
   shiftColumns,
   shiftHollowColumns,
@@ -56,7 +56,7 @@ class Matching extends Phased {
 function matchDiagonal(task: Matching): void {
   const sizes = task.sizes;
   for (let i = 0; i < sizes.n; i++) {
-    const isGood = sizes.diagonal[i] + DIAGONAL_SLACK >= sizes.rowShifts[i] + sizes.columnShifts[i];
+    const isGood = sizes.diagonal[i] + SLACK >= sizes.rowShifts[i] + sizes.columnShifts[i];
     task.columnOf[i] = task.rowOf[i] = isGood ? i : NONE;
   }
 }
@@ -80,7 +80,7 @@ function matchMirrors(task: Matching, from: i32, to: i32): void {
   for (let i = from; i < to; i++) {
     if (columnOf[i] !== NONE) continue;
     let best = NONE;
-    let least = DIAGONAL_SLACK + 1;
+    let least = SLACK + 1;
     for (let k = sizes.rowPtr[i], end = sizes.rowPtr[i + 1]; k < end; k++) {
       const j = sizes.colIdx[k];
       const cost = sizes.rowShifts[i] + sizes.columnShifts[j] - sizes.logs[k];
@@ -88,7 +88,7 @@ function matchMirrors(task: Matching, from: i32, to: i32): void {
       best = j;
       least = cost;
     }
-    if (best === NONE || costOf(sizes, best, i) > DIAGONAL_SLACK) continue;
+    if (best === NONE || costOf(sizes, best, i) > SLACK) continue;
     columnOf[i] = task.rowOf[i] = best;
     columnOf[best] = task.rowOf[best] = i;
   }

@@ -1,12 +1,12 @@
 /**
  * Approximate minimum degree (Amestoy, Davis and Duff, 1996), with supervariables, mass elimination and aggressive
- * absorption. The pivot is the variable of least approximate mean fill (Rothberg and Eisenstat, 1998), which the same
+ * absorption. The pivot is the variable of least approximate fill (Rothberg and Eisenstat, 1998), which the same
  * bounds give. One thread does it all, and its loops over lists have no branches but their own.
  */
 import { newInts } from '../../runtime/kernels/arrays';
 import { free } from '../../runtime/kernels/heap';
 import { advance, Next, newTask, type Task } from '../../runtime/kernels/tasks';
-import { type Cliques, Elimination, eliminate, linkCliques, linkElements, recordPivot } from './elements';
+import { type Cliques, type Elimination, eliminate, linkCliques, linkElements, recordPivot } from './elements';
 import { type Bytes, type Graph, startingAt } from './graph';
 import {
   type Clique,
@@ -21,76 +21,35 @@ import {
   putNode,
   type QuotientGraph,
 } from './quotient-graph';
-import { inOrder, isPresent, STEP_WORK, spanOf } from './sweep';
+import { dequeue, enqueue, enqueueNodes, openBuckets, Scored, takeLeast } from './scores';
+import { inOrder, isPresent, STEP_WORK } from './sweep';
 import type { Tree } from './tree';
 
 @unmanaged
-class MinimumDegree extends Elimination {
-  /** The first variable with each score. The lists end at `sentinel`, and none below `leastScore` has any. */
-  buckets: usize;
-  sentinel: Node;
-  leastScore: i32;
+class MinimumDegree extends Scored {
   /** Variables by the hash of their lists. */
   table: usize;
   /** No mark is as large as `epoch`, and no element is heavier than `heaviest`. */
   epoch: i32;
   heaviest: i32;
-  halo: usize;
-}
-
-// @inline
-function enqueue(state: MinimumDegree, node: Node, score: i32): void {
-  const bucket = state.buckets + ((score as usize) << 2);
-  const next = nodeAt(bucket);
-  node.next = next;
-  node.link = bucket;
-  next.link = changetype<usize>(node) + offsetof<Node>('next');
-  putNode(bucket, node);
-  state.leastScore = min(state.leastScore, score);
-}
-
-// @inline
-function dequeue(node: Node): void {
-  putNode(node.link, node.next);
-  node.next.link = node.link;
-}
-
-/** A node of the halo is in no bucket, and dequeuing it changes only the sentinel. */
-// @inline
-function holdBack(state: MinimumDegree, node: Node): void {
-  node.next = state.sentinel;
-  node.link = changetype<usize>(state.sentinel) + offsetof<Node>('next');
 }
 
 /**
- * The root of the fill that a variable would cause, `joined` of whose neighbours are in a clique already. Counting ¾ of
- * that clique, and dividing by the root of the weight, gave a fifth fewer flops than the degree on 16 test matrices.
+ * Reads the start of the list of each node in a list, to have them in the cache: these loads do not wait for each
+ * other, which saves a sixth of the time on large meshes. The result only keeps them from being optimised away.
  */
 // @inline
-function scoreOf(degree: i32, joined: i32, weight: i32): i32 {
-  const fill = (degree as f32) * (degree as f32) - 0.75 * (joined as f32) * (joined as f32);
-  return min(degree, sqrt<f32>(fill / sqrt<f32>(weight as f32)) as i32);
+function fetchLists(node: Node): i32 {
+  let read = 0;
+  for (let at = node.list, end = at + node.size; at < end; at += 4) read ^= load<i32>(nodeAt(at).list);
+  return read;
 }
 
-function openBuckets(state: MinimumDegree): void {
-  state.halo = changetype<usize>(state.node(state.count));
-  state.sentinel = state.node(state.nodeCount);
-  for (let index = 0; index < state.nodeCount; index++) state.remaining += state.node(index).weight;
-  state.buckets = changetype<usize>(newInts(state.remaining + 1));
-  for (let score = 0; score <= state.remaining; score++) putNode(state.buckets + 4 * score, state.sentinel);
-  state.ring = newInts(state.nodeCount);
-  state.table = changetype<usize>(newInts(4 * state.nodeCount + 4));
-  state.epoch = 4 * state.cliqueCount + 1;
-}
-
-function enqueueNodes(state: MinimumDegree, from: i32, to: i32): void {
-  for (let index = from; index < to; index++) {
-    const node = state.node(index);
-    state.ring[index] = index;
-    node.degree = min(node.degree, state.remaining - node.weight);
-    if (index < state.count) enqueue(state, node, scoreOf(node.degree, 0, node.weight));
-    else holdBack(state, node);
-  }
+/** The same for the variable that is likely to be the next pivot. */
+// @inline
+function fetchNext(state: MinimumDegree, pivot: Node): i32 {
+  const next = pivot.next;
+  return next === state.sentinel ? 0 : load<i32>(next.list) ^ next.next.weight ^ state.ring[state.indexOf(next)];
 }
 
 /** Makes the pivot an element of all its neighbours, and absorbs its elements. */
@@ -243,8 +202,7 @@ function requeue(state: MinimumDegree, pivot: Node): void {
     if (weight === 0) continue;
     node.weight = weight;
     node.degree = min(node.degree + pivot.degree, state.remaining) - weight;
-    if (changetype<usize>(node) >= state.halo) holdBack(state, node);
-    else enqueue(state, node, scoreOf(node.degree, pivot.degree - weight, weight));
+    enqueue(state, node, pivot.degree - weight);
     putNode(end, node);
     end += 4;
   }
@@ -254,12 +212,9 @@ function requeue(state: MinimumDegree, pivot: Node): void {
 
 /** Returns the bytes of lists that it read. */
 function eliminateNext(state: MinimumDegree): usize {
-  let score = state.leastScore;
-  while (nodeAt(state.buckets + ((score as usize) << 2)) === state.sentinel) score++;
-  state.leastScore = score;
-  const pivot = nodeAt(state.buckets + ((score as usize) << 2));
   const start = state.ordered;
-  dequeue(pivot);
+  const pivot = takeLeast(state);
+  state.sentinel.mark = fetchNext(state, pivot) ^ fetchLists(pivot);
   eliminate(state, pivot);
   formElement(state, pivot);
   state.heaviest = max(state.heaviest, pivot.degree);
@@ -267,6 +222,7 @@ function eliminateNext(state: MinimumDegree): usize {
     for (let index = -state.cliqueCount; index < state.nodeCount; index++) state.node(index).mark = 0;
     state.epoch = 1;
   }
+  state.sentinel.mark = fetchLists(pivot);
   measureElements(pivot, state.epoch);
   const work = pruneLists(state, pivot);
   state.epoch += state.heaviest + 1;
@@ -277,7 +233,7 @@ function eliminateNext(state: MinimumDegree): usize {
 }
 
 function step(state: MinimumDegree): Next {
-  const span = spanOf(state.graph.n, state.graph.edges);
+  const span = state.graph.span;
   switch (state.phase++) {
     case 0:
       openGraph(state, startingAt(state.tree.vertices, state.start));
@@ -287,7 +243,9 @@ function step(state: MinimumDegree): Next {
       return state.nodeCount > state.count ? inOrder<QuotientGraph>(state, state.count, span, loadHalo) : Next.Again;
     case 2:
       openBuckets(state);
-      return inOrder(state, state.nodeCount, span, enqueueNodes);
+      state.table = changetype<usize>(newInts(4 * state.nodeCount + 4));
+      state.epoch = 4 * state.cliqueCount + 1;
+      return inOrder<Scored>(state, state.nodeCount, span, enqueueNodes);
     case 3: {
       const before = state.ordered;
       const end = state.start + state.count;

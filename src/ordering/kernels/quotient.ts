@@ -44,7 +44,6 @@ function mergeRows(task: Quotient, from: i32, to: i32): void {
   const edgeWeights = task.source.edgeWeights;
   const numbers = task.numbers;
   const result = task.result;
-  // One more than its length may be written to a list, so it is made here, where no other thread's follows it.
   const sums = ints(threadScratch(8 * (result.n as u64) + 4));
   const list = startingAt(sums, result.n);
   fill(sums, result.n, 0);
