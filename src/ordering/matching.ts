@@ -18,19 +18,25 @@ export interface Matching {
   readonly scaling: Scaling;
 }
 
+export interface MatchingOptions {
+  /** Mirrored entries have the same modulus, to rounding. */
+  readonly isSymmetric: boolean;
+  /** The product is the largest, to a tenth for each entry. Otherwise an entry may fall short by the slack. */
+  readonly isBest?: boolean;
+  /** These rows are matched and scaled as if their pivots were their only entries. */
+  readonly singletons?: Singletons;
+}
+
+/** A scaled entry of 2⁻³ serves a factorization that pivots. Asking for 1 costs long searches and spoils symmetry. */
+const SLACK = 3;
 /** Values pass through a buffer of this many, which stays in the cache. */
 const BUFFER_VALUES = 2 ** 14;
 
-/**
- * If `isSymmetric`, mirrored entries must have the same modulus, to rounding. The rows of `singletons` are matched and
- * scaled as if their pivots were their only entries.
- */
 export function* matchRows(
   work: Workspace,
   A: CsrMatrix,
   pattern: LoadedPattern,
-  isSymmetric: boolean,
-  singletons?: Singletons,
+  { isSymmetric, isBest, singletons }: MatchingOptions,
 ): Steps<Matching> {
   const { kernels, arena } = work;
   const { n, rowPtr, colIdx } = pattern;
@@ -50,7 +56,7 @@ export function* matchRows(
   }
   const [columnOf, rows, columns] = [work.ints(n), arena.allocate(8 * n), arena.allocate(8 * n)];
 
-  yield* work.run(kernels.matching(sizes, isSymmetric ? 1 : 0, columnOf, rows, columns));
+  yield* work.run(kernels.matching(sizes, isSymmetric ? 1 : 0, isBest ? 0 : SLACK, columnOf, rows, columns));
   const rowScale = yield* work.read(new Float64Array(n), rows);
   const columnScale = isSymmetric ? rowScale : yield* work.read(new Float64Array(n), columns);
   const matching = { columnOf: yield* work.readInts(columnOf, n), scaling: { rowScale, columnScale } };

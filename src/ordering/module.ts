@@ -35,7 +35,7 @@ export interface Kernels {
   takeLogarithms(values: Address, count: number, parts: number, logs: Address): void;
   newSizes(n: number, rowPtr: Address, colIdx: Address, logs: Address): Address;
   keepPivots(sizes: Address, rows: Address, columns: Address, from: number, to: number): void;
-  matching(sizes: Address, isSymmetric: Flag, ...results: [Address, Address, Address]): Task;
+  matching(sizes: Address, isSymmetric: Flag, slack: number, ...results: [Address, Address, Address]): Task;
 
   newTree(vertices: Address, n: number): Address;
   freeTree(tree: Address): void;

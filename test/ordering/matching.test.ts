@@ -11,9 +11,9 @@ import { build, dominant, entriesOf, fromRows, range, SHAPES } from '../factor/m
 import { forAll, uniform } from '../support/random.js';
 import { analysed, matrixOf, module, shapes, shuffled } from './model.js';
 
-function matched(A: CsrMatrix, isSymmetric = false) {
+function matched(A: CsrMatrix, isSymmetric = false, isBest = false) {
   using work = new Workspace(module, A);
-  return atOnce(matchRows(work, A, atOnce(work.loadPattern(A)), isSymmetric));
+  return atOnce(matchRows(work, A, atOnce(work.loadPattern(A)), { isSymmetric, isBest }));
 }
 
 /** The largest sum of scores over all ways to give each row a column. */
@@ -29,15 +29,19 @@ function scaledEntries(A: CsrMatrix, { rowScale, columnScale }) {
   return entriesOf(A).map(([i, j, value]) => ({ i, j, size: Math.hypot(...value) * rowScale[i] * columnScale[j] }));
 }
 
-test('the matching has the largest product, where products differ by more than its slack', () =>
+test.each([
+  ['the best matching has the largest product', true, 1],
+  ['so has the usual one, where products differ by more than its slack', false, 40],
+])('%s', (_, isBest, step) =>
   forAll(200, fc.nat(1e6), async (seed) => {
     const next = uniform(seed);
     const logs = range(6).map((i) =>
-      range(6).map((j) => (i + j === 5 || next() < 0.6 ? 40 * Math.floor(8 * next()) : -Infinity)),
+      range(6).map((j) => (i + j === 5 || next() < 0.6 ? step * Math.floor(8 * next()) : -Infinity)),
     );
-    const { columnOf } = matched(fromRows(logs.map((row) => row.map((log) => 2 ** log))));
+    const { columnOf } = matched(fromRows(logs.map((row) => row.map((log) => 2 ** log))), false, isBest);
     expect(logs.reduce((sum, row, i) => sum + row[columnOf[i]], 0)).toBe(bestSum(logs));
-  }));
+  }),
+);
 
 test('it matches as many rows as can be, and the analysis names one that is left', () =>
   forAll(200, fc.nat(1e6), async (seed) => {

@@ -94,13 +94,10 @@ function countsOf(
   };
 }
 
-export function* countIn(
-  work: Workspace,
-  A: CsrMatrix,
-  { kind, ordering = 'auto' }: AnalysisOptions,
-): Steps<CountedAnalysis> {
+export function* countIn(work: Workspace, A: CsrMatrix, options: AnalysisOptions): Steps<CountedAnalysis> {
+  const { kind, ordering = 'auto', largestPivots = false } = options;
   const isGiven = typeof ordering !== 'string' || ordering === 'natural';
-  const pivots = yield* planPivots(work, A, kind, !isGiven);
+  const pivots = yield* planPivots(work, A, options, !isGiven);
   const graph = isGiven ? pivots.graph : yield* gatherNeighbours(work, yield* mergeTwins(work, pivots.graph));
   const rows = typeof ordering === 'string' ? undefined : ordering;
   const ordered = isGiven
@@ -115,6 +112,7 @@ export function* countIn(
     n: A.rows,
     ordering: ordered.ordering,
     ...countsOf(A, kind, totals, pivots.outside ?? 0),
+    largestPivots,
     unmatchedRow: pivots.unmatchedRow,
     unmatchedPivots: pivots.unmatchedPivots ?? 0,
     ...(yield* ordersOf(pivots, order)),

@@ -7,7 +7,7 @@ import { pairsOf } from '../../ordering/pairs.js';
 import { columnSingletons, type Peeled, peelSingletons } from '../../ordering/singletons.js';
 import { HOST_STEP, type Pattern, type Workspace } from '../../ordering/workspace.js';
 import { keepDiagonal, scaledSize, separatePairs } from './diagonal.js';
-import type { FactorKind } from './types.js';
+import type { AnalysisOptions } from './types.js';
 
 /** The planned pivots, and the undirected graph of those that need elimination. */
 export interface Pivots {
@@ -63,13 +63,22 @@ function* coreOf(work: Workspace, graph: Graph, columnOf: Int32Array, { rows, st
 }
 
 /** Without `mayPair`, the rows of `ldl` stay apart, so that they can take any order. */
-export function* planPivots(work: Workspace, A: CsrMatrix, kind: FactorKind, mayPair: boolean): Steps<Pivots> {
+export function* planPivots(
+  work: Workspace,
+  A: CsrMatrix,
+  { kind, largestPivots }: AnalysisOptions,
+  mayPair: boolean,
+): Steps<Pivots> {
   const pattern = yield* work.loadPattern(A);
   const graph = graphOf(work, pattern);
   if (kind === 'cholesky') return { graph, missing: yield* readPattern(work, yield* symmetrize(work, graph)) };
 
   const last = kind === 'lu' ? yield* columnSingletons(A) : undefined;
-  const { columnOf, scaling } = yield* matchRows(work, A, pattern, kind === 'ldl', last);
+  const { columnOf, scaling } = yield* matchRows(work, A, pattern, {
+    isSymmetric: !last,
+    isBest: largestPivots,
+    singletons: last,
+  });
   const firstUnmatched = columnOf.indexOf(-1);
   const matched = { scaling, unmatchedRow: firstUnmatched < 0 ? undefined : firstUnmatched };
   if (!last) {
@@ -82,7 +91,7 @@ export function* planPivots(work: Workspace, A: CsrMatrix, kind: FactorKind, may
   }
   const { unmatched, rowOf } = yield* completeMatching(columnOf);
   const peeled = yield* peelSingletons(A, rowOf, unmatched, last.rows);
-  const unmatchedPivots = yield* keepDiagonal(A, scaling, columnOf, peeled);
+  const unmatchedPivots = largestPivots ? 0 : yield* keepDiagonal(A, scaling, columnOf, peeled);
   const core = yield* coreOf(work, graph, columnOf, peeled);
   const outside = A.colIdx.length - work.kernels.edgesOf(core.address);
   work.kernels.freeGraph((yield* symmetrize(work, core)).address);

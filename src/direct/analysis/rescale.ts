@@ -20,9 +20,10 @@ export function* rescale<Kept extends CountedAnalysis>(
   const { kind, n, rowOrder, columnOrder, pairs, fronts } = analysis;
   if (kind === 'cholesky') return analysis;
   const [start, end] = [fronts.pivotPtr[0], fronts.pivotPtr[fronts.count]];
-  const last = { rows: rowOrder.subarray(end), columns: columnOrder.subarray(end) };
+  const singletons = { rows: rowOrder.subarray(end), columns: columnOrder.subarray(end) };
+  const options = { isSymmetric: kind === 'ldl', isBest: analysis.largestPivots, singletons };
   using work = new Workspace(module, A, 1);
-  const { columnOf, scaling } = yield* matchRows(work, A, yield* work.loadPattern(A), kind === 'ldl', last);
+  const { columnOf, scaling } = yield* matchRows(work, A, yield* work.loadPattern(A), options);
   const unmatched = columnOf.indexOf(-1);
 
   let weak = 0;

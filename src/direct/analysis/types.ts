@@ -17,6 +17,8 @@ export interface AnalysisOptions {
   readonly kind: FactorKind;
   /** A permutation, already checked, lists A's rows in the order of their elimination. The default is `auto`. */
   readonly ordering?: 'auto' | OrderingName | Int32Array;
+  /** For incomplete factors, which cannot make up for weak pivots: `lu` plans the largest, at any cost in fill. */
+  readonly largestPivots?: boolean;
   /** The most threads to use. No result depends on it. */
   readonly threads?: number;
 }
@@ -85,6 +87,7 @@ export interface CountedAnalysis extends FactorCounts {
   readonly pairs: Uint8Array | undefined;
   /** The rows whose planned pivot is not an entry that was matched. It may be small until others are eliminated. */
   readonly unmatchedPivots: number;
+  readonly largestPivots: boolean;
   readonly fronts: Omit<Fronts, 'rows' | 'inParent'>;
   /** `cholesky` and `ldl`: the entries that A does not store although it stores their mirror images, if any. */
   readonly missing: Pattern | undefined;

@@ -1,14 +1,14 @@
 /**
  * The matching of rows to columns whose entries have the largest product (Duff and Koster, 2001): an assignment
  * problem on the costs −log|a(i, j)|, solved by shortest augmenting paths. Its duals are the shifts, under which no
- * entry is above 1 and the matched ones are nearly 1: a search ends once no path can be cheaper by more than SLACK.
+ * entry is above 1 and the matched ones are nearly 1: a search ends once no path can be cheaper by more than the slack.
  * A step may end in the middle of a search.
  */
 import { type Ints, newInts } from '../../runtime/kernels/arrays';
 import { allocate, free } from '../../runtime/kernels/heap';
 import { Next, newTask, Task } from '../../runtime/kernels/tasks';
 import { copyInts, filledInts } from './graph';
-import { OCTAVE, type Sizes, SLACK, ZERO } from './logarithms';
+import { OCTAVE, type Sizes, ZERO } from './logarithms';
 
 import { NONE, STEP_WORK } from './sweep';
 
@@ -157,7 +157,7 @@ function startSearch(state: Augmentation): i32 {
 function searchOn(state: Augmentation): i32 {
   if (!state.isSearching) {
     if (state.columnOf[state.root] === NONE) return startSearch(state);
-  } else if (nearest(state) < state.shortest - SLACK) {
+  } else if (nearest(state) < state.shortest - state.sizes.slack) {
     const j = pop(state);
     const distance = state.distances[j];
     if (distance < 0) return 0;

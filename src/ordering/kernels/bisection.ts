@@ -32,6 +32,20 @@ class Bisection extends Phased {
   searches: i32;
 }
 
+/** A vertex of the least degree is at a corner. Where a search ends is on the rim. */
+function rootOf(task: Bisection, round: i32): i32 {
+  const graph = task.graph;
+  if (round % 2 === 1) return task.search.queue[graph.n - 1];
+  if (round > 0) return scramble(round) % graph.n;
+  let root = 0;
+  for (let v = 0, least = i32.MAX_VALUE; v < graph.n; v++) {
+    if (graph.degree(v) >= least || graph.degree(v) < 2) continue;
+    root = v;
+    least = graph.degree(v);
+  }
+  return root;
+}
+
 function searchStep(task: Bisection): Next {
   const graph = task.graph;
   const round = task.phase / 2;
@@ -48,8 +62,7 @@ function searchStep(task: Bisection): Next {
     freeSeparator(task.other);
     return Next.Done;
   }
-  // Every other search starts where the one before it ended, which is on the graph's rim.
-  restart(task.search, round % 2 === 1 ? task.search.queue[graph.n - 1] : scramble(round) % graph.n);
+  restart(task.search, rootOf(task, round));
   return inOrder(task.search, graph.n, graph.span, visit);
 }
 

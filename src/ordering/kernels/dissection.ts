@@ -26,6 +26,8 @@ const LARGE_PART = 8000;
 const LEAST_CUBE: f32 = 12;
 /** Searches of the graph itself find the diagonal separators of grids. They go on while they are this near the best. */
 const SEARCH_MARGIN: f32 = 1.05;
+/** A second search saves 5% of the flops, which repays it in solid meshes and not in plane ones. */
+const SECOND_SEARCH_CUBE: f32 = 150;
 /** A separator is of use if its lighter part has 1/16 of the graph's weight, or 16 times its own. */
 const USEFUL_RATIO = 16;
 
@@ -48,8 +50,8 @@ class Dissection extends Phased {
   start: i32;
   left: Cliques;
   separator: Separator;
-  /** Whether searches are tried, and the separator that they give. */
-  searches: bool;
+  /** How many searches are tried, and the separator that they give. */
+  searches: i32;
   searched: Separator;
   /** The vertices sorted by side, a copy of the task's range, and where the next vertex of each side goes. */
   members: Ints;
@@ -88,11 +90,16 @@ function startSorting(task: Dissection): Next {
   return inOrder(task, n, spanOf(n, 0), sortBySide);
 }
 
+/** The cube of the separator's weight for each edge: about the flops at stake for each unit of work here. */
+function cubeOf(task: Dissection): f32 {
+  const weight = task.separator.weight as f32;
+  return (weight * weight * weight) / ((task.graph.edges as f32) + (task.graph.n as f32));
+}
+
 /** Starts to make the graph of a part, unless the part is not worth dissecting. */
 function extract(task: Dissection, part: Part, offset: i32): void {
   const graph = task.graph;
-  const weight = task.separator.weight as f32;
-  const isThin = weight > 0 && weight * weight * weight < LEAST_CUBE * ((graph.edges as f32) + (graph.n as f32));
+  const isThin = task.separator.weight > 0 && cubeOf(task) < LEAST_CUBE;
   if (part.count <= (isThin ? LARGE_PART : SMALL_PART)) return;
   const members = startingAt(task.members, offset);
   part.numbers = filledInts(graph.n, NONE);
@@ -137,8 +144,9 @@ function takeCliques(part: Part, others: Clique): Clique {
 function chooseSeparator(task: Dissection): bool {
   const separator = task.separator;
   if (task.searches) {
-    task.searches = task.searched.cost < SEARCH_MARGIN * separator.cost;
+    const isNear = task.searched.cost < SEARCH_MARGIN * separator.cost;
     keepCheaper(separator, task.searched);
+    task.searches = !isNear ? 0 : cubeOf(task) > SECOND_SEARCH_CUBE ? 2 : 1;
     freeSeparator(task.searched);
   }
   const lighter = min(separator.weight0, separator.weight1);
@@ -155,7 +163,7 @@ function step(task: Dissection): Next {
       spawn(bisection(graph, task.separator));
       if (!task.searches) return Next.Again;
       task.searched = newSeparator(graph);
-      return first(bisectionBySearch(graph, task.searched, 2));
+      return first(bisectionBySearch(graph, task.searched, task.searches));
     case 1:
       if (chooseSeparator(task)) return startSorting(task);
       task.between = graph.n;
@@ -181,7 +189,7 @@ function step(task: Dissection): Next {
   return Next.Done;
 }
 
-function newDissection(whole: Graph, tree: Tree, isEliminated: Bytes, searches: bool): Dissection {
+function newDissection(whole: Graph, tree: Tree, isEliminated: Bytes, searches: i32): Dissection {
   const task = newTask<Dissection>(step);
   task.whole = whole;
   task.graph = whole;
@@ -193,5 +201,5 @@ function newDissection(whole: Graph, tree: Tree, isEliminated: Bytes, searches: 
 
 /** Fills a new tree, whose vertices are in ascending order. */
 export function dissection(graph: Graph, tree: Tree): Task {
-  return graph.n > 2 ? newDissection(graph, tree, filledBytes(graph.n, 0), true) : minimumDegree(graph, tree);
+  return graph.n > 2 ? newDissection(graph, tree, filledBytes(graph.n, 0), 1) : minimumDegree(graph, tree);
 }

@@ -13,8 +13,6 @@ export const OCTAVE = 1 << FRACTION_BITS;
 /** The logarithm of zero. Sums of two stay far from all others. */
 export const ZERO = -(1 << 29);
 const NOTHING = ZERO / 2;
-/** An entry within this of 1 is large enough to match. Asking for more costs long searches and spoils symmetry. */
-export const SLACK = 3 * OCTAVE;
 /** Keeps a scale and its inverse in the range of doubles. */
 const MOST_OCTAVES = 1000;
 
@@ -29,6 +27,8 @@ export class Sizes {
   diagonal: Ints;
   rowShifts: Ints;
   columnShifts: Ints;
+  /** An entry within this of 1 is large enough to match. */
+  slack: i32;
   /** The rows whose diagonal entry was good enough to keep, in the latest `shiftRows`. */
   dominant: i32;
   largest: Ints;
@@ -132,7 +132,7 @@ export function shiftRows(sizes: Sizes, from: i32, to: i32): void {
     const own = sizes.diagonal[i] - sizes.columnShifts[i];
     const largest = largestOf(sizes, i, sizes.columnShifts, own);
     sizes.rowShifts[i] = largest < NOTHING ? 0 : largest;
-    sizes.dominant += i32(own >= largest - SLACK && own > NOTHING);
+    sizes.dominant += i32(own >= largest - sizes.slack && own > NOTHING);
   }
 }
 

@@ -12,8 +12,8 @@ import {
   findDiagonal,
   freeSizes,
   measureColumns,
+  OCTAVE,
   type Sizes,
-  SLACK,
   shiftByDiagonal,
   shiftColumns,
   shiftHollowColumns,
@@ -56,7 +56,7 @@ class Matching extends Phased {
 function matchDiagonal(task: Matching): void {
   const sizes = task.sizes;
   for (let i = 0; i < sizes.n; i++) {
-    const isGood = sizes.diagonal[i] + SLACK >= sizes.rowShifts[i] + sizes.columnShifts[i];
+    const isGood = sizes.diagonal[i] + sizes.slack >= sizes.rowShifts[i] + sizes.columnShifts[i];
     task.columnOf[i] = task.rowOf[i] = isGood ? i : NONE;
   }
 }
@@ -80,7 +80,7 @@ function matchMirrors(task: Matching, from: i32, to: i32): void {
   for (let i = from; i < to; i++) {
     if (columnOf[i] !== NONE) continue;
     let best = NONE;
-    let least = SLACK + 1;
+    let least = sizes.slack + 1;
     for (let k = sizes.rowPtr[i], end = sizes.rowPtr[i + 1]; k < end; k++) {
       const j = sizes.colIdx[k];
       const cost = sizes.rowShifts[i] + sizes.columnShifts[j] - sizes.logs[k];
@@ -88,7 +88,7 @@ function matchMirrors(task: Matching, from: i32, to: i32): void {
       best = j;
       least = cost;
     }
-    if (best === NONE || costOf(sizes, best, i) > SLACK) continue;
+    if (best === NONE || costOf(sizes, best, i) > sizes.slack) continue;
     columnOf[i] = task.rowOf[i] = best;
     columnOf[best] = task.rowOf[best] = i;
   }
@@ -145,17 +145,21 @@ function step(task: Matching): Next {
   return Next.Done;
 }
 
-/** Fills the three arrays and frees `sizes`. A row that a singular matrix leaves over gets NONE.  */
+/**
+ * Fills the three arrays and frees `sizes`. A row that a singular matrix leaves over gets NONE.
+ * The slack is in powers of two.
+ */
 export function matching(
   sizes: Sizes,
   isSymmetric: bool,
-
+  slack: i32,
   columnOf: Ints,
   rowScale: Reals,
   columnScale: Reals,
 ): Task {
   const task = newTask<Matching>(step);
 
+  sizes.slack = slack * OCTAVE;
   task.sizes = sizes;
   task.isSymmetric = isSymmetric;
   task.columnOf = columnOf;

@@ -107,16 +107,20 @@ async function factor(
   const [module, run] = [await loadOrdering(), takingTurns(context)];
   const A = await run(inDoublePrecision(given));
   const cap = A.colIdx.length && Math.min(Math.floor(maxFill * A.colIdx.length), MAX_INDEX);
-  const ordering = dropTolerance > 0 ? 'minimum-degree' : 'auto';
-  let analysis =
-    (earlier && (await run(rescale(module, A, earlier)))) ??
-    (await run(countFactors(module, A, { kind: 'lu', ordering, threads })));
+  const count = (largestPivots: boolean): Promise<CountedAnalysis> => {
+    const ordering = largestPivots ? 'minimum-degree' : 'auto';
+    return run(countFactors(module, A, { kind: 'lu', ordering, largestPivots, threads }));
+  };
+  const fits = ({ entries, peakBytes }: CountedAnalysis): boolean =>
+    dropTolerance === 0 && entries - A.rows <= cap && peakBytes <= MAX_PAGES * PAGE_BYTES;
+  let analysis = (earlier && (await run(rescale(module, A, earlier)))) ?? (await count(dropTolerance > 0));
   let applied: Applied | undefined;
-  if (dropTolerance === 0 && analysis.entries - A.rows <= cap && analysis.peakBytes <= MAX_PAGES * PAGE_BYTES) {
+  if (fits(analysis)) {
     const complete = isComplete(analysis) ? analysis : await run(completeAnalysis(module, A, analysis, threads));
     applied = await run(factorExactly(await loadFactorizer(complete.flops), A, complete, cap, threads));
     analysis = complete;
   }
+  if (!applied && !analysis.largestPivots) analysis = await count(true);
   applied ??= await run(eliminate(A, analysis, dropTolerance, cap));
   return { ...applied, refactor: refactorWith(options, analysis) };
 }
