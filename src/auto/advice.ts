@@ -1,11 +1,9 @@
 /** What to tell the caller of a solve that has failed, or whose x is less good than its residual suggests. */
-import { type DType, epsilonOf, isComplex, isSingle } from '../matrix/dtype.js';
+import { type DType, isComplex, isSingle } from '../matrix/dtype.js';
+import { hugeCondition } from '../solvers/conditioning.js';
 import { METHODS } from '../solvers/table.js';
 import type { Ending } from './attempts.js';
 import type { Choice } from './report.js';
-
-/** A condition number is huge from ε to minus this power on, or once it leaves x no digit that the residual vouches for. */
-const HUGE = 0.7;
 
 interface Circumstances {
   readonly dtype: DType;
@@ -57,7 +55,7 @@ const SINGULAR =
 function afterFailure(ending: Ending, circumstances: Circumstances): string {
   const [{ solution, facts, device }, { dtype, isHermitian }] = [ending, circumstances];
   const { status, failedRow, isLimitedByRounding } = solution;
-  const { needsHermitian, iteration, settings } = METHODS[facts.method];
+  const { needsHermitian, iteration, settings, leastSquares: fits } = METHODS[facts.method];
   const stronger = strongerThan(facts, circumstances);
   if (status === 'least-squares') return `No x solves this system; this one leaves the smallest residual. ${SINGULAR}`;
   if (failedRow !== undefined) {
@@ -74,13 +72,13 @@ function afterFailure(ending: Ending, circumstances: Circumstances): string {
       return `Allow more iterations, go on from this x, or ${stronger}.`;
     case 'stagnated':
       if (isLimitedByRounding) return afterRounding(dtype);
-      return `${settings?.includes('restart') ? 'Raise restart, or' : 'Go on from this x, or'} ${stronger}. If A is singular, use lsqr.`;
+      return `${settings?.includes('restart') ? 'Raise restart, or' : 'Go on from this x, or'} ${stronger}.${fits ? '' : ' If A is singular, use lsqr.'}`;
     case 'indefinite':
       return facts.method === 'cg'
         ? 'A or the preconditioner is not positive definite: use minres or gmres.'
         : 'The preconditioner is not positive definite: use gmres.';
     default:
-      return `A may be singular, or out of the range of ${dtype}: use lsqr, or ${stronger}.`;
+      return `A may be singular, or out of the range of ${dtype}: ${fits ? '' : 'use lsqr, or '}${stronger}.`;
   }
 }
 
@@ -104,7 +102,9 @@ export function adviceFor(ending: Ending, circumstances: Circumstances): string 
       `Small entries of x are not resolved: those far below the largest are noise. If they matter, use ${remedy}.`,
     );
   }
-  if (condition * epsilonOf(dtype) ** HUGE >= 1 || (solved && condition * residual >= 1)) {
+  // Either measure of the residual bounds the error, and the second is NaN for a function.
+  const errorBound = condition * Math.min(residual, solution.componentwise || residual);
+  if (condition >= hugeCondition(dtype) || (solved && errorBound >= 1)) {
     remarks.push(
       `The condition number is at least ${condition.toExponential(0)}, so the error in x may be that many times its residual.`,
     );

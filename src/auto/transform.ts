@@ -9,7 +9,7 @@ import { inTurns } from '../runtime/event-loop.js';
 import type { MatrixCopies } from '../system/copies.js';
 import { findElimination, holding, reduce } from '../system/elimination.js';
 import { diagonalScales, equilibrate } from '../system/equilibrate.js';
-import { floatingComponents, OrthonormalBasis } from '../system/null-space.js';
+import { floatingComponents, OrthonormalBasis, readsFixingColumn } from '../system/null-space.js';
 import { Problem } from '../system/problem.js';
 import { normOf, productOf } from '../system/products.js';
 import { type Elimination, type NullSpace, Role, type Transformation } from '../system/transformation.js';
@@ -23,7 +23,7 @@ import { hasAlikeRows, isWellScaled, mayFloat } from './signs.js';
  */
 const BEARABLE_SPREAD = { single: 1e3, double: 1e8 };
 
-/** Av, and the size of the terms that it was summed from. */
+/** Av, and the size of the terms that it was summed from. A matrix has each row of both over its size. */
 type Measure = (v: Values) => Promise<{ readonly product: Values; readonly terms: number }>;
 
 const normOfAll = (values: Values): number => normOf(values.length, (k) => Math.abs(values[k]));
@@ -98,11 +98,18 @@ async function nullSpaceOf(
   if (named) checkHermitian(await reduced.isHermitian());
   else if (settings.leastSquares || !(await mayFloat(reduced, settings))) return undefined;
   if (!named || named === 'constant') {
-    return symmetricNullSpace(await inTurns(floatingComponents((await reduced.rows()).block), context), !named);
+    const constants = await inTurns(floatingComponents((await reduced.rows()).block), context);
+    const isOfWhole = async (basis: CsrMatrix): Promise<boolean> =>
+      !elimination?.inverses ||
+      !(await inTurns(readsFixingColumn((await given.rows()).block, basis, elimination), context));
+    return constants && (named || (await isOfWhole(constants))) ? symmetricNullSpace(constants, !named) : undefined;
   }
   const measure: Measure = async (v) => {
     const { values, terms } = await inTurns(productOf((await given.rows()).block, v), context);
-    return { product: values, terms: normOfAll(terms) };
+    const { rows: sizes } = await given.sizes();
+    const evened = (vector: Float64Array, parts: number): Float64Array =>
+      vector.map((part, k) => part && part / sizes[Math.floor(k / parts)]);
+    return { product: evened(values, partsOf(given.A.shape.dtype)), terms: normOfAll(evened(terms, 1)) };
   };
   return spanOf(named, given.A, elimination, measure, context);
 }

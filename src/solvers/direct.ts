@@ -4,15 +4,16 @@ import type { Backend } from '../device/contract.js';
 import type { Analysis, FactorKind } from '../direct/analysis/types.js';
 import type { FactorFacts } from '../direct/factorization.js';
 import { estimateCondition } from '../direct/index.js';
-import { bytesOf, epsilonOf, isComplex, partsOf, type Values, zeros } from '../matrix/dtype.js';
+import { bytesOf, isComplex, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
 import type { Problem } from '../system/problem.js';
 import { Role, type Transformation } from '../system/transformation.js';
 import { conclude } from './conclusion.js';
+import { harmlessCondition, mayBeIllConditioned } from './conditioning.js';
 import { factorProblem, type SharedFactors } from './factoring.js';
-import { isNear, loadInto, onHost } from './inputs.js';
+import { checkFinite, isNear, loadInto, onHost } from './inputs.js';
 import { Lanes } from './lanes.js';
 import type { Controls, SolveInput } from './outcome.js';
 import type { Factored, Preparation, PreparedSolver, Solution, SolverFacts } from './prepared.js';
@@ -24,9 +25,6 @@ import { nullSpaceFrom, wholeCondition, wholeFacts } from './whole-factors.js';
 /** A block has at most this many right-hand sides, and each of its vectors takes at most so many bytes in all. */
 const BLOCK = { columns: 16, bytes: 2 ** 25 };
 
-/** The condition number is estimated, at the cost of some solves, if a pivot is under ε to this power of its row. */
-const SUSPECT_PIVOT = 0.45;
-
 class DirectSolver implements PreparedSolver {
   readonly facts: SolverFacts;
   readonly holder: Backend;
@@ -35,6 +33,7 @@ class DirectSolver implements PreparedSolver {
   readonly #problem: Problem;
   readonly #analysis: Analysis;
   readonly #indefiniteRow: number | undefined;
+  readonly #isSuspect: boolean;
   readonly #lanes: Lanes;
   readonly #transposed = new Map<Transposition, Lanes>();
   /** The right-hand sides of a substitution, one after another. */
@@ -49,6 +48,7 @@ class DirectSolver implements PreparedSolver {
     this.#problem = problem;
     this.#analysis = factors.analysis;
     this.#indefiniteRow = indefiniteRow;
+    this.#isSuspect = indefiniteRow === undefined && mayBeIllConditioned(factors, dtype);
     this.#lanes = lanes;
     this.#staged = zeros(dtype, 0);
     const elimination = problem.transformation?.elimination;
@@ -75,15 +75,16 @@ class DirectSolver implements PreparedSolver {
     const [{ context }, [{ transpose }]] = [controls, given];
     const count = Math.max(1, Math.min(given.length, BLOCK.columns, Math.floor(BLOCK.bytes / (rows * bytesOf(dtype)))));
     let inputs = given.slice(0, count);
-    const isReady = !transpose && inputs.every((input) => isNear(input, this.holder));
+    const isReady = !transpose && inputs.every((input) => !input.x0 && isNear(input, this.holder));
     if (!isReady) inputs = await Promise.all(inputs.map(onHost));
+    for (const { x0 } of inputs) checkFinite('x0', x0 as Values | undefined, dtype);
     const lanes = transpose ? await this.#transposedLanes(transpose, context) : this.#lanes;
     context.check();
     const all = lanes.take(count);
     for (const [k, rounds] of all.entries()) loadInto(rounds, inputs[k]);
     await this.#ownFactors(context);
     const solutions = await runRequests(this.#solveLoaded(all, transpose, controls), context, lanes.checkAlive);
-    const isSuspect = solutions.some(({ isRightToRounding }) => isRightToRounding) || this.#hasTinyPivot();
+    const isSuspect = solutions.some(({ isRightToRounding }) => isRightToRounding) || this.#isSuspect;
     const condition = isSuspect ? await this.#equilibratedCondition(context) : undefined;
     return solutions.map((solution) => Object.assign(solution, { condition }));
   }
@@ -131,11 +132,6 @@ class DirectSolver implements PreparedSolver {
     await factors.factor(problem, (await problem.reduced.localRows(context)).block, this.#analysis, context);
   }
 
-  #hasTinyPivot(): boolean {
-    const epsilon = epsilonOf(this.#problem.A.shape.dtype);
-    return this.#indefiniteRow === undefined && this.symbolic.factorization.smallestPivot < epsilon ** SUSPECT_PIVOT;
-  }
-
   /** It is not known for a singular A, nor without factors. */
   async #equilibratedCondition(context: WorkContext): Promise<number | undefined> {
     const [{ reduced, transformation }, { factorization }] = [this.#problem, this.symbolic];
@@ -145,7 +141,12 @@ class DirectSolver implements PreparedSolver {
       columnScale: transformation.scales.columns,
     };
     this.#condition ??= await inTurns(
-      estimateCondition((await reduced.localRows(context)).block, factorization, scales),
+      estimateCondition(
+        (await reduced.localRows(context)).block,
+        factorization,
+        scales,
+        harmlessCondition(reduced.shape.dtype),
+      ),
       context,
     );
     return this.#condition;

@@ -1,7 +1,7 @@
 import type { Backend } from '../device/contract.js';
 import type { Span } from '../device/storage.js';
 import { DeviceVector } from '../device/vector.js';
-import { partsOf, type Values, zeros } from '../matrix/dtype.js';
+import { type DType, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { notFinite } from '../matrix/errors.js';
 import { gather } from '../system/communicator.js';
 import type { SolveInput, Vector } from './outcome.js';
@@ -37,6 +37,11 @@ export function loadInto(rounds: Rounds, { b, fixedValues }: SolveInput): void {
 /** The first row of a vector that is not finite, or −1. */
 export function firstNotFinite(values: Values, parts: number): number {
   return Math.floor(values.findIndex((value) => !Number.isFinite(value)) / parts);
+}
+
+export function checkFinite(name: string, values: Values | undefined, dtype: DType): void {
+  const row = values ? firstNotFinite(values, partsOf(dtype)) : -1;
+  if (row >= 0) throw notFinite(name, row);
 }
 
 /** Throws the error for a vector whose norm was not finite. */

@@ -4,9 +4,9 @@
  * scaled columns, or a direct method on the augmented system.
  */
 import type { Backend } from '../device/contract.js';
+import { ROUNDINGS } from '../device/survey.js';
 import { randomValues } from '../gallery/random.js';
 import { arrayTypeOf, epsilonOf, partsOf, type Values, zeros } from '../matrix/dtype.js';
-import { notFinite } from '../matrix/errors.js';
 import { transposing } from '../matrix/transpose.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
@@ -16,10 +16,10 @@ import { holding, reduce } from '../system/elimination.js';
 import { scaledBy } from '../system/equilibrate.js';
 import { augmented, type Fit, type FitVerdict, judgeFit, scalesOfFit, spreadOf } from '../system/fit.js';
 import { Problem } from '../system/problem.js';
-import { largestOf, productOf } from '../system/products.js';
+import { largestOf, normOf, productOf, sizesIn } from '../system/products.js';
 import { surveyRows } from '../system/survey.js';
 import { ALIKE } from '../system/transformation.js';
-import { firstNotFinite, onHost } from './inputs.js';
+import { checkFinite, firstNotFinite, onHost } from './inputs.js';
 import type { Controls, SolveInput, Status } from './outcome.js';
 import {
   type Preparation,
@@ -170,34 +170,43 @@ class LeastSquaresSolver implements PreparedSolver {
     const { b, x0, fixedValues } = await onHost(given);
     const { dtype, cols } = this.#problem.A.shape;
     const [parts, held] = [partsOf(dtype), this.#problem.transformation?.elimination?.held ?? []];
-    for (const [name, vector] of Object.entries({ b, x0 })) {
-      if (vector && firstNotFinite(vector, parts) >= 0) throw notFinite(name, firstNotFinite(vector, parts));
-    }
+    for (const [name, vector] of Object.entries({ b, x0 })) checkFinite(name, vector, dtype);
     const known = zeros(dtype, cols);
     for (const [k, i] of held.entries()) known.set(fixedValues?.subarray(parts * k, parts * (k + 1)) ?? [], parts * i);
     const rhs = await this.#reduced(b, known, controls.context);
     for (const i of held) x0?.fill(0, parts * i, parts * (i + 1));
-    const { x, verdict, history, failure } = await this.#fitting(rhs, x0, controls);
+    const guess = x0 && rhs.some((part) => part !== 0) ? await this.#projected(x0, controls.context) : undefined;
+    const { x, verdict, history, failure } = await this.#fitting(rhs, guess, controls);
     const { status = failure, residual, backwardError } = verdict;
     const progress = { iterations: history.length - 1, history: Float64Array.from(history) };
     const measures = { residual, backwardError, merit: residual, componentwise: Number.NaN };
     return { status, x: x.map((part, k) => part + known[k]), b, ...progress, ...measures };
   }
 
-  /** b less the terms of the held unknowns, and less its part in a null space that the caller has named. */
+  /** b less the terms of the held unknowns, and projected. */
   async #reduced(b: Values, known: Values, context: WorkContext): Promise<Values> {
     const { A, transformation } = this.#problem;
-    const [{ elimination, nullSpace } = {}, parts] = [transformation, partsOf(A.shape.dtype)];
-    const rhs = b.slice();
-    const subtract = async (M: CsrMatrix, vector: Values, adjoint = false): Promise<void> => {
-      const { values } = await inTurns(productOf(M, vector, adjoint), context);
-      for (let k = 0; k < rhs.length; k++) rhs[k] -= values[k];
-    };
-    if (elimination?.held) await subtract((await A.localRows(context)).block, known);
-    for (const i of elimination?.held ?? []) rhs.fill(0, parts * i, parts * (i + 1));
-    if (nullSpace?.isFound === false)
-      await subtract(nullSpace.left, (await inTurns(productOf(nullSpace.left, rhs), context)).values, true);
-    return rhs;
+    const [held, parts] = [transformation?.elimination?.held, partsOf(A.shape.dtype)];
+    if (!held) return this.#projected(b, context);
+    const { values } = await inTurns(productOf((await A.localRows(context)).block, known), context);
+    const rhs = b.map((part, k) => part - values[k]);
+    for (const i of held) rhs.fill(0, parts * i, parts * (i + 1));
+    return this.#projected(rhs, context);
+  }
+
+  /** A vector less its part in the null space that the caller has named. Zero, if only rounding is left. */
+  async #projected(vector: Values, context: WorkContext): Promise<Values> {
+    const basis = this.#problem.transformation?.nullSpace?.left;
+    if (!basis) return vector;
+    const rest = vector.slice();
+    // The second pass removes what the rounding of the first has left.
+    for (let pass = 0; pass < 2; pass++) {
+      const coordinates = await inTurns(productOf(basis, rest), context);
+      const { values } = await inTurns(productOf(basis, coordinates.values, true), context);
+      for (let k = 0; k < rest.length; k++) rest[k] -= values[k];
+    }
+    const [after, before] = [rest, vector].map((one) => normOf(one.length, sizesIn(one, 1)));
+    return after <= ROUNDINGS * epsilonOf(basis.dtype) * before ? rest.fill(0) : rest;
   }
 
   dispose(): void {

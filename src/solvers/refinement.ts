@@ -3,7 +3,7 @@
  * the residual still halves. Several right-hand sides go in step, so that each substitution takes them as one block.
  */
 import { ROUNDINGS } from '../device/survey.js';
-import { epsilonOf } from '../matrix/dtype.js';
+import { type DType, epsilonOf, isSingle } from '../matrix/dtype.js';
 import type { Ending } from './conclusion.js';
 import { type Verdict, verdictOn, verdictOnZero } from './convergence.js';
 import { refuseNotFinite } from './inputs.js';
@@ -14,9 +14,18 @@ import type { Requests } from './runner.js';
 /** Sets the `candidate` of each to the factors' solution for its r. */
 export type Substitution = (lanes: readonly Rounds[]) => Requests;
 
-/** Refinement leaves errors of about ε, so a residual that is further from the tolerance than from those cannot pass. */
-function isWorthRefining({ componentwise, shortfall }: Verdict, epsilon: number): boolean {
-  return componentwise > ROUNDINGS * epsilon || (shortfall > 1 && componentwise > shortfall * epsilon);
+/**
+ * The ε that refinement leaves in the worst row. Residuals are computed in double precision, so a single-precision x
+ * becomes the exact one, rounded, which left 0.3 to 0.4 on grids.
+ */
+const LEFT = { single: 0.25, double: 1 };
+
+/** A residual that is further from the tolerance than from what refinement leaves cannot pass. */
+function isWorthRefining({ componentwise, shortfall }: Verdict, dtype: DType): boolean {
+  const roundings = componentwise / epsilonOf(dtype);
+  return (
+    roundings > ROUNDINGS || (shortfall > 1 && roundings > shortfall * LEFT[isSingle(dtype) ? 'single' : 'double'])
+  );
 }
 
 function hasHalved(now: Verdict, before: Verdict): boolean {
@@ -55,7 +64,7 @@ class Lane {
       history.push(verdict.working);
       const goesOn =
         rounds.workingNorm > 0 &&
-        isWorthRefining(verdict, epsilonOf(rounds.workspace.dtype)) &&
+        isWorthRefining(verdict, rounds.workspace.dtype) &&
         (!last || hasHalved(verdict, last));
       const status = verdict.status ?? (goesOn ? 'max-iterations' : 'stagnated');
       if (goesOn && history.length <= controls.maxIterations) rounds.restart(0);

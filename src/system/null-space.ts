@@ -2,9 +2,10 @@
 import { rowRangesOf } from '../device/bands.js';
 import { ROUNDINGS } from '../device/survey.js';
 import { type DType, epsilonOf, partsOf, zeros } from '../matrix/dtype.js';
-import type { Steps } from '../matrix/steps.js';
+import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
-import { modulus } from './rows.js';
+import { modulus, sizeAt } from './rows.js';
+import { type Elimination, Role } from './transformation.js';
 
 /**
  * Rounding errors of both signs cancel in the sum over a component, so that is held to this many ε of its terms. A
@@ -81,6 +82,23 @@ export function* floatingComponents(A: CsrMatrix): Steps<CsrMatrix | undefined> 
     colIdx[next[c]++] = i;
   }
   return { format: 'csr', dtype, rows: counts.length, cols: rows, rowPtr: starts, colIdx, values: constants };
+}
+
+/** Whether a row of those components has an entry in a fixing row's column. Their constants are then no null vectors of Aᴴ. */
+export function* readsFixingColumn(A: CsrMatrix, constants: CsrMatrix, { roles }: Elimination): Steps<boolean> {
+  const { rowPtr, colIdx, values, dtype } = A;
+  let reads = false;
+  yield* inRanges(
+    constants.colIdx.length,
+    Math.ceil((STEP_ELEMENTS * A.rows) / (A.rows + colIdx.length)),
+    (first, end) => {
+      for (const i of constants.colIdx.subarray(first, end)) {
+        for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++)
+          reads ||= roles[colIdx[k]] === Role.Fixing && sizeAt(values, partsOf(dtype), k) > 0;
+      }
+    },
+  );
+  return reads;
 }
 
 /** The nonzero entries of a vector. */

@@ -1,0 +1,74 @@
+/** The units of the equations and of the unknowns do not decide what is right. */
+import { expect, test } from 'vitest';
+import { solve } from '../../dist/index.js';
+import { distance, gridEdges, randomMatrix, type Structure, times } from '../direct/support.js';
+import { describeAll } from '../solve/precision.js';
+import { uniform } from '../support/random.js';
+import { denseFit, expectConsistent, methodsOn, scaled, tabulate } from './support.js';
+
+const N = 30;
+
+/** For each method: the matrices that it suits, and whether it must also solve them all once their rows alone are scaled. */
+const SUITS: Record<string, Structure[]> = {
+  cg: ['definite'],
+  cholesky: ['definite'],
+  minres: ['definite', 'hermitian'],
+  ldl: ['definite', 'hermitian'],
+};
+
+/** A well-conditioned system, in which a share of the rows, and perhaps their columns, is scaled by 1e-15 to 1e15. */
+function rescaled(structure: Structure, withColumns: boolean, seed: number) {
+  const next = uniform(seed);
+  const plain = randomMatrix(structure, 'f64', N, gridEdges(6, 5), seed, 3);
+  const [share, common] = [[0.05, 0.3, 1][seed % 3], seed % 2 ? 30 * next() - 15 : undefined];
+  const rows = tabulate(N, () => (next() < share ? 10 ** (common ?? 30 * next() - 15) : 1));
+  const columns = withColumns ? rows : rows.map(() => 1);
+  const A = scaled(
+    plain,
+    (i) => rows[i],
+    (j) => columns[j],
+  );
+  const y = tabulate(N, () => 1 + next());
+  // A load that suits the units gives each unknown a size of its own. One of ones leaves only the largest to count.
+  const suited = {
+    b: times(plain, y).map((value, i) => value * rows[i]),
+    x: y.map((value, j) => value / columns[j]),
+    units: columns,
+  };
+  const ones = {
+    b: y.map(() => 1),
+    x: denseFit(
+      plain,
+      rows.map((size) => 1 / size),
+    ).map((value, j) => value / columns[j]),
+    units: y.map(() => 1),
+  };
+  return { A, loads: [suited, ones] };
+}
+
+describeAll('scaled rows and columns', (backend) => {
+  const seeds = backend === 'cpu' ? 12 : 2;
+  test.each(methodsOn(backend))('an x that %s calls solved is right', async (method) => {
+    const faults: string[] = [];
+    for (const structure of SUITS[method] ?? (['definite', 'hermitian', 'general'] as const)) {
+      for (let seed = 0; seed < 2 * seeds; seed++) {
+        const withColumns = seed >= seeds;
+        if (!withColumns && (method === 'cholesky' || method === 'ldl')) continue;
+        const { A, loads } = rescaled(structure, withColumns, seed);
+        for (const [k, { b, x, units }] of loads.entries()) {
+          const result = await solve(A, b, { backend, method, maxIterations: 300 });
+          expectConsistent(A, b, result);
+          const inUnits = (vector) => vector.map((value, j) => value * units[j]);
+          const error = distance(inUnits(result.x), inUnits(x));
+          const mustSolve = backend !== 'webgpu' && method !== 'lsqr' && (withColumns || !SUITS[method]);
+          const isFault = result.solved ? !(error < 1e-5) : mustSolve && k === 0;
+          if (isFault)
+            faults.push(
+              `${structure} ${seed} ${k}: ${result.method} ${result.status} ${result.solved}, error ${error.toExponential(0)}`,
+            );
+        }
+      }
+    }
+    expect(faults.join('; ')).toBe('');
+  });
+});
