@@ -16,7 +16,7 @@ Environment:
   SPARSOLVE_PYTHON           a Python with SciPy, PyAMG, scikit-fem and scikit-sparse 0.5, with OpenBLAS and MUMPS
                              under its prefix, and with CuPy for CUDA (default: python3)
   SPARSOLVE_EIGEN_INCLUDE    Eigen's headers (default: /usr/include/eigen3)
-  SPARSOLVE_CUDA_INCLUDE     folders with the headers of cuSPARSE and cuBLAS, if the toolkit lacks them
+  SPARSOLVE_CUDA_INCLUDE     folders with the headers of cuSPARSE, cuBLAS and cuDSS, if the toolkit lacks them
   SPARSOLVE_CUDA_LIBS        folders with those libraries`;
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];

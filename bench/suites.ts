@@ -4,6 +4,7 @@ import { autoCases } from './suites/auto-cases.js';
 import { autoGallery } from './suites/auto-gallery.js';
 import { cgLarge, cgMiddle, cgSmall, cgVaried } from './suites/cg.js';
 import { autoSystems, direct, directAgain, directShapes } from './suites/direct.js';
+import { directCuda } from './suites/direct-cuda.js';
 import { directAborts, directMemory } from './suites/direct-limits.js';
 import { bsr, gemv, relax, spmv } from './suites/kernels.js';
 import { krylov } from './suites/krylov.js';
@@ -28,6 +29,7 @@ export const SUITES = {
   'direct-shapes': directShapes,
   'direct-memory': directMemory,
   'direct-aborts': directAborts,
+  'direct-cuda': directCuda,
   auto: realMatrices,
   'auto-systems': autoSystems,
   'auto-cases': autoCases,

@@ -13,16 +13,26 @@ export const PTX = fileURLToPath(new URL('../src/backends/cuda/ptx', import.meta
 // The newest version that every CUDA 12 driver loads.
 const PTX_VERSION = '8.0';
 // Kernels write fma where they want it, so that their rounding is the same under every compiler.
-const FLAGS = ['-std=c++17', '--fmad=false', '-arch=compute_75', '-ptx'];
+const FLAGS = ['-std=c++17', '--fmad=false'];
+const OLDEST_TARGET = '75';
 const COMPILERS_AT_ONCE = 2;
 
 const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
 
-/** Every module of a folder of kernels: FAMILY.cu for each of the scalar types that modules.json gives it. */
+/**
+ * Every module of a folder of kernels: FAMILY.cu for each of the scalar types that modules.json gives it. FAMILY-sm80 is
+ * the same source for the tensor cores of that compute capability.
+ */
 export function listModules(kernels = KERNELS) {
-  return Object.entries(readJson(join(kernels, 'modules.json'))).flatMap(([family, dtypes]) =>
-    dtypes.map((dtype) => ({ name: `${family}.${dtype}`, source: join(kernels, `${family}.cu`), dtype })),
-  );
+  return Object.entries(readJson(join(kernels, 'modules.json'))).flatMap(([family, dtypes]) => {
+    const [file, target = OLDEST_TARGET] = family.split(/-sm(?=\d+$)/);
+    return dtypes.map((dtype) => ({
+      name: `${family}.${dtype}`,
+      source: join(kernels, `${file}.cu`),
+      target,
+      defines: [`-DSCALAR=${dtype}`, ...(target === OLDEST_TARGET ? [] : ['-DTENSOR_CORES'])],
+    }));
+  });
 }
 
 /** A hash of settings, a source file, and all that it includes, however indirectly, from its own or these folders. */
@@ -53,7 +63,7 @@ export async function inParallel(items, limit, work) {
 }
 
 const fileOf = (module) => `${module.name}.ptx.gz`;
-const flagsOf = (module) => [...FLAGS, `-DSCALAR=${module.dtype}`];
+const flagsOf = (module) => [...FLAGS, `-arch=compute_${module.target}`, '-ptx', ...module.defines];
 const hashOf = (module) => hashSources(module.source, [dirname(module.source)], [PTX_VERSION, flagsOf(module)]);
 
 function readManifest(ptx) {

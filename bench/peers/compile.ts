@@ -14,6 +14,7 @@ export type LibraryName =
   | 'cuda-products.cu'
   | 'cuda-relax.cu'
   | 'cuda-textbook.cu'
+  | 'cudss.cu'
   | 'eigen.cpp'
   | 'loop.cpp'
   | 'mumps.cpp';
@@ -22,7 +23,7 @@ export const SOURCES = fileURLToPath(new URL('../../../bench/peers/', import.met
 const CACHE = fileURLToPath(new URL('../../../build/peers/', import.meta.url));
 
 /** A header of one of these being absent is a missing package, not a fault of the peer. */
-const MISSING_HEADER = /(Eigen\/\w+|cusparse\.h|cublas_v2\.h|dmumps_c\.h)(: No such file|' file not found)/;
+const MISSING_HEADER = /(Eigen\/\w+|cusparse\.h|cublas_v2\.h|cudss\.h|dmumps_c\.h)(: No such file|' file not found)/;
 
 async function execute(program: string, parameters: string[]): Promise<string> {
   try {
@@ -52,6 +53,13 @@ function linkTo(name: string, folders: string[]): string[] {
   return [`-l${name}`];
 }
 
+/** The libraries of the CUDA peers that do not use cuSPARSE and cuBLAS. */
+const LINKED: Partial<Record<LibraryName, string[]>> = {
+  'cuda-relax.cu': [],
+  'cuda-textbook.cu': [],
+  'cudss.cu': ['cudss'],
+};
+
 async function cudaFlags(name: LibraryName): Promise<string[]> {
   // A dry run tells where the toolkit's libraries are, which the loader may not know.
   const plan = await execute('nvcc', ['--dryrun', '-shared', join(SOURCES, name)]);
@@ -60,9 +68,7 @@ async function cudaFlags(name: LibraryName): Promise<string[]> {
   return [
     ...['-arch=native', '-Xcompiler', '-fPIC,-fvisibility=hidden'],
     ...foldersIn('SPARSOLVE_CUDA_INCLUDE').flatMap((folder) => ['-isystem', folder]),
-    ...(name === 'cuda-relax.cu' || name === 'cuda-textbook.cu'
-      ? []
-      : ['cusparse', 'cublas'].flatMap((library) => linkTo(library, folders))),
+    ...(LINKED[name] ?? ['cusparse', 'cublas']).flatMap((library) => linkTo(library, folders)),
   ];
 }
 

@@ -41,7 +41,7 @@ const PROBLEM = koffi.pointer(
 /** Returns a message if it fails. */
 type Call = (...parameters: unknown[]) => string | null;
 
-export type Library = Record<'create' | 'reset' | 'run' | 'read' | 'destroy', Call>;
+export type Library = Record<'create' | 'reset' | 'run' | 'refactor' | 'read' | 'destroy', Call>;
 
 function bind(path: string): Library {
   const library = koffi.load(path);
@@ -49,6 +49,7 @@ function bind(path: string): Library {
     create: library.func('peer_create', 'str', ['str', PROBLEM, koffi.out(koffi.pointer('void *'))]),
     reset: library.func('peer_reset', 'str', ['void *', PROBLEM]),
     run: library.func('peer_run', 'str', ['void *', 'int']),
+    refactor: library.func('peer_refactor', 'str', ['void *']),
     read: library.func('peer_read', 'str', ['void *', 'void *', 'void *']),
     destroy: library.func('peer_destroy', 'void', ['void *']),
   };
@@ -93,6 +94,10 @@ export class NativePeer implements Disposable {
 
   run(count: number): void {
     succeed(this.#library.run(this.#handle, count));
+  }
+
+  refactor(): void {
+    succeed(this.#library.refactor(this.#handle));
   }
 
   /** The result, in a new array of the type and length of `like`. */

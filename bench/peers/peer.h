@@ -35,6 +35,8 @@ class Peer {
   virtual void reset(const Problem& problem) = 0;
   // Does that many products y = Ax or sweeps, or one solve of at most that many iterations, and waits.
   virtual void run(int count) = 0;
+  // A direct solver factors its values again.
+  virtual void refactor() {}
   virtual void read(void* result) = 0;
 
   Convergence convergence{};
@@ -76,6 +78,10 @@ EXPORT const char* peer_reset(Peer* peer, const Problem* problem) {
 
 EXPORT const char* peer_run(Peer* peer, int count) {
   return attempt([&] { peer->run(count); });
+}
+
+EXPORT const char* peer_refactor(Peer* peer) {
+  return attempt([&] { peer->refactor(); });
 }
 
 EXPORT const char* peer_read(Peer* peer, void* result, Convergence* convergence) {

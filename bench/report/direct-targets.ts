@@ -2,6 +2,7 @@
 
 import { OTHER_FAMILIES, REGULAR_FAMILIES } from '../suites/auto-gallery.js';
 import { errorBound, fillRatio } from '../suites/direct.js';
+import { CUDSS_SYSTEMS } from '../suites/direct-cuda.js';
 import { type AbortFacts, LARGEST, type MemoryFacts } from '../suites/direct-limits.js';
 import type { SuiteName } from '../suites.js';
 import { FINITE_ELEMENTS } from '../systems/collections.js';
@@ -75,6 +76,16 @@ function aborts(words: string, contender: string): Target {
   ];
 }
 
+function onGpu(words: string): Cases {
+  return [`${words}, CUDA`, CUDSS_SYSTEMS, cases('cuda', ['direct-cuda'], (m) => m.dtype === 'f64')];
+}
+
+const HELMHOLTZ: Target = [
+  ['No options, CUDA, helmholtz2d', 1, cases('cuda', ['direct-cuda'], (m) => m.case === 'helmholtz2d')],
+  ['ms', (m) => timed(m, 'sparsolve-auto')?.ms],
+  ['most', 2000],
+];
+
 export const DIRECT_TARGETS: readonly Target[] = [
   [generated('Direct', 'direct'), SUITESPARSE, ['geometric mean', 1]],
   [generated('Direct with OpenBLAS', 'direct'), against(['SuiteSparse'], 'sparsolve-blas'), ['geometric mean', 1.3]],
@@ -90,6 +101,11 @@ export const DIRECT_TARGETS: readonly Target[] = [
   [['Direct, odd shapes', SHAPES.length, cases('cpu', ['direct-shapes'])], timeShare('SuiteSparse', 3, 5), ['most', 1]],
   aborts('one thread', 'sparsolve'),
   aborts('two threads', 'sparsolve-2t'),
+  [onGpu('Direct'), against(['cuDSS']), ['geometric mean', 2]],
+  [onGpu('New values'), against(['cuDSS+update'], 'sparsolve+update'), ['geometric mean', 0.7]],
+  [onGpu('A further solve'), against(['cuDSS+solve'], 'sparsolve+solve'), ['geometric mean', 0.7]],
+  [onGpu('No options'), against(['cuDSS'], 'sparsolve-auto'), ['least', 1]],
+  HELMHOLTZ,
 ];
 
 function seconds(words: string, of: (ours: { ms: number } & OneCallFacts) => number): Measure {

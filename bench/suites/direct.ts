@@ -30,17 +30,19 @@ const BUDGET_MS = 3500;
 const FURTHER_SOLVE: Task = { afresh: false, count: 1 };
 const BLOCK: Task = { afresh: false, count: 16 };
 
-/** The most that our error may be, if SuiteSparse has told its own. */
-export function errorBound(outcome: Outcome, mode: keyof typeof ERRORS): number | undefined {
-  const peerError = timed<SolveFacts>(outcome, 'SuiteSparse')?.error;
+type Mode = keyof typeof ERRORS;
+
+/** The most that our error may be, if the peer has told its own. */
+export function errorBound(outcome: Outcome, mode: Mode, peer = 'SuiteSparse'): number | undefined {
+  const peerError = timed<SolveFacts>(outcome, peer)?.error;
   return peerError === undefined ? undefined : Math.max(ERRORS[mode], 100 * peerError);
 }
 
 /** Takes the time away from each of our results that is further off than it may be. */
-export function failInaccurate(outcome: Outcome, mode: keyof typeof ERRORS): Outcome {
-  const bound = errorBound(outcome, mode) ?? Infinity;
+export function failInaccurate(outcome: Outcome, mode: Mode | ((contender: string) => Mode), peer?: string): Outcome {
   const entries = outcome.entries.map((entry): Entry => {
     const { contender } = entry;
+    const bound = errorBound(outcome, typeof mode === 'string' ? mode : mode(contender), peer) ?? Infinity;
     const error = timed<SolveFacts>(outcome, contender)?.error ?? 0;
     if (!contender.startsWith('sparsolve') || error <= bound) return entry;
     return { contender, status: 'failed', reason: wrongResult(error, bound) };

@@ -30,19 +30,29 @@ export const FINITE_ELEMENTS = {
 
 const CACHE = fileURLToPath(new URL('../../../build/systems/', import.meta.url));
 
-/** Generates the system and its solution, unless the same scripts have done so before. */
-async function finiteElementSystem(name: string, scale: number): Promise<KnownSystem> {
+/** Where a system's files are kept, for as long as the scripts stay the same. */
+function folderAt(scale: number): string {
   const scripts = ['make_problems.py', 'reference.py'].map((file) => readFileSync(join(SOURCES, file), 'utf8'));
-  const folder = join(CACHE, `${scale}-${createHash('sha256').update(scripts.join()).digest('hex').slice(0, 16)}`);
-  const [matrix, rhs, solution] = ['npz', 'b.npy', 'x.npy'].map((ending) => join(folder, `${name}.${ending}`));
-  if (!existsSync(solution)) {
+  return join(CACHE, `${scale}-${createHash('sha256').update(scripts.join()).digest('hex').slice(0, 16)}`);
+}
+
+/** Generates A and b, unless that has been done before. */
+export async function assembled(name: string, scale: number): Promise<Omit<KnownSystem, 'x'>> {
+  const stem = join(folderAt(scale), name);
+  if (!existsSync(`${stem}.b.npy`)) {
     await requirePackage('scikit-fem');
-    await requirePackage('scikit-sparse 0.5');
-    await runScript('make_problems.py', folder, String(scale), name);
-    await runScript('reference.py', folder, name);
+    await runScript('make_problems.py', folderAt(scale), String(scale), name);
   }
-  const [b, x] = [await readVector(rhs), await readVector(solution)];
-  return { A: toCsr(await readMatrix(matrix)), b: b.values, x: x.values };
+  return { A: toCsr(await readMatrix(`${stem}.npz`)), b: (await readVector(`${stem}.b.npy`)).values };
+}
+
+async function finiteElementSystem(name: string, scale: number): Promise<KnownSystem> {
+  const [system, solution] = [await assembled(name, scale), join(folderAt(scale), `${name}.x.npy`)];
+  if (!existsSync(solution)) {
+    await requirePackage('scikit-sparse 0.5');
+    await runScript('reference.py', folderAt(scale), name);
+  }
+  return { ...system, x: (await readVector(solution)).values };
 }
 
 export function finiteElementSystems(scale: number): SystemSource[] {

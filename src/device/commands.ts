@@ -164,6 +164,25 @@ export interface InverseDiagonal {
   readonly out: Span;
 }
 
+/** Factors of a square matrix, from a back end's `factorizations`. */
+export interface DeviceFactors {
+  /** The device memory that they hold. */
+  readonly bytes: number;
+  dispose(): void;
+}
+
+/**
+ * xₖ = op(A)⁻¹bₖ by substitution, as one block and without refinement. What overflows becomes zero. The vectors may have
+ * either precision, and xₖ may be bₖ. Only a back end that has `factorizations` runs this.
+ */
+export interface Substitute {
+  readonly kind: 'substitute';
+  readonly factors: DeviceFactors;
+  readonly bs: readonly Span[];
+  readonly xs: readonly Span[];
+  readonly transpose?: Transposition;
+}
+
 /** `size` vectors in one block, `stride` values apart. The stride is a whole number of 16 bytes. */
 export interface Basis extends Span {
   readonly size: number;
@@ -279,6 +298,7 @@ export type Command =
   | Product
   | Residual
   | InverseDiagonal
+  | Substitute
   | Append
   | Orthogonalize
   | Relax

@@ -7,6 +7,7 @@ import type { DType } from '../matrix/dtype.js';
 import type { Matrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
 import type { Command, Weight } from './commands.js';
+import type { Factorizations } from './factors.js';
 import type { SparseOperations } from './sparse.js';
 import type { Block, Resident, Slot, Span } from './storage.js';
 import type { BackendTraits } from './traits.js';
@@ -121,6 +122,8 @@ export interface Backend {
   wholeCg?(state: CgState): Promise<Program | undefined>;
   /** Sparse primitives that work on the device. Without them, multigrid is set up on the host. */
   sparseOperations?(dtype: DType, context: WorkContext): Promise<SparseOperations>;
+  /** Factorizations and triangular solves on the device. Without them, factors stay on the host. */
+  factorizations?(): Promise<Factorizations>;
   finish(): Promise<void>;
 
   memory(): MemoryUse;

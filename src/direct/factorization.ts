@@ -34,6 +34,8 @@ export interface FactorFacts extends Determinant {
   readonly flops: number;
   readonly bytes: number;
   readonly ordering: OrderingName | 'given';
+  /** On a GPU: how many pivots were too small and were replaced, if any. Refinement mends x, but there is no inertia. */
+  readonly perturbedPivots?: number;
 }
 
 /** Pivots that were zero to rounding: as many as A lacks in rank. Both lists are by A's own indices. */
@@ -79,6 +81,9 @@ export interface Factorization extends Disposable {
   nullVectors(from: number, to: number, adjoint: boolean): Steps<Float64Array>;
   dispose(): void;
 }
+
+/** What factors offer wherever they lie. */
+export type Factors = Pick<Factorization, 'nullPivots' | 'smallestPivot' | 'solve' | 'dispose'>;
 
 /**
  * Prepares the memory for matrices with A's type and pattern, or throws `out-of-memory` if their factors cannot fit.

@@ -1,6 +1,7 @@
 /** The size of the factors, and the determinant and the inertia, which are those of D. */
+import type { Pivots } from '../device/factors.js';
 import { bytesOf, type Complex, isComplex, partsOf, type Values } from '../matrix/dtype.js';
-import type { Scaling } from './analysis/types.js';
+import type { Analysis, Scaling } from './analysis/types.js';
 import type { Determinant, FactorFacts } from './factorization.js';
 import { FRONT_ORDER, FRONT_PIVOTS, FRONT_WORDS, type Tree } from './tree.js';
 
@@ -35,14 +36,14 @@ class LongProduct {
 }
 
 /** The sign of the permutation that takes each pivot's row of A to its column. */
-function permutationSign({ analysis, partner, rowPosition }: Tree): number {
-  const { n, columnOrder } = analysis;
-  const [columns, position] = [partner.view(), rowPosition.view()];
+function permutationSign({ n, rowOrder, columnOrder }: Analysis, partner: Int32Array): number {
+  const columnOf = new Int32Array(n);
+  for (let k = 0; k < n; k++) columnOf[rowOrder[k]] = columnOrder[partner[k]];
   const seen = new Uint8Array(n);
   let sign = 1;
   for (let start = 0; start < n; start++) {
     if (seen[start]) continue;
-    for (let i = columnOrder[columns[position[start]]]; i !== start; i = columnOrder[columns[position[i]]]) {
+    for (let i = columnOf[start]; i !== start; i = columnOf[i]) {
       seen[i] = 1;
       sign = -sign;
     }
@@ -50,10 +51,12 @@ function permutationSign({ analysis, partner, rowPosition }: Tree): number {
   return sign;
 }
 
-function determinantOf(tree: Tree, { rowScale, columnScale }: Scaling): Determinant {
-  const { n, kind } = tree.analysis;
-  const parts = partsOf(tree.dtype);
-  const [diagonal, offDiagonal, partner] = [tree.diagonal.view(), tree.offDiagonal.view(), tree.partner.view()];
+export function determinantOf(
+  { analysis, dtype, isHermitian }: Pick<Tree, 'analysis' | 'dtype' | 'isHermitian'>,
+  { diagonal, offDiagonal, partner, rowScale, columnScale }: Pivots & Scaling,
+): Determinant {
+  const { n, kind } = analysis;
+  const parts = partsOf(dtype);
   const re = (values: Values, k: number): number => values[k * parts];
   const im = (values: Values, k: number): number => (parts === 1 ? 0 : values[2 * k + 1]);
   const productOf = (values: Values, k: number, l: number): Complex => [
@@ -80,10 +83,10 @@ function determinantOf(tree: Tree, { rowScale, columnScale }: Scaling): Determin
       count(along[0] < across[0] ? -1 : re(diagonal, k));
     }
   }
-  if (kind === 'lu') product.multiply(permutationSign(tree), 0);
+  if (kind === 'lu') product.multiply(permutationSign(analysis, partner), 0);
   const [logDeterminant, unit] = product.normalize();
-  const determinantSign = isComplex(tree.dtype) ? unit : unit[0];
-  return { logDeterminant, determinantSign, ...(tree.isHermitian && { inertia }) };
+  const determinantSign = isComplex(dtype) ? unit : unit[0];
+  return { logDeterminant, determinantSign, ...(isHermitian && { inertia }) };
 }
 
 /** The operations of a front are in proportion to `cubes`. The entries are those of one side. */
@@ -103,11 +106,12 @@ export function factsOf(tree: Tree, scaling: Scaling): FactorFacts {
     cubes += actual[0];
     extra += (actual[1] - planned[1]) * (kind === 'lu' ? 2 : 1);
   }
+  const [diagonal, offDiagonal, partner] = [tree.diagonal.view(), tree.offDiagonal.view(), tree.partner.view()];
   return {
     nnz: entries + extra,
     flops: cubes === plannedCubes ? flops : Math.round((flops * cubes) / plannedCubes),
     bytes: bytes + extra * bytesOf(tree.dtype),
     ordering,
-    ...determinantOf(tree, scaling),
+    ...determinantOf(tree, { ...scaling, diagonal, offDiagonal, partner }),
   };
 }

@@ -1,5 +1,5 @@
 /** The analysis as the kernels read it, and the arrays in which they leave D. `kernels/records.ts` describes both. */
-import { arrayTypeOf, type DType, isComplex, isSingle, partsOf, type Values } from '../matrix/dtype.js';
+import { arrayTypeOf, type DType, isComplex, partsOf, type Values } from '../matrix/dtype.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { Arena, WasmArray } from '../runtime/arena.js';
 import { Pivoting, Scalar } from './abi.js';
@@ -7,6 +7,7 @@ import type { Analysis, EntryLists } from './analysis/types.js';
 import type { FactorizationOptions } from './factorization.js';
 import { assignSlots, groupFronts } from './groups.js';
 import type { DirectModule, Kernels } from './module.js';
+import { smallPivotOf } from './small-pivot.js';
 
 /** The 32-bit words of a `Front`, and the places of two of them. */
 export const FRONT_WORDS = 5;
@@ -49,11 +50,6 @@ export interface Tree {
 /** An array of `length` values of a type. */
 export function valuesIn(arena: Arena, dtype: DType, length: number): WasmArray<Values> {
   return arena.array<Values>(arrayTypeOf(dtype), length * partsOf(dtype));
-}
-
-/** Rounding leaves up to ε·n of the last pivot of a free Laplacian, and ε·n² of that of a free plate's rotation. */
-function smallPivotOf(dtype: DType, n: number): number {
-  return isSingle(dtype) ? 4e-3 : Math.min(Math.max(1e-7, Number.EPSILON * n * n), 1e-4);
 }
 
 function* inverseOf(arena: Arena, order: Int32Array): Steps<WasmArray<Int32Array>> {

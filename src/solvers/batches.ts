@@ -17,6 +17,7 @@ export function bytesMovedBy(steps: readonly Step[]): number {
   return steps.reduce((sum, step) => {
     if (step.kind === 'host') return Infinity;
     if (step.kind === 'scalars') return sum;
+    if (step.kind === 'substitute') return sum + step.factors.bytes;
     const { dtype, length } = 'x' in step ? step.x : 'out' in step ? step.out : step.w;
     return sum + ('matrix' in step ? step.matrix.bytes : 0) + PASSES * length * bytesOf(dtype);
   }, 0);

@@ -4,8 +4,10 @@ import type { Backend } from '../device/contract.js';
 import type { Analysis, FactorKind } from '../direct/analysis/types.js';
 import type { FactorFacts } from '../direct/factorization.js';
 import { estimateCondition } from '../direct/index.js';
+import type { DeviceFactorization } from '../direct/on-device.js';
 import { bytesOf, isComplex, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
+import { eachOf } from '../matrix/steps.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
 import type { Problem } from '../system/problem.js';
@@ -35,6 +37,7 @@ class DirectSolver implements PreparedSolver {
   readonly #indefiniteRow: number | undefined;
   readonly #isSuspect: boolean;
   readonly #lanes: Lanes;
+  readonly #keptFacts: ReturnType<DeviceFactorization['keepFacts']> | undefined;
   readonly #transposed = new Map<Transposition, Lanes>();
   /** The right-hand sides of a substitution, one after another. */
   #staged: Values;
@@ -52,10 +55,18 @@ class DirectSolver implements PreparedSolver {
     this.#lanes = lanes;
     this.#staged = zeros(dtype, 0);
     const elimination = problem.transformation?.elimination;
-    const facts: FactorFacts | undefined =
-      indefiniteRow === undefined ? wholeFacts(factors.factorization.facts, elimination, partsOf(dtype)) : undefined;
+    const { factorization } = factors;
+    const hasFactors = indefiniteRow === undefined;
+    let facts: FactorFacts | undefined;
+    if (hasFactors && 'keepFacts' in factorization) this.#keptFacts = factorization.keepFacts();
+    else if (hasFactors && 'facts' in factorization)
+      facts = wholeFacts(factorization.facts, elimination, partsOf(dtype));
+    const kept = this.#keptFacts;
     this.factored = {
-      facts,
+      get facts(): FactorFacts | undefined {
+        facts ??= kept && wholeFacts(kept.read(), elimination, partsOf(dtype));
+        return facts;
+      },
       condition: (context) => this.#wholeCondition(context),
       solveBlock: (inputs, controls) => this.#solveBlock(inputs, controls),
     };
@@ -67,6 +78,7 @@ class DirectSolver implements PreparedSolver {
 
   dispose(): void {
     for (const lanes of [this.#lanes, ...this.#transposed.values()]) lanes.dispose();
+    this.#keptFacts?.dispose();
     this.symbolic.dispose();
   }
 
@@ -110,6 +122,17 @@ class DirectSolver implements PreparedSolver {
   #substitution(transpose: Transposition | undefined): Substitution {
     const [{ factorization }, backend, { rows, dtype }] = [this.symbolic, this.holder, this.#problem.A.shape];
     const [length, hasFactors] = [rows * partsOf(dtype), this.#indefiniteRow === undefined];
+    const { factors } = this.symbolic.onDevice ?? {};
+    if (factors && hasFactors) {
+      return function* (lanes) {
+        const [bs, xs] = [lanes.map(({ state }) => state.r), lanes.map(({ candidate }) => candidate)];
+        yield {
+          steps: eachOf([{ kind: 'substitute', factors, bs, xs, transpose } as const], (command) =>
+            backend.submit([command]),
+          ),
+        };
+      };
+    }
     const stage = (columns: number): Values => {
       if (this.#staged.length < columns * length) this.#staged = zeros(dtype, columns * rows);
       return this.#staged.subarray(0, columns * length);
@@ -129,7 +152,7 @@ class DirectSolver implements PreparedSolver {
   async #ownFactors(context: WorkContext): Promise<void> {
     const [problem, factors] = [this.#problem, this.symbolic];
     if (this.#indefiniteRow !== undefined || factors.owner?.deref() === problem) return;
-    await factors.factor(problem, (await problem.reduced.localRows(context)).block, this.#analysis, context);
+    await factors.factor({ problem, device: this.#lanes.connection, context }, this.#analysis);
   }
 
   /** It is not known for a singular A, nor without factors. */
@@ -197,6 +220,7 @@ async function transformationWith(
   const known = transformation?.nullSpace;
   if (
     !settings.seeksNullSpace ||
+    !('nullVectors' in factorization) ||
     factorization.nullPivots.rows.length <= (known?.right.rows ?? 0) ||
     known?.isFound === false
   )

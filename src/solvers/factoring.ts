@@ -1,9 +1,10 @@
-/** Chooses among Cholesky, LDLᵀ and LU, and factors the reduced matrix of a problem on the host. */
+/** Chooses among Cholesky, LDLᵀ and LU, and factors the reduced matrix of a problem on the host or on a device. */
 import { patternInTurns } from '../device/bands.js';
 import { completeAnalysis, countFactors, rescale } from '../direct/analysis/index.js';
 import type { Analysis, CountedAnalysis, FactorKind } from '../direct/analysis/types.js';
 import type { Factorization } from '../direct/factorization.js';
 import { checkFits, loadFactorizer } from '../direct/index.js';
+import type { DeviceFactorization, DeviceFailure } from '../direct/on-device.js';
 import { isComplex } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { CsrMatrix } from '../matrix/types.js';
@@ -15,9 +16,11 @@ import { surveyRows } from '../system/survey.js';
 import { hasSymmetry } from '../system/symmetry.js';
 import type { MethodSettings, Preparation } from './prepared.js';
 
+const onDevice = () => import('./device-factoring.js');
+
 /** Factors with their analysis. After `update`, two solvers share them for a while, and each can make them its own. */
 export class SharedFactors {
-  readonly factorization: Factorization;
+  readonly factorization: Factorization | DeviceFactorization;
   readonly pattern: string;
   readonly isComplexSymmetric: boolean;
   analysis: Analysis;
@@ -25,20 +28,41 @@ export class SharedFactors {
   owner: WeakRef<Problem> | undefined;
   #users = 1;
 
-  constructor(factorization: Factorization, analysis: Analysis, pattern: string, isComplexSymmetric: boolean) {
+  constructor(
+    factorization: SharedFactors['factorization'],
+    analysis: Analysis,
+    pattern: string,
+    isComplexSymmetric: boolean,
+  ) {
     this.factorization = factorization;
     this.analysis = analysis;
     this.pattern = pattern;
     this.isComplexSymmetric = isComplexSymmetric;
   }
 
-  /** Returns the row at which Cholesky has failed, if it has. */
-  async factor(problem: Problem, A: CsrMatrix, analysis: Analysis, context: WorkContext): Promise<number | undefined> {
+  /** The factors, if a device holds them. */
+  get onDevice(): DeviceFactorization | undefined {
+    return 'keepFacts' in this.factorization ? this.factorization : undefined;
+  }
+
+  /** `isStale` says that the analysis was made for other values. */
+  async factor(
+    { problem, device, context }: Pick<Preparation, 'problem' | 'device' | 'context'>,
+    analysis: Analysis,
+    isStale?: boolean,
+  ): Promise<DeviceFailure | undefined> {
+    const { factorization } = this;
     this.owner = undefined;
-    const failure = await inTurns(this.factorization.factor(A, analysis.scaling), context);
+    const failure =
+      'keepFacts' in factorization
+        ? await (await onDevice()).factorOnDevice(factorization, device, problem, analysis, context, isStale)
+        : await inTurns(
+            factorization.factor((await problem.reduced.localRows(context)).block, analysis.scaling),
+            context,
+          );
     this.analysis = analysis;
-    if (!failure) this.owner = new WeakRef(problem);
-    return failure?.indefiniteRow;
+    if (typeof failure !== 'object') this.owner = new WeakRef(problem);
+    return failure;
   }
 
   share(): this {
@@ -65,17 +89,20 @@ async function equalsTranspose(A: CsrMatrix, context: WorkContext): Promise<bool
 
 async function kindsFor(
   named: FactorKind | undefined,
-  { properties }: Problem,
-  A: CsrMatrix,
+  { properties, reduced }: Problem,
   context: WorkContext,
 ): Promise<Kinds> {
+  const A = reduced.shape;
   const { isHermitian, survey } = properties;
   if (named === 'lu') return { kinds: [named], isComplexSymmetric: false };
   if (isHermitian) {
     const mayBeDefinite = survey && survey.positiveDiagonals + survey.emptyRows === A.rows;
     return { kinds: named ? [named] : mayBeDefinite ? ['cholesky', 'ldl'] : ['ldl'], isComplexSymmetric: false };
   }
-  const isComplexSymmetric = named !== 'cholesky' && isComplex(A.dtype) && (await equalsTranspose(A, context));
+  const isComplexSymmetric =
+    named !== 'cholesky' &&
+    isComplex(A.dtype) &&
+    (await equalsTranspose((await reduced.localRows(context)).block, context));
   if (isComplexSymmetric || !named) return { kinds: [isComplexSymmetric ? 'ldl' : 'lu'], isComplexSymmetric };
   const needed =
     named === 'ldl' && isComplex(A.dtype) ? 'Hermitian or symmetric' : isComplex(A.dtype) ? 'Hermitian' : 'symmetric';
@@ -108,7 +135,7 @@ export async function countFactorsOf(
   context: WorkContext,
 ): Promise<CountedAnalysis> {
   const { block: A } = await problem.reduced.localRows(context);
-  return countsFor(problem, A, (await kindsFor(undefined, problem, A, context)).kinds[0], settings, context);
+  return countsFor(problem, A, (await kindsFor(undefined, problem, context)).kinds[0], settings, context);
 }
 
 export interface FactoringOutcome {
@@ -117,42 +144,80 @@ export interface FactoringOutcome {
   readonly indefiniteRow?: number;
 }
 
+/** Whether the reduced matrix is the caller's own on the device, whose pattern `update` has compared already. */
+async function isGivenOnDevice({ problem: { reduced }, device, context }: Preparation): Promise<boolean> {
+  return !reduced.isOnHost && (await reduced.on(device, context)).matrix.format === 'csr';
+}
+
+/** Factors to fill, the analysis to fill them by, and whether that was made for other values. */
+type Trial = readonly [factors: SharedFactors, analysis: Analysis, isStale?: boolean];
+
+/** Makes the `Trial`s for one kind, from the cheapest on. Only factors on a device can need a further one. */
+async function* trialsOf(
+  kind: FactorKind,
+  isComplexSymmetric: boolean,
+  preparation: Preparation,
+): AsyncGenerator<Trial> {
+  const { problem, settings, device, host, context, admit } = preparation;
+  const earlier = preparation.earlier as SharedFactors | undefined;
+  const isSameKind = earlier?.analysis.kind === kind && earlier.isComplexSymmetric === isComplexSymmetric;
+  const isKnownAlike = isSameKind && earlier.onDevice && (await isGivenOnDevice(preparation));
+  if (isKnownAlike) yield [earlier.share(), earlier.analysis, true];
+
+  const [{ block: A }, module] = await Promise.all([problem.reduced.localRows(context), loadOrdering()]);
+  const pattern = await patternInTurns(A, context);
+  if (isSameKind && earlier.pattern === pattern) {
+    if (earlier.onDevice && !isKnownAlike) yield [earlier.share(), earlier.analysis, true];
+    const kept = await inTurns(rescale(module, A, earlier.analysis), context);
+    if (kept) yield [earlier.share(), kept];
+  }
+
+  const counts = await countsFor(problem, A, kind, settings, context);
+  const suitsDevice = device.backend.factorizations && !(await onDevice()).isTooSerial(counts, host.traits);
+  if (!suitsDevice) checkFits(counts);
+  admit?.(counts);
+  counted.delete(problem);
+  const loading = suitsDevice ? undefined : loadFactorizer(counts.flops);
+  const [analysis] = await Promise.all([
+    inTurns(completeAnalysis(module, A, counts, settings.threads), context),
+    loading,
+  ]);
+  const options = { complexSymmetric: isComplexSymmetric, threads: settings.threads, dtype: A.dtype };
+  if (suitsDevice) {
+    const factorization = await (await onDevice()).DeviceFactorization.prepare(
+      device.backend,
+      analysis,
+      options,
+      context,
+    );
+    yield [new SharedFactors(factorization, analysis, pattern, isComplexSymmetric), analysis];
+  }
+  const prepare = await (loading ?? loadFactorizer(counts.flops));
+  yield [
+    new SharedFactors(await inTurns(prepare(A, analysis, options), context), analysis, pattern, isComplexSymmetric),
+    analysis,
+  ];
+}
+
 /** Uses an earlier analysis and its memory again, as far as they suit the new values. */
 export async function factorProblem(
   named: FactorKind | undefined,
   preparation: Preparation,
 ): Promise<FactoringOutcome> {
-  const { problem, settings, context, admit } = preparation;
-  const [{ block: A }, module] = await Promise.all([problem.reduced.localRows(context), loadOrdering()]);
-  const { kinds, isComplexSymmetric } = await kindsFor(named, problem, A, context);
-  const pattern = await patternInTurns(A, context);
+  const { kinds, isComplexSymmetric } = await kindsFor(named, preparation.problem, preparation.context);
   const earlier = preparation.earlier as SharedFactors | undefined;
-  const isAlike = earlier?.pattern === pattern && earlier.isComplexSymmetric === isComplexSymmetric;
-
-  const anew = async (kind: FactorKind): Promise<[SharedFactors, Analysis]> => {
-    const counts = await countsFor(problem, A, kind, settings, context);
-    checkFits(counts);
-    admit?.(counts);
-    counted.delete(problem);
-    const [analysis, prepare] = await Promise.all([
-      inTurns(completeAnalysis(module, A, counts, settings.threads), context),
-      loadFactorizer(counts.flops),
-    ]);
-    const options = { complexSymmetric: isComplexSymmetric, threads: settings.threads };
-    const factorization = await inTurns(prepare(A, analysis, options), context);
-    return [new SharedFactors(factorization, analysis, pattern, isComplexSymmetric), analysis];
-  };
-  for (let k = Math.max(0, isAlike ? kinds.indexOf(earlier.analysis.kind) : 0); ; k++) {
-    const kept =
-      isAlike && earlier.analysis.kind === kinds[k] && (await inTurns(rescale(module, A, earlier.analysis), context));
-    const [factors, analysis] = kept ? [earlier.share(), kept] : await anew(kinds[k]);
-    try {
-      const indefiniteRow = await factors.factor(problem, A, analysis, context);
-      if (indefiniteRow === undefined || k === kinds.length - 1) return { factors, indefiniteRow };
-    } catch (error) {
+  for (let k = Math.max(0, earlier ? kinds.indexOf(earlier.analysis.kind) : 0); ; k++) {
+    for await (const [factors, analysis, isStale] of trialsOf(kinds[k], isComplexSymmetric, preparation)) {
+      const failure = await factors.factor(preparation, analysis, isStale).catch((error: unknown) => {
+        factors.dispose();
+        throw error;
+      });
+      // Where the host has no room, doubtful factors are still the best to be had.
+      const isLast = !isStale && analysis.peakBytes > (preparation.host.traits.costs.factors?.mostBytes ?? 0);
+      if (!failure || (failure === 'unreliable' && isLast)) return { factors };
+      if (typeof failure === 'object' && k === kinds.length - 1) return { factors, ...failure };
       factors.dispose();
-      throw error;
+      if (typeof failure === 'object') break;
     }
-    factors.dispose();
   }
 }

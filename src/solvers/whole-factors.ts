@@ -1,5 +1,5 @@
 /** What the factors of the reduced matrix say of the whole A, whose fixing rows are pivots that were taken first. */
-import type { FactorFacts, Factorization } from '../direct/factorization.js';
+import type { FactorFacts, Factorization, Factors } from '../direct/factorization.js';
 import { estimateCondition } from '../direct/index.js';
 import { type Complex, isComplex, partsOf, type Values } from '../matrix/dtype.js';
 import type { Steps } from '../matrix/steps.js';
@@ -56,7 +56,7 @@ function* meetFixingRows(A: CsrMatrix, inverses: Values, b: Values | undefined, 
 }
 
 /** The estimate for A itself, or for what is left of it once held unknowns are taken out. */
-export function wholeCondition(A: CsrMatrix, factorization: Factorization, elimination?: Elimination): Steps<number> {
+export function wholeCondition(A: CsrMatrix, factorization: Factors, elimination?: Elimination): Steps<number> {
   if (!elimination) return estimateCondition(A, factorization);
   const [{ roles, inverses }, parts] = [elimination, partsOf(A.dtype)];
   const roleAt = (k: number): Role => roles[Math.floor(k / parts)];

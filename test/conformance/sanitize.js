@@ -2,7 +2,17 @@
 //   compute-sanitizer --tool memcheck --error-exitcode 1 node test/conformance/sanitize.js [DTYPE...]
 // Every result is compared with the CPU's. It needs only a build: no test runner and no compiler.
 import { randomValues } from '../../dist/gallery/random.js';
-import { add, dense, fromTriplets, gallery, multiply, openDevice, solve, toBsr } from '../../dist/index.js';
+import {
+  add,
+  createSolver,
+  dense,
+  fromTriplets,
+  gallery,
+  multiply,
+  openDevice,
+  solve,
+  toBsr,
+} from '../../dist/index.js';
 import { DTYPES, epsilonOf, isComplex } from '../../dist/matrix/dtype.js';
 
 const devices = [await openDevice('cuda'), await openDevice('cpu', { threads: 1 })];
@@ -172,11 +182,41 @@ async function checkMultigrid(dtype) {
   await check(toBsr(band(dtype, 288, 4, 0.1), 3), { type: 'amg', nearNullSpace });
 }
 
+/** Fronts of several tiles, and a matrix of singletons. */
+async function checkFactors(dtype) {
+  const [A, dominant] = [gallery('diffusion3d:8', { dtype }), band(dtype, 512, 1)];
+  const entries = { rowIdx: [0, 0, 511], colIdx: [200, 300, 7], values: randomValues(dtype, 3, 1) };
+  const extra = fromTriplets({ rows: 512, cols: 512, dtype, ...entries });
+  const lower = fromTriplets({
+    rows: 3,
+    cols: 3,
+    dtype,
+    rowIdx: [0, 1, 2, 2],
+    colIdx: [0, 1, 2, 0],
+    values: randomValues(dtype, 4, 2),
+  });
+  for (const [method, B] of [
+    ['cholesky', add(A, dominant)],
+    ['ldl', add(A, dominant)],
+    ['lu', add(add(A, dominant), extra)],
+    ['lu', lower],
+  ]) {
+    await compare(method, dtype, async (device) => {
+      const solver = await createSolver(await device.matrix(B), { method });
+      const bs = [1, 2].map((seed) => randomValues(dtype, B.rows, seed));
+      const results = [...(await solver.solveMany(bs)), await solver.solve(bs[0], { transpose: 'conjugate' })];
+      if (device.backend === 'cuda') methods.add(results[0].method);
+      return results.map(({ x }) => x);
+    });
+  }
+}
+
 for (const dtype of process.argv.length > 2 ? process.argv.slice(2) : DTYPES) {
   await compare('vectors', dtype, (device) => vectors(device, dtype));
   await checkProducts(dtype);
   await checkSolves(dtype);
   await checkOtherMethods(dtype);
+  await checkFactors(dtype);
   if (!isComplex(dtype)) await checkMultigrid(dtype);
   for (const kernel of isComplex(dtype) ? [] : ['simple', 'fused']) {
     await compare('relax', dtype, (device) => relaxation(device, dtype, kernel));

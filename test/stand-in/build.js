@@ -58,11 +58,11 @@ export async function buildStandIn(modules = listModules()) {
     flags: DRIVER_FLAGS,
     libraries: ['-ldl'],
   };
-  const kernels = modules.map(({ name, source, dtype }) => ({
+  const kernels = modules.map(({ name, source, defines }) => ({
     output: join(OUTPUT, `${name}.so`),
     sources: [source],
     folders: [INCLUDE, dirname(source)],
-    flags: [...MODULE_FLAGS, `-DSCALAR=${dtype}`, '-x', 'c++'],
+    flags: [...MODULE_FLAGS, ...defines, '-x', 'c++'],
   }));
   await inParallel([driver, ...kernels], availableParallelism(), compile);
   return LIBRARY;

@@ -11,16 +11,16 @@ import { describeWith, missingVariable } from '../support/tools.js';
 const folder = mkdtempSync(join(tmpdir(), 'sparsolve-ptx-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
-const names: string[] = listModules().map(({ name }) => name);
+const modules: { name: string; target: string }[] = listModules();
 const textOf = (name: string) => gunzipSync(readFileSync(join(PTX, `${name}.ptx.gz`))).toString();
 
 test('the committed PTX was built from the present kernels (npm run build:ptx rebuilds it)', () => {
   expect(staleModules().map(({ name }) => name)).toEqual([]);
 });
 
-test('every module names itself, and declares PTX 8.0 for compute capability 7.5', () => {
-  for (const name of names) {
-    expect(textOf(name)).toMatch(new RegExp(`^// module ${name}\n[^]*\n.version 8.0\n.target sm_75\n`));
+test('every module names itself, and declares PTX 8.0 for its compute capability', () => {
+  for (const { name, target } of modules) {
+    expect(textOf(name)).toMatch(new RegExp(`^// module ${name}\n[^]*\n.version 8.0\n.target sm_${target}\n`));
   }
 });
 
@@ -45,10 +45,10 @@ describeWith('the assembler of CUDA 12.0', missingVariable('SPARSOLVE_PTXAS', 'p
     expect((await ptxas('--version')).stdout).toContain('release 12.0');
   });
 
-  test.each(names)('assembles %s', async (name) => {
+  test.each(modules)('assembles $name', async ({ name, target }) => {
     const [source, binary] = [join(folder, `${name}.ptx`), join(folder, `${name}.cubin`)];
     writeFileSync(source, textOf(name));
-    await ptxas('--gpu-name=sm_75', '--opt-level=1', source, '--output-file', binary);
+    await ptxas(`--gpu-name=sm_${target}`, '--opt-level=1', source, '--output-file', binary);
     expect(readFileSync(binary).subarray(1, 4).toString()).toBe('ELF');
   });
 });

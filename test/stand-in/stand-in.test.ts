@@ -19,7 +19,7 @@ function outcome(...args: string[]) {
 
 describeStandIn('the stand-in driver', () => {
   beforeAll(async () => {
-    await buildStandIn([{ name: 'planted.f32', source: planted('planted.cu'), dtype: 'f32' }]);
+    await buildStandIn([{ name: 'planted.f32', source: planted('planted.cu'), defines: ['-DSCALAR=f32'] }]);
   });
 
   test('shuffles, votes and counting barriers give what CUDA defines', () => {

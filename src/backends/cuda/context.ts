@@ -13,6 +13,7 @@ const ATTRIBUTES = {
   memoryBusBits: 37,
   major: 75,
   minor: 76,
+  singlesPerDouble: 87,
   cooperativeLaunch: 95,
   sharedBytesPerBlock: 97,
 } as const;
@@ -36,6 +37,7 @@ const contexts = new Map<number, Context>();
 export class Context {
   readonly driver: Driver;
   readonly description: string;
+  readonly memoryBytes: number;
   readonly attributes: Record<keyof typeof ATTRIBUTES, number>;
   readonly #handle: Handle;
   readonly #modules = new Map<string, Handle>();
@@ -63,7 +65,8 @@ export class Context {
     if (10 * major + minor < 75) {
       throw new SparsolveError('unavailable', `${name} has compute capability ${major}.${minor}, but 7.5 is needed`);
     }
-    const gibibytes = Number(handleFrom((out) => driver.cuDeviceTotalMem_v2(out, device))) / 2 ** 30;
+    this.memoryBytes = Number(handleFrom((out) => driver.cuDeviceTotalMem_v2(out, device)));
+    const gibibytes = this.memoryBytes / 2 ** 30;
     this.description = `${name}, ${multiprocessors} SMs, ${gibibytes.toFixed(1)} GiB, compute ${major}.${minor}`;
     this.driver = driver;
     this.#handle = handleFrom((out) => driver.cuDevicePrimaryCtxRetain(out, device));

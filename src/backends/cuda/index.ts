@@ -11,14 +11,17 @@ import {
   type RecordOptions,
   type UploadOptions,
 } from '../../device/contract.js';
+import type { Factorizations } from '../../device/factors.js';
 import type { SparseOperations } from '../../device/sparse.js';
 import type { Block, Resident } from '../../device/storage.js';
+import type { BackendTraits } from '../../device/traits.js';
 import type { DType } from '../../matrix/dtype.js';
 import type { Matrix } from '../../matrix/types.js';
 import type { WorkContext } from '../../runtime/context.js';
 import { intFrom } from '../../runtime/native.js';
 import { planOrthogonalize } from './basis.js';
 import { Context } from './context.js';
+import type { CudaFactors } from './direct/substitution.js';
 import { loadDriver } from './driver.js';
 import { Allocations, type CudaMatrix } from './matrices/base.js';
 import { CudaBsr } from './matrices/bsr.js';
@@ -30,7 +33,7 @@ import { onChipCg } from './on-chip/index.js';
 import { Plan, Scratch } from './plan.js';
 import { planDefect, planRelax } from './relax.js';
 import { Stream } from './stream.js';
-import { CUDA } from './traits.js';
+import { traitsOf } from './traits.js';
 import { planVector } from './vectors.js';
 
 /** A loop of more launches than this gains less from unrolling than its larger graph takes to build. */
@@ -43,6 +46,7 @@ function planCommand(plan: Plan, command: Command): void {
   else if (command.kind === 'orthogonalize') planOrthogonalize(plan, command);
   else if (command.kind === 'relax') planRelax(plan, command);
   else if (command.kind === 'defect') planDefect(plan, command);
+  else if (command.kind === 'substitute') (command.factors as CudaFactors).planSubstitute(plan, command);
   else planVector(plan, command);
 }
 
@@ -64,7 +68,7 @@ function planAll(plan: Plan, commands: readonly Command[]): Plan {
 }
 
 class CudaBackend implements Backend {
-  readonly traits = CUDA;
+  readonly traits: BackendTraits;
   readonly description: string;
   readonly bytesPerMs: number;
   readonly #stream: Stream;
@@ -73,6 +77,7 @@ class CudaBackend implements Backend {
 
   constructor(context: Context) {
     const { memoryKilohertz, memoryBusBits } = context.attributes;
+    this.traits = traitsOf(context.attributes, context.memoryBytes);
     this.description = context.description;
     this.bytesPerMs = Math.max(1e7, (2 * memoryKilohertz * memoryBusBits) / 8);
     this.#stream = new Stream(context);
@@ -145,6 +150,10 @@ class CudaBackend implements Backend {
 
   async sparseOperations(dtype: DType, context: WorkContext): Promise<SparseOperations> {
     return new (await import('./sparse-operations/index.js')).CudaOperations(this.#stream, dtype, context);
+  }
+
+  async factorizations(): Promise<Factorizations> {
+    return (await import('./direct/index.js')).factorizationsOn(this.#stream);
   }
 
   finish(): Promise<void> {

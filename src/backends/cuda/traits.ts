@@ -1,6 +1,21 @@
 import type { BackendTraits } from '../../device/traits.js';
 import { DTYPES } from '../../matrix/dtype.js';
 
+/** On an H100. The analysis is the host's, and is priced as there. */
+const FACTORS = {
+  analysis: [0.3, 70],
+  storage: [8, 0.25],
+  solve: [0.3, 0.012],
+  flopsPerMs: 2.5e10,
+  mostBytes: Infinity,
+} as const;
+
+/** `flopsPerMs` was measured on a card with so many multiprocessors, and so many singles in the time of one double. */
+const MEASURED = { multiprocessors: 132, singlesPerDouble: 2 };
+
+/** Beside the factors' own peak, the GPU holds whole panels, and the update matrices of two levels. */
+const USABLE_MEMORY = 0.6;
+
 export const CUDA: BackendTraits = {
   name: 'cuda',
   dtypes: DTYPES,
@@ -13,5 +28,13 @@ export const CUDA: BackendTraits = {
     transfer: [0.02, 1],
     onChip: { mostEntries: 8e6, iteration: [0.0015, 0.002] },
     multigrid: { setup: [4, 0.5], cycle: [0.1, 0.022] },
+    factors: FACTORS,
   },
 };
+
+/** With what the factors cost on one card. */
+export function traitsOf({ multiprocessors, singlesPerDouble }: typeof MEASURED, memoryBytes: number): BackendTraits {
+  const speed = (multiprocessors / MEASURED.multiprocessors) * (MEASURED.singlesPerDouble / singlesPerDouble);
+  const factors = { ...FACTORS, flopsPerMs: speed * FACTORS.flopsPerMs, mostBytes: USABLE_MEMORY * memoryBytes };
+  return { ...CUDA, costs: { ...CUDA.costs, factors } };
+}

@@ -58,6 +58,7 @@ function planCommand(plan: Plan, command: Command): void {
     plan.scalars(command.ops);
     return;
   }
+  if (command.kind === 'substitute') throw new RangeError('WebGPU has no factors');
   checkType(('x' in command ? command.x : 'out' in command ? command.out : command.w).dtype);
   if (command.kind === 'product') (command.matrix as GpuMatrix).planProduct(plan, command);
   else if ('matrix' in command) plan.add(entriesKernel((command.matrix as GpuMatrix).form.walk, command));

@@ -4,12 +4,11 @@
  * The matrix that is factored is B(k, l) = rowScale[i]·A(i, j)·columnScale[j], with i = rowOrder[k] and
  * j = columnOrder[l]. An index into B is called a position.
  */
+import type { EntryLists, FactorKind, Fronts } from '../../device/factors.js';
 import type { Scaling } from '../../ordering/matching.js';
 import type { Pattern } from '../../ordering/workspace.js';
 
-export type { Scaling };
-
-export type FactorKind = 'cholesky' | 'ldl' | 'lu';
+export type { EntryLists, FactorKind, Fronts, Scaling };
 
 export type OrderingName = 'minimum-degree' | 'nested-dissection' | 'natural';
 
@@ -42,33 +41,6 @@ export interface FactorCounts {
   readonly peakBytes: number;
   /** If A's nonzero entries cannot fill a diagonal, so that it is singular, a row that is left out. `ldl` and `lu`. */
   readonly unmatchedRow: number | undefined;
-}
-
-/**
- * The tree of fronts, in a postorder. A front's local indices number its pivots first, and then its update rows.
- * Its columns are the same positions as its rows.
- */
-export interface Fronts {
-  readonly count: number;
-  /** Front f eliminates the positions from `pivotPtr[f]` up to `pivotPtr[f + 1]`. */
-  readonly pivotPtr: Int32Array;
-  /** −1 for a root, which has no update rows. */
-  readonly parent: Int32Array;
-  /** The subtree of f is the fronts `first[f]` to f. Its children, last to first, are c = f − 1, first[c] − 1, … */
-  readonly first: Int32Array;
-  /** The update rows of f are the ascending positions `rows[rowPtr[f]]` up to `rows[rowPtr[f + 1]]`. */
-  readonly rowPtr: Int32Array;
-  readonly rows: Int32Array;
-  /** Beside `rows`: the local index of each in the parent. They ascend too. */
-  readonly inParent: Int32Array;
-}
-
-/** Lists of A's entries, one for each position k: from `ptr[k]` up to `ptr[k + 1]`, in no particular order. */
-export interface EntryLists {
-  readonly ptr: Int32Array;
-  /** The entry's index in `A.colIdx`. */
-  readonly source: Int32Array;
-  readonly index: Int32Array;
 }
 
 /** The order and the tree, without what only a factorization needs. */

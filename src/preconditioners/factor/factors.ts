@@ -1,6 +1,8 @@
 /** The form that every factorization ends in, and the substitutions that apply it. */
 
 import { rowRangesOf } from '../../device/bands.js';
+import type { DeviceFactors } from '../../device/commands.js';
+import type { Triangle, TriangularFactors } from '../../device/factors.js';
 import type { Values } from '../../matrix/dtype.js';
 import { rangesOf, type Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
@@ -12,6 +14,10 @@ import { multiplyBy, type Parts, setScaled } from './arithmetic.js';
 export interface Factors {
   /** z = M⁻¹r, on arrays of A's type. r and z differ. One solve must end before the next begins. */
   solve(r: Values, z: Values): Steps;
+  /** What a device needs to solve with them itself. */
+  readonly triangles?: TriangularFactors;
+  /** Present if they were made on the device. */
+  readonly onDevice?: DeviceFactors;
   /** Stored in the factors: both triangles, and the diagonal once. */
   readonly entries: number;
   /** ic0: the multiple of A's diagonal that had to be added to it. */
@@ -29,12 +35,7 @@ export const TINY_PIVOT = 2 ** -50;
 /** A row that grows past this has lost all meaning, and is replaced by the identity's before it overflows. */
 export const HUGE_ENTRY = 1e100;
 
-/** The entries on one side of the diagonal, by rows. */
-export interface Triangle {
-  readonly rowPtr: Int32Array;
-  readonly colIdx: Int32Array;
-  readonly values: Float64Array;
-}
+export type { Triangle };
 
 /** (D + lower)(I + upper), with D the pivots. */
 export interface Triangles {
@@ -122,7 +123,7 @@ export function substitution(
   triangles: Triangles,
   { rowScale, columnScale }: Scaling,
   permutation?: Permutation,
-): Pick<Factors, 'solve' | 'entries'> {
+): Pick<Factors, 'solve' | 'entries' | 'triangles'> {
   const { parts, lower, upper } = triangles;
   const n = rowScale.length;
   const x = new Float64Array(parts * n);
@@ -136,5 +137,10 @@ export function substitution(
     for (const [first, end] of upwards) yield up(triangles, x, first, end);
     for (const range of everyRow) yield scatter(parts, z, x, columnScale, range, permutation?.columns);
   }
-  return { solve, entries: lower.rowPtr[n] + upper.rowPtr[n] + n };
+  const orders = { rowOrder: permutation?.rows, columnOrder: permutation?.columns };
+  return {
+    solve,
+    entries: lower.rowPtr[n] + upper.rowPtr[n] + n,
+    triangles: { ...triangles, ...orders, rowScale, columnScale, isComplex: parts === 2 },
+  };
 }

@@ -3,6 +3,7 @@
  * matching, scaling and order. Factors that drop nothing and fit are the direct solver's, and the others come from an
  * elimination by rows, which rations the cap on fill over the rows as they come (Li and Shao, 2011).
  */
+import type { Backend } from '../../device/contract.js';
 import {
   type Analysis,
   type CountedAnalysis,
@@ -13,6 +14,7 @@ import {
 import type { Factorizer } from '../../direct/factorization.js';
 import { loadFactorizer } from '../../direct/index.js';
 import { isComplex, isSingle } from '../../matrix/dtype.js';
+import { isShortage } from '../../matrix/errors.js';
 import type { Steps } from '../../matrix/steps.js';
 import { type CsrMatrix, MAX_INDEX } from '../../matrix/types.js';
 import { loadOrdering } from '../../ordering/index.js';
@@ -32,6 +34,8 @@ export interface LuOptions {
   readonly maxFill: number;
   /** The most threads to use. No result depends on it. */
   readonly threads?: number;
+  /** Where the factors will be applied. Exact ones are made there, if it can. */
+  readonly backend?: Backend;
 }
 
 type Applied = Omit<Factors, 'refactor'>;
@@ -89,6 +93,31 @@ function* factorExactly(
   return { solve, dispose, entries: factors.facts.nnz, truncated: false };
 }
 
+/** Nothing if they do not fit there, or need the pivoting of the host. */
+async function factorOnDevice(
+  backend: Backend,
+  A: CsrMatrix,
+  analysis: Analysis,
+  context: WorkContext,
+): Promise<Applied | undefined> {
+  const { DeviceFactorization } = await import('../../direct/on-device.js');
+  const owned: { dispose(): void }[] = [];
+  try {
+    const resident = await backend.upload(A, { context });
+    owned.push(resident);
+    const made = await DeviceFactorization.prepare(backend, analysis, A, context);
+    owned.push(made);
+    if (await made.factor(resident, analysis.scaling, context)) return undefined;
+    owned.pop();
+    return { solve: made.solve.bind(made), onDevice: made.factors, entries: analysis.entries, truncated: false };
+  } catch (error) {
+    if (isShortage(error)) return undefined;
+    throw error;
+  } finally {
+    for (const resource of owned) resource.dispose();
+  }
+}
+
 function* inDoublePrecision(A: CsrMatrix): Steps<CsrMatrix> {
   if (!isSingle(A.dtype)) return A;
   const values = yield* fill(new Float64Array(A.values.length), (k) => A.values[k]);
@@ -103,7 +132,7 @@ async function factor(
   context: WorkContext,
   earlier?: CountedAnalysis,
 ): Promise<Factors> {
-  const { dropTolerance, maxFill, threads } = options;
+  const { dropTolerance, maxFill, threads, backend } = options;
   const [module, run] = [await loadOrdering(), takingTurns(context)];
   const A = await run(inDoublePrecision(given));
   const cap = A.colIdx.length && Math.min(Math.floor(maxFill * A.colIdx.length), MAX_INDEX);
@@ -117,7 +146,8 @@ async function factor(
   let applied: Applied | undefined;
   if (fits(analysis)) {
     const complete = isComplete(analysis) ? analysis : await run(completeAnalysis(module, A, analysis, threads));
-    applied = await run(factorExactly(await loadFactorizer(complete.flops), A, complete, cap, threads));
+    if (backend?.factorizations) applied = await factorOnDevice(backend, A, complete, context);
+    applied ??= await run(factorExactly(await loadFactorizer(complete.flops), A, complete, cap, threads));
     analysis = complete;
   }
   if (!applied && !analysis.largestPivots) analysis = await count(true);

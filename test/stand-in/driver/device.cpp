@@ -46,6 +46,7 @@ int attributeValue(int attribute) {
     case 75: return 7;                    // compute capability, major
     case 76: return 5;                    // and minor
     case 81: return MAX_SHARED_BYTES;     // shared memory of a multiprocessor
+    case 87: return 2;                    // operations in single precision for one in double
     case 95: return 1;                    // cooperative launch
     case 97: return MAX_SHARED_BYTES;     // shared memory of a block that opts in
     default: refuse(CUDA_ERROR_INVALID_VALUE, "the stand-in has no attribute %d", attribute);
