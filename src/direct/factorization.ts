@@ -82,6 +82,12 @@ export interface Factorization extends Disposable {
   dispose(): void;
 }
 
+/** The facts of one factorization, which are worked out only if they are wanted. */
+export interface KeptFacts {
+  read(): FactorFacts;
+  dispose(): void;
+}
+
 /** What factors offer wherever they lie. */
 export type Factors = Pick<Factorization, 'nullPivots' | 'smallestPivot' | 'solve' | 'dispose'>;
 

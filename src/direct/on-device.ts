@@ -12,7 +12,7 @@ import { type DType, isComplex, partsOf, type Values } from '../matrix/dtype.js'
 import type { Steps } from '../matrix/steps.js';
 import type { WorkContext } from '../runtime/context.js';
 import type { Analysis } from './analysis/types.js';
-import type { FactorFacts, FactorizationOptions, Factors, Indefinite, SubstitutionOptions } from './factorization.js';
+import type { FactorizationOptions, Factors, Indefinite, KeptFacts, SubstitutionOptions } from './factorization.js';
 import { determinantOf } from './facts.js';
 import { smallPivotOf } from './small-pivot.js';
 
@@ -86,8 +86,7 @@ export class DeviceFactorization implements Factors {
     return Math.min(1, this.#report.smallestPivot);
   }
 
-  /** The facts of the present factors, to be worked out if they are ever wanted. */
-  keepFacts(): { read(): FactorFacts; dispose(): void } {
+  keepFacts(): KeptFacts {
     const { entries: nnz, flops, ordering } = this.#of.analysis;
     const [{ perturbed }, pivots] = [this.#report, this.factors.keepPivots()];
     const sizes = {

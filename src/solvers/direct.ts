@@ -2,9 +2,8 @@
 import type { Transposition } from '../device/commands.js';
 import type { Backend } from '../device/contract.js';
 import type { Analysis, FactorKind } from '../direct/analysis/types.js';
-import type { FactorFacts } from '../direct/factorization.js';
+import type { FactorFacts, KeptFacts } from '../direct/factorization.js';
 import { estimateCondition } from '../direct/index.js';
-import type { DeviceFactorization } from '../direct/on-device.js';
 import { bytesOf, isComplex, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { eachOf } from '../matrix/steps.js';
@@ -37,7 +36,7 @@ class DirectSolver implements PreparedSolver {
   readonly #indefiniteRow: number | undefined;
   readonly #isSuspect: boolean;
   readonly #lanes: Lanes;
-  readonly #keptFacts: ReturnType<DeviceFactorization['keepFacts']> | undefined;
+  readonly #keptFacts: KeptFacts | undefined;
   readonly #transposed = new Map<Transposition, Lanes>();
   /** The right-hand sides of a substitution, one after another. */
   #staged: Values;
@@ -55,13 +54,9 @@ class DirectSolver implements PreparedSolver {
     this.#lanes = lanes;
     this.#staged = zeros(dtype, 0);
     const elimination = problem.transformation?.elimination;
-    const { factorization } = factors;
-    const hasFactors = indefiniteRow === undefined;
+    const kept = indefiniteRow === undefined ? factors.keepFacts() : undefined;
     let facts: FactorFacts | undefined;
-    if (hasFactors && 'keepFacts' in factorization) this.#keptFacts = factorization.keepFacts();
-    else if (hasFactors && 'facts' in factorization)
-      facts = wholeFacts(factorization.facts, elimination, partsOf(dtype));
-    const kept = this.#keptFacts;
+    this.#keptFacts = kept;
     this.factored = {
       get facts(): FactorFacts | undefined {
         facts ??= kept && wholeFacts(kept.read(), elimination, partsOf(dtype));

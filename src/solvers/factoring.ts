@@ -2,7 +2,7 @@
 import { patternInTurns } from '../device/bands.js';
 import { completeAnalysis, countFactors, rescale } from '../direct/analysis/index.js';
 import type { Analysis, CountedAnalysis, FactorKind } from '../direct/analysis/types.js';
-import type { Factorization } from '../direct/factorization.js';
+import type { FactorFacts, Factorization, KeptFacts } from '../direct/factorization.js';
 import { checkFits, loadFactorizer } from '../direct/index.js';
 import type { DeviceFactorization, DeviceFailure } from '../direct/on-device.js';
 import { isComplex } from '../matrix/dtype.js';
@@ -27,6 +27,8 @@ export class SharedFactors {
   /** The problem whose values they hold, if any. */
   owner: WeakRef<Problem> | undefined;
   #users = 1;
+  /** The host keeps no copy of its pivots, so its facts are read before another solver can replace them. */
+  #readFacts: KeptFacts['read'] | undefined;
 
   constructor(
     factorization: SharedFactors['factorization'],
@@ -65,7 +67,20 @@ export class SharedFactors {
     return failure;
   }
 
+  /** Those of the present factors, whatever is factored later. */
+  keepFacts(): KeptFacts {
+    const { factorization } = this;
+    if ('keepFacts' in factorization) return factorization.keepFacts();
+    let facts: FactorFacts | undefined;
+    this.#readFacts = (): FactorFacts => {
+      facts ??= factorization.facts;
+      return facts;
+    };
+    return { read: this.#readFacts, dispose(): void {} };
+  }
+
   share(): this {
+    this.#readFacts?.();
     this.#users++;
     return this;
   }

@@ -254,8 +254,14 @@ describeOnly('cuda', 'a direct method on CUDA', () => {
     const A = gallery('diffusion2d:10');
     using solver = await onCuda(A, { method: 'cholesky' });
     const controller = new AbortController();
+    const { factor } = DeviceFactorization.prototype;
+    vi.spyOn(DeviceFactorization.prototype, 'factor').mockImplementationOnce(function (
+      this: DeviceFactorization,
+      ...given
+    ) {
+      return factor.apply(this, given).finally(() => controller.abort());
+    });
     const updating = solver.update({ ...A, values: A.values.map((value) => 2 * value) }, { signal: controller.signal });
-    setImmediate(() => controller.abort());
     await expect(updating).rejects.toThrow(/abort/i);
     expect(solver.factors?.logDeterminant).toBeCloseTo(invert(A).logDeterminant, 8);
     expect(await errorOf(solver, A)).toBeLessThan(1e-12);

@@ -154,9 +154,7 @@ KERNEL(factorDiagonal, StepArgs, BLOCK_WARPS* WARP, 4) {
 
 // A warp takes a tile of rows on one side, and a lane substitutes along one row, in registers. For a symmetric matrix
 // that gives the row of W and of L at once. Each entry is read once.
-KERNEL(solvePanel, StepArgs, WARP, IS_COMPLEX ? 8 : 16) {
-  // So many entries of a row are worked on together, which hides the latency of each one's chain of products.
-  constexpr int GROUP = 8;
+KERNEL(solvePanel, StepArgs, WARP, 8) {
   __shared__ UnitTriangle triangle;
   __shared__ Choice choices[TILE];
   __shared__ PivotRow inverses[TILE];
@@ -183,15 +181,10 @@ KERNEL(solvePanel, StepArgs, WARP, IS_COMPLEX ? 8 : 16) {
     row[j] = j < size && lane < tile.size ? tree.mirror((side ? W : L)[(j + (writesW ? choices[j].source : 0)) * order]) : T{};
   }
 #pragma unroll
-  for (int first = 0; first < TILE; first += GROUP) {
-    if (first >= size) continue;
+  for (int j = 1; j < TILE; j++) {
+    if (j >= size) break;
 #pragma unroll
-    for (int k = 0; k < TILE; k++) {
-#pragma unroll
-      for (int j = first; j < first + GROUP; j++) {
-        if (k < j) row[j] = mulAdd(negated(row[k]), triangle.at(j, k), row[j]);
-      }
-    }
+    for (int k = 0; k < j; k++) row[j] = mulAdd(negated(row[k]), triangle.at(j, k), row[j]);
   }
   float largest = 0;
 #pragma unroll
