@@ -142,7 +142,9 @@ function byCorrections(fit: Fit, columns: Float64Array | undefined, inner: Inner
       failure = step.status === 'max-iterations' ? step.status : 'stagnated';
       const hasGained = next.shortfall < verdict.shortfall / 2 || next.residual < verdict.residual / 2;
       if (firstNotFinite(candidate, parts) >= 0 || !(isFirst || hasGained || next.status)) break;
-      [x, verdict, goal] = [candidate, next, Math.min(goal, MARGIN / next.shortfall)];
+      // LSQR's test of the residual is relative to where it starts, but that of a fit is not.
+      const needed = ((step.status === 'least-squares' ? goal : 1) * MARGIN) / next.shortfall;
+      [x, verdict, goal] = [candidate, next, Math.min(goal, needed)];
       if (step.status === 'max-iterations' || step.iterations === 0) break;
     }
     return { x, verdict, history, failure };

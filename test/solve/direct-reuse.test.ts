@@ -140,7 +140,7 @@ describeOnly('cpu', 'a direct solver', () => {
     expect(fractions.every((fraction) => fraction >= 0 && fraction <= 1)).toBe(true);
 
     const [controller, reason] = [new AbortController(), new Error('enough')];
-    const onProgress = ({ fraction }: Progress) => void (fraction > 0 && controller.abort(reason));
+    const onProgress = ({ fraction }: Progress) => void (fraction !== undefined && controller.abort(reason));
     const doubled = { ...A, values: A.values.map((value) => 2 * value) };
     await expect(solver.update(doubled, { signal: controller.signal, onProgress })).rejects.toBe(reason);
     const result = await solver.solve(loadOf(A, x));
