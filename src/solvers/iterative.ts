@@ -16,6 +16,9 @@ import { type Method, Rounds } from './rounds.js';
 
 type IterationOf = (system: System, restart: number) => Iteration;
 
+/** A kernel for whole solves inverts sums that fall to this times ε⁴, and their inverses must be finite. */
+const LEAST_UNIT_ON_CHIP = 2 ** -800;
+
 interface Needs {
   /** M must be positive definite, whatever A is. */
   readonly needsDefinite?: boolean;
@@ -72,7 +75,8 @@ async function prepareOn(
     const restart = Math.min(settings.restart, problem.A.shape.cols);
     const method: Method = (parts) => iterationOf({ ...parts, A, M }, restart);
     const rounds = new Rounds(workspace, given ?? working, method, measuring);
-    const whole = settings.onChip && !working.communicator ? await rounds.wholeKernel() : undefined;
+    const mayBeWhole = settings.onChip && !working.communicator && unit >= LEAST_UNIT_ON_CHIP;
+    const whole = mayBeWhole ? await rounds.wholeKernel() : undefined;
     context.check();
     const options = { stopOnUpdatedResidual: settings.stopOnUpdatedResidual, largest: problem.largest, whole };
     return new KrylovSolver(working.connection, rounds, checkAlive, options, built);

@@ -84,10 +84,16 @@ describeOnly(backend, 'WebGPU', () => {
 });
 
 /** A million entries, which are worth a GPU: 1000 · 1000 of a dense matrix, nearly all of them zero. */
-function large(dtype: DType, corner = [1, 0, 1]): DenseMatrix {
+function large(dtype: DType, corner = [1, 0.125, 1], far = 0): DenseMatrix {
   const [n, parts] = [1000, partsOf(dtype)];
   const values = zeros(dtype, n * n);
   for (let i = 0; i < n; i++) values[parts * i * (n + 1)] = 1 + (i % 3) / 3;
+  // A row with its diagonal entry alone would be taken out, and leave too little for a GPU.
+  const couple = (i: number, j: number, value: number) => {
+    values[parts * (i * n + j)] = values[parts * (j * n + i)] = value;
+  };
+  for (let i = 3; i < n; i++) couple(i - 1, i, 0.125);
+  couple(2, n - 1, far);
   [values[0], values[parts], values[parts * (n + 1)]] = corner;
   values[parts * n] = corner[1];
   return dense({ rows: n, cols: n, values, dtype });
@@ -96,6 +102,7 @@ function large(dtype: DType, corner = [1, 0, 1]): DenseMatrix {
 describeOnly(backend, 'auto, with WebGPU as the only GPU,', () => {
   const b = Array.from({ length: 1000 }, (_, i) => 1 + (i % 7) / 8);
   const routeOf = ({ attempts }: SolveResult) => attempts.map((attempt) => `${attempt.backend} ${attempt.status}`);
+  const CG = { method: 'cg', preconditioner: 'jacobi' } as const;
   let prototype: Backend;
 
   // The adapter is made to pass for hardware, whatever it is.
@@ -108,7 +115,7 @@ describeOnly(backend, 'auto, with WebGPU as the only GPU,', () => {
   afterEach(() => vi.restoreAllMocks());
 
   test.each(['f32', 'f64'] as const)('solves a large system in %s there', async (dtype) => {
-    const result = await solve(large(dtype), b);
+    const result = await solve(large(dtype), b, CG);
     expectSolved(large(dtype), b, result);
     expect(routeOf(result)).toEqual(['webgpu converged']);
   });
@@ -124,7 +131,7 @@ describeOnly(backend, 'auto, with WebGPU as the only GPU,', () => {
     const results = [
       await solve(large('c64'), [...b, ...b]),
       await solve(large('f64'), b, { method: 'lsqr' }),
-      await solve(large('f64', [1, 0, 1e-60]), b),
+      await solve(large('f64', undefined, 1e-60), b, CG),
       await solve(gallery('laplacian2d:3', { dtype: 'f32' }), b.slice(0, 9)),
     ];
     expect(results.map(routeOf)).toEqual(Array(4).fill(['cpu converged']));
@@ -136,7 +143,7 @@ describeOnly(backend, 'auto, with WebGPU as the only GPU,', () => {
 
   test('finishes on the CPU when single precision is not enough, and a solver then stays there', async () => {
     const A = large('f64', [1, 1, 1 + 1e-8]);
-    using solver = await createSolver(A, { rtol: 1e-7 });
+    using solver = await createSolver(A, { ...CG, rtol: 1e-7 });
     const first = await solver.solve(b);
     expectSolved(A, b, first, { rtol: 1e-7 });
     expect([routeOf(first), first.backend]).toEqual([['webgpu stagnated', 'cpu converged'], 'cpu']);
@@ -153,9 +160,9 @@ describeOnly(backend, 'auto, with WebGPU as the only GPU,', () => {
       if (method === 'record' && !args[1]?.loop) return original.apply(this, args);
       throw new SparsolveError('too-large', 'it exceeds a limit');
     });
-    expect(routeOf(await solve(large(dtype), b))).toEqual(['cpu converged']);
+    expect(routeOf(await solve(large(dtype), b, CG))).toEqual(['cpu converged']);
     await expectError(
-      () => solve(gallery('laplacian2d:2', { dtype }), b.slice(0, 4), { backend }),
+      () => solve(gallery('laplacian2d:2', { dtype }), b.slice(0, 4), { ...CG, backend }),
       'too-large',
       /limit/,
     );

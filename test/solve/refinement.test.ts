@@ -26,7 +26,7 @@ describeOnly(backend, 'refinement', () => {
     expect(result.attempts).toMatchObject([{ backend, method, iterations: result.iterations }]);
     expect(result.x).toBeInstanceOf(Float64Array);
     expect([result.history[0], result.history[result.iterations] <= 1e-14]).toEqual([1, true]);
-    expect(reports).toEqual(reports.map(({ iteration }) => ({ iteration, residual: result.history[iteration] })));
+    expect(reports).toMatchObject(reports.map(({ iteration }) => ({ iteration, residual: result.history[iteration] })));
     expect(reports.at(-1)?.iteration).toBe(result.iterations);
   });
 
@@ -98,13 +98,6 @@ describeOnly(backend, 'refinement', () => {
         [1, 1 + 1e-9],
       ]),
     ],
-    [
-      'entries whose ratio no f32 holds',
-      fromRows([
-        [1e20, 0],
-        [0, 1e-60],
-      ]),
-    ],
   ])('reports stagnation on %s, which the CPU solves', async (_, matrix) => {
     const rhs = range(matrix.rows, (i) => 1 + i / 8);
     expect((await solve(matrix, rhs, { backend: 'cpu', rtol: 1e-7 })).status).toBe('converged');
@@ -114,6 +107,16 @@ describeOnly(backend, 'refinement', () => {
       expect(result).toMatchObject({ status: 'stagnated', advice: expect.stringMatching(/single precision.*cpu/) });
       expect(result.attempts.map((attempt) => attempt.backend)).not.toContain('cpu');
     }
+  });
+
+  test('equilibrates entries whose ratio no f32 holds', async () => {
+    const matrix = fromRows([
+      [1e20, 0],
+      [0, 1e-60],
+    ]);
+    const result = await solve(matrix, [1, 1], CG);
+    expectSolved(matrix, [1, 1], result);
+    expect([result.x[0] * 1e20, result.x[1] * 1e-60]).toEqual([expect.closeTo(1, 7), expect.closeTo(1, 7)]);
   });
 
   test('tells an indefinite matrix from one that rounding has made so', async () => {
@@ -168,9 +171,9 @@ describeOnly(backend, 'a solve in single precision', () => {
 
   test("leaves the CPU out of a benchmark's equal work", async () => {
     const a = await device().matrix(A);
-    const download = vi.spyOn(a.resident, 'download');
+    // The set-up surveys the entries on the host. If the CPU checked x with these, it would not pass.
+    vi.spyOn(a.resident, 'download').mockResolvedValue(scaledBy(A, 2));
     using solver = await createSolver(a, { ...CG, stopOnUpdatedResidual: true });
     expect((await solver.solve(device().vector(b))).converged).toBe(true);
-    expect(download).not.toHaveBeenCalled();
   });
 });

@@ -94,7 +94,10 @@ export function expectHonest(A: Matrix, b: ArrayLike<number>, result: SolveResul
   expect(result.x).toHaveLength(A.cols * partsOf(A.dtype));
   expect(result.x.every(Number.isFinite)).toBe(true);
   expect(result.converged).toBe(result.status === 'converged');
-  expect(result.advice === undefined).toBe(result.converged);
+  // An x that has converged gets advice only on what its residual cannot show.
+  if (!result.converged) expect(result.advice).toBeTruthy();
+  else if (result.advice !== undefined)
+    expect(result.advice).toMatch(/^(The condition number|Small entries|A is singular)/);
   expect(result.history).toHaveLength(result.iterations + 1);
 
   const Ax = times(A, new Numbers(result.x, isComplex(A.dtype)));
