@@ -63,6 +63,8 @@ interface HostSide {
   readonly workspace: Workspace;
   readonly measuring: Measuring | undefined;
   readonly largest: number;
+  /** Whether the caller has asked for least squares. */
+  readonly isFit: boolean;
 }
 
 class MixedPrecisionSolver implements PreparedSolver {
@@ -77,6 +79,8 @@ class MixedPrecisionSolver implements PreparedSolver {
   readonly #unit: number;
   /** Whether x has more precision than the device. If not, the rounds are only checked here. */
   readonly #isMixed: boolean;
+  /** Once rounded, an ill-conditioned A is singular. So a best fit that no one asked for does not show that no x exists. */
+  readonly #doubtsFits: boolean;
   /** Vectors on their way to or from the device, in its type and in the CPU's. */
   readonly #single: Float32Array;
   readonly #staged: Values;
@@ -94,6 +98,7 @@ class MixedPrecisionSolver implements PreparedSolver {
     this.#copy = copy;
     this.#unit = unit;
     this.#isMixed = dtype !== 'f32';
+    this.#doubtsFits = this.#isMixed && !host.isFit;
     this.#single = new Float32Array(Math.max(rows, cols));
     this.#staged = this.#isMixed ? zeros(dtype, this.#single.length) : this.#single;
     this.#workspace = workspace;
@@ -121,6 +126,9 @@ class MixedPrecisionSolver implements PreparedSolver {
       onIteration: undefined,
     });
     const history = Float64Array.from([solved.history[0]].concat(run.history));
+    if (solved.status === 'least-squares' && this.#doubtsFits) {
+      return { ...solved, status: 'stagnated', history, iterations: run.history.length };
+    }
     const isDone = solved.status === 'converged' || solved.status === 'least-squares';
     return {
       ...solved,
@@ -288,7 +296,8 @@ export async function prepareMixed(
     workspace = given.workspace();
     const measuring = await measuringFor(problem.transformation, workspace, context);
     device.checkAlive();
-    const host = { given, working, unit: unitOf(matrix), workspace, measuring, largest: problem.largest };
+    const isFit = preparation.settings.leastSquares !== undefined;
+    const host = { isFit, given, working, unit: unitOf(matrix), workspace, measuring, largest: problem.largest };
     return new MixedPrecisionSolver(host, device, copy);
   } catch (error) {
     workspace?.dispose();
