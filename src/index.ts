@@ -21,7 +21,7 @@ export type { DeviceScalar } from './device/scalar.js';
 export type { DeviceSelection } from './device/selection.js';
 export type { BackendName } from './device/traits.js';
 export type { DeviceVector } from './device/vector.js';
-export type { FactorFacts } from './direct/factorization.js';
+export type { FactorFacts } from './direct/report.js';
 export { type GalleryOptions, gallery } from './gallery/index.js';
 export { add } from './matrix/add.js';
 export { bsr, csc, csr, dense, fromTriplets } from './matrix/construct.js';

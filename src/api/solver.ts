@@ -5,7 +5,7 @@ import { DeviceMatrix } from '../device/matrix.js';
 import { owned, Resource } from '../device/resource.js';
 import { checkHoldable } from '../device/traits.js';
 import { allocateSpan, DeviceVector } from '../device/vector.js';
-import type { FactorFacts } from '../direct/factorization.js';
+import type { FactorFacts } from '../direct/report.js';
 import { checkOptions, checkWatchers } from '../matrix/arguments.js';
 import type { DType, Values } from '../matrix/dtype.js';
 import { isShortage, SparsolveError } from '../matrix/errors.js';

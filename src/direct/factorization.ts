@@ -1,41 +1,15 @@
 /** The factors of a matrix on the host, and what can be asked of them. */
-import type { Complex, Values } from '../matrix/dtype.js';
+import type { Values } from '../matrix/dtype.js';
 import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
-import type { Analysis, OrderingName } from './analysis/types.js';
+import type { Analysis } from './analysis/types.js';
+import type { FactorFacts } from './report.js';
 
 export interface FactorizationOptions {
   /** For `ldl`: a complex A equals its transpose, not its conjugate transpose. */
   readonly complexSymmetric?: boolean;
   /** The most threads to use. No result depends on it. */
   readonly threads?: number;
-}
-
-/** How many eigenvalues of a Hermitian matrix have each sign. */
-export interface Inertia {
-  readonly positive: number;
-  readonly negative: number;
-  readonly zero: number;
-}
-
-export interface Determinant {
-  /** log|det A|, which is −∞ for a singular A. */
-  readonly logDeterminant: number;
-  /** det A / |det A|, or 0 for a singular A. A pair for the complex types. */
-  readonly determinantSign: number | Complex;
-  /** For `cholesky`, and for `ldl` unless A is complex symmetric. */
-  readonly inertia?: Inertia;
-}
-
-/** The size of a direct method's factors, and what they show of A. */
-export interface FactorFacts extends Determinant {
-  /** The entries of the factors, with those that delayed pivots add and without the zeros that merged fronts store. */
-  readonly nnz: number;
-  readonly flops: number;
-  readonly bytes: number;
-  readonly ordering: OrderingName | 'given';
-  /** On a GPU: how many pivots were too small and were replaced, if any. Refinement mends x, but there is no inertia. */
-  readonly perturbedPivots?: number;
 }
 
 /** Pivots that were zero to rounding: as many as A lacks in rank. Both lists are by A's own indices. */

@@ -2,7 +2,7 @@
 import type { Pivots } from '../device/factors.js';
 import { bytesOf, type Complex, isComplex, partsOf, type Values } from '../matrix/dtype.js';
 import type { Analysis, Scaling } from './analysis/types.js';
-import type { Determinant, FactorFacts } from './factorization.js';
+import type { Determinant, FactorFacts } from './report.js';
 import { FRONT_ORDER, FRONT_PIVOTS, FRONT_WORDS, type Tree } from './tree.js';
 
 /** A product of many factors, each of which may be near the ends of the range of doubles. */

@@ -8,9 +8,10 @@ import { runTasks } from '../runtime/jobs.js';
 import type { Analysis, Scaling } from './analysis/types.js';
 import { BLOCK_COLUMNS, Block, pivotVectors } from './block.js';
 import { loadEntries, scaleByDiagonal } from './entries.js';
-import type { FactorFacts, Factorization, Indefinite, NullPivots, SubstitutionOptions } from './factorization.js';
+import type { Factorization, Indefinite, NullPivots, SubstitutionOptions } from './factorization.js';
 import { factsOf } from './facts.js';
 import { settleSmallPivots } from './null-pivots.js';
+import type { FactorFacts } from './report.js';
 import type { Tree } from './tree.js';
 
 interface Factors {

@@ -2,8 +2,9 @@
 import type { Transposition } from '../device/commands.js';
 import type { Backend } from '../device/contract.js';
 import type { Analysis, FactorKind } from '../direct/analysis/types.js';
-import type { FactorFacts, KeptFacts } from '../direct/factorization.js';
+import type { KeptFacts } from '../direct/factorization.js';
 import { estimateCondition } from '../direct/index.js';
+import type { FactorFacts } from '../direct/report.js';
 import { bytesOf, isComplex, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { eachOf } from '../matrix/steps.js';

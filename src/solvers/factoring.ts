@@ -2,9 +2,10 @@
 import { patternInTurns } from '../device/bands.js';
 import { completeAnalysis, countFactors, rescale } from '../direct/analysis/index.js';
 import type { Analysis, CountedAnalysis, FactorKind } from '../direct/analysis/types.js';
-import type { FactorFacts, Factorization, KeptFacts } from '../direct/factorization.js';
+import type { Factorization, KeptFacts } from '../direct/factorization.js';
 import { checkFits, loadFactorizer } from '../direct/index.js';
 import type { DeviceFactorization, DeviceFailure } from '../direct/on-device.js';
+import type { FactorFacts } from '../direct/report.js';
 import { isComplex } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { CsrMatrix } from '../matrix/types.js';

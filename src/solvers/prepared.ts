@@ -4,7 +4,7 @@ import type { Connection } from '../device/resource.js';
 import type { Span } from '../device/storage.js';
 import type { BackendName, BackendTraits } from '../device/traits.js';
 import type { AnalysisOptions, FactorCounts, FactorKind } from '../direct/analysis/types.js';
-import type { FactorFacts } from '../direct/factorization.js';
+import type { FactorFacts } from '../direct/report.js';
 import { type Values, zeros } from '../matrix/dtype.js';
 import type { Hierarchy } from '../multigrid/facts.js';
 import type { PreconditionerSpec } from '../preconditioners/table.js';

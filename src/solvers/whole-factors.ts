@@ -1,6 +1,7 @@
 /** What the factors of the reduced matrix say of the whole A, whose fixing rows are pivots that were taken first. */
-import type { FactorFacts, Factorization, Factors } from '../direct/factorization.js';
+import type { Factorization, Factors } from '../direct/factorization.js';
 import { estimateCondition } from '../direct/index.js';
+import type { FactorFacts } from '../direct/report.js';
 import { type Complex, isComplex, partsOf, type Values } from '../matrix/dtype.js';
 import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';

@@ -80,7 +80,7 @@ function testMainJob(major: number, projectOf: () => string): void {
 
   test('the library writes and reads files, and solves with no options and with multigrid', () => {
     expect(report).toMatchObject({ node: expect.stringMatching(`^v${major}\\.`), mpi: 'function' });
-    expect(report.results).toMatchObject([{ method: 'cg' }, { method: 'cg', preconditioner: 'amg' }]);
+    expect(report.results).toMatchObject([{ solved: true }, { method: 'cg', preconditioner: 'amg' }]);
   });
 
   test('WebGPU is unavailable, and the error says which package to install', () => {

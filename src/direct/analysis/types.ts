@@ -4,13 +4,13 @@
  * The matrix that is factored is B(k, l) = rowScale[i]·A(i, j)·columnScale[j], with i = rowOrder[k] and
  * j = columnOrder[l]. An index into B is called a position.
  */
+
 import type { EntryLists, FactorKind, Fronts } from '../../device/factors.js';
 import type { Scaling } from '../../ordering/matching.js';
 import type { Pattern } from '../../ordering/workspace.js';
+import type { OrderingName } from '../report.js';
 
 export type { EntryLists, FactorKind, Fronts, Scaling };
-
-export type OrderingName = 'minimum-degree' | 'nested-dissection' | 'natural';
 
 export interface AnalysisOptions {
   readonly kind: FactorKind;
