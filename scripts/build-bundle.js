@@ -130,7 +130,7 @@ await (await bundleFrom(all, { preserveEntrySignatures: 'allow-extension' })).wr
   comments: false,
   minify: false,
   plugins: [shorten],
-  minifyInternalExports: false,
+  minifyInternalExports: true,
   postBanner: licencesOf,
 });
 const unpublished = all.filter((id) => !published.has(id)).map((id) => `${nameOf(id)}.js`);

@@ -75,18 +75,19 @@ function optimise(binaryen, module) {
   module.optimize();
 }
 
-async function compile(entry, { place, relaxed, inlining }) {
+async function compile(entry, { place, relaxed, inlining, onlyF64, names }) {
   // The warnings are about vectors that JavaScript never sees (112), and about 64-bit addresses (201).
   const flags = `--outFile kernels.wasm --runtime stub --noAssert --debug --uncheckedBehavior always --use abort=
     --disableWarning 112 --disableWarning 201 --enable simd,threads${relaxed ? ',relaxed-simd' : ''}
     --importMemory --noExportMemory --sharedMemory --initialMemory 4 --maximumMemory 65536
-    --memoryBase ${place * STATIC_BYTES} ${inlining === 'explicit' ? '' : '-O3'}`;
+    --use ONLY_F64=${Number(onlyF64)} --memoryBase ${place * STATIC_BYTES} ${inlining === 'explicit' ? '' : '-O3'}`;
   const { default: binaryen } = await import('assemblyscript/binaryen');
   const module = binaryen.readBinary(await translate(entry, flags));
   module.setFeatures(FEATURES.split(' ').reduce((all, name) => all | binaryen.Features[name], 0));
-  // Keeps the names of functions, for profilers.
-  binaryen.setDebugInfo(true);
+  binaryen.setDebugInfo(names);
   if (inlining === 'explicit') optimise(binaryen, module);
+  // Gzip looks back only 32 kB, and this puts the instances of a generic function side by side.
+  module.runPasses(['reorder-functions-by-name']);
   if (!module.validate()) throw new Error(`${entry} is not valid WebAssembly`);
   for (let k = 0; k < module.getNumDataSegments(); k++) {
     const { offset, data } = module.getDataSegmentInfo(module.getDataSegmentByIndex(k));
@@ -110,13 +111,20 @@ async function compileCached(entry, options) {
   return readFileSync(path);
 }
 
+/** `memLevel` sets the length of a block, and the best one differs between modules. */
+function pack(bytes) {
+  const packings = [5, 6, 7, 8, 9].map((memLevel) => gzipSync(bytes, { level: 9, memLevel }));
+  return packings.sort((a, b) => a.length - b.length)[0];
+}
+
 /** The `Binary` of `runtime/modules.ts`. `place` counts from 1. */
-export async function binaryOf(entry, { place, relaxed = false, inlining, packed = true }) {
-  const bytes = await compileCached(entry, { place, relaxed, inlining });
+export async function binaryOf(entry, options) {
+  const { place, relaxed = false, inlining, onlyF64 = false, names = false, packed = true } = options;
+  const bytes = await compileCached(entry, { place, relaxed, inlining, onlyF64, names });
   // An import is its two names, each after its length, then its kind (2 for a memory), then the flags of its limits.
   const memoryImport = '\x03env\x06memory\x02';
   return {
-    base64: (packed ? gzipSync(bytes, { level: 9 }) : bytes).toString('base64'),
+    base64: (packed ? pack(bytes) : bytes).toString('base64'),
     memoryFlagsAt: bytes.indexOf(memoryImport) + memoryImport.length,
   };
 }

@@ -1,4 +1,6 @@
 /** Cholesky, LDLᵀ and LU on the host, over an analysis from `analysis/`. */
+
+import type { DType } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { MAX_PAGES, PAGE_BYTES } from '../runtime/abi.js';
 import { Arena } from '../runtime/arena.js';
@@ -39,9 +41,9 @@ export function checkFits(counts: Counts): void {
   throw new SparsolveError('out-of-memory', `the factors need ${need}, and the limit on the CPU is 4 GiB. ${advice}`);
 }
 
-/** Loads the kernels for a factorization of so many operations. All that follows is synchronous. */
-export async function loadFactorizer(flops: number): Promise<Factorizer> {
-  const module = await loadModule(flops);
+/** Loads the kernels for a factorization in this type, of so many operations. All that follows is synchronous. */
+export async function loadFactorizer(dtype: DType, flops: number): Promise<Factorizer> {
+  const module = await loadModule(dtype, flops);
   return function* prepare(A, analysis, options = {}) {
     checkFits(analysis);
     // Each further thread holds updates of its own, so factors that barely fit get few.

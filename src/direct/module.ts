@@ -1,6 +1,7 @@
 /** The kernels as a WebAssembly module, with the system's BLAS if there is one and the work repays loading it. */
+import type { DType } from '../matrix/dtype.js';
 import { IN_NODE } from '../matrix/platform.js';
-import { hasRelaxedSimd, lazyModule, type WasmModule } from '../runtime/modules.js';
+import { type Binary, hasRelaxedSimd, lazyModule, type WasmModule } from '../runtime/modules.js';
 import type { Pivoting, Scalar } from './abi.js';
 import type { Blas } from './blas/library.js';
 
@@ -62,18 +63,31 @@ export type DirectModule = WasmModule<Kernels>;
 /** Loading OpenBLAS takes some 10 ms, which it wins back in about this many operations. */
 const LEAST_BLAS_FLOPS = 5e8;
 
-/** By the BLAS that each calls. */
-const loaders = new Map<Blas | undefined, () => Promise<DirectModule>>();
+/** The kernels of a type, and their loaders by the BLAS that each calls. */
+interface Variant {
+  importBinary(): Promise<{ BINARY: Binary }>;
+  readonly loaders: Map<Blas | undefined, () => Promise<DirectModule>>;
+}
+
+const ALL_TYPES: Variant = {
+  importBinary: () => (hasRelaxedSimd() ? import('./binary-relaxed.js') : import('./binary.js')),
+  loaders: new Map(),
+};
+
+/** The usual type has a module of its own, which is about half as much to download. */
+const ONLY_F64: Variant = {
+  importBinary: () => (hasRelaxedSimd() ? import('./binary-f64-relaxed.js') : import('./binary-f64.js')),
+  loaders: new Map(),
+};
 
 async function systemBlas(): Promise<Blas | undefined> {
   return IN_NODE ? (await import('./blas/library.js')).findBlas() : undefined;
 }
 
-export async function loadModule(flops: number): Promise<DirectModule> {
+export async function loadModule(dtype: DType, flops: number): Promise<DirectModule> {
+  const { importBinary, loaders } = dtype === 'f64' ? ONLY_F64 : ALL_TYPES;
   const blas = flops >= LEAST_BLAS_FLOPS ? await systemBlas() : undefined;
-  const load =
-    loaders.get(blas) ??
-    lazyModule<Kernels>(() => (hasRelaxedSimd() ? import('./binary-relaxed.js') : import('./binary.js')), blas?.host);
+  const load = loaders.get(blas) ?? lazyModule<Kernels>(importBinary, blas?.host);
   loaders.set(blas, load);
   return load();
 }

@@ -193,7 +193,7 @@ async function* trialsOf(
   if (!suitsDevice) checkFits(counts);
   admit?.(counts);
   counted.delete(problem);
-  const loading = suitsDevice ? undefined : loadFactorizer(counts.flops);
+  const loading = suitsDevice ? undefined : loadFactorizer(A.dtype, counts.flops);
   const [analysis] = await Promise.all([
     inTurns(completeAnalysis(module, A, counts, settings.threads), context),
     loading,
@@ -208,7 +208,7 @@ async function* trialsOf(
     );
     yield [new SharedFactors(factorization, analysis, pattern, isComplexSymmetric), analysis];
   }
-  const prepare = await (loading ?? loadFactorizer(counts.flops));
+  const prepare = await (loading ?? loadFactorizer(A.dtype, counts.flops));
   yield [
     new SharedFactors(await inTurns(prepare(A, analysis, options), context), analysis, pattern, isComplexSymmetric),
     analysis,

@@ -90,7 +90,7 @@ export interface Options {
 
 export async function prepare(A: CsrMatrix, structure: Structure, { ordering, threads = 1, flops }: Options = {}) {
   const analysis = atOnce(analyse(ORDERING, A, { kind: KINDS[structure], ordering, threads: 1 }));
-  const factorizer = await loadFactorizer(flops ?? analysis.flops);
+  const factorizer = await loadFactorizer(A.dtype, flops ?? analysis.flops);
   const factors = atOnce(factorizer(A, analysis, { complexSymmetric: structure === 'symmetric', threads }));
   return { analysis, factors };
 }

@@ -11,7 +11,17 @@ import { Scalar } from '../abi';
 import { addChildren, assembleCandidates } from './assemble';
 import { acceptNull, choosePivots, isExhausted, Outcome, thresholdOf } from './pivots';
 import { subtractTile, tileSize } from './product';
-import { type Elimination, frontOf, listBytes, sideBytes, sidesOf, slotsOf, type Tree, updateRowsOf } from './records';
+import {
+  type Elimination,
+  frontOf,
+  listBytes,
+  scalarOf,
+  sideBytes,
+  sidesOf,
+  slotsOf,
+  type Tree,
+  updateRowsOf,
+} from './records';
 import { freeSpares, giveUpdate, takeUpdate } from './spares';
 import { clear, copy } from './values';
 
@@ -67,7 +77,7 @@ function runChunk<S>(task: Elimination, index: i32): void {
 }
 
 function chunk(task: Elimination, index: i32): void {
-  const scalar = task.tree.scalar;
+  const scalar = scalarOf(task.tree);
   if (scalar === Scalar.F64) runChunk<f64>(task, index);
   else if (scalar === Scalar.F32) runChunk<f32>(task, index);
   else if (scalar === Scalar.C128) runChunk<c128>(task, index);
@@ -276,9 +286,9 @@ function step(task: Elimination): Next {
     }
     if (tree.firstChild[task.group] >= 0) return Next.Again;
   }
-  if (tree.scalar === Scalar.F64) return factorGroup<f64>(task);
-  if (tree.scalar === Scalar.F32) return factorGroup<f32>(task);
-  return tree.scalar === Scalar.C128 ? factorGroup<c128>(task) : factorGroup<c64>(task);
+  if (scalarOf(tree) === Scalar.F64) return factorGroup<f64>(task);
+  if (scalarOf(tree) === Scalar.F32) return factorGroup<f32>(task);
+  return scalarOf(tree) === Scalar.C128 ? factorGroup<c128>(task) : factorGroup<c64>(task);
 }
 
 /** Factors a group and all below it. The progress of a front is the cube of its order less that of its update's. */

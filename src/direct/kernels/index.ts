@@ -3,7 +3,7 @@ import { ints, reals } from '../../runtime/kernels/arrays';
 import { allocateZeroed } from '../../runtime/kernels/heap';
 import { type c64, type c128, isZero, loadOne } from '../../runtime/kernels/lanes';
 import { type Pivoting, Scalar } from '../abi';
-import { type Entries, entryOf, frontOf, sideOf, sidesOf, slotsOf, type Tree } from './records';
+import { type Entries, entryOf, frontOf, scalarOf, sideOf, sidesOf, slotsOf, type Tree } from './records';
 import { at, clear } from './values';
 
 export * from '../../runtime/kernels/exports';
@@ -108,9 +108,9 @@ function clearColumns<S>(tree: Tree, index: i32): void {
 /** Clears the row and the column of each null pivot in some fronts, so that a solve leaves its unknown at zero. */
 export function clearNullColumns(tree: Tree, from: i32, to: i32): void {
   for (let front = from; front < to; front++) {
-    if (tree.scalar === Scalar.F64) clearColumns<f64>(tree, front);
-    else if (tree.scalar === Scalar.F32) clearColumns<f32>(tree, front);
-    else if (tree.scalar === Scalar.C128) clearColumns<c128>(tree, front);
+    if (scalarOf(tree) === Scalar.F64) clearColumns<f64>(tree, front);
+    else if (scalarOf(tree) === Scalar.F32) clearColumns<f32>(tree, front);
+    else if (scalarOf(tree) === Scalar.C128) clearColumns<c128>(tree, front);
     else clearColumns<c64>(tree, front);
   }
 }

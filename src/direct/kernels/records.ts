@@ -7,7 +7,7 @@
  */
 import type { Ints, Reals } from '../../runtime/kernels/arrays';
 import { Task } from '../../runtime/kernels/tasks';
-import { Pivoting, type Scalar } from '../abi';
+import { Pivoting, Scalar } from '../abi';
 import { at } from './values';
 
 /** The entries of A that go to one side, by the position of their column. */
@@ -173,4 +173,10 @@ export function partnerOf(tree: Tree, rows: Ints, q: i32): i32 {
   const partner = tree.partner[rows[q]];
   if (partner === rows[q]) return q;
   return q > 0 && rows[q - 1] === partner ? q - 1 : q + 1;
+}
+
+/** A constant in the module that is built for f64 alone, so that the kernels of the other types drop out of it. */
+// @inline
+export function scalarOf(tree: Tree): Scalar {
+  return ONLY_F64 ? Scalar.F64 : tree.scalar;
 }

@@ -4,7 +4,7 @@
  */
 import { type c64, type c128, get, loadSplat, put } from '../../runtime/kernels/lanes';
 import { Scalar } from '../abi';
-import type { Tree } from './records';
+import { scalarOf, type Tree } from './records';
 import { subtractRow } from './solve-block';
 import { at, divide } from './values';
 
@@ -54,7 +54,7 @@ export function substituteOutside(
   width: usize,
   isTransposed: bool,
 ): void {
-  const scalar = tree.scalar;
+  const scalar = scalarOf(tree);
   if (scalar === Scalar.F64) substitute<f64>(tree, from, to, areSingletons, rightSides, solution, width, isTransposed);
   if (scalar === Scalar.F32) substitute<f32>(tree, from, to, areSingletons, rightSides, solution, width, isTransposed);
   if (scalar === Scalar.C64) substitute<c64>(tree, from, to, areSingletons, rightSides, solution, width, isTransposed);

@@ -20,7 +20,7 @@ import {
 import { Next, newTask, spawn, threadScratch } from '../../runtime/kernels/tasks';
 import { Pivoting, Scalar, Stage } from '../abi';
 import { prefetchAhead, prefetchRows } from './prefetch';
-import { entryOf, type Front, frontOf, GroupTask, sideOf, sidesOf, slotsOf, type Tree } from './records';
+import { entryOf, type Front, frontOf, GroupTask, scalarOf, sideOf, sidesOf, slotsOf, type Tree } from './records';
 import { backwardBlock, forwardBlock } from './solve-block';
 import { backwardVector, forwardVector } from './solve-vector';
 import { at, clear, conjugateIf, copy, cross, divide, reciprocal } from './values';
@@ -201,7 +201,7 @@ function stepOf<S>(task: Sweep): Next {
 }
 
 function step(task: Sweep): Next {
-  const scalar = task.tree.scalar;
+  const scalar = scalarOf(task.tree);
   if (scalar === Scalar.F64) return stepOf<f64>(task);
   if (scalar === Scalar.F32) return stepOf<f32>(task);
   return scalar === Scalar.C128 ? stepOf<c128>(task) : stepOf<c64>(task);

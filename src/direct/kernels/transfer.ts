@@ -6,7 +6,7 @@ import { ints } from '../../runtime/kernels/arrays';
 import { type c64, type c128, loadWide, narrow, pair, storeOne } from '../../runtime/kernels/lanes';
 import { Scalar } from '../abi';
 import { prefetchRows } from './prefetch';
-import type { Tree } from './records';
+import { scalarOf, type Tree } from './records';
 import { at, clear } from './values';
 
 /** H is the type of the host's values. */
@@ -58,7 +58,7 @@ export function transfer(
   width: usize,
   limit: f64,
 ): void {
-  const scalar = tree.scalar;
+  const scalar = scalarOf(tree);
   if (scalar === Scalar.F64) move<f64, f64>(buffer, rows, columns, positions, scales, sign, block, width, limit);
   if (scalar === Scalar.F32) move<f32, f64>(buffer, rows, columns, positions, scales, sign, block, width, limit);
   if (scalar === Scalar.C64) move<c64, c128>(buffer, rows, columns, positions, scales, sign, block, width, limit);

@@ -147,7 +147,7 @@ async function factor(
   if (fits(analysis)) {
     const complete = isComplete(analysis) ? analysis : await run(completeAnalysis(module, A, analysis, threads));
     if (backend?.factorizations) applied = await factorOnDevice(backend, A, complete, context);
-    applied ??= await run(factorExactly(await loadFactorizer(complete.flops), A, complete, cap, threads));
+    applied ??= await run(factorExactly(await loadFactorizer(A.dtype, complete.flops), A, complete, cap, threads));
     analysis = complete;
   }
   if (!applied && !analysis.largestPivots) analysis = await count(true);
