@@ -41,7 +41,7 @@ export function findingOf(
   { rtol, maxIterations }: Controls,
 ): Finding {
   const { status, iterations, history, isLimitedByRounding, isRightToRounding, failedRow } = solution;
-  const isCutShort = status === 'max-iterations' && iterations < maxIterations && attempt.iterationBudget < Infinity;
+  const isCutShort = status === 'max-iterations' && iterations < maxIterations && attempt.budget.most < Infinity;
   return {
     attempt,
     status: isUnresolved ? 'unresolved' : isCutShort ? 'too-slow' : status,

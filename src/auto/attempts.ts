@@ -46,7 +46,7 @@ interface Current {
 }
 
 /** Whatever its rate predicts, an iteration ends at this many times its budget. */
-const OVERDRAFT = 2;
+const OVERDRAFT = 3;
 
 /** Ends a set-up whose analysis has shown that another choice is cheaper. */
 const DECLINED = Symbol('declined');
@@ -191,12 +191,12 @@ export class AttemptLoop {
   }
 
   #run({ attempt, solver }: Current, input: SolveInput, controls: SolveControls): Promise<Solution> {
-    const budget = attempt.iterationBudget;
+    const { budget } = attempt;
     controls.context.begin(choiceOf(attempt, solver));
     return solver.solve(input, {
       ...controls,
       budget,
-      maxIterations: Math.min(controls.maxIterations, OVERDRAFT * budget),
+      maxIterations: Math.min(controls.maxIterations, OVERDRAFT * budget.most),
     });
   }
 

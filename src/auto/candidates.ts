@@ -16,6 +16,12 @@ export interface Candidates {
 /** Of the factors that stand in where exact ones do not fit. */
 const INCOMPLETE = { dropTolerance: 1e-5 };
 
+/**
+ * With more zeros on its diagonal than this share, as a graph's adjacency has, ldl must pair nearly all rows. On a network
+ * that took five times the flops of lu.
+ */
+const HOLLOW_SHARE = 0.9;
+
 export type Diagonal = 'positive' | 'negative' | 'mixed' | 'gaps' | 'unknown';
 
 /** Empty rows are not counted. */
@@ -55,7 +61,7 @@ function cheapFor(method: MethodName, situation: Situation): Pair[] {
   if (diagonal === 'negative') return multigrid;
   return diagonal === 'positive' && canDivide
     ? [pair('jacobi'), ...multigrid, pair('ic0')]
-    : [pair('none'), ...multigrid];
+    : [...multigrid, pair('none')];
 }
 
 /** `isIndefinite` says that CG has found A to be so, and `hasFactors` that a direct method can run. */
@@ -64,7 +70,8 @@ export function candidatesFor(situation: Situation, isIndefinite: boolean, hasFa
   const { method, preconditioner, leastSquares } = settings;
   const bare = (name: MethodName): Pair => pairOf(name, 'none', situation);
   const inOrder = (...lastResorts: Pair[]): Candidates => ({ priced: [], lastResorts });
-  const direct = hasFactors ? [bare('direct')] : [];
+  const isHollow = !leastSquares && survey && survey.zeroDiagonals > HOLLOW_SHARE * situation.shape.rows;
+  const direct = hasFactors ? [bare(isHollow ? 'lu' : 'direct')] : [];
   if (method && (preconditioner || !survey || !METHODS[method].takesPreconditioner)) {
     return inOrder(preconditioner ? { method, preconditioner } : bare(method));
   }

@@ -13,13 +13,27 @@ export interface Estimate {
   /** For a direct method, that of a solve, which counts as one iteration. */
   readonly iterationMs: number;
   readonly iterations: number;
+  /** Its iterations do not follow those with Jacobi. */
+  readonly isScalable?: boolean;
 }
 
 /** In a graph with hubs, the mean square of the rows' lengths is more than this times the square of their mean. */
 const HUBS = 2;
 
 /** How many times the iterations of CG on a like matrix are needed where A is not definite. */
-const INDEFINITE = 12;
+const INDEFINITE = 20;
+
+/** Above this roughness, a matrix is no longer like an M-matrix. */
+const ROUGH = 1.5;
+
+/** An operator has at least this share of rows that sum to zero. */
+const BALANCED_SHARE = 0.3;
+
+/** For a matrix that is no operator, until they are counted, the factors' flops and entries are taken at these shares. */
+const OVERSTATED = { flops: 0.1, entries: 0.3 };
+
+/** A row costs an ordering as much as this many entries. */
+const ENTRIES_OF_ROW = 10;
 
 /** Of LSQR, whose rate no count foretells. Rows of unlike sizes slow it down by far. */
 const FIT_ITERATIONS = { alike: 150, unlike: 20_000 };
@@ -38,20 +52,38 @@ function roughnessOf({ survey, shape }: Situation): number {
  * rows' excess D⁻¹A·1. Where only a share of the rows have an excess, they are a boundary, and CG must cross the distance
  * to it. That takes no more than a few times the graph's diameter, which is at most that of a square grid if not known.
  */
-function jacobiIterations(situation: Situation): number {
+function jacobiIterations(situation: Situation, isDefinite: boolean): number {
   const { survey, shape, prediction, settings } = situation;
   if (!survey) return shape.rows;
   if (settings.leastSquares) return FIT_ITERATIONS[survey.largest <= ALIKE * survey.smallestRow ? 'alike' : 'unlike'];
   const diameter = prediction?.diameter ?? (hasHubs(situation) ? Math.log2(shape.rows) : 2 * Math.sqrt(shape.rows));
-  const crossing = 30 + 1.5 * diameter;
+  const crossing = 30 + 2.5 * diameter;
+  const roughness = roughnessOf(situation);
+  if (!isDefinite) return crossing * roughness;
   const [mean, meanSquare] = [Math.abs(survey.excess) / shape.rows, survey.excessSquares / shape.rows];
   const byExcess =
     mean > 0 && meanSquare > 0 ? Math.max(13 / Math.sqrt(mean), (18 * meanSquare) / mean ** 2) : Infinity;
-  const roughness = roughnessOf(situation);
   // The rows of a rough matrix have an excess whether it is easy or not.
   return (
-    (roughness > 1.5 ? Math.max(crossing, Math.min(byExcess, 2 * crossing)) : Math.min(crossing, byExcess)) * roughness
+    (roughness > ROUGH ? Math.max(crossing, Math.min(byExcess, 2 * crossing)) : Math.min(crossing, byExcess)) *
+    roughness
   );
+}
+
+/**
+ * The rows of an operator on a mesh sum to zero, or it is an M-matrix. Other matrices, as optimization and networks give,
+ * suit multigrid badly, and the growth of neighbourhoods overstates their factors up to 50 times.
+ */
+function isOperator(situation: Situation): boolean {
+  const { survey, shape } = situation;
+  return !survey || roughnessOf(situation) <= ROUGH || survey.balancedRows >= BALANCED_SHARE * shape.rows;
+}
+
+/** Whether counts show that A is not definite. With a negative excess, as waves give, 1ᴴA·1 has the wrong sign. */
+function looksIndefinite(situation: Situation): boolean {
+  const [{ survey, shape }, diagonal] = [situation, diagonalOf(situation)];
+  if (diagonal === 'mixed' || diagonal === 'gaps') return true;
+  return survey !== undefined && survey.excess < 0 && survey.balancedRows < BALANCED_SHARE * shape.rows;
 }
 
 /** The size of the factors, as well as it is known. Without a look at the graph, it is taken for that of a 2D mesh. */
@@ -63,16 +95,17 @@ export function factorSize(situation: Situation): NonNullable<Situation['counts'
   const width = Math.min(n, 0.25 * Math.sqrt(entries));
   const guess = { entries: Math.min(0.3 * entries * Math.log2(2 + n), n * n), flops: 3 * entries * width };
   const triangles = isHermitian || settings.leastSquares ? 1 : 2;
-  const storedEntries = triangles * (prediction ?? guess).entries;
-  const flops = triangles * (isComplex(dtype) ? 4 : 1) * (prediction ?? guess).flops;
+  const share = prediction && !isOperator(situation) ? OVERSTATED : { flops: 1, entries: 1 };
+  const storedEntries = triangles * share.entries * (prediction ?? guess).entries;
+  const flops = triangles * share.flops * (isComplex(dtype) ? 4 : 1) * (prediction ?? guess).flops;
   return { storedEntries, flops, peakBytes: storedEntries * bytesOf(dtype) };
 }
 
 function factorsOn({ costs: { factors } }: BackendTraits, situation: Situation): Workload['factors'] {
-  const [{ storedEntries, flops, peakBytes }, { nnz = 0, dtype }] = [factorSize(situation), situation.shape];
+  const [{ storedEntries, flops, peakBytes }, { rows, nnz = 0, dtype }] = [factorSize(situation), situation.shape];
   if (!factors || peakBytes > factors.mostBytes) return { setupMs: Infinity, solveMs: Infinity };
   const stored = (storedEntries * bytesOf(dtype)) / 8;
-  const analysisMs = situation.counts ? 0 : msOf(factors.analysis, nnz);
+  const analysisMs = situation.counts ? 0 : msOf(factors.analysis, nnz + ENTRIES_OF_ROW * rows);
   return {
     setupMs: analysisMs + msOf(factors.storage, stored) + flops / factors.flopsPerMs,
     solveMs: msOf(factors.solve, stored),
@@ -88,11 +121,12 @@ export function estimate(
   const { iteration } = METHODS[method];
   if (!iteration) {
     const { setupMs, solveMs } = factorsOn(device, situation);
-    return { setupMs, iterationMs: solveMs, iterations: 1 };
+    return { setupMs, iterationMs: solveMs, iterations: 1, isScalable: true };
   }
   const { costs } = device;
   const [rows, nnz] = [shape.rows, shape.nnz ?? 0].map((count) => ((isComplex(shape.dtype) ? 2 : 1) * count) / ranks);
   const productMs = msOf(costs.product, nnz);
+  const isDefinite = situation.settings.leastSquares !== undefined || !(isIndefinite || looksIndefinite(situation));
   const workload: Workload = {
     nnz,
     rows,
@@ -102,20 +136,20 @@ export function estimate(
     roughness: roughnessOf(situation),
     hasHubs: hasHubs(situation),
     isSplit: ranks > 1,
-    jacobiIterations: jacobiIterations(situation),
+    jacobiIterations: jacobiIterations(situation, isDefinite),
+    isOperator: isOperator(situation),
+    isHermitian: situation.isHermitian ?? true,
     factors: factorsOn(host, situation),
   };
   const kind = PRECONDITIONERS[preconditioner.type];
-  const { setupMs, applyMs, iterations } = kind.cost(workload);
+  const { setupMs, applyMs, iterations, isScalable } = kind.cost(workload);
   const { onChip } = costs;
   const isOnChip = onChip && method === 'cg' && applyMs === 0 && nnz <= onChip.mostEntries && ranks === 1;
   const streamedMs = iteration.products * (productMs + applyMs) + iteration.overhead * msOf(costs.vectors, rows);
-  const diagonal = diagonalOf(situation);
-  const isHard =
-    !situation.settings.leastSquares && !kind.isExact && (isIndefinite || diagonal === 'mixed' || diagonal === 'gaps');
   return {
     setupMs,
+    isScalable,
     iterationMs: isOnChip ? msOf(onChip.iteration, nnz) : streamedMs,
-    iterations: Math.ceil(iterations * iteration.iterations * (isHard ? INDEFINITE : 1)),
+    iterations: Math.ceil(iterations * iteration.iterations * (isDefinite || kind.isExact ? 1 : INDEFINITE)),
   };
 }

@@ -1,6 +1,7 @@
 /** What `auto` tries, in order. It is a pure function of counts and of how earlier attempts ended, so choices repeat. */
 import { type BackendTraits, hasDoubles } from '../device/traits.js';
 import { PRECONDITIONERS } from '../preconditioners/table.js';
+import type { Budget } from '../solvers/forecast.js';
 import { METHODS } from '../solvers/table.js';
 import { SINGLE_RANGE } from '../system/problem.js';
 import { candidatesFor, type Pair } from './candidates.js';
@@ -10,8 +11,7 @@ import { type Candidate, type Finding, isSameAttempt, isSameChoice, type Situati
 export interface PlannedAttempt extends Candidate {
   /** The predicted milliseconds of its set-up and of all the solves that are expected. Infinite for a last resort. */
   readonly cost: number;
-  /** The iterations that would cost as much as the next choice. */
-  readonly iterationBudget: number;
+  readonly budget: Budget;
 }
 
 interface Priced extends Candidate, Estimate {
@@ -19,16 +19,19 @@ interface Priced extends Candidate, Estimate {
 }
 
 /** Factors are the more accurate, so they win if they cost no more than this many times as much, and so much more. */
-const TIE = { factor: 1.25, ms: 1.5 };
+const TIE = { factor: 1.1, ms: 1 };
 
 /** Factors that only serve to improve an answer may cost this much, or so many times what that answer did. */
 const AFFORDABLE = { ms: 3000, times: 10 };
 
 /** The graph is looked at if factors of the usual size would cost no more than this many times the best iteration. */
-const WITHIN_REACH = 2;
+const WITHIN_REACH = 1.4;
 
 /** A rate that predicts more iterations than this is taken to predict this many. */
 const MOST_FORETOLD = 1e6;
+
+/** An iteration that was given up loses its Krylov space, and has already disappointed: its rest counts this many times. */
+const SECOND_TURN = 2;
 
 const isDirect = ({ method }: Pair): boolean => !METHODS[method].iteration;
 const isExact = (pair: Pair): boolean => isDirect(pair) || (PRECONDITIONERS[pair.preconditioner.type].isExact ?? false);
@@ -81,19 +84,19 @@ function rulesOut(finding: Finding, candidate: Candidate, situation: Situation, 
   return blamesDevice(finding, situation) && finding.isLimitedByRounding === true;
 }
 
-/** What the rates of earlier attempts say of it. A weaker choice than one that was slow will be slow in proportion. */
+/** What the rates of earlier attempts say of it. A choice that is weaker than a slow one, or of its kind, is slow in proportion. */
 function iterationsAfter(
   findings: readonly Finding[],
   candidate: Candidate,
   estimateOf: (candidate: Candidate) => Estimate,
 ): number {
-  const predicted = estimateOf(candidate).iterations;
+  const { iterations: predicted, isScalable } = estimateOf(candidate);
   let iterations = predicted;
   for (const { attempt, status, iterations: spent = 0, remaining = MOST_FORETOLD } of findings) {
     if (status === 'no-room' || status === 'indefinite' || isDirect(attempt)) continue;
     const [more, foretold] = [Math.min(remaining, MOST_FORETOLD), estimateOf(attempt).iterations];
-    if (status === 'too-slow' && isSameChoice(attempt, candidate)) return more;
-    if (predicted > foretold) iterations = Math.max(iterations, (predicted * (spent + more)) / foretold);
+    if (status === 'too-slow' && isSameChoice(attempt, candidate)) return SECOND_TURN * more;
+    if (predicted > foretold || !isScalable) iterations = Math.max(iterations, (predicted * (spent + more)) / foretold);
   }
   return iterations;
 }
@@ -132,16 +135,20 @@ export function planAttempts(situation: Situation, findings: readonly Finding[] 
   const placed = priced.flatMap(place).filter((one) => !isDirect(one) || (one.cost < Infinity && one.cost <= limit));
   const ranked = placed.sort((a, b) => rank(a) - rank(b) || 0);
   const planned = (
-    { method, preconditioner, device }: Priced,
+    { method, preconditioner, device, iterations }: Priced,
     cost: number,
-    iterationBudget: number,
+    most: number,
   ): PlannedAttempt => {
-    return { method, preconditioner, device, cost, iterationBudget };
+    return { method, preconditioner, device, cost, budget: { most, expected: iterations } };
   };
   return [
     ...ranked.map((one, k) => {
       const budget = (ranked.at(k + 1)?.cost ?? Infinity) / expectedSolves / one.iterationMs;
-      return planned(one, one.cost, isDirect(one) || !(budget < Infinity) ? Infinity : Math.ceil(budget));
+      return planned(
+        one,
+        one.cost,
+        (isExact(one) && !situation.ranks) || !(budget < Infinity) ? Infinity : Math.ceil(budget),
+      );
     }),
     ...lastResorts.flatMap(place).map((one) => planned(one, Infinity, Infinity)),
   ];

@@ -19,6 +19,9 @@ export interface Workload {
   /** 1 for an M-matrix, and up to about 5 for one whose other entries outweigh its diagonal. */
   readonly roughness: number;
   readonly hasHubs: boolean;
+  /** It looks like a differential operator on a mesh. */
+  readonly isOperator: boolean;
+  readonly isHermitian: boolean;
   /** Several ranks share A. */
   readonly isSplit: boolean;
   /** The iterations that CG would need with Jacobi. */
@@ -32,6 +35,8 @@ export interface PreconditionerCost {
   readonly applyMs: number;
   /** Those that CG would need with it. */
   readonly iterations: number;
+  /** They do not follow the iterations with Jacobi. */
+  readonly isScalable?: boolean;
 }
 
 export interface BuildRequest<Symbolic = unknown> {

@@ -22,7 +22,7 @@ export interface PreconditionerKind<Settings extends object = object> {
   readonly symmetry?: 'hermitian' | 'definite';
   /** It also suits CG if the diagonal of A is negative. */
   readonly suitsNegative?: boolean;
-  /** It is applied on the host, which costs a GPU two transfers. */
+  /** It is made on the host, and applied there or a level at a time, so a GPU gains little. */
   readonly isOnHost?: boolean;
   /** It needs few iterations, or may vary between them, so `auto` gives it GMRES and not BiCGSTAB. */
   readonly prefersGmres?: boolean;
@@ -46,7 +46,7 @@ const FILL = { usual: 20, exactEntries: 5e7 };
 const NO_FILL = { setup: 8, solve: 2.2 };
 
 /** The iterations with multigrid on a diffusion problem. */
-const MULTIGRID_ITERATIONS = 14;
+const MULTIGRID_ITERATIONS = 11;
 
 /** For a kind that takes so many products to apply, and that divides the iterations with Jacobi by `gain`. */
 function products(count: number, gain: number): PreconditionerKind['cost'] {
@@ -62,11 +62,16 @@ function withoutFill({ rows, nnz, transferMs, jacobiIterations }: Workload): Pre
   return { setupMs, applyMs: transferMs + msOf([0.01, NO_FILL.solve], nnz), iterations: jacobiIterations / 2.5 };
 }
 
-/** A graph with hubs coarsens badly. On the blocks of a split matrix, it took 4 to 8 times its usual iterations. */
-function ofMultigrid({ nnz, costs, roughness, hasHubs, isSplit, jacobiIterations }: Workload): PreconditionerCost {
+/**
+ * A graph with hubs coarsens badly. On the blocks of a split matrix, it took 4 to 8 times its usual iterations. Roughness
+ * without symmetry comes from convection, which hurts the most.
+ */
+function ofMultigrid(workload: Workload): PreconditionerCost {
+  const { nnz, costs, roughness, hasHubs, isOperator, isHermitian, isSplit, jacobiIterations } = workload;
   const [{ setup, cycle }, penalty] = [costs.multigrid, hasHubs ? 3 : 1];
-  const iterations = isSplit ? jacobiIterations / 4 : MULTIGRID_ITERATIONS * roughness ** 2;
-  return { setupMs: penalty * msOf(setup, nnz), applyMs: penalty * msOf(cycle, nnz), iterations };
+  const usual = MULTIGRID_ITERATIONS * roughness ** (isHermitian ? 2 : 4) * (isOperator ? 1 : 4);
+  const iterations = isSplit ? jacobiIterations / 4 : usual;
+  return { setupMs: penalty * msOf(setup, nnz), applyMs: penalty * msOf(cycle, nnz), iterations, isScalable: !isSplit };
 }
 
 function ofFactors({ factors, transferMs, isSplit, jacobiIterations }: Workload): PreconditionerCost {
@@ -74,6 +79,7 @@ function ofFactors({ factors, transferMs, isSplit, jacobiIterations }: Workload)
     setupMs: factors.setupMs,
     applyMs: factors.solveMs + transferMs,
     iterations: isSplit ? jacobiIterations / 8 : 1,
+    isScalable: !isSplit,
   };
 }
 

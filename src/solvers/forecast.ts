@@ -4,14 +4,17 @@
  */
 
 /** Residuals often stall or rise at first, so this share of the budget is spent before any forecast. */
-const TRIAL_SHARE = 0.15;
+const TRIAL_SHARE = 0.1;
 const FEWEST_TRIED = 6;
 
 /** Each checkpoint is this much later than the last. */
 const SPACING = 1.3;
 
-/** Krylov methods speed up as they go, so the rest is expected to take this share of what the rate says. */
-const OPTIMISM = 0.7;
+/** In iterations: as many as would cost as much as the next choice, and as many as were predicted. */
+export interface Budget {
+  readonly most: number;
+  readonly expected: number;
+}
 
 /** How many more iterations the rate over the second half of the first `count` predicts. `goal` is on the history's scale. */
 export function remainingIterations(history: ArrayLike<number>, count: number, goal: number): number {
@@ -23,24 +26,26 @@ export function remainingIterations(history: ArrayLike<number>, count: number, g
   };
   const half = Math.floor(count / 2);
   const rate = Math.log(least(half) / least(count)) / (count - half);
-  return least(count) <= goal ? 0 : rate > 0 ? (OPTIMISM * Math.log(least(count) / goal)) / rate : Infinity;
+  return least(count) <= goal ? 0 : rate > 0 ? Math.log(least(count) / goal) / rate : Infinity;
 }
 
 export class Forecast {
   /** The count of iterations at which the history is looked at next. */
   checkpoint: number;
-  readonly #budget: number;
+  readonly #budget: Budget;
 
-  constructor(budget = Infinity) {
+  constructor(budget: Budget = { most: Infinity, expected: 0 }) {
     this.#budget = budget;
-    this.checkpoint = Math.ceil(Math.max(FEWEST_TRIED, TRIAL_SHARE * budget));
+    this.checkpoint = Math.ceil(Math.max(FEWEST_TRIED, TRIAL_SHARE * budget.most));
   }
 
   /** The checkpoint at which the iteration was found hopeless, if one has been passed. */
   hopelessAt(history: readonly number[], goal: number): number | undefined {
     for (; this.checkpoint < history.length; this.checkpoint = Math.ceil(SPACING * this.checkpoint)) {
       const now = this.checkpoint;
-      if (remainingIterations(history, now, goal) <= this.#budget) continue;
+      // Krylov methods speed up as they go, so a forecast is discounted by as much as it is early.
+      const discount = Math.min(1, now / this.#budget.expected);
+      if (discount * remainingIterations(history, now, goal) <= this.#budget.most) continue;
       this.checkpoint = Infinity;
       return now;
     }

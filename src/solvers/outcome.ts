@@ -2,6 +2,7 @@ import type { Transposition } from '../device/commands.js';
 import type { DeviceVector } from '../device/vector.js';
 import type { Values } from '../matrix/dtype.js';
 import type { WorkContext } from '../runtime/context.js';
+import type { Budget } from './forecast.js';
 
 /** How a solve ended. Later releases may add statuses. */
 export type Status =
@@ -23,8 +24,8 @@ export interface Controls {
   readonly rtol: number;
   readonly atol: number;
   readonly maxIterations: number;
-  /** The iteration is given up once its rate predicts that it needs more than this many further ones. */
-  readonly budget?: number;
+  /** The iteration is given up once its rate predicts that it needs more further iterations than this allows. */
+  readonly budget?: Budget;
   /** Hears the updated residual, relative to ‖b‖, after each batch. */
   readonly onIteration?: (iteration: number, residual: number) => void;
   readonly context: WorkContext;

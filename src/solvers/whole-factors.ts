@@ -14,6 +14,9 @@ import { type Elimination, type NullSpace, Role } from '../system/transformation
 const MOST_NULL_ENTRIES = 2e7;
 const MOST_NULL_WORK = 2e9;
 
+/** So many null vectors come from one pass over the factors. */
+const NULL_BLOCK = 16;
+
 /** With the fixing rows' own pivots in place of the placeholders, and nothing in place of the held unknowns'. */
 export function wholeFacts(facts: FactorFacts, elimination: Elimination | undefined, parts: number): FactorFacts {
   if (!elimination) return facts;
@@ -89,14 +92,17 @@ export function* nullSpaceFrom(
   elimination?: Elimination,
 ): Steps<NullSpace | undefined> {
   const [count, inverses] = [factorization.nullPivots.rows.length, elimination?.inverses];
-  const bases: CsrMatrix[] = [];
+  const [bases, length] = [[] as CsrMatrix[], A.rows * partsOf(A.dtype)];
   if (count * A.colIdx.length > MOST_NULL_WORK) return undefined;
   for (const adjoint of isHermitian && !inverses ? [false] : [false, true]) {
     const basis = new OrthonormalBasis(A.dtype, A.rows);
-    for (let k = 0; k < count; k++) {
-      const vector = yield* factorization.nullVectors(k, k + 1, adjoint);
-      if (inverses) yield* meetFixingRows(A, inverses, undefined, vector, adjoint);
-      yield* basis.add(vector);
+    for (let k = 0; k < count; k += NULL_BLOCK) {
+      const block = yield* factorization.nullVectors(k, Math.min(count, k + NULL_BLOCK), adjoint);
+      for (let at = 0; at < block.length; at += length) {
+        const vector = block.subarray(at, at + length);
+        if (inverses) yield* meetFixingRows(A, inverses, undefined, vector, adjoint);
+        yield* basis.add(vector);
+      }
       if (basis.entries > MOST_NULL_ENTRIES || count * basis.entries > MOST_NULL_WORK) return undefined;
     }
     bases.push(basis.conjugateRows());

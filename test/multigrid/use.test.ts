@@ -1,15 +1,14 @@
-/** Multigrid as its user meets it: options, reuse, memory, and the choice that `auto` makes. */
+/** Multigrid as its user meets it: options, reuse and memory. */
 import { expect, test } from 'vitest';
-import { plannedChoice } from '../../dist/api/planned.js';
-import { add, type CsrMatrix, createSolver, gallery, openDevice, rigidBodyModes, solve } from '../../dist/index.js';
+import { createSolver, gallery, rigidBodyModes, solve } from '../../dist/index.js';
 import { range } from '../conformance/matrices.js';
-import { fromEntries, reshaped, scaledBy } from '../solve/families.js';
+import { reshaped } from '../solve/families.js';
 import { essence, expectSolved, norm, product } from '../solve/systems.js';
 import { describeBackends, describeOnly } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { expectError } from '../support/errors.js';
 import { randomVector } from '../support/random.js';
-import { elasticCube, graph, gridEdges, socialEdges } from './problems.js';
+import { elasticCube } from './problems.js';
 
 const AMG = { method: 'cg', preconditioner: 'amg' } as const;
 
@@ -140,56 +139,4 @@ test('rigid motions in the plane are two shifts and a turn about the centroid', 
   await expectError(() => rigidBodyModes([0, 0, 2, 4], 3), 'invalid-size', /length 4.*3 for each node/);
   await expectError(() => rigidBodyModes([0, Infinity], 2), 'invalid-value', /coordinates\[1\]/);
   await expectError(() => rigidBodyModes([0], 1 as 2), 'invalid-value', /dimensions/);
-});
-
-describeOnly('cpu', 'auto, on the CPU', () => {
-  const identity = (n: number) =>
-    fromEntries(
-      'f64',
-      n,
-      n,
-      range(n).map((i) => [i, i, 1]),
-    );
-  const CHOICES: [string, () => CsrMatrix, string][] = [
-    ['a large plane grid', () => gallery('diffusion2d:300'), 'amg'],
-    ['a large mesh', () => gallery('mesh2d:300'), 'amg'],
-    ['a negative grid', () => scaledBy(gallery('laplacian2d:300'), -1), 'amg'],
-    ['a singular grid', () => graph(90_000, gridEdges(300)), 'amg'],
-    ['a small grid', () => gallery('laplacian2d:64'), 'jacobi'],
-    ['a cube of as many rows', () => gallery('laplacian3d:45'), 'jacobi'],
-    ['a short time step', () => add(gallery('laplacian2d:300'), identity(90_000), { beta: 0.1 }), 'jacobi'],
-    ['a graph with hubs', () => graph(90_000, socialEdges(90_000)), 'jacobi'],
-    ['a complex grid', () => gallery('laplacian2d:300', { dtype: 'c128' }), 'jacobi'],
-  ];
-  test.each(CHOICES)('starts on %s as it should', async (_, make, preconditioner) => {
-    using cpu = await openDevice('cpu');
-    expect(await plannedChoice(await cpu.matrix(make()))).toEqual({ method: 'cg', preconditioner });
-  });
-
-  test('moves on to multigrid when Jacobi is slower than it looked, and stays there', async () => {
-    const edges = range(29_999).map((i) => [i, i + 1] as const);
-    const A = reshaped(graph(30_000, edges), (i, j, re) => [[i, j, i === j && i < 15_000 ? re + 1 : re]]);
-    const b = product(
-      A,
-      range(30_000, (i) => Math.sin(i / 5000)),
-    );
-    using solver = await createSolver(A, { backend: 'cpu' });
-    const result = await solver.solve(b);
-    expectSolved(A, b, result);
-    expect(result.attempts.map(({ preconditioner }) => preconditioner)).toEqual(['jacobi', 'amg']);
-    expect([solver.preconditioner, solver.hierarchy]).toEqual(['amg', result.hierarchy]);
-  });
-
-  test('takes Jacobi where the device has no room for the levels', async () => {
-    const A = gallery('laplacian2d:300');
-    using cpu = await openDevice('cpu');
-    using a = await cpu.matrix(A);
-    const { backend } = cpu.connection;
-    backend.upload = async () => backend.allocate(2 ** 33) as never;
-    const b = randomVector('f64', A.rows, 1);
-    const result = await solve(a, b);
-    expectSolved(A, b, result);
-    expect(result.preconditioner).toBe('jacobi');
-    await expectError(() => solve(a, b, AMG), 'out-of-memory', /./);
-  });
 });

@@ -8,14 +8,14 @@ export const CPU: BackendTraits = {
   runsOnRanks: true,
   tooManyBytes: Infinity,
   costs: {
-    product: [0.0005, 0.5],
+    product: [0.0005, 0.6],
     vectors: [0.0005, 1.3],
     transfer: [0.01, 0.5],
-    multigrid: { setup: [2.5, 60], cycle: [0.01, 3.6] },
+    multigrid: { setup: [1.5, 85], cycle: [0.01, 4.5] },
     factors: {
-      analysis: [0.3, 70],
+      analysis: [0.8, 60],
       storage: [0.2, 12],
-      solve: [0.05, 1.6],
+      solve: [0.05, 2.5],
       flopsPerMs: 1.7e7,
       mostBytes: 3.9 * 2 ** 30,
     },

@@ -1,9 +1,9 @@
 import type { BackendTraits } from '../../device/traits.js';
 import { DTYPES } from '../../matrix/dtype.js';
 
-/** On an H100. The analysis is the host's, and is priced as there. */
+/** On an H100. The analysis is the host's. */
 const FACTORS = {
-  analysis: [0.3, 70],
+  analysis: [5, 70],
   storage: [8, 0.25],
   solve: [0.3, 0.012],
   flopsPerMs: 2.5e10,
@@ -24,10 +24,10 @@ export const CUDA: BackendTraits = {
   tooManyBytes: Infinity,
   costs: {
     product: [0.004, 0.0025],
-    vectors: [0.006, 0.014],
+    vectors: [0.011, 0.014],
     transfer: [0.02, 1],
     onChip: { mostEntries: 8e6, iteration: [0.0015, 0.002] },
-    multigrid: { setup: [4, 0.5], cycle: [0.1, 0.022] },
+    multigrid: { setup: [3.5, 0.6], cycle: [0.16, 0.02] },
     factors: FACTORS,
   },
 };
