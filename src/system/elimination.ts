@@ -11,6 +11,15 @@ import { type Communicator, gather } from './communicator.js';
 import { type LocalRows, modulus, piecesOfRows, sizeAt } from './rows.js';
 import { type Elimination, Role } from './transformation.js';
 
+function isUnitRow({ rowPtr, colIdx, values, dtype }: CsrMatrix, i: number): boolean {
+  let hasDiagonal = false;
+  for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) {
+    if (colIdx[k] === i) hasDiagonal = true;
+    else if (sizeAt(values, partsOf(dtype), k) > 0) return false;
+  }
+  return hasDiagonal;
+}
+
 /**
  * The sum of the other entries of a row that only fixes its unknown, or else undefined. A penalty dwarfs the rest of its
  * row, and each |aᵢⱼ·aⱼᵢ| is negligible beside |aᵢᵢ·aⱼⱼ|, which a change of units cannot imitate.
@@ -27,10 +36,12 @@ function restOfFixingRow(pieces: readonly CsrMatrix[], i: number, diagonals: Flo
   for (const piece of rest > 0 ? pieces : []) {
     for (let k = piece.rowPtr[i]; k < piece.rowPtr[i + 1]; k++) {
       const j = piece.colIdx[k];
-      const mirror = j === i ? -1 : findEntry(piece, j, i);
-      const coupling =
-        mirror < 0 ? 0 : (sizeAt(piece.values, parts, k) / diagonals[i]) * sizeAt(piece.values, parts, mirror);
-      if (coupling > DWARFED * diagonals[j]) return undefined;
+      const share = sizeAt(piece.values, parts, k) / diagonals[i];
+      if (j === i || share === 0) continue;
+      const mirror = findEntry(piece, j, i);
+      const back = mirror < 0 ? 0 : sizeAt(piece.values, parts, mirror);
+      // Units can make any entry small that has no mirror image. It is harmless only if it leads to a unit row.
+      if (back > 0 ? share * back > DWARFED * diagonals[j] : !isUnitRow(piece, j)) return undefined;
     }
   }
   return rest;

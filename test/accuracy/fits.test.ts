@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { type CsrMatrix, createSolver, fromTriplets, solve } from '../../dist/index.js';
 import type { Entry } from '../direct/support.js';
 import { distance } from '../direct/support.js';
-import { describeAll } from '../solve/precision.js';
+import { describeAtLength } from '../solve/precision.js';
 import { product } from '../solve/systems.js';
 import { expectError } from '../support/errors.js';
 import { randomVector, uniform } from '../support/random.js';
@@ -53,8 +53,8 @@ function dampedFit(A: CsrMatrix, b: ArrayLike<number>, damp: number): Float64Arr
   );
 }
 
-describeAll('least squares', (backend) => {
-  describe.each(['auto', 'lsqr', ...(backend === 'cpu' ? ['direct' as const] : [])] as const)('by %s', (method) => {
+describeAtLength('least squares', (backend) => {
+  describe.each(['auto', 'lsqr', ...(backend === 'webgpu' ? [] : ['direct' as const])] as const)('by %s', (method) => {
     const options = { backend, method };
     /** Without factors, weights may put the fit out of reach, but never unnoticed. */
     async function expectFit(
@@ -65,7 +65,7 @@ describeAll('least squares', (backend) => {
     ) {
       const result = await solve(A, b, { ...options, damp, maxIterations: backend === 'cpu' ? undefined : 400 });
       expectConsistent(A, b, result);
-      const hasFactors = backend === 'cpu' && method !== 'lsqr';
+      const hasFactors = backend !== 'webgpu' && method !== 'lsqr';
       if (hasFactors || !isHard) expect(result.solved, result.advice).toBe(true);
       const inUnits = (x) => x.map((value, j) => value * units[j]);
       if (result.solved) expect(distance(inUnits(result.x), inUnits(exact))).toBeLessThan(1e-6);

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { type CsrMatrix, createSolver, type DType, solve, toBsr } from '../../dist/index.js';
 import { isSingle, partsOf } from '../../dist/matrix/dtype.js';
 import { distance, fromEntries, fromRows } from '../direct/support.js';
-import { describeAll, realOn, solvableOn } from '../solve/precision.js';
+import { describeAtLength, realOn, solvableOn } from '../solve/precision.js';
 import { network, product } from '../solve/systems.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { expectError } from '../support/errors.js';
@@ -23,7 +23,7 @@ function loadFor(A: CsrMatrix, seed: number) {
   return { x, b, fixedValues: FIXED.flatMap((i) => [...x.subarray(parts * i, parts * (i + 1))]) };
 }
 
-describeAll('fixed unknowns', (backend) => {
+describeAtLength('fixed unknowns', (backend) => {
   const device = deviceForEachTest(backend);
   const floating = fromEntries(N, gridLaplacian([6, 6]));
 

@@ -5,7 +5,10 @@ import { distance, fromRows } from '../direct/support.js';
 import { problems } from '../fixtures/problems.mjs';
 import { describeAll } from '../solve/precision.js';
 import { describeOnly } from '../support/backends.js';
+import { REAL_GPU } from '../support/targets.js';
 import { entrywiseError, expectConsistent, methodsOn, tabulate, withoutMean } from './support.js';
+
+const MOST_EMULATED_ROWS = 5000;
 
 const HIDDEN = [
   {
@@ -41,14 +44,15 @@ const HIDDEN = [
 ];
 
 describeAll('problems with known answers', (backend) => {
-  test.each(problems.map((one) => [one.id, one]))('%s meets its expectation', async (_, { make }) => {
+  test.for(problems)('$id meets its expectation', async ({ make }, { skip }) => {
     const { A: arrays, b, x, expect: wanted } = make();
     const A = csr(arrays);
+    skip(backend !== 'cpu' && !REAL_GPU && A.rows > MOST_EMULATED_ROWS, 'it takes minutes without a real GPU');
     const result = await solve(A, b, { backend });
     expectConsistent(A, b, result);
-    const hasFactors = backend === 'cpu';
+    const hasFactors = backend !== 'webgpu';
     if (!hasFactors && /not resolved/.test(result.advice ?? '') && wanted.componentwise) return;
-    if (!hasFactors && !result.solved && wanted.outcome !== 'least-squares') return;
+    if (!hasFactors && !result.solved && result.status !== 'least-squares') return;
     if (wanted.outcome === 'solved') expect(result.status).toBe('converged');
     if (wanted.outcome === 'least-squares') expect(result.status).toMatch(/least-squares|converged/);
     if (wanted.outcome === 'honest' && !wanted.upToConstant) expect(result.status).not.toBe('least-squares');

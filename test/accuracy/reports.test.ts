@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { createSolver, gallery, solve } from '../../dist/index.js';
 import { distance, type Entry, fromEntries, fromRows, gridEdges, randomMatrix } from '../direct/support.js';
-import { describeAll, solvableOn } from '../solve/precision.js';
+import { describeAtLength, solvableOn } from '../solve/precision.js';
 import { network, product } from '../solve/systems.js';
 import { describeOnly } from '../support/backends.js';
 import { expectError } from '../support/errors.js';
@@ -26,7 +26,7 @@ function beam(n: number) {
   };
 }
 
-describeAll('a result', (backend) => {
+describeAtLength('a result', (backend) => {
   test.each(solvableOn(backend))('has a true backwardError in %s, however early the solve ends', async (dtype) => {
     const plain = network(dtype, 40);
     const unit = (i: number) => 10 ** (i % 7);

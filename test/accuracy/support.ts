@@ -10,7 +10,7 @@ export const ITERATIVE = ['cg', 'minres', 'bicgstab', 'gmres', 'lsqr'] as const;
 export const DIRECT = ['direct', 'cholesky', 'ldl', 'lu'] as const;
 
 /** `auto`, and every method that a back end has. */
-export const methodsOn = (backend: Target) => ['auto', ...ITERATIVE, ...(backend === 'cpu' ? DIRECT : [])] as const;
+export const methodsOn = (backend: Target) => ['auto', ...ITERATIVE, ...(backend === 'webgpu' ? [] : DIRECT)] as const;
 
 export const tabulate = (length: number, entry: (i: number) => number) =>
   Float64Array.from({ length }, (_, i) => entry(i));

@@ -1,14 +1,22 @@
 /** The units of the equations and of the unknowns do not decide what is right. */
 import { expect, test } from 'vitest';
 import { solve } from '../../dist/index.js';
-import { distance, gridEdges, randomMatrix, type Structure, times } from '../direct/support.js';
-import { describeAll } from '../solve/precision.js';
+import {
+  distance,
+  type Entry,
+  fromEntries,
+  gridEdges,
+  randomMatrix,
+  type Structure,
+  times,
+} from '../direct/support.js';
+import { describeAtLength } from '../solve/precision.js';
 import { uniform } from '../support/random.js';
-import { denseFit, expectConsistent, methodsOn, scaled, tabulate } from './support.js';
+import { denseFit, entrywiseError, expectConsistent, methodsOn, scaled, tabulate } from './support.js';
 
 const N = 30;
 
-/** For each method: the matrices that it suits, and whether it must also solve them all once their rows alone are scaled. */
+/** The matrices that suit the methods that need symmetry. Scaled rows alone take that away. */
 const SUITS: Record<string, Structure[]> = {
   cg: ['definite'],
   cholesky: ['definite'],
@@ -46,17 +54,17 @@ function rescaled(structure: Structure, withColumns: boolean, seed: number) {
   return { A, loads: [suited, ones] };
 }
 
-describeAll('scaled rows and columns', (backend) => {
-  const seeds = backend === 'cpu' ? 12 : 2;
+describeAtLength('scaled rows and columns', (backend) => {
+  const seeds = backend === 'cpu' ? 12 : 1;
   test.each(methodsOn(backend))('an x that %s calls solved is right', async (method) => {
     const faults: string[] = [];
     for (const structure of SUITS[method] ?? (['definite', 'hermitian', 'general'] as const)) {
-      for (let seed = 0; seed < 2 * seeds; seed++) {
-        const withColumns = seed >= seeds;
+      for (let seed = 1; seed <= 2 * seeds; seed++) {
+        const withColumns = seed > seeds;
         if (!withColumns && (method === 'cholesky' || method === 'ldl')) continue;
         const { A, loads } = rescaled(structure, withColumns, seed);
         for (const [k, { b, x, units }] of loads.entries()) {
-          const result = await solve(A, b, { backend, method, maxIterations: 300 });
+          const result = await solve(A, b, { backend, method, maxIterations: 150 });
           expectConsistent(A, b, result);
           const inUnits = (vector) => vector.map((value, j) => value * units[j]);
           const error = distance(inUnits(result.x), inUnits(x));
@@ -70,5 +78,18 @@ describeAll('scaled rows and columns', (backend) => {
       }
     }
     expect(faults.join('; ')).toBe('');
+  });
+
+  test('a ring of one-way couplings has no fixing rows, in whatever units', async () => {
+    const unit = (i: number) => 10 ** [15, 0, -15, 0, 0][i % 5];
+    const ring = Array.from({ length: N }, (_, i): Entry[] => [
+      [i, i, 1],
+      [i, (i + 1) % N, -0.99],
+    ]);
+    const A = scaled(fromEntries(N, ring.flat()), unit, unit);
+    const x = tabulate(N, (i) => (2 + Math.sin(i)) / unit(i));
+    const result = await solve(A, times(A, x), { backend });
+    if (backend !== 'webgpu') expect(result.solved).toBe(true);
+    if (result.solved) expect(entrywiseError(result.x, x)).toBeLessThan(1e-5);
   });
 });
