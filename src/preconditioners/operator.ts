@@ -5,7 +5,7 @@ import type { DeviceOperator, HostOperator } from '../device/operator.js';
 import type { Span } from '../device/storage.js';
 import { asLinear } from '../system/linear-system.js';
 import { operatorToSingle } from '../system/single-precision.js';
-import { isFree, weightsOf } from '../system/transformation.js';
+import { isFree, reciprocalsOf, weightsOf } from '../system/transformation.js';
 import type { BuildRequest, BuiltPreconditioner } from './contract.js';
 
 export async function build(
@@ -21,6 +21,6 @@ export async function build(
   if (!transformation || !(scales || transformation.elimination)) return { M: linear };
   // It was written for the given A, so it gets residuals in that one's units, and none for what is taken out.
   const undoing = (side?: Float64Array): Span =>
-    workspace.diagonal(weightsOf(workspace.length, transformation, isFree, side && ((i) => 1 / side[i])));
+    workspace.diagonal(weightsOf(workspace.length, transformation, isFree, side && reciprocalsOf(side)));
   return { M: scaledLinear(linear, undoing(scales?.columns), undoing(scales?.rows), workspace) };
 }

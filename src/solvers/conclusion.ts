@@ -3,7 +3,7 @@ import type { Step } from '../device/recording.js';
 import { ratio } from '../device/scalar-ops.js';
 import { ROUNDINGS } from '../device/survey.js';
 import { epsilonOf } from '../matrix/dtype.js';
-import { isFree, weightsOf } from '../system/transformation.js';
+import { isFree, reciprocalsOf, weightsOf } from '../system/transformation.js';
 import { type Tolerances, toleranceOf, type Verdict, verdictOn } from './convergence.js';
 import { measuringErrors } from './measuring.js';
 import type { Status } from './outcome.js';
@@ -72,12 +72,12 @@ function* conditionAlongX(rounds: Rounds, largest: number): Requests<number | un
   if (scales && scales.rows !== scales.columns) return undefined;
   const { energy, size, recording } = rounds.once('rayleigh', () => {
     const [u, slots] = [workspace.vector(), workspace.slots('energy', 'size')];
-    const weights = (factor?: (i: number) => number): Step => {
+    const weights = (factors?: Float64Array): Step => {
       return {
         kind: 'multiply',
         out: u,
         x: u,
-        y: workspace.diagonal(weightsOf(u.length, transformation, isFree, factor)),
+        y: workspace.diagonal(weightsOf(u.length, transformation, isFree, factors)),
       };
     };
     const steps: Step[] = [
@@ -91,7 +91,7 @@ function* conditionAlongX(rounds: Rounds, largest: number): Requests<number | un
       },
       weights(),
       ...rounds.A.apply(u, state.r, { dot: slots.energy }),
-      weights((i) => (scales ? 1 / scales.columns[i] : Math.sqrt(largest))),
+      weights(scales ? reciprocalsOf(scales.columns) : new Float64Array(u.length).fill(Math.sqrt(largest))),
       { kind: 'reduce', reduction: 'norm2', x: u, into: slots.size },
     ];
     return { ...slots, recording: workspace.record(steps) };

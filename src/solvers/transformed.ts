@@ -13,7 +13,7 @@ import { transposing } from '../matrix/transpose.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
-import { isFree, Role, type Transformation, weightsOf } from '../system/transformation.js';
+import { isFree, Role, reciprocalsOf, type Transformation, weightsOf } from '../system/transformation.js';
 import { type FurtherTest, type Measurement, type Measuring, measuringErrors, type RoundState } from './measuring.js';
 
 /** A basis, as the matrices that give a vector's coordinates in it and that turn those back into a vector. */
@@ -43,21 +43,21 @@ const norm = (x: Span, into: Slot): Command => ({ kind: 'reduce', reduction: 'no
 function diagonalsOf(transformation: Transformation, workspace: Workspace): Diagonals {
   const { elimination, rowSizes, scales, scalesIterations } = transformation;
   const isScaled = scales && scalesIterations;
-  const upload = (passes: (role: Role) => boolean, factor?: (i: number) => number): Span =>
-    workspace.diagonal(weightsOf(workspace.length, transformation, passes, factor));
+  const upload = (passes: (role: Role) => boolean, factors?: Float64Array): Span =>
+    workspace.diagonal(weightsOf(workspace.length, transformation, passes, factors));
   const isKept = (role: Role): boolean => role !== Role.Held;
   const free = elimination && upload(isFree);
-  const byRows = scales && upload(isFree, (i) => scales.rows[i]);
+  const byRows = scales && upload(isFree, scales.rows);
   const isSymmetric = scales && scales.rows === scales.columns;
   const most = 2 ** maxExponentOf(workspace.dtype);
   return {
     free,
     toWorking: isScaled ? byRows : free,
-    fromWorking: !isScaled ? free : isSymmetric ? byRows : upload(isFree, (i) => scales.columns[i]),
+    fromWorking: !isScaled ? free : isSymmetric ? byRows : upload(isFree, scales.columns),
     held: elimination?.held && upload((role) => role === Role.Held),
     notHeld: elimination?.held && upload(isKept),
     inverses: elimination?.inverses && workspace.vectorOf(elimination.inverses),
-    overRowSizes: rowSizes && upload(isKept, (i) => (rowSizes[i] > 0 ? Math.min(1 / rowSizes[i], most) : 0)),
+    overRowSizes: rowSizes && upload(isKept, reciprocalsOf(rowSizes, most)),
     equilibrated: byRows ?? (elimination?.inverses && free),
     toUnitsOfX: isSymmetric ? byRows : undefined,
   };

@@ -27,7 +27,8 @@ function isUnitRow({ rowPtr, colIdx, values, dtype }: CsrMatrix, i: number): boo
 function restOfFixingRow(pieces: readonly CsrMatrix[], i: number, diagonals: Float64Array): number | undefined {
   const parts = partsOf(pieces[0].dtype);
   let rest = 0;
-  for (const { rowPtr, colIdx, values } of pieces) {
+  for (let piece = 0; piece < pieces.length; piece++) {
+    const { rowPtr, colIdx, values } = pieces[piece];
     for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) {
       if (colIdx[k] !== i) rest += sizeAt(values, parts, k);
       if (rest > DWARFED * diagonals[i]) return undefined;
@@ -57,27 +58,37 @@ interface Found {
   hasOtherThanNegative: boolean;
 }
 
-function* findRoles(rows: LocalRows, sizes: RowSizes, roles: Float64Array, seeksFixing: boolean): Steps<Found> {
-  const [pieces, { block }] = [piecesOfRows(rows), rows];
+function markRows(
+  pieces: readonly CsrMatrix[],
+  { rows: sizes, diagonals }: RowSizes,
+  roles: Float64Array,
+  seeksFixing: boolean,
+  found: Found,
+  first: number,
+  end: number,
+): void {
+  const block = pieces[0];
   const parts = partsOf(block.dtype);
-  const found: Found = { fixing: 0, free: 0, isInexact: false, largest: 0, hasOtherThanNegative: false };
-  const visit = (i: number): void => {
-    const pivot = sizes.diagonals[i];
-    const rest =
-      seeksFixing && pivot > 0 && pivot === sizes.rows[i] ? restOfFixingRow(pieces, i, sizes.diagonals) : undefined;
+  for (let i = first; i < end; i++) {
+    if (roles[i] === Role.Held) continue;
+    const pivot = diagonals[i];
+    const rest = seeksFixing && pivot > 0 && pivot === sizes[i] ? restOfFixingRow(pieces, i, diagonals) : undefined;
     if (rest === undefined) {
       found.free++;
-      found.largest = Math.max(found.largest, sizes.rows[i]);
+      if (sizes[i] > found.largest) found.largest = sizes[i];
       found.hasOtherThanNegative ||= pivot > 0 && !(block.values[parts * findEntry(block, i, i)] < 0);
     } else {
       roles[i] = Role.Fixing;
       found.fixing++;
       found.isInexact ||= rest > 0 || parts === 2 || pivot * unitScale(pivot, block.dtype) !== 1;
     }
-  };
-  for (const [first, end] of rowRangesOf(block.rowPtr, parts)) {
-    for (let i = first; i < end; i++) if (roles[i] !== Role.Held) visit(i);
-    yield;
+  }
+}
+
+function* findRoles(rows: LocalRows, sizes: RowSizes, roles: Float64Array, seeksFixing: boolean): Steps<Found> {
+  const found: Found = { fixing: 0, free: 0, isInexact: false, largest: 0, hasOtherThanNegative: false };
+  for (const [first, end] of rowRangesOf(rows.block.rowPtr, partsOf(rows.block.dtype))) {
+    yield markRows(piecesOfRows(rows), sizes, roles, seeksFixing, found, first, end);
   }
   return found;
 }
@@ -141,27 +152,44 @@ function reduceBorder(border: CsrMatrix, roles: Float64Array): CsrMatrix {
   return { ...border, values };
 }
 
-/** The reduced matrix. */
-export function* reduce({ block, border }: LocalRows, { roles, placeholder, held }: Elimination): Steps<LocalRows> {
-  const { rows, dtype, rowPtr: givenPtr, colIdx: givenIdx, values: given } = block;
-  const [parts, room] = [partsOf(dtype), givenIdx.length + (held?.length ?? 0)];
-  const [rowPtr, colIdx, values] = [new Int32Array(rows + 1), new Int32Array(room), zeros(dtype, room)];
-  const copy = (first: number, end: number): void => {
-    for (let i = first, next = rowPtr[first]; i < end; rowPtr[++i] = next) {
-      if (roles[i] !== Role.Free) {
-        colIdx[next] = i;
-        values[parts * next++] = placeholder;
-        continue;
-      }
-      for (let k = givenPtr[i], last = givenPtr[i + 1]; k < last; k++) {
-        if (roles[givenIdx[k]] !== Role.Free) continue;
-        values[parts * next] = given[parts * k];
-        if (parts === 2) values[2 * next + 1] = given[2 * k + 1];
-        colIdx[next++] = givenIdx[k];
-      }
+/** Appends some rows to `reduced`, which has those before them. */
+function reduceRows(
+  A: CsrMatrix,
+  { roles, placeholder }: Elimination,
+  reduced: CsrMatrix,
+  first: number,
+  end: number,
+): void {
+  const { rowPtr: givenPtr, colIdx: givenIdx, values: given } = A;
+  const { rowPtr, colIdx, values } = reduced;
+  const parts = partsOf(A.dtype);
+  for (let i = first, next = rowPtr[first]; i < end; rowPtr[++i] = next) {
+    if (roles[i] !== Role.Free) {
+      colIdx[next] = i;
+      values[parts * next++] = placeholder;
+      continue;
     }
-  };
-  for (const [first, end] of rowRangesOf(givenPtr, parts)) yield copy(first, end);
+    for (let k = givenPtr[i], last = givenPtr[i + 1]; k < last; k++) {
+      const j = givenIdx[k];
+      if (roles[j] !== Role.Free) continue;
+      if (parts === 1) values[next] = given[k];
+      else {
+        values[2 * next] = given[2 * k];
+        values[2 * next + 1] = given[2 * k + 1];
+      }
+      colIdx[next++] = j;
+    }
+  }
+}
+
+/** The reduced matrix. */
+export function* reduce({ block, border }: LocalRows, elimination: Elimination): Steps<LocalRows> {
+  const [{ rows, dtype }, { roles, held }] = [block, elimination];
+  const [parts, room] = [partsOf(dtype), block.colIdx.length + (held?.length ?? 0)];
+  const [rowPtr, colIdx, values] = [new Int32Array(rows + 1), new Int32Array(room), zeros(dtype, room)];
+  const reduced = { ...block, rowPtr, colIdx, values };
+  for (const [first, end] of rowRangesOf(block.rowPtr, parts))
+    yield reduceRows(block, elimination, reduced, first, end);
   const kept = { rowPtr, colIdx: colIdx.subarray(0, rowPtr[rows]), values: values.subarray(0, parts * rowPtr[rows]) };
   return { block: { ...block, ...kept }, border: border && reduceBorder(border, roles) };
 }

@@ -5,11 +5,11 @@
  */
 import { rowRangesOf } from '../device/bands.js';
 import type { RowSizes } from '../device/survey.js';
-import { type DType, maxExponentOf, partsOf } from '../matrix/dtype.js';
+import { type DType, maxExponentOf, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
-import { inTurns } from '../runtime/event-loop.js';
+import { eachInTurns } from '../runtime/event-loop.js';
 import { type Communicator, gather } from './communicator.js';
 import { type LocalRows, piecesOfRows, sizeAt } from './rows.js';
 import { ALIKE, type Scales } from './transformation.js';
@@ -34,31 +34,100 @@ export function nearestPower(value: number, dtype: DType): number {
   return BITS.getFloat64(0);
 }
 
-/** The largest scaled entry of each row and column. With `ofLarger`, an entry counts only for its larger scale. */
-function* maximaOf(pieces: readonly CsrMatrix[], { rows, columns }: Scales, ofLarger: boolean): Steps<Scales> {
-  const [ofRow, ofColumn] = [new Float64Array(rows.length), new Float64Array(columns.length)];
-  for (const { rowPtr, colIdx, values, dtype } of pieces) {
-    const parts = partsOf(dtype);
-    const visit = (first: number, end: number): void => {
-      for (let i = first; i < end; i++) {
-        let largest = ofRow[i];
-        for (let k = rowPtr[i], last = rowPtr[i + 1], scale = rows[i]; k < last; k++) {
-          const j = colIdx[k];
-          const size = scale * sizeAt(values, parts, k) * columns[j];
-          if (size > largest && (!ofLarger || scale >= columns[j])) largest = size;
-          if (size > ofColumn[j] && (!ofLarger || scale <= columns[j])) ofColumn[j] = size;
-        }
-        ofRow[i] = largest;
-      }
-    };
-    for (const [first, end] of rowRangesOf(rowPtr, parts)) yield visit(first, end);
+/** Raises `maxima` to the largest scaled entries of some rows. With `ofLarger`, an entry counts only for its larger scale. */
+type Raise = (
+  A: CsrMatrix,
+  scales: Scales,
+  ofLarger: boolean,
+  maxima: Float64Array,
+  first: number,
+  end: number,
+) => void;
+
+const byRows: Raise = ({ rowPtr, colIdx, values, dtype }, { rows, columns }, ofLarger, maxima, first, end) => {
+  const parts = partsOf(dtype);
+  for (let i = first; i < end; i++) {
+    const scale = rows[i];
+    const most = ofLarger ? scale : Infinity;
+    let largest = maxima[i];
+    for (let k = rowPtr[i], last = rowPtr[i + 1]; k < last; k++) {
+      const other = columns[colIdx[k]];
+      const size = scale * (parts === 1 ? Math.abs(values[k]) : sizeAt(values, parts, k)) * other;
+      if (size > largest && other <= most) largest = size;
+    }
+    maxima[i] = largest;
   }
-  return { rows: ofRow, columns: ofColumn };
+};
+
+const byColumns: Raise = ({ rowPtr, colIdx, values, dtype }, { rows, columns }, ofLarger, maxima, first, end) => {
+  const parts = partsOf(dtype);
+  for (let i = first; i < end; i++) {
+    const scale = rows[i];
+    const least = ofLarger ? scale : 0;
+    for (let k = rowPtr[i], last = rowPtr[i + 1]; k < last; k++) {
+      const j = colIdx[k];
+      const size = scale * (parts === 1 ? Math.abs(values[k]) : sizeAt(values, parts, k)) * columns[j];
+      if (size > maxima[j] && columns[j] >= least) maxima[j] = size;
+    }
+  }
+};
+
+/** A power of two near a positive number, and otherwise 1. */
+function powerNear(value: number, dtype: DType): number {
+  return value > 0 && value < Infinity ? nearestPower(value, dtype) : 1;
+}
+
+/** One step of Ruiz's iteration for the first `count` scales. Returns how many were not yet near enough. */
+function rescale(scales: Float64Array, sizes: Float64Array, count: number, isFirst: boolean, dtype: DType): number {
+  let changed = 0;
+  for (let i = 0; i < count; i++) {
+    const size = sizes[i];
+    if (!(size > NEAR || (!isFirst && size > 0 && size < 1 / NEAR))) continue;
+    scales[i] = powerNear(scales[i] / (isFirst ? size : Math.sqrt(size)), dtype);
+    changed++;
+  }
+  return changed;
+}
+
+/** Sets the first `count` scales so that they bring the sizes under `below` to 1. */
+function invert(scales: Float64Array, sizes: Float64Array, count: number, below: number, dtype: DType): void {
+  for (let i = 0; i < count; i++) if (sizes[i] < below) scales[i] = powerNear(1 / sizes[i], dtype);
+}
+
+/** A missing diagonal entry is taken for a tiny one, so that its neighbours decide its scale. */
+function scalesFromDiagonal({ diagonals, rows }: RowSizes, count: number, dtype: DType): Float64Array {
+  const scales = new Float64Array(rows.length);
+  for (let i = 0; i < count; i++) {
+    scales[i] = powerNear(1 / Math.sqrt(diagonals[i] > 0 ? diagonals[i] : Number.EPSILON ** 2 * rows[i]), dtype);
+  }
+  return scales;
+}
+
+function weakBitsOf({ rows, columns }: Scales, diagonals: Float64Array, count: number): number {
+  let bits = 0;
+  for (let i = 0; i < count; i++) {
+    const share = (rows[i] * diagonals[i] * columns[i]) / WEAK_DIAGONAL;
+    if (share > 0 && share < 1) bits += Math.ceil(-Math.log2(share));
+  }
+  return bits;
+}
+
+/** The largest and the least of the first `count` scales whose rows have entries. */
+function extremesOf(scales: Float64Array, rowSizes: Float64Array, count: number): number[] {
+  let most = 0;
+  let least = Infinity;
+  for (let i = 0; i < count; i++) {
+    if (rowSizes[i] === 0) continue;
+    if (scales[i] > most) most = scales[i];
+    if (scales[i] < least) least = scales[i];
+  }
+  return [most, least];
 }
 
 class Equilibration {
   readonly #pieces: readonly CsrMatrix[];
   readonly #sizes: RowSizes;
+  readonly #maxima: Float64Array;
   readonly #own: number;
   readonly #dtype: DType;
   readonly #communicator: Communicator | undefined;
@@ -67,76 +136,66 @@ class Equilibration {
   constructor(rows: LocalRows, sizes: RowSizes, communicator: Communicator | undefined, context: WorkContext) {
     this.#pieces = piecesOfRows(rows);
     this.#sizes = sizes;
+    this.#maxima = new Float64Array(sizes.rows.length);
     this.#own = rows.block.rows;
     this.#dtype = rows.block.dtype;
     this.#communicator = communicator;
     this.#context = context;
   }
 
-  /** A power of two for each index, or 1 where `scale` gives no positive number. */
-  async #powers(scale: (i: number) => number): Promise<Float64Array> {
-    const powers = new Float64Array(this.#sizes.rows.length);
-    for (let i = 0; i < this.#own; i++) {
-      const value = scale(i);
-      powers[i] = value > 0 && value < Infinity ? nearestPower(value, this.#dtype) : 1;
+  /** The largest scaled entry for each index, in its row or column or both. The next call overwrites them. */
+  async #largest(sides: readonly Raise[], scales: Scales, ofLarger = false): Promise<Float64Array> {
+    const maxima = this.#maxima.fill(0);
+    for (const raise of sides) {
+      for (const A of this.#pieces) {
+        await eachInTurns(rowRangesOf(A.rowPtr, partsOf(A.dtype)), this.#context, ([first, end]) =>
+          raise(A, scales, ofLarger, maxima, first, end),
+        );
+      }
     }
+    return maxima;
+  }
+
+  async #total(own: number): Promise<number> {
+    return (await gather(this.#communicator, own)).reduce((whole, part) => whole + part);
+  }
+
+  /** The columns of a Hermitian matrix have the sizes of its rows. */
+  async symmetric(isHermitian: boolean): Promise<Scales> {
+    const powers = scalesFromDiagonal(this.#sizes, this.#own, this.#dtype);
+    const scales = { rows: powers, columns: powers };
     await this.#communicator?.share(powers);
-    return powers;
-  }
-
-  #maxima(rows: Float64Array, columns: Float64Array, ofLarger = false): Promise<Scales> {
-    return inTurns(maximaOf(this.#pieces, { rows, columns }, ofLarger), this.#context);
-  }
-
-  async #total(term: (i: number) => number): Promise<number> {
-    let sum = 0;
-    for (let i = 0; i < this.#own; i++) sum += term(i);
-    return (await gather(this.#communicator, sum)).reduce((whole, part) => whole + part);
-  }
-
-  async symmetric(): Promise<Scales> {
-    const { diagonals, rows: sizes } = this.#sizes;
-    // A missing diagonal entry is taken for a tiny one, so that its neighbours decide its scale.
-    let scales = await this.#powers((i) => 1 / Math.sqrt(diagonals[i] || Number.EPSILON ** 2 * sizes[i]));
     for (let sweep = 0; sweep <= MOST_SWEEPS; sweep++) {
       // Where an entry is too large at first, a small diagonal entry is the cause, and its index alone gives way.
-      const { rows, columns } = await this.#maxima(scales, scales, sweep === 0);
-      const sizeOf = (i: number): number => Math.max(rows[i], columns[i]);
-      const isOff = (i: number): boolean => sizeOf(i) > NEAR || (sweep > 0 && sizeOf(i) > 0 && sizeOf(i) < 1 / NEAR);
-      if ((await this.#total((i) => Number(isOff(i)))) === 0 && sweep > 0) break;
-      const before = scales;
-      scales = await this.#powers((i) => before[i] / (!isOff(i) ? 1 : sweep === 0 ? sizeOf(i) : Math.sqrt(sizeOf(i))));
+      const sizes = await this.#largest(isHermitian ? [byRows] : [byRows, byColumns], scales, sweep === 0);
+      const changed = await this.#total(rescale(powers, sizes, this.#own, sweep === 0, this.#dtype));
+      if (changed === 0 && sweep > 0) break;
+      await this.#communicator?.share(powers);
     }
-    return { rows: scales, columns: scales };
+    return scales;
   }
 
   /** Scales the rows, and then those columns that are still far too small. The other way round if not `rowsFirst`. */
   async oneSided(rowsFirst: boolean): Promise<Scales> {
-    const ones = await this.#powers(() => 1);
-    const sizes = rowsFirst ? this.#sizes.rows : (await this.#maxima(ones, ones)).columns;
-    const first = await this.#powers((i) => 1 / sizes[i]);
-    const left = rowsFirst ? (await this.#maxima(first, ones)).columns : (await this.#maxima(ones, first)).rows;
-    const second = await this.#powers((i) => (left[i] < 1 / NEAR ? 1 / left[i] : 1));
-    return rowsFirst ? { rows: first, columns: second } : { rows: second, columns: first };
+    const ones = (): Float64Array => new Float64Array(this.#maxima.length).fill(1);
+    const [first, second] = [ones(), ones()];
+    const scales = rowsFirst ? { rows: first, columns: second } : { rows: second, columns: first };
+    const sizes = rowsFirst ? this.#sizes.rows : await this.#largest([byColumns], scales);
+    invert(first, sizes, this.#own, Infinity, this.#dtype);
+    await this.#communicator?.share(first);
+    invert(second, await this.#largest([rowsFirst ? byColumns : byRows], scales), this.#own, 1 / NEAR, this.#dtype);
+    await this.#communicator?.share(second);
+    return scales;
   }
 
   /** How many bits the scaled diagonal entries are weak by, in all. It shows rows that one large column has taken over. */
-  weakness({ rows, columns }: Scales): Promise<number> {
-    const { diagonals } = this.#sizes;
-    return this.#total((i) => {
-      const share = (rows[i] * diagonals[i] * columns[i]) / WEAK_DIAGONAL;
-      return share > 0 && share < 1 ? Math.ceil(-Math.log2(share)) : 0;
-    });
+  weakness(scales: Scales): Promise<number> {
+    return this.#total(weakBitsOf(scales, this.#sizes.diagonals, this.#own));
   }
 
   /** Whether the scales of the rows and columns that have entries are alike, so that they would change nothing. */
   async areAlike({ rows, columns }: Scales): Promise<boolean> {
-    const extremes = [0, Infinity, 0, Infinity];
-    for (let i = 0; i < this.#own; i++) {
-      if (this.#sizes.rows[i] === 0) continue;
-      [extremes[0], extremes[1]] = [Math.max(extremes[0], rows[i]), Math.min(extremes[1], rows[i])];
-      [extremes[2], extremes[3]] = [Math.max(extremes[2], columns[i]), Math.min(extremes[3], columns[i])];
-    }
+    const extremes = [rows, columns].flatMap((scales) => extremesOf(scales, this.#sizes.rows, this.#own));
     const all = await gather(this.#communicator, extremes);
     const spread = (at: number): number =>
       Math.max(...all.map((one) => one[at])) / Math.min(...all.map((one) => one[at + 1]));
@@ -146,7 +205,8 @@ class Equilibration {
 
 /** The scales that suit a definite matrix. They need none of its other entries. */
 export function diagonalScales({ diagonals }: RowSizes, dtype: DType): Scales {
-  const scales = diagonals.map((size) => (size > 0 ? nearestPower(1 / Math.sqrt(size), dtype) : 1));
+  const scales = new Float64Array(diagonals.length);
+  for (let i = 0; i < scales.length; i++) scales[i] = powerNear(1 / Math.sqrt(diagonals[i]), dtype);
   return { rows: scales, columns: scales };
 }
 
@@ -159,10 +219,10 @@ export async function equilibrate(
   context: WorkContext,
 ): Promise<Scales | undefined> {
   const work = new Equilibration(rows, sizes, communicator, context);
-  let best = await (isHermitian ? work.symmetric() : work.oneSided(true));
+  let best = await (isHermitian ? work.symmetric(true) : work.oneSided(true));
   if (!isHermitian) {
     let weakness = await work.weakness(best);
-    for (const other of [() => work.symmetric(), () => work.oneSided(false)]) {
+    for (const other of [() => work.symmetric(false), () => work.oneSided(false)]) {
       if (weakness === 0) break;
       const scales = await other();
       const found = await work.weakness(scales);
@@ -172,17 +232,19 @@ export async function equilibrate(
   return (await work.areAlike(best)) ? undefined : best;
 }
 
-/** The equilibrated matrix, which shares the pattern. */
-export function* scaledBy(A: CsrMatrix, { rows, columns }: Scales): Steps<CsrMatrix> {
-  const [{ rowPtr, colIdx }, parts] = [A, partsOf(A.dtype)];
-  const values = A.values.slice();
-  const scale = (first: number, end: number): void => {
-    for (let i = first; i < end; i++) {
-      for (let k = parts * rowPtr[i], last = parts * rowPtr[i + 1]; k < last; k++) {
-        values[k] = rows[i] * values[k] * columns[colIdx[parts === 1 ? k : k >> 1]];
-      }
+function scaleRows(A: CsrMatrix, { rows, columns }: Scales, scaled: Values, first: number, end: number): void {
+  const { rowPtr, colIdx, values } = A;
+  const shift = partsOf(A.dtype) - 1;
+  for (let i = first; i < end; i++) {
+    for (let k = rowPtr[i] << shift, last = rowPtr[i + 1] << shift, scale = rows[i]; k < last; k++) {
+      scaled[k] = scale * values[k] * columns[colIdx[k >> shift]];
     }
-  };
-  for (const [first, end] of rowRangesOf(rowPtr, parts)) yield scale(first, end);
+  }
+}
+
+/** The equilibrated matrix, which shares the pattern. */
+export function* scaledBy(A: CsrMatrix, scales: Scales): Steps<CsrMatrix> {
+  const values = zeros(A.dtype, A.colIdx.length);
+  for (const [first, end] of rowRangesOf(A.rowPtr, partsOf(A.dtype))) yield scaleRows(A, scales, values, first, end);
   return { ...A, values };
 }

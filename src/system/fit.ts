@@ -2,6 +2,7 @@
  * A least-squares problem on the host: how its rows and columns are scaled, the matrices through which it is solved,
  * and the test of its solution. Scaling the rows would change the problem, so their sizes only serve the test.
  */
+import { rowRangesOf } from '../device/bands.js';
 import { ROUNDINGS } from '../device/survey.js';
 import { epsilonOf, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
@@ -23,8 +24,13 @@ export interface FitScales {
 
 /** The largest over the least of the sizes that are not zero. */
 export function spreadOf(sizes: Float64Array): number {
-  const least = sizes.reduce((small, size) => (size > 0 && size < small ? size : small), Infinity);
-  return Math.max(1, largestOf(sizes.length, (i) => sizes[i]) / least);
+  let least = Infinity;
+  let most = 0;
+  for (let i = 0; i < sizes.length; i++) {
+    if (sizes[i] > 0 && sizes[i] < least) least = sizes[i];
+    if (sizes[i] > most) most = sizes[i];
+  }
+  return Math.max(1, most / least);
 }
 
 /** A number for each row, from the sizes of its entries times their columns' factors. */
@@ -53,12 +59,27 @@ function* perRow(
 const largest = (sizes: Float64Array): number => largestOf(sizes.length, (k) => sizes[k]);
 const median = (sizes: Float64Array): number => sizes.sort()[(sizes.length - 1) >> 1];
 
+/** Raises the sizes of some rows, and of all columns, to those rows' largest entries. */
+function raiseSizes(A: CsrMatrix, rows: Float64Array, columns: Float64Array, first: number, end: number): void {
+  const { rowPtr, colIdx, values } = A;
+  const parts = partsOf(A.dtype);
+  for (let i = first; i < end; i++) {
+    for (let k = rowPtr[i], last = rowPtr[i + 1]; k < last; k++) {
+      const size = sizeAt(values, parts, k);
+      if (size > rows[i]) rows[i] = size;
+      if (size > columns[colIdx[k]]) columns[colIdx[k]] = size;
+    }
+  }
+}
+
 /** A few heavy rows must not set the units of their columns. So medians find those rows, and they are cut to size first. */
 export function* scalesOfFit(A: CsrMatrix): Steps<FitScales> {
-  const byColumns = (yield* transposing(A, false)) as CsrMatrix;
-  const rowSizes = yield* perRow(A, undefined, largest);
-  const isAlike = spreadOf(rowSizes) <= ALIKE && spreadOf(yield* perRow(byColumns, undefined, largest)) <= ALIKE;
+  const [rowSizes, columnSizes] = [new Float64Array(A.rows), new Float64Array(A.cols)];
+  for (const [first, end] of rowRangesOf(A.rowPtr, partsOf(A.dtype)))
+    yield raiseSizes(A, rowSizes, columnSizes, first, end);
+  const isAlike = spreadOf(rowSizes) <= ALIKE && spreadOf(columnSizes) <= ALIKE;
   if (isAlike) return { rowSizes, weights: rowSizes };
+  const byColumns = (yield* transposing(A, false)) as CsrMatrix;
   const invert = (size: number): number => (size > 0 ? nearestPower(1 / size, A.dtype) : 0);
   const rough = yield* perRow(A, (yield* perRow(byColumns, undefined, median)).map(invert), largest);
   const usual = Math.sqrt(ALIKE) * median(rough.filter((size) => size > 0));

@@ -16,50 +16,66 @@ const COMPONENT_ROUNDINGS = 2;
 /** Gram-Schmidt takes a vector for dependent when less than this share of it is left. */
 const DEPENDENT = 1e-12;
 
-/** The first row of each row's connected component. Stored zeros connect nothing. */
-function* rootsOf({ rows, rowPtr, colIdx, values, dtype }: CsrMatrix): Steps<Int32Array> {
-  const [parts, roots] = [partsOf(dtype), new Int32Array(rows).map((_, i) => i)];
-  const find = (start: number): number => {
-    let i = start;
-    for (; roots[i] !== i; i = roots[i]) roots[i] = roots[roots[i]];
-    return i;
-  };
-  const join = (first: number, end: number): void => {
-    for (let i = first; i < end; i++) {
-      for (let k = rowPtr[i], last = rowPtr[i + 1], root = i; k < last && colIdx[k] < i; k++) {
-        if (roots[colIdx[k]] === root || (values[parts * k] === 0 && values[parts * (k + 1) - 1] === 0)) continue;
-        const other = find(colIdx[k]);
-        roots[Math.max(root, other)] = Math.min(root, other);
-        root = Math.min(root, other);
-      }
+/** With this share left, rounding has kept a vector orthogonal to the others, and it needs no second pass. */
+const ORTHOGONAL = 0.5;
+
+/** Joins the trees of some rows to those of their earlier neighbours. Each tree's root is its first row. */
+function joinRows({ rowPtr, colIdx, values, dtype }: CsrMatrix, roots: Int32Array, first: number, end: number): void {
+  const parts = partsOf(dtype);
+  for (let i = first; i < end; i++) {
+    roots[i] = i;
+    for (let k = rowPtr[i], last = rowPtr[i + 1], root = i; k < last && colIdx[k] < i; k++) {
+      let other = colIdx[k];
+      if (roots[other] === root || (values[parts * k] === 0 && values[parts * (k + 1) - 1] === 0)) continue;
+      for (; roots[other] !== other; other = roots[other]) roots[other] = roots[roots[other]];
+      roots[Math.max(root, other)] = Math.min(root, other);
+      root = Math.min(root, other);
     }
-  };
-  for (const [first, end] of rowRangesOf(rowPtr, parts)) yield join(first, end);
+  }
+}
+
+/** The first row of each row's connected component. Stored zeros connect nothing. */
+function* rootsOf(A: CsrMatrix): Steps<Int32Array> {
+  const [{ rows }, roots] = [A, new Int32Array(A.rows)];
+  for (const [first, end] of rowRangesOf(A.rowPtr, partsOf(A.dtype))) yield joinRows(A, roots, first, end);
   for (let i = 0; i < rows; i++) roots[i] = roots[roots[i]];
   return roots;
 }
 
+/** Adds, at each row's root, its entries and their sizes. A sum is NaN once a row has shown its component to be held. */
+function sumRows(
+  A: CsrMatrix,
+  roots: Int32Array,
+  sums: Float64Array,
+  terms: Float64Array,
+  first: number,
+  end: number,
+): void {
+  const { rowPtr, values, dtype } = A;
+  const parts = partsOf(dtype);
+  const rounding = ROUNDINGS * epsilonOf(dtype);
+  for (let i = first; i < end; i++) {
+    if (Number.isNaN(sums[roots[i]])) continue;
+    let re = 0;
+    let im = 0;
+    let size = 0;
+    for (let k = rowPtr[i], last = rowPtr[i + 1]; k < last; k++) {
+      re += values[parts * k];
+      if (parts === 2) im += values[2 * k + 1];
+      size += sizeAt(values, parts, k);
+    }
+    sums[roots[i]] += modulus(re, im) <= rounding * size ? re : Number.NaN;
+    terms[roots[i]] += size;
+  }
+}
+
 /** For a Hermitian A: a normalized constant for each connected component whose rows sum to zero, to rounding. */
 export function* floatingComponents(A: CsrMatrix): Steps<CsrMatrix | undefined> {
-  const { rows, rowPtr, values, dtype } = A;
+  const { rows, rowPtr, dtype } = A;
   const [parts, epsilon] = [partsOf(dtype), epsilonOf(dtype)];
   const roots = yield* rootsOf(A);
-  // For each root: the sum of the component's entries and of their sizes, or a NaN once a row has shown it to be held.
   const [sums, terms] = [new Float64Array(rows), new Float64Array(rows)];
-  const add = (first: number, end: number): void => {
-    for (let i = first; i < end; i++) {
-      if (Number.isNaN(sums[roots[i]])) continue;
-      let [re, im, size] = [0, 0, 0];
-      for (let k = parts * rowPtr[i]; k < parts * rowPtr[i + 1]; k += parts) {
-        re += values[k];
-        if (parts === 2) im += values[k + 1];
-        size += modulus(values[k], parts === 2 ? values[k + 1] : 0);
-      }
-      sums[roots[i]] += modulus(re, im) <= ROUNDINGS * epsilon * size ? re : Number.NaN;
-      terms[roots[i]] += size;
-    }
-  };
-  for (const [first, end] of rowRangesOf(rowPtr, parts)) yield add(first, end);
+  for (const [first, end] of rowRangesOf(rowPtr, parts)) yield sumRows(A, roots, sums, terms, first, end);
 
   const [numbers, counts] = [new Int32Array(rows).fill(-1), [] as number[]];
   for (let i = 0; i < rows; i++) {
@@ -108,29 +124,55 @@ interface SparseVector {
 }
 
 /** v −= (qᴴv)·q */
-function removeComponent({ indices, values: q }: SparseVector, v: Float64Array, parts: number): void {
-  let [re, im] = [0, 0];
+function removeComplex({ indices, values: q }: SparseVector, v: Float64Array): void {
+  let re = 0;
+  let im = 0;
   for (let k = 0; k < indices.length; k++) {
-    const [at, from] = [parts * indices[k], parts * k];
-    re += q[from] * v[at] + (parts === 2 ? q[from + 1] * v[at + 1] : 0);
-    if (parts === 2) im += q[from] * v[at + 1] - q[from + 1] * v[at];
+    const at = 2 * indices[k];
+    re += q[2 * k] * v[at] + q[2 * k + 1] * v[at + 1];
+    im += q[2 * k] * v[at + 1] - q[2 * k + 1] * v[at];
   }
-  for (let k = 0; k < indices.length && (re !== 0 || im !== 0); k++) {
-    const [at, from] = [parts * indices[k], parts * k];
-    v[at] -= re * q[from] - (parts === 2 ? im * q[from + 1] : 0);
-    if (parts === 2) v[at + 1] -= re * q[from + 1] + im * q[from];
+  if (re === 0 && im === 0) return;
+  for (let k = 0; k < indices.length; k++) {
+    const at = 2 * indices[k];
+    v[at] -= re * q[2 * k] - im * q[2 * k + 1];
+    v[at + 1] -= re * q[2 * k + 1] + im * q[2 * k];
   }
+}
+
+/** v −= (qᵀv)·q */
+function removeReal({ indices, values: q }: SparseVector, v: Float64Array): void {
+  let product = 0;
+  for (let k = 0; k < indices.length; k++) product += q[k] * v[indices[k]];
+  if (product === 0) return;
+  for (let k = 0; k < indices.length; k++) v[indices[k]] -= product * q[k];
 }
 
 /** Scales a vector to length 1, and returns the length that it had. */
 function normalize(v: Float64Array): number {
-  const largest = v.reduce((most, part) => Math.max(most, Math.abs(part)), 0);
-  const length = largest && largest * Math.sqrt(v.reduce((sum, part) => sum + (part / largest) ** 2, 0));
-  for (let k = 0; k < v.length && length > 0; k++) v[k] /= length;
+  let largest = 0;
+  for (let k = 0; k < v.length; k++) largest = Math.max(largest, Math.abs(v[k]));
+  if (!(largest > 0)) return 0;
+  let squares = 0;
+  for (let k = 0; k < v.length; k++) squares += (v[k] / largest) * (v[k] / largest);
+  const length = largest * Math.sqrt(squares);
+  for (let k = 0; k < v.length; k++) v[k] /= length;
   return length;
 }
 
-/** A basis that grows by Gram-Schmidt, twice over. Sparse vectors stay sparse. */
+/** It overwrites v. */
+function nonzerosOf(v: Float64Array, parts: number): SparseVector {
+  const indices = new Int32Array(v.length / parts);
+  let count = 0;
+  for (let i = 0; i < indices.length; i++) {
+    if (v[parts * i] === 0 && v[parts * (i + 1) - 1] === 0) continue;
+    for (let part = 0; part < parts; part++) v[parts * count + part] = v[parts * i + part];
+    indices[count++] = i;
+  }
+  return { indices: indices.slice(0, count), values: v.slice(0, parts * count) };
+}
+
+/** A basis that grows by Gram-Schmidt. Sparse vectors stay sparse. */
 export class OrthonormalBasis {
   readonly #dtype: DType;
   readonly #length: number;
@@ -150,18 +192,16 @@ export class OrthonormalBasis {
   *add(v: Float64Array): Steps {
     const parts = partsOf(this.#dtype);
     if (normalize(v) === 0) return;
+    const remove = parts === 1 ? removeReal : removeComplex;
     for (let pass = 0; pass < 2 && this.#vectors.length > 0; pass++) {
-      for (const q of this.#vectors) yield removeComponent(q, v, parts);
-      if (normalize(v) < DEPENDENT) return;
+      for (const q of this.#vectors) yield remove(q, v);
+      const left = normalize(v);
+      if (left < DEPENDENT) return;
+      if (left >= ORTHOGONAL) break;
     }
-    const indices = new Int32Array(this.#length)
-      .map((_, i) => i)
-      .filter((i) => v[parts * i] !== 0 || v[parts * (i + 1) - 1] !== 0);
-    const values = new Float64Array(parts * indices.length).map(
-      (_, k) => v[parts * indices[Math.floor(k / parts)] + (k % parts)],
-    );
-    this.#vectors.push({ indices, values });
-    this.#entries += indices.length;
+    const vector = nonzerosOf(v, parts);
+    this.#vectors.push(vector);
+    this.#entries += vector.indices.length;
   }
 
   /** The matrix whose rows are the conjugates of the vectors. */

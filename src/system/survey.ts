@@ -6,10 +6,35 @@ import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { type LocalRows, modulus, piecesOfRows } from './rows.js';
 
-function surveyRange(pieces: readonly CsrMatrix[], first: number, end: number, sizes: Partial<RowSizes>): Survey {
-  const [parts, rounding] = [partsOf(pieces[0].dtype), ROUNDINGS * epsilonOf(pieces[0].dtype)];
-  const found = mergeSurveys([]);
-  let smallestEntry = Infinity;
+/** As a literal: an object that is built key by key becomes a hash table, which makes the pass twice as slow. */
+function surveyOfNoRows(): Survey {
+  return {
+    positiveDiagonals: 0,
+    negativeDiagonals: 0,
+    zeroDiagonals: 0,
+    emptyRows: 0,
+    loneDiagonals: 0,
+    balancedRows: 0,
+    lengthSquares: 0,
+    excess: 0,
+    excessSquares: 0,
+    offDiagonal: 0,
+    smallestEntry: Infinity,
+    smallestRow: Infinity,
+    smallestDiagonal: Infinity,
+    largest: 0,
+  };
+}
+
+function surveyRange(
+  pieces: readonly CsrMatrix[],
+  { rows, diagonals }: Partial<RowSizes>,
+  found: Survey,
+  first: number,
+  end: number,
+): void {
+  const parts = partsOf(pieces[0].dtype);
+  const rounding = ROUNDINGS * epsilonOf(pieces[0].dtype);
   for (let i = first; i < end; i++) {
     let largest = 0;
     let others = 0;
@@ -24,9 +49,9 @@ function surveyRange(pieces: readonly CsrMatrix[], first: number, end: number, s
       for (let k = rowPtr[i], last = rowPtr[i + 1]; k < last; k++) {
         const re = values[parts * k];
         const im = parts === 1 ? 0 : values[2 * k + 1];
-        const size = modulus(re, im);
+        const size = parts === 1 ? Math.abs(re) : modulus(re, im);
         if (size > largest) largest = size;
-        if (size < smallestEntry && size > 0) smallestEntry = size;
+        if (size < found.smallestEntry && size > 0) found.smallestEntry = size;
         sumRe += re;
         sumIm += im;
         if (colIdx[k] === i) {
@@ -37,8 +62,8 @@ function surveyRange(pieces: readonly CsrMatrix[], first: number, end: number, s
     }
     const pivot = modulus(pivotRe, pivotIm);
     if (Number.isNaN(pivot + others)) largest = Infinity;
-    if (sizes.rows) sizes.rows[i] = largest;
-    if (sizes.diagonals) sizes.diagonals[i] = pivot;
+    if (rows) rows[i] = largest;
+    if (diagonals) diagonals[i] = pivot;
     if (largest > found.largest) found.largest = largest;
     if (largest === 0) found.emptyRows++;
     else if (largest < found.smallestRow) found.smallestRow = largest;
@@ -53,20 +78,20 @@ function surveyRange(pieces: readonly CsrMatrix[], first: number, end: number, s
     else if (pivotIm === 0) found.negativeDiagonals++;
     if (others <= DWARFED * pivot) found.loneDiagonals++;
     const ratio = pivotIm === 0 ? sumRe / pivotRe : (sumRe * (pivotRe / pivot) + sumIm * (pivotIm / pivot)) / pivot;
-    const excess = Math.max(-1, Math.min(1, ratio));
+    const excess = ratio > 1 ? 1 : ratio < -1 ? -1 : ratio;
     found.offDiagonal += Math.min(others / pivot, MOST_OFF_DIAGONAL);
     found.excess += excess;
     found.excessSquares += excess * excess;
   }
-  return { ...found, smallestEntry };
 }
 
 /** The survey of the process's own rows. It fills the arrays of `sizes` on the way. */
 export function* surveyRows(rows: LocalRows, sizes: Partial<RowSizes> = {}): Steps<Survey> {
   const surveys: Survey[] = [];
   for (const [first, end] of rowRangesOf(rows.block.rowPtr, partsOf(rows.block.dtype))) {
-    surveys.push(surveyRange(piecesOfRows(rows), first, end, sizes));
-    yield;
+    const found = surveyOfNoRows();
+    surveys.push(found);
+    yield surveyRange(piecesOfRows(rows), sizes, found, first, end);
   }
   return mergeSurveys(surveys);
 }

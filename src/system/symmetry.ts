@@ -11,43 +11,59 @@ import type { CsrMatrix } from '../matrix/types.js';
 import { modulus, sizeAt } from './rows.js';
 
 /** What the real and the imaginary part of an entry are multiplied by in its mirror image. */
-const MIRRORS = { hermitian: [1, -1], symmetric: [1, 1], 'skew-symmetric': [-1, -1] } as const;
+const MIRRORS = {
+  hermitian: { real: 1, imaginary: -1 },
+  symmetric: { real: 1, imaginary: 1 },
+  'skew-symmetric': { real: -1, imaginary: -1 },
+} as const;
 
 export type Symmetry = keyof typeof MIRRORS;
 
 /**
- * Whether a square matrix has the symmetry. Rows are sorted, so the entries below the diagonal are met in their order,
- * and `next` holds each row's first that has not been.
+ * Whether the entries of some rows, from the diagonal on, match their mirror images. Rows are sorted, so the entries below
+ * the diagonal are met in their order, and `next` holds each row's first that has not been.
  */
-export function* hasSymmetry(A: CsrMatrix, symmetry: Symmetry, rowSizes: Float64Array): Steps<boolean> {
-  const { rowPtr, colIdx, values } = A;
-  const [parts, rounding] = [partsOf(A.dtype), ROUNDINGS * epsilonOf(A.dtype)];
-  const [realSign, imaginarySign] = MIRRORS[symmetry];
-  const next = rowPtr.slice(0, A.rows);
-  const isNegligible = (gap: number, i: number, j: number): boolean =>
-    gap <= rounding * Math.min(rowSizes[i], rowSizes[j]);
-  const matches = (first: number, end: number): boolean => {
-    for (let i = first; i < end; i++) {
-      for (let k = next[i], last = rowPtr[i + 1]; k < last; k++) {
-        const j = colIdx[k];
-        let mirror = j === i ? k : -1;
-        if (j > i) {
-          let at = next[j];
-          for (const stop = rowPtr[j + 1]; at < stop && colIdx[at] <= i; at++) {
-            if (colIdx[at] === i) mirror = at;
-            else if (!isNegligible(sizeAt(values, parts, at), j, colIdx[at])) return false;
-          }
-          next[j] = at;
+function rowsMatch(
+  { rowPtr, colIdx, values, dtype }: CsrMatrix,
+  symmetry: Symmetry,
+  rowSizes: Float64Array,
+  next: Int32Array,
+  first: number,
+  end: number,
+): boolean {
+  const parts = partsOf(dtype);
+  const rounding = ROUNDINGS * epsilonOf(dtype);
+  const { real, imaginary } = MIRRORS[symmetry];
+  for (let i = first; i < end; i++) {
+    for (let k = next[i], last = rowPtr[i + 1]; k < last; k++) {
+      const j = colIdx[k];
+      let mirror = j === i ? k : -1;
+      if (j > i) {
+        const stop = rowPtr[j + 1];
+        let at = next[j];
+        for (; at < stop && colIdx[at] < i; at++) {
+          if (!isNegligible(sizeAt(values, parts, at), rounding, rowSizes[j], rowSizes[colIdx[at]])) return false;
         }
-        const re = values[parts * k] - (mirror < 0 ? 0 : realSign * values[parts * mirror]);
-        const im = parts === 1 ? 0 : values[2 * k + 1] - (mirror < 0 ? 0 : imaginarySign * values[2 * mirror + 1]);
-        if ((re !== 0 || im !== 0) && !isNegligible(modulus(re, im), i, j)) return false;
+        if (at < stop && colIdx[at] === i) mirror = at++;
+        next[j] = at;
       }
+      const re = values[parts * k] - (mirror < 0 ? 0 : real * values[parts * mirror]);
+      const im = parts === 1 ? 0 : values[2 * k + 1] - (mirror < 0 ? 0 : imaginary * values[2 * mirror + 1]);
+      if (!isNegligible(parts === 1 ? Math.abs(re) : modulus(re, im), rounding, rowSizes[i], rowSizes[j])) return false;
     }
-    return true;
-  };
-  for (const [first, end] of rowRangesOf(rowPtr, parts)) {
-    if (!matches(first, end)) return false;
+  }
+  return true;
+}
+
+function isNegligible(gap: number, rounding: number, rowSize: number, otherSize: number): boolean {
+  return gap <= rounding * rowSize && gap <= rounding * otherSize;
+}
+
+/** Whether a square matrix has the symmetry. */
+export function* hasSymmetry(A: CsrMatrix, symmetry: Symmetry, rowSizes: Float64Array): Steps<boolean> {
+  const next = A.rowPtr.slice(0, A.rows);
+  for (const [first, end] of rowRangesOf(A.rowPtr, partsOf(A.dtype))) {
+    if (!rowsMatch(A, symmetry, rowSizes, next, first, end)) return false;
     yield;
   }
   return true;

@@ -57,16 +57,25 @@ export interface Transformation {
 /** Sizes that differ by no more than this factor count as alike. */
 export const ALIKE = 100;
 
-/** One for each of `count` unknowns whose role passes, times its `factor`, and zero for the others. */
+/** One for each of `count` unknowns whose role passes, times its entry of `factors`, and zero for the others. */
 export function weightsOf(
   count: number,
   { elimination }: Transformation,
   passes: (role: Role) => boolean,
-  factor?: (i: number) => number,
+  factors?: Float64Array,
 ): Float64Array {
-  const weights = new Float64Array(count);
-  for (let i = 0; i < count; i++) if (passes(elimination?.roles[i] ?? Role.Free)) weights[i] = factor ? factor(i) : 1;
+  const weights = factors?.slice(0, count) ?? new Float64Array(count).fill(1);
+  if (!elimination) return passes(Role.Free) ? weights : weights.fill(0);
+  const [{ roles }, passing] = [elimination, [Role.Free, Role.Fixing, Role.Held].map(passes)];
+  for (let i = 0; i < count; i++) if (!passing[roles[i]]) weights[i] = 0;
   return weights;
+}
+
+/** One over each size, up to `most`, and zero for a zero. */
+export function reciprocalsOf(sizes: Float64Array, most = Infinity): Float64Array {
+  const reciprocals = new Float64Array(sizes.length);
+  for (let i = 0; i < sizes.length; i++) if (sizes[i] > 0) reciprocals[i] = Math.min(1 / sizes[i], most);
+  return reciprocals;
 }
 
 export const isFree = (role: Role): boolean => role === Role.Free;
