@@ -1,7 +1,7 @@
 /** Finds the properties of a matrix, on its device if that can, and otherwise on the host. */
 import type { Connection } from '../device/resource.js';
 import { mergeSurveys, type RowSizes, type Survey } from '../device/survey.js';
-import { hasDoubles } from '../device/traits.js';
+import { checkHoldable, hasDoubles } from '../device/traits.js';
 import { randomValues } from '../gallery/random.js';
 import { epsilonOf, partsOf } from '../matrix/dtype.js';
 import { notFinite } from '../matrix/errors.js';
@@ -13,6 +13,7 @@ import { gather } from '../system/communicator.js';
 import type { MatrixCopies } from '../system/copies.js';
 import type { LinearSystem } from '../system/linear-system.js';
 import { type LocalRows, piecesOfRows } from '../system/rows.js';
+import { isHostMatrix } from '../system/shape.js';
 import { surveyRows } from '../system/survey.js';
 import { hasSymmetry } from '../system/symmetry.js';
 
@@ -66,6 +67,11 @@ export class MatrixReader {
 
   /** A matrix that `device` cannot hold is refused before time is spent on it. */
   static async on(A: MatrixCopies, device: Connection, context: WorkContext): Promise<MatrixReader> {
+    if (device.traits.isHost && isHostMatrix(A.source) && !A.communicator) {
+      // The method makes the copy, since the best layout depends on it.
+      checkHoldable(device.traits, A.source);
+      return new MatrixReader(A, context);
+    }
     const system = hasDoubles(device.traits) ? await A.on(device, context) : undefined;
     return new MatrixReader(A, context, system?.matrix.resident.survey && !A.communicator ? system : undefined);
   }

@@ -74,6 +74,8 @@ export interface CgState extends LoopState {
 export interface UploadOptions {
   /** Only untransposed products with one column will name it, so a back end may drop what `values` and `download` need. */
   readonly productsOnly?: boolean;
+  /** It is for residuals, so a layout that speeds up products would cost more than it saves. */
+  readonly fewProducts?: boolean;
   /** Is called after each pause. If it throws, the upload ends and leaves nothing allocated. */
   readonly context?: WorkContext;
 }

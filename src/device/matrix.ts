@@ -62,13 +62,14 @@ export class DeviceMatrix extends Resource {
     A: Matrix,
     mayUpdate = false,
     context?: WorkContext,
+    fewProducts = false,
   ): Promise<DeviceMatrix> {
     checkHoldable(connection.traits, A);
     const pattern = mayUpdate && (await patternInTurns(A, context));
     return new DeviceMatrix(
       connection,
       A,
-      await retryAfterCollecting(() => connection.backend.upload(A, { context })),
+      await retryAfterCollecting(() => connection.backend.upload(A, { context, fewProducts })),
       pattern,
     );
   }

@@ -108,7 +108,7 @@ export function iterative(load: () => Promise<IterationOf>, needs: Needs = {}): 
     const matrix = await problem.working(context);
     const isUnchecked = settings.stopOnUpdatedResidual && device.traits.dtypes.includes(problem.A.shape.dtype);
     if (hasDoubles(device.traits) || isUnchecked) {
-      const given = await problem.A.on(device, context);
+      const given = await problem.A.on(device, context, { fewProducts: matrix.copies !== problem.A });
       const operands = { working: await matrix.copies.on(device, context), unit: unitOf(matrix), given };
       return prepareOn(operands, iterationOf, needs, preparation);
     }

@@ -30,7 +30,7 @@ export class Lanes {
     device: Connection,
     context: WorkContext,
   ): Promise<Lanes> {
-    const lanes = new Lanes(await A.on(device, context));
+    const lanes = new Lanes(await A.on(device, context, { fewProducts: true }));
     try {
       const unscaled = transformation && { ...transformation, scalesIterations: false };
       lanes.#measuring = await measuringFor(unscaled, lanes.#workspace, alsoChecking(context, lanes.checkAlive));

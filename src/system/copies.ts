@@ -63,12 +63,13 @@ export class MatrixCopies {
     return this.share?.communicator;
   }
 
-  async on(connection: Connection, context: WorkContext): Promise<LinearSystem> {
+  /** The first call for a device decides the layout there. */
+  async on(connection: Connection, context: WorkContext, { fewProducts = false } = {}): Promise<LinearSystem> {
     const known = this.#systems.get(connection);
     if (known) return known;
     const source = this.#source;
     const A = source instanceof Resource && source.connection === connection ? source : await this.onHost(context);
-    const system = await LinearSystem.load(connection, A, context, this.share);
+    const system = await LinearSystem.load(connection, A, context, this.share, fewProducts);
     this.#systems.set(connection, system);
     if (!this.#isDisposed) return system;
     system.dispose();

@@ -43,9 +43,10 @@ export class LinearSystem {
     A: SystemMatrix,
     context: WorkContext,
     share?: Share,
+    fewProducts = false,
   ): Promise<LinearSystem> {
     if (A instanceof DeviceMatrix) owned('A', A, connection, DeviceMatrix, 'a device matrix');
-    const local = isHostMatrix(A) ? await DeviceMatrix.upload(connection, A, false, context) : A;
+    const local = isHostMatrix(A) ? await DeviceMatrix.upload(connection, A, false, context, fewProducts) : A;
     const system = new LinearSystem(connection, local, local !== A, share?.communicator);
     if (!share) return system;
     let store: Workspace | undefined;

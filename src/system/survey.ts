@@ -6,7 +6,7 @@ import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { type LocalRows, modulus, piecesOfRows } from './rows.js';
 
-/** As a literal: an object that is built key by key becomes a hash table, which makes the pass twice as slow. */
+/** A literal has fixed fields, unlike an object that is built key by key, so the pass updates them in place. */
 function surveyOfNoRows(): Survey {
   return {
     positiveDiagonals: 0,
@@ -78,7 +78,7 @@ function surveyRange(
     else if (pivotIm === 0) found.negativeDiagonals++;
     if (others <= DWARFED * pivot) found.loneDiagonals++;
     const ratio = pivotIm === 0 ? sumRe / pivotRe : (sumRe * (pivotRe / pivot) + sumIm * (pivotIm / pivot)) / pivot;
-    const excess = ratio > 1 ? 1 : ratio < -1 ? -1 : ratio;
+    const excess = Math.max(-1, Math.min(1, ratio));
     found.offDiagonal += Math.min(others / pivot, MOST_OFF_DIAGONAL);
     found.excess += excess;
     found.excessSquares += excess * excess;

@@ -66,10 +66,10 @@ export class CpuBackend implements Backend {
     return this.afterBacklog();
   }
 
-  async upload(matrix: Matrix, { productsOnly = false, context }: UploadOptions = {}): Promise<Resident> {
+  async upload(matrix: Matrix, { context, ...use }: UploadOptions = {}): Promise<Resident> {
     const { memory } = this.alive();
     memory.checkRoom(entriesOf(matrix) * bytesOf(matrix.dtype) + ('colIdx' in matrix ? matrix.colIdx.byteLength : 0));
-    const steps = CpuMatrix.upload(memory, matrix, productsOnly);
+    const steps = CpuMatrix.upload(memory, matrix, use);
     for (let step = steps.next(); ; step = steps.next()) {
       if (step.done) return step.value;
       await this.backlog.breathe();

@@ -8,7 +8,7 @@ import { piecesOf } from '../../runtime/event-loop.js';
 import { Format } from './abi.js';
 import type { LayoutAllocator } from './layout/buffer.js';
 import { moveBlocks, planeLength } from './layout/planes.js';
-import { sliceCsr } from './layout/slices.js';
+import { sliceCsr, type Use } from './layout/slices.js';
 import type { DeviceMemory } from './memory.js';
 
 /** The array elements that are copied between two pauses: a few milliseconds. */
@@ -126,8 +126,8 @@ function inBatches(count: number, elements: number, work: (from: number, to: num
   return inRanges(count, Math.ceil(ELEMENTS_PER_PAUSE / Math.max(1, elements)), work);
 }
 
-export function* placeCsr(placer: Placer, A: CsrMatrix, chunks: number, productsOnly: boolean): Steps<Placed> {
-  const layout = yield* sliceCsr(A, chunks, productsOnly, placer.allocateLayout);
+export function* placeCsr(placer: Placer, A: CsrMatrix, chunks: number, use: Use): Steps<Placed> {
+  const layout = yield* sliceCsr(A, chunks, use, placer.allocateLayout);
   const { address } = placer.shrinkLast(layout.bytes.length);
   const values = yield* placer.copy(layout.arrays.values);
   const rowPtr = yield* placer.copy(layout.arrays.rowPtr);

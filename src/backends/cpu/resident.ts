@@ -19,6 +19,7 @@ import {
   placeCsr,
   placeDense,
 } from './forms.js';
+import type { Use } from './layout/slices.js';
 import type { DeviceMemory } from './memory.js';
 
 /** The matrix or its transpose, as a command names it. */
@@ -32,8 +33,8 @@ function chunksOf(rows: number, entries: number): number {
   return chunksFor(rows + entries, CHUNK_ENTRIES);
 }
 
-function place(placer: Placer, A: Matrix, productsOnly = false): Steps<Placed> {
-  if (A.format === 'csr') return placeCsr(placer, A, chunksOf(A.rows, A.colIdx.length), productsOnly);
+function place(placer: Placer, A: Matrix, use: Use = {}): Steps<Placed> {
+  if (A.format === 'csr') return placeCsr(placer, A, chunksOf(A.rows, A.colIdx.length), use);
   return A.format === 'bsr' ? placeBsr(placer, A) : placeDense(placer, A);
 }
 
@@ -70,10 +71,10 @@ export class CpuMatrix implements Resident {
   }
 
   /** If this fails, it leaves nothing allocated. */
-  static *upload(memory: DeviceMemory, A: Matrix, productsOnly: boolean): Steps<CpuMatrix> {
+  static *upload(memory: DeviceMemory, A: Matrix, use: Use): Steps<CpuMatrix> {
     const placer = new Placer(memory);
     try {
-      return new CpuMatrix(memory, placer, A.dtype, yield* place(placer, A, productsOnly));
+      return new CpuMatrix(memory, placer, A.dtype, yield* place(placer, A, use));
     } catch (error) {
       placer.releaseFrom(0);
       throw error;

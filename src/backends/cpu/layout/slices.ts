@@ -1,4 +1,5 @@
 /** Cuts a CSR matrix into pieces, gives each the form that is fastest to multiply, and shares them among chunks. */
+import type { UploadOptions } from '../../../device/contract.js';
 import { bytesOf, isComplex } from '../../../matrix/dtype.js';
 import type { CsrMatrix } from '../../../matrix/types.js';
 import { allocateOnHost, type LayoutAllocator, LayoutBuffer } from './buffer.js';
@@ -23,6 +24,9 @@ const ROWS_PER_PROBE = 32_768;
 const LONG_ROW = 16;
 /** A few milliseconds of building. */
 const ENTRIES_PER_PAUSE = 1 << 16;
+
+/** What the matrix will be used for. */
+export type Use = Pick<UploadOptions, 'productsOnly' | 'fewProducts'>;
 
 export type LayoutName = 'diagonal-slices' | 'ell-slices' | 'column-sorted' | 'csr' | 'merge-path';
 
@@ -60,10 +64,15 @@ class Slicer {
   private path = 0;
   private segments = 0;
 
-  constructor(A: CsrMatrix, chunks: number, productsOnly: boolean, allocateLayout: LayoutAllocator) {
+  constructor(
+    A: CsrMatrix,
+    chunks: number,
+    { productsOnly = false, fewProducts = false }: Use,
+    allocateLayout: LayoutAllocator,
+  ) {
     this.A = A;
     const entries = A.colIdx.length;
-    this.isPlain = productsOnly && entries >= LONG_ROW * A.rows;
+    this.isPlain = fewProducts || (productsOnly && entries >= LONG_ROW * A.rows);
     const maxEntries = Math.min(entries, MAX_PIECE_ENTRIES);
     // A piece may be drafted past its limit before it is refused. Pages that are never written cost nothing.
     const pieceBytes = isComplex(A.dtype) || this.isPlain ? 0 : this.csrBytes(A.rows, entries) + 16 * maxEntries;
@@ -147,7 +156,7 @@ class Slicer {
     const data = this.output.end;
     const limit = data + this.csrBytes(count, entries) - TABLE_BYTES;
     const real = !isComplex(this.A.dtype);
-    const mayBeDiagonals = real && !this.remainder && count % DIAGONAL_SLICE_ROWS === 0;
+    const mayBeDiagonals = real && !this.isPlain && !this.remainder && count % DIAGONAL_SLICE_ROWS === 0;
     const patches = mayBeDiagonals ? this.diagonals.write(first, count, limit) : undefined;
     if (patches !== undefined) {
       this.steps['diagonal-slices'] += count + entries;
@@ -187,10 +196,10 @@ class Slicer {
 export function* sliceCsr(
   A: CsrMatrix,
   chunks: number,
-  productsOnly = false,
+  use: Use = {},
   allocateLayout = allocateOnHost,
 ): Generator<void, SlicedLayout> {
-  const slicer = new Slicer(A, chunks, productsOnly, allocateLayout);
+  const slicer = new Slicer(A, chunks, use, allocateLayout);
   for (let row = 0, pause = ENTRIES_PER_PAUSE; row < A.rows; ) {
     row = slicer.addFrom(row);
     if (row + A.rowPtr[row] < pause) continue;
