@@ -2,7 +2,7 @@
 // dist/, which re-exports it from its chunk. Entry points and dynamic imports go through those files, so package.json
 // can name them. The rest are not published: they give tests and benchmarks the very modules that the entry points use.
 import { execSync } from 'node:child_process';
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { rolldown } from 'rolldown';
 import { minifySync, parseSync, Visitor } from 'rolldown/utils';
@@ -102,11 +102,19 @@ function chunkName({ facadeModuleId, modules }, ids) {
   return isOurs(id) ? nameOf(id).replaceAll('/', '-') : basename(id, '.js');
 }
 
+/** The command's modules that the demo imports. In a browser they cannot share a chunk with any that needs Node. */
+function usedByDemo() {
+  const files = readdirSync('demo', { recursive: true }).filter((file) => file.endsWith('.ts'));
+  const uses = files.flatMap((file) => [...readFileSync(join('demo', file), 'utf8').matchAll(/'#built\/(.+)\.js'/g)]);
+  return uses.map(([, name]) => join(SOURCES, `${name}.ts`)).sort();
+}
+
 /** The chunk of each module. The library is split first, so that what the command imports does not split it further. */
 async function planChunks(roots) {
   const command = join(SOURCES, relative('dist', dirname(MANIFEST.bin.sparsolve)), sep);
   const names = new Map();
-  for (const entries of [roots.filter((id) => !id.startsWith(command)), roots]) {
+  const library = roots.filter((id) => !id.startsWith(command));
+  for (const entries of [library, [...library, ...usedByDemo()], roots]) {
     const bundle = await bundleFrom(entries, { treeshake: false, preserveEntrySignatures: 'allow-extension' });
     for (const chunk of (await bundle.generate()).output) {
       const added = chunk.moduleIds.filter((id) => !names.has(id));
