@@ -8,21 +8,45 @@ import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix, Order } from './types.j
 /** Its stores are scattered, so a step takes fewer elements than one of a copy. */
 const STEP = STEP_ELEMENTS / 4;
 
+type Pattern = Pick<CsrMatrix, 'rowPtr' | 'colIdx'>;
+
 function flip(order: Order): Order {
   return order === 'row' ? 'column' : 'row';
+}
+
+function countColumns({ colIdx }: Pattern, base: number, counts: Int32Array, from: number, to: number): void {
+  for (let k = from; k < to; k++) counts[colIdx[k] - base + 1]++;
+}
+
+/** Finds the places in the transpose of the entries from `from` on, which is in `firstRow` or later. Returns the last one's row. */
+function placeEntries(
+  A: Pattern,
+  base: number,
+  transposed: Pattern,
+  places: Int32Array,
+  from: number,
+  firstRow: number,
+): number {
+  const { rowPtr: pointers, colIdx: columns } = A;
+  const { rowPtr, colIdx } = transposed;
+  let row = firstRow;
+  for (let k = from, to = from + places.length; k < to; k++) {
+    while (pointers[row + 1] - base <= k) row++;
+    const place = rowPtr[columns[k] - base + 1]++ - base;
+    places[k - from] = place;
+    colIdx[place] = row + base;
+  }
+  return row;
 }
 
 /** A counting sort. Blocks move whole: reading one in the other direction transposes it. */
 function* transposeSparse(A: CsrMatrix | BsrMatrix): Steps<CsrMatrix | BsrMatrix> {
   const { base, width } = linesOf(A);
-  const { rowPtr: pointers, colIdx: columns } = A;
   const [lines, entries] = [A.format === 'csr' ? A.cols : A.blockCols, A.colIdx.length];
 
   // Pointer j + 1 first counts column j. Then it holds that column's start, and moves to its end as it fills.
   const rowPtr = new Int32Array(lines + 1).fill(base, 0, 1);
-  yield* inRanges(entries, STEP, (from, to) => {
-    for (let k = from; k < to; k++) rowPtr[columns[k] - base + 1]++;
-  });
+  yield* inRanges(entries, STEP, (from, to) => countColumns(A, base, rowPtr, from, to));
   let start = base;
   yield* inRanges(lines, STEP, (from, to) => {
     for (let j = from; j < to; j++) {
@@ -35,15 +59,9 @@ function* transposeSparse(A: CsrMatrix | BsrMatrix): Steps<CsrMatrix | BsrMatrix
   const places = new Int32Array(Math.min(entries, Math.ceil(STEP / width)));
   let rowReached = 0;
   yield* inRanges(entries, places.length, (from, to) => {
-    let row = rowReached;
-    for (let k = from; k < to; k++) {
-      while (pointers[row + 1] - base <= k) row++;
-      const place = rowPtr[columns[k] - base + 1]++ - base;
-      places[k - from] = place;
-      colIdx[place] = row + base;
-    }
-    rowReached = row;
-    moveToPlaces(A.values.subarray(from * width, to * width), values, places.subarray(0, to - from), width);
+    const some = places.subarray(0, to - from);
+    rowReached = placeEntries(A, base, { rowPtr, colIdx }, some, from, rowReached);
+    moveToPlaces(A.values.subarray(from * width, to * width), values, some, width);
   });
 
   const flipped = { rows: A.cols, cols: A.rows, rowPtr, colIdx, values };
