@@ -38,7 +38,14 @@ function decode(base64: string): Uint8Array<ArrayBuffer> {
 async function gunzip(packed: Uint8Array<ArrayBuffer>): Promise<Uint8Array<ArrayBuffer>> {
   // The format ends with the unpacked length.
   const bytes = new Uint8Array(new DataView(packed.buffer).getUint32(packed.length - 4, true));
-  const reader = new Blob([packed]).stream().pipeThrough(new DecompressionStream('gzip')).getReader();
+  // A blob's stream detaches its buffers. Once any buffer has been detached, V8 checks for that in every loop.
+  const source = new ReadableStream<BufferSource>({
+    start(controller): void {
+      controller.enqueue(packed);
+      controller.close();
+    },
+  });
+  const reader = source.pipeThrough(new DecompressionStream('gzip')).getReader();
   for (let at = 0, step = await reader.read(); !step.done; at += step.value.length, step = await reader.read()) {
     bytes.set(step.value, at);
   }
