@@ -42,3 +42,8 @@ describe.each(['cholesky', 'ldl', 'lu'] as const)('the analysis for %s', (kind) 
     expect(atOnce(completeAnalysis(module, A, counted))).toEqual(analysed(A, { kind }));
   });
 });
+
+test('a band in its natural order stores little more than its entries', () => {
+  const { entries, storedEntries } = analysed(gallery('diffusion3d:20'), { kind: 'cholesky', ordering: 'natural' });
+  expect(storedEntries / entries).toBeLessThan(1.4);
+});

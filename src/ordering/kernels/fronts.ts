@@ -20,6 +20,12 @@ const PRODUCT_COST: f64 = 0.1;
 const FRONT_COST: f64 = 150;
 const ASSEMBLY_COST: f64 = 2.5;
 
+/**
+ * A front that takes in a parent of far fewer pivots, as along a band, only puts its assembly off. Beyond this ratio of
+ * their pivots, its zeros weigh that much more.
+ */
+const CHAIN_RATIO: f64 = 8;
+
 @unmanaged
 class Amalgamation extends Phased {
   n: i32;
@@ -81,7 +87,8 @@ function joinCheaply(task: Amalgamation, from: i32, to: i32): void {
     const rows = rowsOf(task, j) as f64;
     const size = (task.pivots[parent] + rowsOf(task, parent)) as f64;
     const zeros = (task.pivots[j] as f64) * (size - rows);
-    if (zeros * (ZERO_COST + PRODUCT_COST * size) > FRONT_COST + ASSEMBLY_COST * triangle(rows)) continue;
+    const weight = max(1, (task.pivots[j] as f64) / (CHAIN_RATIO * (task.pivots[parent] as f64)));
+    if (weight * zeros * (ZERO_COST + PRODUCT_COST * size) > FRONT_COST + ASSEMBLY_COST * triangle(rows)) continue;
     task.pivots[parent] += task.pivots[j];
     task.tops[j] = parent;
   }
