@@ -51,14 +51,19 @@ export class Lanes {
   ): Promise<Lanes> {
     const isConjugated = transpose === 'conjugate' && isComplex(A.shape.dtype);
     const block = (await inTurns(transposing((await A.localRows(context)).block, isConjugated), context)) as CsrMatrix;
-    const { elimination, scales } = transformation ?? {};
+    const { elimination, scales, nullSpace } = transformation ?? {};
     const rowSizes = transformation && new Float64Array(block.rows);
     if (rowSizes) await inTurns(surveyRows({ block }, { rows: rowSizes }), context);
     const inverses = elimination?.inverses?.map((part, k) => (isConjugated && k % 2 ? -part : part));
+    const turned = (basis: CsrMatrix): CsrMatrix =>
+      isComplex(basis.dtype) && !isConjugated
+        ? { ...basis, values: basis.values.map((part, k) => (k % 2 ? -part : part)) }
+        : basis;
     const flipped = transformation && {
       rowSizes,
       elimination: elimination && { ...elimination, inverses, isInexact: true },
       scales: scales && { rows: scales.columns, columns: scales.rows },
+      nullSpace: nullSpace && { ...nullSpace, left: turned(nullSpace.right), right: turned(nullSpace.left) },
     };
     const copies = new MatrixCopies(block);
     try {

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { csr, solve } from '../../dist/index.js';
 import { distance, fromRows } from '../direct/support.js';
 import { problems } from '../fixtures/problems.mjs';
-import { describeAll } from '../solve/precision.js';
+import { describeAll, describeAtLength } from '../solve/precision.js';
 import { describeOnly } from '../support/backends.js';
 import { REAL_GPU } from '../support/targets.js';
 import { entrywiseError, expectConsistent, methodsOn, tabulate, withoutMean } from './support.js';
@@ -63,7 +63,9 @@ describeAll('problems with known answers', (backend) => {
     // On a GPU, many cheap iterations can be the quickest way.
     if (backend === 'cpu') expect(iterations).toBeLessThanOrEqual(wanted.iterationsAtMost ?? Infinity);
   });
+});
 
+describeAtLength('a residual that hides small rows', (backend) => {
   test.each(HIDDEN)('$name does not pass off a wrong x, whatever the method or the guess', async ({ rows, b, x }) => {
     const A = fromRows(rows);
     for (const method of methodsOn(backend)) {

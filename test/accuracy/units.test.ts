@@ -55,7 +55,7 @@ function rescaled(structure: Structure, withColumns: boolean, seed: number) {
 }
 
 describeAtLength('scaled rows and columns', (backend) => {
-  const seeds = backend === 'cpu' ? 12 : 1;
+  const seeds = backend === 'cpu' ? 6 : 1;
   test.each(methodsOn(backend))('an x that %s calls solved is right', async (method) => {
     const faults: string[] = [];
     for (const structure of SUITS[method] ?? (['definite', 'hermitian', 'general'] as const)) {

@@ -127,6 +127,22 @@ describeOnly('cpu', 'direct methods', () => {
     expect(Math.max(...result.x.map((value, i) => Math.abs(value / x[i] - 1)))).toBeLessThan(1e-11);
   });
 
+  test('project a transposed system with the conjugate of the null space', async () => {
+    const turned = (angle: number, size: number): [number, number] => [size * Math.cos(angle), size * Math.sin(angle)];
+    const A = fromEntries(
+      N,
+      gridLaplacian([6, 5]).map(([i, j, value]) => [i, j, ...turned(i - j, value)]),
+      'c128',
+    );
+    const wave = (sign: number, size: (i: number) => number) =>
+      Float64Array.from(Array.from({ length: N }, (_, i) => turned(sign * i, size(i))).flat());
+    const [x, imbalance] = [wave(-1, (i) => i - (N - 1) / 2), wave(-1, () => 1)];
+    const b = loadOf(A, x, 'transpose').map((value, k) => value + imbalance[k]);
+    const result = await solve(A, b, { backend, transpose: 'transpose', nullSpace: [wave(1, () => 1)] });
+    expect(result.solved).toBe(true);
+    expect(distance(result.x, x)).toBeLessThan(1e-12);
+  });
+
   test('use the ordering that is asked for, and report the size of its factors', async () => {
     // The hub of a star fills the whole triangle if it comes first, and nothing if it comes last.
     const star = randomMatrix(
