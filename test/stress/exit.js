@@ -11,7 +11,7 @@ const [kept, closed] = await Promise.all([0, 1].map(() => openDevice(backend, { 
 const solver = await createSolver(await kept.matrix(A), options);
 
 const doomed = await closed.matrix(A);
-const endless = { ...options, rtol: 0, maxIterations: 100_000 };
+const endless = { rtol: 0, maxIterations: 100_000 };
 const outcomes = await Promise.allSettled([
   solver.solve(b),
   // Node would warn of a leak if each of these listened to the signal.
@@ -19,7 +19,7 @@ const outcomes = await Promise.allSettled([
     solver.solve(b, { ...endless, signal: controller.signal, onProgress: () => controller.abort({ code: 'abort' }) }),
   ),
   solve(A, b, options),
-  solve(doomed, b, { ...endless, onProgress: () => closed.dispose() }),
+  solve(doomed, b, { ...options, ...endless, onProgress: () => closed.dispose() }),
   solve(A, b.subarray(1), options),
 ]);
 kept.vector(b).fill(1);

@@ -172,7 +172,7 @@ describeOnly('cuda', 'a long relaxation on CUDA', () => {
     const [start, { A: M, b }] = [randomVector('f64', 80, 1), systemOn('cuda', 4)];
     const [x, inSteps, rhs] = [0, 1, 2].map(() => gpu.vector(start));
     for (let step = 0; step < 10; step++) gpu.relax({ ...grid, x: inSteps, rhs, sweeps: 120 });
-    const solver = await createSolver(await gpu.matrix(M), { onChip: false });
+    const solver = await createSolver(await gpu.matrix(M), { method: 'cg', preconditioner: 'jacobi', onChip: false });
     const expected = essence(await solver.solve(b));
 
     using _ = hurryClock();
