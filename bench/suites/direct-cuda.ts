@@ -160,11 +160,13 @@ function benchmarkOf(device: Device, source: Source, warm: () => Promise<void>):
     const { A, b, x } = await source.load();
     using resident = await device.matrix(A);
     using solver = await createSolver(resident, DIRECT);
+    // The first solve after an update may estimate the condition number, which a further one does not.
+    using updated = await createSolver(resident, DIRECT);
     const system = { A, b, x: x ?? (await refinedSolution(A, b, async (r) => (await solver.solve(r)).x)) };
     const [whole, update, again] = cudss(device, isSymmetric(A) ? solver.method : 'lu');
     const contenders = [
       ...[fromHost('sparsolve', { ...DIRECT, backend: 'cuda' }), whole, fromHost('sparsolve-auto', {})],
-      ...[withFactors(device, solver, 'update'), update, withFactors(device, solver, 'solve'), again],
+      ...[withFactors(device, updated, 'update'), update, withFactors(device, solver, 'solve'), again],
     ];
     const timing = { repeat, sampleMs, budgetMs: BUDGET_MS };
     const outcome = await compare(systemCase({ name, dtype, load: async () => system }), contenders, timing);

@@ -70,6 +70,7 @@ export interface FactorReport {
   readonly indefiniteRow?: number;
   /** How many pivots were too small, and were replaced. The factors are then those of another matrix nearby. */
   readonly perturbed: number;
+  /** Of those that were not replaced. */
   readonly smallestPivot: number;
   /** The largest entry of L, which is large where no safe pivot was in reach. 0 for `cholesky`. */
   readonly largestMultiplier: number;

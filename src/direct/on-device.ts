@@ -35,6 +35,7 @@ export class DeviceFactorization implements Factors {
   readonly #of: { readonly analysis: Analysis; readonly dtype: DType; readonly isHermitian: boolean };
   #scaling: Analysis['scaling'];
   #report!: FactorReport;
+  #isReliable = false;
 
   /** Takes the memory, or throws `out-of-memory`. It factors nothing yet. */
   static async prepare(
@@ -79,11 +80,12 @@ export class DeviceFactorization implements Factors {
     if (isStale && scaling && !(rowSizes[0] * SCALE_DRIFT >= 1 && rowSizes[1] <= SCALE_DRIFT)) return 'unscaled';
     const isSafe =
       perturbed === 0 && smallestPivot > smallPivotOf(A.dtype, A.rows) && largestMultiplier <= SAFE_MULTIPLIER;
-    return isSafe || (await this.#contracts(A, context)) ? undefined : 'unreliable';
+    this.#isReliable = isSafe || (await this.#contracts(A, context));
+    return this.#isReliable ? undefined : 'unreliable';
   }
 
   get smallestPivot(): number {
-    return Math.min(1, this.#report.smallestPivot);
+    return this.#isReliable ? Math.min(1, this.#report.smallestPivot) : 0;
   }
 
   keepFacts(): KeptFacts {

@@ -16,6 +16,8 @@ export interface OrderedGraph {
 const DISSECTION_FLOPS = 3000;
 /** Up to this many vertices, nothing else is worth a look. */
 const SMALL_GRAPH = 1000;
+/** On 16 threads, dissection was as quick as minimum degree at 90,000 vertices, and its tree was half as deep. */
+const WIDE_GRAPH = 50_000;
 /** Meshes had no degree of 8 times the mean, and over 3 times the diameter of a random graph of their size and degree. */
 const HUB_DEGREE = 8;
 const MESH_DIAMETER = 3;
@@ -27,7 +29,7 @@ export function* treeOf(work: Workspace, graph: Graph, order: number): Steps<num
 }
 
 /** On meshes dissection wins wherever it repays itself. On networks, which have hubs and short paths, either may. */
-function isLikeMesh(work: Workspace, graph: Graph, diameter: number): boolean {
+function isLikeMesh(work: Workspace, graph: Graph, diameter = Infinity): boolean {
   const meanDegree = work.kernels.edgesOf(graph.address) / graph.n;
   const hubDegree = 2 ** (degreeCounts(work, graph).findLastIndex((count) => count > 0) - 1);
   const randomDiameter = Math.log(graph.n) / Math.log(1 + meanDegree);
@@ -40,6 +42,7 @@ export function* orderGraph(
   graph: Graph,
   wanted: FillReducing | 'auto',
   flopFactor: number,
+  favoursDissection = false,
 ): Steps<OrderedGraph> {
   const { kernels } = work;
   const { sparse, members } = yield* withoutDenseRows(work, graph);
@@ -58,6 +61,8 @@ export function* orderGraph(
 
   if (wanted !== 'auto') return yield* orderBy(wanted);
   if (sparse.n <= SMALL_GRAPH) return yield* orderBy('minimum-degree');
+  if (favoursDissection && sparse.n >= WIDE_GRAPH && isLikeMesh(work, sparse))
+    return yield* orderBy('nested-dissection');
   const repaid = (DISSECTION_FLOPS * (kernels.edgesOf(sparse.address) + sparse.n)) / flopFactor;
   const { flops, diameter } = yield* predictionFor(work, sparse, repaid);
   if (flops > repaid && isLikeMesh(work, sparse, diameter)) return yield* orderBy('nested-dissection');

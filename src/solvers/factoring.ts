@@ -134,12 +134,13 @@ async function countsFor(
   kind: FactorKind,
   { ordering, threads }: MethodSettings,
   context: WorkContext,
+  favoursDissection = false,
 ): Promise<CountedAnalysis> {
   const known = counted.get(problem);
   const counts =
     known?.kind === kind
       ? known
-      : await inTurns(countFactors(await loadOrdering(), A, { kind, ordering, threads }), context);
+      : await inTurns(countFactors(await loadOrdering(), A, { kind, ordering, threads, favoursDissection }), context);
   counted.set(problem, counts);
   return counts;
 }
@@ -188,7 +189,7 @@ async function* trialsOf(
     if (kept) yield [earlier.share(), kept];
   }
 
-  const counts = await countsFor(problem, A, kind, settings, context);
+  const counts = await countsFor(problem, A, kind, settings, context, device.backend.factorizations !== undefined);
   const suitsDevice = device.backend.factorizations && !(await onDevice()).isTooSerial(counts, host.traits);
   if (!suitsDevice) checkFits(counts);
   admit?.(counts);

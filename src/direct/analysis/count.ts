@@ -95,7 +95,7 @@ function countsOf(
 }
 
 export function* countIn(work: Workspace, A: CsrMatrix, options: AnalysisOptions): Steps<CountedAnalysis> {
-  const { kind, ordering = 'auto', largestPivots = false } = options;
+  const { kind, ordering = 'auto', favoursDissection, largestPivots = false } = options;
   const isGiven = typeof ordering !== 'string' || ordering === 'natural';
   const pivots = yield* planPivots(work, A, options, !isGiven);
   const graph = isGiven ? pivots.graph : yield* gatherNeighbours(work, yield* mergeTwins(work, pivots.graph));
@@ -105,7 +105,7 @@ export function* countIn(work: Workspace, A: CsrMatrix, options: AnalysisOptions
         ordering: rows ? 'given' : 'natural',
         tree: yield* treeOf(work, graph, yield* givenOrder(work, pivots, rows)),
       } as const)
-    : yield* orderGraph(work, graph, ordering, flopFactorOf(A, kind));
+    : yield* orderGraph(work, graph, ordering, flopFactorOf(A, kind), favoursDissection);
   const { fronts, totals, order } = yield* formFronts(work, graph, ordered.tree, pivots.peeled?.start ?? 0);
   return {
     kind,

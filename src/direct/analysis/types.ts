@@ -18,6 +18,8 @@ export interface AnalysisOptions {
   readonly ordering?: 'auto' | OrderingName | Int32Array;
   /** For incomplete factors, which cannot make up for weak pivots: `lu` plans the largest, at any cost in fill. */
   readonly largestPivots?: boolean;
+  /** For a GPU, which needs a shallow tree: `auto` dissects any large graph without hubs, and predicts nothing first. */
+  readonly favoursDissection?: boolean;
   /** The most threads to use. No result depends on it. */
   readonly threads?: number;
 }

@@ -93,12 +93,11 @@ KERNEL(factorDiagonal, StepArgs, BLOCK_WARPS* WARP, 4) {
     if (d < 0) {
       const bool isDefinite = tree.pivoting == DEFINITE;
       const Real strength = isDefinite ? realPart(a) : magnitude(a);
-      smallest = min(smallest, magnitude(a));
       if (isDefinite && !(strength >= -args.roundingLimit)) firstIndefinite = min(firstIndefinite, step);
       if (!(strength >= TINY_PIVOT)) {
         a = convert<T>(isDefinite ? PERTURBED_PIVOT : -PERTURBED_PIVOT);
         perturbed++;
-      }
+      } else smallest = min(smallest, magnitude(a));
       const T inverse = quotient(one, a);
       first = isLeft ? S[c][lane] * inverse : T{};
       if (threadIdx.x == 0) choices[step] = {r - step, 0}, pivots[step] = {a, T{}}, inverses[step] = {inverse, T{}};
@@ -154,7 +153,9 @@ KERNEL(factorDiagonal, StepArgs, BLOCK_WARPS* WARP, 4) {
 
 // A warp takes a tile of rows on one side, and a lane substitutes along one row, in registers. For a symmetric matrix
 // that gives the row of W and of L at once. Each entry is read once.
-KERNEL(solvePanel, StepArgs, WARP, 8) {
+KERNEL(solvePanel, StepArgs, WARP, IS_COMPLEX ? 8 : 16) {
+  // So many entries of a row are worked on together, which hides the latency of each one's chain of products.
+  constexpr int GROUP = 8;
   __shared__ UnitTriangle triangle;
   __shared__ Choice choices[TILE];
   __shared__ PivotRow inverses[TILE];
@@ -181,10 +182,15 @@ KERNEL(solvePanel, StepArgs, WARP, 8) {
     row[j] = j < size && lane < tile.size ? tree.mirror((side ? W : L)[(j + (writesW ? choices[j].source : 0)) * order]) : T{};
   }
 #pragma unroll
-  for (int j = 1; j < TILE; j++) {
-    if (j >= size) break;
+  for (int first = 0; first < TILE; first += GROUP) {
+    if (first >= size) continue;
 #pragma unroll
-    for (int k = 0; k < j; k++) row[j] = mulAdd(negated(row[k]), triangle.at(j, k), row[j]);
+    for (int k = 0; k < TILE; k++) {
+#pragma unroll
+      for (int j = first; j < first + GROUP; j++) {
+        if (k < j) row[j] = mulAdd(negated(row[k]), triangle.at(j, k), row[j]);
+      }
+    }
   }
   float largest = 0;
 #pragma unroll

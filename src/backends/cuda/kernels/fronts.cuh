@@ -71,7 +71,7 @@ struct Tree {
   }
 };
 
-// The strict lower triangle of a tile's diagonal block, in shared memory.
+// The strict lower triangle of a tile's diagonal block, in shared memory. Rows past the tile's end are zero.
 struct UnitTriangle {
   T values[TILE * (TILE - 1) / 2];
 
@@ -81,9 +81,13 @@ struct UnitTriangle {
   DEVICE void load(const T* panel, int order, const Tile& tile) {
     const int i = laneIndex();
     const T* row = panel + i64(tile.start) * order + tile.start + i;
-#pragma unroll 8
-    for (int j = 0; j < tile.size - 1; j++) {
-      if (i > j && i < tile.size) at(i, j) = row[i64(j) * order];
+    const int end = i < tile.size ? i : 0;
+    T entries[TILE - 1];
+#pragma unroll
+    for (int j = 0; j < TILE - 1; j++) entries[j] = j < end ? row[i64(j) * order] : T{};
+#pragma unroll
+    for (int j = 0; j < TILE - 1; j++) {
+      if (j < i) at(i, j) = entries[j];
     }
   }
 };
