@@ -4,13 +4,12 @@ import { type CsrMatrix, createSolver, gallery, type Progress, solve } from '../
 import { DTYPES, isSingle, zeros } from '../../dist/matrix/dtype.js';
 import { DIRECT, loadOf, scaled, tabulate, withFixingRows } from '../accuracy/support.js';
 import { distance, gridEdges, randomMatrix } from '../direct/support.js';
-import { describeOnly } from '../support/backends.js';
+import { describeBackends } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { expectError } from '../support/errors.js';
 import { randomVector } from '../support/random.js';
 
 const N = 42;
-const backend = 'cpu';
 const EDGES = gridEdges(7, 6);
 const definite = (seed: number) => randomMatrix('definite', 'f64', N, EDGES, seed);
 
@@ -34,8 +33,8 @@ async function expectSolves(solver, A: CsrMatrix): Promise<void> {
   }
 }
 
-describeOnly('cpu', 'a direct solver', () => {
-  const device = deviceForEachTest('cpu');
+describeBackends('a direct solver', (backend) => {
+  const device = deviceForEachTest(backend);
 
   test.each(DTYPES)(
     'solves for 70 right-hand sides in %s, of any size or zero, into the arrays given',
@@ -127,7 +126,10 @@ describeOnly('cpu', 'a direct solver', () => {
     await expectSolves(solver, A);
   });
 
-  test('reports the progress of a long factorization, and keeps the old matrix if an update is aborted there', async () => {
+  // Their sizes are chosen for the CPU's speed and memory.
+  const onCpu = test.runIf(backend === 'cpu');
+
+  onCpu('reports the progress of a long factorization, and keeps the old matrix if an update is aborted there', async () => {
     // This takes 2e10 operations.
     const A = star(4000);
     const [x, heard] = [randomVector('f64', A.rows, 1), [] as Progress[]];
@@ -149,7 +151,7 @@ describeOnly('cpu', 'a direct solver', () => {
     await expect(solve(A, x, { ...options, signal: controller.signal })).rejects.toBe(reason);
   });
 
-  test('refuses factors that cannot fit before it allocates them, with their size and what to try', async () => {
+  onCpu('refuses factors that cannot fit before it allocates them, with their size and what to try', async () => {
     const A = star(50_000);
     const x = tabulate(A.rows, () => 1);
     const natural = { backend, method: 'cholesky', ordering: 'natural' } as const;

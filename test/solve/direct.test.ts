@@ -23,12 +23,11 @@ import {
   STRUCTURES,
   type Structure,
 } from '../direct/support.js';
-import { describeOnly } from '../support/backends.js';
+import { describeBackends } from '../support/backends.js';
 import { expectError } from '../support/errors.js';
 import { randomVector } from '../support/random.js';
 
 const N = 30;
-const backend = 'cpu';
 const SUITED = {
   definite: ['cholesky', 'ldl', 'lu'],
   hermitian: ['ldl', 'lu'],
@@ -65,7 +64,7 @@ async function expectSolves(solver, A: CsrMatrix): Promise<void> {
   }
 }
 
-describeOnly('cpu', 'direct methods', () => {
+describeBackends('direct methods', (backend) => {
   describe.each(DTYPES)('in %s', (dtype) => {
     test.each(STRUCTURES)(
       'solve with a %s matrix and its transposes, and know it as a dense copy does',
