@@ -198,6 +198,13 @@ class DirectSolver implements PreparedSolver {
   }
 }
 
+/** A placeholder is negative only if no free row has a positive diagonal entry, so any of those shows as much. */
+function freeRowFor(indefiniteRow: number | undefined, { transformation }: Problem): number | undefined {
+  const roles = transformation?.elimination?.roles;
+  if (indefiniteRow === undefined || !roles || roles[indefiniteRow] === Role.Free) return indefiniteRow;
+  return roles.includes(Role.Free) ? roles.indexOf(Role.Free) : indefiniteRow;
+}
+
 /** A fixing row is a pivot too. */
 function negativeFixingRow({ transformation, A }: Problem): number | undefined {
   const { roles, inverses } = transformation?.elimination ?? {};
@@ -241,7 +248,7 @@ export async function prepareDirect(named: FactorKind | undefined, preparation: 
       problem,
       factors,
       lanes,
-      indefiniteRow ?? (named === 'cholesky' ? negativeFixingRow(problem) : undefined),
+      freeRowFor(indefiniteRow, problem) ?? (named === 'cholesky' ? negativeFixingRow(problem) : undefined),
     );
   } catch (error) {
     factors.dispose();

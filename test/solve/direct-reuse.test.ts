@@ -129,27 +129,30 @@ describeBackends('a direct solver', (backend) => {
   // Their sizes are chosen for the CPU's speed and memory.
   const onCpu = test.runIf(backend === 'cpu');
 
-  onCpu('reports the progress of a long factorization, and keeps the old matrix if an update is aborted there', async () => {
-    // This takes 2e10 operations.
-    const A = star(4000);
-    const [x, heard] = [randomVector('f64', A.rows, 1), [] as Progress[]];
-    const options = { backend, method: 'cholesky', ordering: 'natural', threads: 1 } as const;
-    using solver = await createSolver(A, { ...options, onProgress: (progress) => void heard.push(progress) });
-    expect(heard.length).toBeGreaterThan(0);
-    for (const progress of heard) expect(progress).toMatchObject({ phase: 'setup', iteration: 0, residual: 1 });
-    const fractions = heard.flatMap(({ fraction }) => fraction ?? []);
-    expect(fractions.length).toBeGreaterThan(0);
-    expect(fractions.every((fraction) => fraction >= 0 && fraction <= 1)).toBe(true);
+  onCpu(
+    'reports the progress of a long factorization, and keeps the old matrix if an update is aborted there',
+    async () => {
+      // This takes 2e10 operations.
+      const A = star(4000);
+      const [x, heard] = [randomVector('f64', A.rows, 1), [] as Progress[]];
+      const options = { backend, method: 'cholesky', ordering: 'natural', threads: 1 } as const;
+      using solver = await createSolver(A, { ...options, onProgress: (progress) => void heard.push(progress) });
+      expect(heard.length).toBeGreaterThan(0);
+      for (const progress of heard) expect(progress).toMatchObject({ phase: 'setup', iteration: 0, residual: 1 });
+      const fractions = heard.flatMap(({ fraction }) => fraction ?? []);
+      expect(fractions.length).toBeGreaterThan(0);
+      expect(fractions.every((fraction) => fraction >= 0 && fraction <= 1)).toBe(true);
 
-    const [controller, reason] = [new AbortController(), new Error('enough')];
-    const onProgress = ({ fraction }: Progress) => void (fraction !== undefined && controller.abort(reason));
-    const doubled = { ...A, values: A.values.map((value) => 2 * value) };
-    await expect(solver.update(doubled, { signal: controller.signal, onProgress })).rejects.toBe(reason);
-    const result = await solver.solve(loadOf(A, x));
-    expect(result.solved).toBe(true);
-    expect(distance(result.x, x)).toBeLessThan(1e-9);
-    await expect(solve(A, x, { ...options, signal: controller.signal })).rejects.toBe(reason);
-  });
+      const [controller, reason] = [new AbortController(), new Error('enough')];
+      const onProgress = ({ fraction }: Progress) => void (fraction !== undefined && controller.abort(reason));
+      const doubled = { ...A, values: A.values.map((value) => 2 * value) };
+      await expect(solver.update(doubled, { signal: controller.signal, onProgress })).rejects.toBe(reason);
+      const result = await solver.solve(loadOf(A, x));
+      expect(result.solved).toBe(true);
+      expect(distance(result.x, x)).toBeLessThan(1e-9);
+      await expect(solve(A, x, { ...options, signal: controller.signal })).rejects.toBe(reason);
+    },
+  );
 
   onCpu('refuses factors that cannot fit before it allocates them, with their size and what to try', async () => {
     const A = star(50_000);
