@@ -9,6 +9,7 @@ import { minifySync, parseSync, Visitor } from 'rolldown/utils';
 
 const SOURCES = resolve('src');
 const MANIFEST = JSON.parse(readFileSync('package.json', 'utf8'));
+const COMMAND = join(SOURCES, relative('dist', dirname(MANIFEST.bin.sparsolve)), sep);
 
 /** Shortens a chunk. Functions keep their names, and each statement has a line, so that a stack trace can be read. */
 const shorten = {
@@ -82,7 +83,9 @@ async function readModules() {
   const { files } = JSON.parse(execSync('npx --no -- tsc --showConfig', { encoding: 'utf8' }));
   const listed = files.filter((file) => !file.endsWith('.d.ts')).map((file) => resolve(file));
   const [imported, lazy] = [new Set(), new Set()];
-  const moduleParsed = ({ importedIds, dynamicallyImportedIds }) => {
+  const graph = new Map();
+  const moduleParsed = ({ id: importer, importedIds, dynamicallyImportedIds }) => {
+    graph.set(importer, { eager: importedIds, any: [...importedIds, ...dynamicallyImportedIds] });
     for (const id of importedIds) imported.add(id);
     for (const id of dynamicallyImportedIds) lazy.add(id);
   };
@@ -92,7 +95,7 @@ async function readModules() {
   const isRoot = (id) => exported.includes(`./dist/${nameOf(id)}.js`) || !(imported.has(id) || lazy.has(id));
   const all = [...new Set([...listed, ...imported, ...lazy])].filter(isOurs).sort();
   const roots = all.filter((id) => isRoot(id) && withCode.includes(id));
-  return { all, roots, published: new Set([...roots, ...lazy, ...all.flatMap(addressedBy)]) };
+  return { all, roots, graph, published: new Set([...roots, ...lazy, ...all.flatMap(addressedBy)]) };
 }
 
 /** A chunk is named after the module through which it is loaded, or else after the longest one. */
@@ -111,9 +114,8 @@ function usedByDemo() {
 
 /** The chunk of each module. The library is split first, so that what the command imports does not split it further. */
 async function planChunks(roots) {
-  const command = join(SOURCES, relative('dist', dirname(MANIFEST.bin.sparsolve)), sep);
   const names = new Map();
-  const library = roots.filter((id) => !id.startsWith(command));
+  const library = roots.filter((id) => !id.startsWith(COMMAND));
   for (const entries of [library, [...library, ...usedByDemo()], roots]) {
     const bundle = await bundleFrom(entries, { treeshake: false, preserveEntrySignatures: 'allow-extension' });
     for (const chunk of (await bundle.generate()).output) {
@@ -125,8 +127,24 @@ async function planChunks(roots) {
   return names;
 }
 
-const { all, roots, published } = await readModules();
+/**
+ * What `sparsolve` loads at once, less what `sparsolve/io` or a thread may load without it. Lazy modules each use other
+ * parts of this, which would split it into chunks that always load together and compress worse than one.
+ */
+function coreOf(all, graph) {
+  const reach = (ids, kind) => {
+    const reached = new Set(ids);
+    for (const id of reached) for (const next of graph.get(id)?.[kind] ?? []) reached.add(next);
+    return reached;
+  };
+  const addressed = all.filter((id) => !id.startsWith(COMMAND)).flatMap(addressedBy);
+  const shared = reach([join(SOURCES, 'io', 'index.ts'), ...addressed], 'any');
+  return [...reach([join(SOURCES, 'index.ts')], 'eager')].filter((id) => isOurs(id) && !shared.has(id));
+}
+
+const { all, roots, graph, published } = await readModules();
 const chunks = await planChunks(roots);
+for (const id of coreOf(all, graph)) chunks.set(id, 'index');
 rmSync('dist/chunks', { recursive: true, force: true });
 await (await bundleFrom(all, { preserveEntrySignatures: 'allow-extension' })).write({
   dir: 'dist',
