@@ -22,7 +22,8 @@ interface Target {
 }
 
 function checkFixedValues({ loop }: Target, given: Numbers | undefined): Values | undefined {
-  const [{ fixed }, { dtype }] = [loop.settings, loop.problem.A.shape];
+  const { fixed } = loop.settings;
+  const { dtype } = loop.problem.A.shape;
   if (given == null) return undefined;
   if (!fixed) throw new SparsolveError('invalid-value', 'fixedValues needs a solver that was made with fixed');
   const values = asVector('fixedValues', given, dtype, fixed.length);
@@ -37,17 +38,16 @@ export function checkRequest(
   given: SolveOptions & { readonly b: Numbers | DeviceVector },
   index: string,
 ): Request {
-  const [{ main }, { rows, cols, shape }] = [solver.loop.devices, solver.loop.problem.A];
+  const { main } = solver.loop.devices;
+  const { rows, cols, shape } = solver.loop.problem.A;
   const vector = (name: string, value: Numbers | DeviceVector, length: number): Vector => {
     if (!(value instanceof DeviceVector)) return asVector(name + index, value, shape.dtype, length);
     spanOf(name + index, value, main, shape.dtype, length);
     return value;
   };
-  const [b, x0, out] = [
-    vector('b', given.b, rows),
-    given.x0 == null ? undefined : vector('x0', given.x0, cols),
-    given.out ?? undefined,
-  ];
+  const b = vector('b', given.b, rows);
+  const x0 = given.x0 == null ? undefined : vector('x0', given.x0, cols);
+  const out = given.out ?? undefined;
   const isOnDevice = b instanceof DeviceVector;
   if (out && isOnDevice) spanOf(`out${index}`, out, main, shape.dtype, cols);
   else if (out) outputArray(`out${index}`, out as Values, shape.dtype, cols);

@@ -5,13 +5,12 @@ import type { SolveResult } from './options.js';
 
 /** What the caller gets of a solve, with its x. */
 export function resultOf(loop: AttemptLoop, ending: Ending, x: Vector, solveMs: number): SolveResult<Vector> {
-  const [{ solution, solved, facts, attempts }, { main, mayUseHost }, { A, properties }] = [
-    ending,
-    loop.devices,
-    loop.problem,
-  ];
+  const { solution, solved, facts, attempts } = ending;
+  const { main, mayUseHost } = loop.devices;
+  const { A, properties } = loop.problem;
   const { status, residual, backwardError, iterations, history } = solution;
-  const [hasEntries, isSplit] = [A.shape.nnz !== undefined, A.communicator !== undefined];
+  const hasEntries = A.shape.nnz !== undefined;
+  const isSplit = A.communicator !== undefined;
   const hasFactors = hasEntries && !isSplit && (mayUseHost || main.traits.costs.factors !== undefined);
   const advice = adviceFor(ending, {
     dtype: A.shape.dtype,

@@ -109,7 +109,8 @@ export class Solver extends Resource {
     using copies = new InputCopies();
     const input = this.#turns.isIdle && this.loop.prepared ? request.input : copies.of(request.input);
     return await this.#inTurn(call, async () => {
-      const [began, setupBefore] = [performance.now(), this.loop.setupMs];
+      const began = performance.now();
+      const setupBefore = this.loop.setupMs;
       if (input.transpose) this.#factored('transpose', this.loop.prepared ?? (await this.loop.prepare(call)));
       const ending = await this.loop.solve(input, controls);
       call.check();
@@ -140,7 +141,8 @@ export class Solver extends Resource {
       const results: SolveResult<Vector>[] = [];
       try {
         while (results.length < inputs.length) {
-          const [first, prepared] = [results.length, await loop.prepare(call)];
+          const first = results.length;
+          const prepared = await loop.prepare(call);
           if (inputs[first].transpose) this.#factored('transpose', prepared);
           const began = performance.now();
           const endings = await loop.solveBlock(inputs.slice(first, first + MOST_AT_ONCE), controls);

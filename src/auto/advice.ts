@@ -53,7 +53,8 @@ const SINGULAR =
   'If a boundary condition is missing, hold unknowns with fixed; if A is meant to be singular, give its nullSpace.';
 
 function afterFailure(ending: Ending, circumstances: Circumstances): string {
-  const [{ solution, facts, device }, { dtype, isHermitian }] = [ending, circumstances];
+  const { solution, facts, device } = ending;
+  const { dtype, isHermitian } = circumstances;
   const { status, failedRow, isLimitedByRounding } = solution;
   const { needsHermitian, iteration, settings, leastSquares: fits } = METHODS[facts.method];
   const stronger = strongerThan(facts, circumstances);
@@ -84,7 +85,8 @@ function afterFailure(ending: Ending, circumstances: Circumstances): string {
 
 /** Undefined for an x that needs no remark. */
 export function adviceFor(ending: Ending, circumstances: Circumstances): string | undefined {
-  const [{ solution, solved, isUnresolved, attempts }, { dtype, hasFactors }] = [ending, circumstances];
+  const { solution, solved, isUnresolved, attempts } = ending;
+  const { dtype, hasFactors } = circumstances;
   const { status, residual, condition = 0, failedRow } = solution;
   const remarks: string[] = [];
   if (!solved) {

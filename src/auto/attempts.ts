@@ -128,8 +128,10 @@ export class AttemptLoop {
   /** Makes attempts until one succeeds or none is left. Each starts from the best x so far. */
   async solve(given: SolveInput, controls: SolveControls): Promise<Ending> {
     const solver = this.prepared ?? (await this.prepare(controls.context));
-    const [findings, attempts] = [[...this.#start.findings], [] as Attempt[]];
-    let [{ reason }, input] = [this.#start, { ...given, fixedValues: given.fixedValues?.slice() }];
+    const findings = [...this.#start.findings];
+    const attempts = [] as Attempt[];
+    let { reason } = this.#start;
+    let input = { ...given, fixedValues: given.fixedValues?.slice() };
     let best: Ending | undefined;
     for (let current: Current | undefined = { attempt: this.#start.attempt, solver }; current; ) {
       const { attempt } = current;
@@ -137,7 +139,7 @@ export class AttemptLoop {
       const x0 = given.x0 || METHODS[attempt.method].leastSquares !== 'only' ? input.x0 : undefined;
       const ending = this.#endingOf(
         current,
-        await this.#run(current, { ...input, x0 }, controls),
+        await this.#run(current, x0 === input.x0 ? input : { ...input, x0 }, controls),
         reason,
         attempts,
         controls,
@@ -160,7 +162,8 @@ export class AttemptLoop {
       input = {
         ...input,
         b: attempts.length === 1 ? await readVector(solution.b, holder) : input.b,
-        x0: best?.solution.x as SolveInput['b'],
+        // An x that leaves more than b does is a worse start than zero.
+        x0: best && best.solution.merit < 1 ? (best.solution.x as SolveInput['b']) : undefined,
       };
       current = await this.#next(findings, controls.context, undefined, true);
       if (current) reason = this.#planner.reason(findings);
@@ -170,7 +173,8 @@ export class AttemptLoop {
 
   /** With factors that are set up: the endings of some inputs, from the first on. One that needs more attempts is absent. */
   async solveBlock(inputs: readonly SolveInput[], controls: SolveControls): Promise<(Ending | undefined)[]> {
-    const [{ attempt, reason }, solver] = [this.#start, this.prepared];
+    const { attempt, reason } = this.#start;
+    const solver = this.prepared;
     if (!solver?.factored) return [undefined];
     controls.context.begin(this.choice);
     return (await solver.factored.solveBlock(inputs, controls)).map((solution) => {
@@ -212,7 +216,8 @@ export class AttemptLoop {
     const isBeaten =
       found.status === 'least-squares' && best && best.solution.residual < (1 - controls.rtol) * found.residual;
     const solution = isBeaten ? { ...found, status: 'stagnated' as const } : found;
-    const [{ status, iterations, residual }, choice] = [solution, choiceOf(attempt, solver)];
+    const { status, iterations, residual } = solution;
+    const choice = choiceOf(attempt, solver);
     attempts.push({
       method: choice.method,
       preconditioner: choice.preconditioner,

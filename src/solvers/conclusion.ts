@@ -46,7 +46,8 @@ function* passesToRounding(rounds: Rounds, tolerances: Tolerances): Requests<boo
   const { excessNorm, recording } = rounds.once('excess', () => {
     if (measurement?.excessNorm)
       return { excessNorm: measurement.excessNorm, recording: workspace.record(measurement.measure()) };
-    const [excess, { into }] = [workspace.vector(), workspace.slots('into')];
+    const excess = workspace.vector();
+    const { into } = workspace.slots('into');
     const steps = measuringErrors(rounds.A, rounds.state, rounds.b, { excess });
     return {
       excessNorm: into,
@@ -71,7 +72,8 @@ function* conditionAlongX(rounds: Rounds, largest: number): Requests<number | un
   const { scales } = transformation;
   if (scales && scales.rows !== scales.columns) return undefined;
   const { energy, size, recording } = rounds.once('rayleigh', () => {
-    const [u, slots] = [workspace.vector(), workspace.slots('energy', 'size')];
+    const u = workspace.vector();
+    const slots = workspace.slots('energy', 'size');
     const weights = (factors?: Float64Array): Step => {
       return {
         kind: 'multiply',

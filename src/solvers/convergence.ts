@@ -37,7 +37,8 @@ export function shareOf(a: number, b: number): number {
 function angleOf(rounds: Rounds): number {
   const { iteration, workspace } = rounds;
   if (!iteration.leastSquares) return Infinity;
-  const [normal, size] = [workspace.value(iteration.leastSquares.normal), workspace.value(iteration.leastSquares.size)];
+  const normal = workspace.value(iteration.leastSquares.normal);
+  const size = workspace.value(iteration.leastSquares.size);
   return normal === 0 ? 0 : normal / (size * rounds.workingNorm) + 4 * epsilonOf(workspace.dtype);
 }
 
@@ -60,7 +61,8 @@ export function verdictOn(rounds: Rounds, tolerances: Tolerances, isGuess = fals
   }
   // A positive atol that is met is all that the caller has asked for.
   const byAtol = tolerances.atol > 0 ? shareOf(norm, tolerances.atol * rounds.value('scale')) : Infinity;
-  const [shortfall, angle] = [Math.min(Math.max(first, furtherShortfall), byAtol), angleOf(rounds)];
+  const shortfall = Math.min(Math.max(first, furtherShortfall), byAtol);
+  const angle = angleOf(rounds);
   return {
     isFinite: Number.isFinite(rounds.value('xLargest')) && Number.isFinite(norm) && Number.isFinite(rounds.workingNorm),
     residual: rounds.value('rNorm') / rounds.value('bNorm'),

@@ -114,9 +114,11 @@ export class Driver {
 
   /** Runs the round that has been set up, in units of `scale`, and further rounds for as long as they help. */
   *#refine(run: Run, first: Verdict, firstScale: number): Requests<Ending> {
-    const [rounds, { history }, { stopOnUpdatedResidual, whole }] = [this.#rounds, run, this.#options];
+    const rounds = this.#rounds;
+    const { history } = run;
+    const { stopOnUpdatedResidual, whole } = this.#options;
     const { isErratic, lowersError, coefficients } = rounds.iteration;
-    let best: Pick<Ending, 'x' | 'verdict'> = { x: 'x', verdict: { ...first, angle: Infinity } };
+    let best: Pick<Ending, 'x' | 'verdict'> | undefined;
     let condition: number | undefined;
     for (let scale = firstScale, isFirst = true; ; isFirst = false) {
       const before = history.length;
@@ -126,13 +128,17 @@ export class Driver {
         yield { read: coefficients };
         condition = coefficients.condition(history.length - 1);
       }
-      const [stop, verdict] = [rounds.value('stop'), verdictOn(rounds, run.tolerances)];
+      const stop = rounds.value('stop');
+      const verdict = verdictOn(rounds, run.tolerances);
+      if (verdict.isFinite && verdict.status)
+        return { x: 'candidate', verdict, history, condition, status: verdict.status };
       const last = { x: 'candidate', verdict, history, condition } as const;
+      best ??= { x: 'x', verdict: { ...first, angle: Infinity } };
       if (!verdict.isFinite) return { ...last, ...best, status: stop === Stop.diverged ? 'diverged' : 'breakdown' };
-      if (verdict.status) return { ...last, status: verdict.status };
 
+      const reference = best.verdict;
       const gains = (measure: 'working' | 'angle' | 'shortfall', share: number): boolean =>
-        verdict[measure] < share * best.verdict[measure];
+        verdict[measure] < share * reference[measure];
       const isFalsePass = stop === Stop.converged || stop === Stop.leastSquares;
       const isStuck = stop === Stop.restart && history.length === before;
       const isBetter = gains('working', 1) || (isFalsePass && !isFirst && gains('shortfall', WORTHWHILE));
@@ -164,14 +170,17 @@ export class Driver {
   }
 
   *#runRound(run: Run, scale: number): Requests {
-    const [rounds, { controls, history, forecast }, { whole }] = [this.#rounds, run, this.#options];
+    const rounds = this.#rounds;
+    const { controls, history, forecast } = run;
+    const { whole } = this.#options;
     const { perStep = 1, cycle = Infinity } = rounds.iteration;
     // Enqueuing the check behind every batch saves a read-back. A host step in it would not be held back by its guard.
     const verifiesEagerly = !rounds.verify.hasHostSteps && !rounds.finish;
     const endOfCycle = history.length - 1 + cycle;
     yield { run: rounds.start };
     for (let running = true; running; ) {
-      const [before, began] = [history.length - 1, performance.now()];
+      const before = history.length - 1;
+      const began = performance.now();
       const batch = Math.min(this.#batches.next(before), endOfCycle - before, forecast.checkpoint - before);
       if (whole) whole.run(batch);
       else yield { run: rounds.step, times: Math.ceil(batch / perStep) };

@@ -12,7 +12,8 @@ import type { Requests } from './runner.js';
 export async function onHost({ b, x0, fixedValues, transpose }: SolveInput): Promise<SolveInput<Values>> {
   const take = (vector: Vector): Promise<Values> | Values =>
     vector instanceof DeviceVector ? vector.read() : vector.slice();
-  const [held, vectors] = [fixedValues?.slice(), [take(b), x0 && take(x0)] as const];
+  const held = fixedValues?.slice();
+  const vectors = [take(b), x0 && take(x0)] as const;
   const [rhs, guess] = await Promise.all(vectors);
   return { b: rhs, x0: guess, fixedValues: held, transpose };
 }

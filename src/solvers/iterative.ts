@@ -49,7 +49,7 @@ async function prepareOn(
   preparation: Preparation,
 ): Promise<KrylovSolver> {
   const { problem, preconditioner, settings, earlier } = preparation;
-  const checkAlive = aliveWith([working, given], preconditioner.settings);
+  const checkAlive = aliveWith(working, given, preconditioner.settings);
   const context = alsoChecking(preparation.context, checkAlive);
   const workspace = working.workspace();
   using _ = working.pin();
@@ -91,11 +91,13 @@ async function prepareOn(
 
 /** A solver keeps the result, so it is made where it can keep nothing else of the set-up alive. */
 function aliveWith(
-  systems: readonly (LinearSystem | undefined)[],
+  working: LinearSystem,
+  given: LinearSystem | undefined,
   { operator }: { operator?: HostOperator | DeviceOperator },
 ): () => void {
   return () => {
-    for (const system of systems) system?.checkAlive();
+    working.checkAlive();
+    if (given !== working) given?.checkAlive();
     if (operator instanceof DeviceOperator) operator.use('preconditioner');
   };
 }

@@ -19,11 +19,11 @@ export type Requests<T = void> = Generator<Request, T, void>;
 /** Serves the requests while the event loop runs. `checkAlive` throws if their memory is gone. */
 export async function runRequests<T>(requests: Requests<T>, call: WorkContext, checkAlive: () => void): Promise<T> {
   // What a solve does between its batches is no set-up to report.
-  const context = { ...alsoChecking(call, checkAlive), report: UNWATCHED.report };
+  const context = Object.assign(alsoChecking(call, checkAlive), { report: UNWATCHED.report });
+  context.check();
   for (let state = requests.next(); ; state = requests.next()) {
     if (state.done) return state.value;
     const request = state.value;
-    context.check();
     if (request === 'pause') await nextTurn();
     else if ('run' in request) await request.run.run(request.times ?? 1, context);
     else await ('read' in request ? request.read.read() : inTurns(request.steps, context));

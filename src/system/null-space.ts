@@ -34,6 +34,9 @@ function joinRows({ rowPtr, colIdx, values, dtype }: CsrMatrix, roots: Int32Arra
   }
 }
 
+/** The squares of a vector's entries stay in range if its length is within this factor of 1. */
+const SAFE_LENGTH = 1e100;
+
 /** The first row of each row's connected component. Stored zeros connect nothing. */
 function* rootsOf(A: CsrMatrix): Steps<Int32Array> {
   const [{ rows }, roots] = [A, new Int32Array(A.rows)];
@@ -148,28 +151,30 @@ function removeReal({ indices, values: q }: SparseVector, v: Float64Array): void
   for (let k = 0; k < indices.length; k++) v[indices[k]] -= product * q[k];
 }
 
-/** Scales a vector to length 1, and returns the length that it had. */
-function normalize(v: Float64Array): number {
-  let largest = 0;
-  for (let k = 0; k < v.length; k++) largest = Math.max(largest, Math.abs(v[k]));
-  if (!(largest > 0)) return 0;
+function lengthOf(v: Float64Array): number {
   let squares = 0;
-  for (let k = 0; k < v.length; k++) squares += (v[k] / largest) * (v[k] / largest);
-  const length = largest * Math.sqrt(squares);
-  for (let k = 0; k < v.length; k++) v[k] /= length;
-  return length;
+  for (let k = 0; k < v.length; k++) squares += v[k] * v[k];
+  return Math.sqrt(squares);
 }
 
-/** It overwrites v. */
-function nonzerosOf(v: Float64Array, parts: number): SparseVector {
-  const indices = new Int32Array(v.length / parts);
-  let count = 0;
-  for (let i = 0; i < indices.length; i++) {
-    if (v[parts * i] === 0 && v[parts * (i + 1) - 1] === 0) continue;
-    for (let part = 0; part < parts; part++) v[parts * count + part] = v[parts * i + part];
-    indices[count++] = i;
+/** The length of v, which is first scaled if its squares would be out of range. */
+function lengthInRange(v: Float64Array): number {
+  const length = lengthOf(v);
+  if (length > 1 / SAFE_LENGTH && length < SAFE_LENGTH) return length;
+  const largest = v.reduce((most, part) => Math.max(most, Math.abs(part)), 0);
+  for (let k = 0; k < v.length && largest > 0; k++) v[k] /= largest;
+  return lengthOf(v);
+}
+
+/** The nonzero entries of v over its length. */
+function normalized(v: Float64Array, parts: number, length: number): SparseVector {
+  const found: number[] = [];
+  for (let k = 0; k < v.length; k += parts) if (v[k] !== 0 || v[k + parts - 1] !== 0) found.push(k / parts);
+  const values = new Float64Array(parts * found.length);
+  for (let k = 0; k < values.length; k += parts) {
+    for (let part = 0; part < parts; part++) values[k + part] = v[parts * found[k / parts] + part] / length;
   }
-  return { indices: indices.slice(0, count), values: v.slice(0, parts * count) };
+  return { indices: Int32Array.from(found), values };
 }
 
 /** A basis that grows by Gram-Schmidt. Sparse vectors stay sparse. */
@@ -191,15 +196,17 @@ export class OrthonormalBasis {
   /** Adds what is new in v, which it overwrites. */
   *add(v: Float64Array): Steps {
     const parts = partsOf(this.#dtype);
-    if (normalize(v) === 0) return;
+    let length = lengthInRange(v);
+    if (!(length > 0)) return;
     const remove = parts === 1 ? removeReal : removeComplex;
     for (let pass = 0; pass < 2 && this.#vectors.length > 0; pass++) {
       for (const q of this.#vectors) yield remove(q, v);
-      const left = normalize(v);
-      if (left < DEPENDENT) return;
-      if (left >= ORTHOGONAL) break;
+      const before = length;
+      length = lengthOf(v);
+      if (length < DEPENDENT * before) return;
+      if (length >= ORTHOGONAL * before) break;
     }
-    const vector = nonzerosOf(v, parts);
+    const vector = normalized(v, parts, length);
     this.#vectors.push(vector);
     this.#entries += vector.indices.length;
   }
