@@ -52,6 +52,9 @@ function afterRounding(dtype: DType): string {
 const SINGULAR =
   'If a boundary condition is missing, hold unknowns with fixed; if A is meant to be singular, give its nullSpace.';
 
+/** If rounding leaves a residual above this, the cause is A and not the tolerance. */
+const FAR_OFF = 1e-2;
+
 function afterFailure(ending: Ending, circumstances: Circumstances): string {
   const { solution, facts, device } = ending;
   const { dtype, isHermitian } = circumstances;
@@ -67,6 +70,9 @@ function afterFailure(ending: Ending, circumstances: Circumstances): string {
     return afterSinglePrecision(ending, circumstances);
   if (needsHermitian && isHermitian === false)
     return `${facts.method} needs a Hermitian A, and this one is not: use bicgstab or gmres.`;
+  const isFarOff = isLimitedByRounding && solution.residual > FAR_OFF;
+  if (!fits && (isFarOff || (ending.isExact && !isLimitedByRounding && status !== 'max-iterations')))
+    return `A is singular, or too close to that for ${dtype}. ${SINGULAR} Method 'auto' gives the best fit.`;
   if (!iteration) return isLimitedByRounding ? afterRounding(dtype) : `A is too close to singular for ${dtype}.`;
   switch (status) {
     case 'max-iterations':

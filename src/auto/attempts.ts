@@ -17,7 +17,7 @@ import { type PlannedAttempt, planAttempts } from './plan.js';
 import { Planner } from './planner.js';
 import type { Attempt, Choice } from './report.js';
 import type { SolverSettings } from './settings.js';
-import { type Finding, isSameAttempt } from './situation.js';
+import { dropToleranceOf, type Finding, isSameAttempt } from './situation.js';
 
 /** The call that the attempts serve, which hears what is being tried. */
 export interface AttemptContext extends WorkContext {
@@ -38,6 +38,8 @@ export interface Ending extends Assessment {
   readonly device: BackendTraits;
   readonly facts: Choice & Omit<SolverFacts, 'method'> & { readonly reason: string };
   readonly attempts: readonly Attempt[];
+  /** Its preconditioner was an exact inverse. */
+  readonly isExact: boolean;
 }
 
 interface Current {
@@ -228,7 +230,9 @@ export class AttemptLoop {
     });
     const { solved, isUnresolved } = assess(solution, attempt, this.settings, controls, this.problem.A.shape.dtype);
     const facts = Object.assign({ reason }, solver.facts, choice);
-    return { solved, isUnresolved, solution, holder: solver.holder, device: attempt.device, facts, attempts };
+    const { type, settings } = attempt.preconditioner;
+    const isExact = type === 'lu' && !solver.isTruncated && dropToleranceOf(settings) === 0;
+    return { solved, isUnresolved, isExact, solution, holder: solver.holder, device: attempt.device, facts, attempts };
   }
 
   #startWith({ attempt }: Current, findings: readonly Finding[]): void {

@@ -150,6 +150,8 @@ export function estimate(
     setupMs,
     isScalable,
     iterationMs: isOnChip ? msOf(onChip.iteration, nnz) : streamedMs,
-    iterations: Math.ceil(iterations * iteration.iterations * (isDefinite || kind.isExact ? 1 : INDEFINITE)),
+    iterations: Math.ceil(
+      iterations * iteration.iterations * (isDefinite || (kind.isExact && ranks === 1) ? 1 : INDEFINITE),
+    ),
   };
 }

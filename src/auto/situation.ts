@@ -55,11 +55,17 @@ export interface Finding {
   readonly isTruncated?: boolean;
 }
 
+export function dropToleranceOf(settings: { readonly dropTolerance?: number }): number | undefined {
+  return settings.dropTolerance;
+}
+
 /** Whether two are set up alike, but perhaps for their device. */
 export function isSameChoice(a: Candidate, b: Candidate): boolean {
-  const drop = ({ preconditioner }: Candidate): unknown =>
-    (preconditioner.settings as { dropTolerance?: number }).dropTolerance;
-  return a.method === b.method && a.preconditioner.type === b.preconditioner.type && drop(a) === drop(b);
+  return (
+    a.method === b.method &&
+    a.preconditioner.type === b.preconditioner.type &&
+    dropToleranceOf(a.preconditioner.settings) === dropToleranceOf(b.preconditioner.settings)
+  );
 }
 
 export function isSameAttempt(a: Candidate, b: Candidate): boolean {

@@ -240,10 +240,11 @@ async function transformationWith(
 export async function prepareDirect(named: FactorKind | undefined, preparation: Preparation): Promise<PreparedSolver> {
   const { problem, device, context } = preparation;
   const { factors, indefiniteRow } = await factorProblem(named, preparation);
+  let lanes: Lanes | undefined;
   try {
     const transformation =
       indefiniteRow === undefined ? await transformationWith(factors, preparation) : problem.transformation;
-    const lanes = await Lanes.create(problem.A, transformation, device, context);
+    lanes = await Lanes.create(problem.A, transformation, device, context);
     return new DirectSolver(
       problem,
       factors,
@@ -251,6 +252,7 @@ export async function prepareDirect(named: FactorKind | undefined, preparation: 
       freeRowFor(indefiniteRow, problem) ?? (named === 'cholesky' ? negativeFixingRow(problem) : undefined),
     );
   } catch (error) {
+    lanes?.dispose();
     factors.dispose();
     throw error;
   }

@@ -300,3 +300,14 @@ describeOnly('webgpu', 'a null space and fixed unknowns, in brief on webgpu', ()
     expect(distance(result.x, x)).toBeLessThan(1e-6);
   });
 });
+
+test.each([{ method: 'gmres' }, { method: 'bicgstab' }, { preconditioner: 'lu' }] as const)(
+  'a system with no solution is called singular under %j',
+  async (options) => {
+    const A = fromEntries(3, gridLaplacian([3]));
+    const { solved, advice } = await solve(A, [1, 0, 0], { ...options, backend: 'cpu' });
+    expect(solved).toBe(false);
+    expect(advice).toMatch(/singular/);
+    expect(advice).not.toMatch(/loosen|dropTolerance/);
+  },
+);

@@ -12,6 +12,6 @@ describeOnly('cuda', 'the script for compute-sanitizer', () => {
     expect(stdout).toMatch(/^[1-9]\d+ results agree/);
     expect(stdout).toContain(`Layouts: ${[...CSR_LAYOUTS.cuda, 'bsr', 'dense'].sort().join(', ')}\n`);
     expect(stdout).toContain('Paths: on-chip, streaming');
-    expect(stdout).toContain('Methods: bicgstab, cg, gmres, lsqr, minres');
+    expect(stdout).toContain('Methods: bicgstab, cg, cholesky, gmres, ldl, lsqr, lu, minres');
   });
 });

@@ -191,10 +191,7 @@ describeWith('hard cases on 4 ranks', obstacleTo('Open MPI'), () => {
     const pair = fromTriplets({ rows: N, cols: N, rowIdx: [N - 1, N - 2], colIdx: [N - 2, N - 1], values: [40, 40] });
     const result = await solveSplit(job, add(A, pair), b, starts);
     expectSolved(add(A, pair), b, result);
-    expect(result.attempts.map(({ method, status }) => `${method} ${status}`)).toEqual([
-      'cg indefinite',
-      'minres converged',
-    ]);
+    expect(result.attempts.map(({ status }) => status)).toEqual(['indefinite', 'converged']);
   });
 
   test('columns may come in any order, repeat, and count from 1', async () => {

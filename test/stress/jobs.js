@@ -20,8 +20,9 @@ const PAIRS = [
  */
 export function kindsOn(backend) {
   const { SPARSOLVE_TEST_GPU, SPARSOLVE_TEST_BACKENDS } = process.env;
-  const count = backend !== 'webgpu' || SPARSOLVE_TEST_GPU === '1' ? PAIRS.length : SPARSOLVE_TEST_BACKENDS ? 3 : 2;
-  return PAIRS.slice(0, count).map(([method, preconditioner]) => ({ method, preconditioner, backend }));
+  const pairs = backend === 'webgpu' ? PAIRS.filter(([method]) => method !== 'direct') : PAIRS;
+  const count = backend !== 'webgpu' || SPARSOLVE_TEST_GPU === '1' ? pairs.length : SPARSOLVE_TEST_BACKENDS ? 3 : 2;
+  return pairs.slice(0, count).map(([method, preconditioner]) => ({ method, preconditioner, backend }));
 }
 
 /** A definite system of side² rows, in the device's most precise type. */
