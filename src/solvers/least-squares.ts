@@ -156,14 +156,16 @@ class LeastSquaresSolver implements PreparedSolver {
   readonly holder: Backend;
   readonly symbolic: unknown;
   readonly #problem: Problem;
+  readonly #fit: Fit;
   readonly #inner: InnerSolver;
   readonly #fitting: Fitting;
 
-  constructor(problem: Problem, inner: InnerSolver, fitting: Fitting) {
+  constructor(problem: Problem, fit: Fit, inner: InnerSolver, fitting: Fitting) {
     this.facts = inner.solver.facts;
     this.holder = inner.solver.holder;
     this.symbolic = inner.solver.symbolic;
     this.#problem = problem;
+    this.#fit = fit;
     this.#inner = inner;
     this.#fitting = fitting;
   }
@@ -175,28 +177,38 @@ class LeastSquaresSolver implements PreparedSolver {
     for (const [name, vector] of Object.entries({ b, x0 })) checkFinite(name, vector, dtype);
     const known = zeros(dtype, cols);
     for (const [k, i] of held.entries()) known.set(fixedValues?.subarray(parts * k, parts * (k + 1)) ?? [], parts * i);
-    const rhs = await this.#reduced(b, known, controls.context);
+    const reduced = await this.#reduced(b, known, controls.context);
+    const rhs = await this.#projected(reduced, controls.context);
     for (const i of held) x0?.fill(0, parts * i, parts * (i + 1));
     const guess = x0 && rhs.some((part) => part !== 0) ? await this.#projected(x0, controls.context) : undefined;
-    const { x, verdict, history, failure } = await this.#fitting(rhs, guess, controls);
+    const fitted = await this.#fitting(rhs, guess, controls);
+    const { x, history, failure } = fitted;
+    const isOfWholeB = this.#problem.transformation?.nullSpace?.isFound;
+    const verdict = isOfWholeB ? await this.#verdictUnprojected(fitted, reduced, controls) : fitted.verdict;
     const { status = failure, residual, backwardError } = verdict;
     const progress = { iterations: history.length - 1, history: Float64Array.from(history) };
     const measures = { residual, backwardError, merit: residual, componentwise: Number.NaN };
     return { status, x: x.map((part, k) => part + known[k]), b, ...progress, ...measures };
   }
 
-  /** b less the terms of the held unknowns, and projected. */
+  /** A null space that the caller has not named excuses no part of b: what solves the projection is only a best fit. */
+  async #verdictUnprojected({ x, verdict }: Fitted, b: Values, controls: Controls): Promise<FitVerdict> {
+    const whole = await inTurns(judgeFit(this.#fit, b, x, undefined, controls), controls.context);
+    return { ...whole, status: whole.status ?? (verdict.status && 'least-squares') };
+  }
+
+  /** b less the terms of the held unknowns. */
   async #reduced(b: Values, known: Values, context: WorkContext): Promise<Values> {
     const { A, transformation } = this.#problem;
     const [held, parts] = [transformation?.elimination?.held, partsOf(A.shape.dtype)];
-    if (!held) return this.#projected(b, context);
+    if (!held) return b;
     const { values } = await inTurns(productOf((await A.localRows(context)).block, known), context);
     const rhs = b.map((part, k) => part - values[k]);
     for (const i of held) rhs.fill(0, parts * i, parts * (i + 1));
-    return this.#projected(rhs, context);
+    return rhs;
   }
 
-  /** A vector less its part in the null space that the caller has named. Zero, if only rounding is left. */
+  /** A vector less its part in the null space. Zero, if only rounding is left. */
   async #projected(vector: Values, context: WorkContext): Promise<Values> {
     const basis = this.#problem.transformation?.nullSpace?.left;
     if (!basis) return vector;
@@ -257,7 +269,8 @@ export async function prepareScaledLsqr(lsqr: Prepare, preparation: Preparation)
   const ones = new Float64Array(stacked.rows).fill(1);
   const scaled = columns ? await inTurns(scaledBy(stacked, { rows: ones, columns }), context) : stacked;
   const inner = await InnerSolver.create(scaled, false, lsqr, preparation);
-  return new LeastSquaresSolver(problem, inner, byCorrections(withOwnArrays(fit), columns, inner));
+  const kept = withOwnArrays(fit);
+  return new LeastSquaresSolver(problem, kept, inner, byCorrections(kept, columns, inner));
 }
 
 /** `direct` prepares a direct method for a square matrix. */
@@ -272,5 +285,6 @@ export async function prepareAugmented(direct: Prepare, preparation: Preparation
     direct,
     preparation,
   );
-  return new LeastSquaresSolver(problem, inner, byFactors(withOwnArrays(fit), inner));
+  const kept = withOwnArrays(fit);
+  return new LeastSquaresSolver(problem, kept, inner, byFactors(kept, inner));
 }

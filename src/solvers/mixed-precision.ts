@@ -28,6 +28,9 @@ import { type Method, Rounds } from './rounds.js';
 /** A correction for a double-precision x aims no lower than this share of its residual: f32 holds little more. */
 const DEEPEST = 1e-5;
 
+/** Nor does it aim at a smaller ‖Aᴴr‖ / (‖A‖·‖r‖): near ε of f32, LSQR would fit the rounding of a singular A. */
+const LEAST_ANGLE = 1e-6;
+
 /** A correction that failed in the end is still used if it leaves less than this share of its residual. */
 const USEFUL = 0.5;
 
@@ -79,7 +82,10 @@ class MixedPrecisionSolver implements PreparedSolver {
   readonly #unit: number;
   /** Whether x has more precision than the device. If not, the rounds are only checked here. */
   readonly #isMixed: boolean;
-  /** Once rounded, an ill-conditioned A is singular. So a best fit that no one asked for does not show that no x exists. */
+  /**
+   * Once rounded, an ill-conditioned A is singular. So a best fit that no one asked for does not show that no x exists,
+   * unless it comes from a null space that was found in A as it was given.
+   */
   readonly #doubtsFits: boolean;
   /** Vectors on their way to or from the device, in its type and in the CPU's. */
   readonly #single: Float32Array;
@@ -98,7 +104,7 @@ class MixedPrecisionSolver implements PreparedSolver {
     this.#copy = copy;
     this.#unit = unit;
     this.#isMixed = dtype !== 'f32';
-    this.#doubtsFits = this.#isMixed && !host.isFit;
+    this.#doubtsFits = this.#isMixed && !host.isFit && device.rounds.iteration.leastSquares !== undefined;
     this.#single = new Float32Array(Math.max(rows, cols));
     this.#staged = this.#isMixed ? zeros(dtype, this.#single.length) : this.#single;
     this.#workspace = workspace;
@@ -192,8 +198,8 @@ class MixedPrecisionSolver implements PreparedSolver {
     const solved = await device.solveLoaded({
       ...controls,
       // The target is `atol`. LSQR takes from `rtol` how small Aᴴr must become.
-      rtol: Math.max(controls.rtol, this.#isMixed ? DEEPEST : 0),
-      atol: workspace.value(loop.target),
+      rtol: Math.max(controls.rtol, this.#isMixed ? LEAST_ANGLE : 0),
+      atol: Math.max(workspace.value(loop.target), this.#isMixed ? DEEPEST * norm : 0),
       maxIterations: controls.maxIterations - before,
       onIteration: (iteration, residual) => controls.onIteration?.(before + iteration, share * residual),
     });

@@ -54,8 +54,11 @@ function dampedFit(A: CsrMatrix, b: ArrayLike<number>, damp: number): Float64Arr
 }
 
 describeAtLength('least squares', (backend) => {
+  // Corrections in single precision reach no tighter fit. Either way, the bound is 100 times the tolerance.
+  const [rtol, bound] = backend === 'webgpu' ? [1e-5, 1e-3] : [undefined, 1e-6];
+
   describe.each(['auto', 'lsqr', ...(backend === 'webgpu' ? [] : ['direct' as const])] as const)('by %s', (method) => {
-    const options = { backend, method };
+    const options = { backend, method, rtol };
     /** Without factors, weights may put the fit out of reach, but never unnoticed. */
     async function expectFit(
       A: CsrMatrix,
@@ -68,7 +71,7 @@ describeAtLength('least squares', (backend) => {
       const hasFactors = backend !== 'webgpu' && method !== 'lsqr';
       if (hasFactors || !isHard) expect(result.solved, result.advice).toBe(true);
       const inUnits = (x) => x.map((value, j) => value * units[j]);
-      if (result.solved) expect(distance(inUnits(result.x), inUnits(exact))).toBeLessThan(1e-6);
+      if (result.solved) expect(distance(inUnits(result.x), inUnits(exact))).toBeLessThan(bound);
       return result;
     }
 
@@ -83,7 +86,10 @@ describeAtLength('least squares', (backend) => {
       [1e7, 3],
     ])('ten rows weighted by %d, with columns scaled by up to 10^±%i, give the fit', async (weight, decades) => {
       const { A, b, units } = surfaceFit(weight, decades);
-      const result = await expectFit(A, b, denseFit(A, b), { units, isHard: weight > 1e3 });
+      const result = await expectFit(A, b, denseFit(A, b), {
+        units,
+        isHard: weight > (backend === 'webgpu' ? 1 : 1e3),
+      });
       if (result.solved && weight < 1e7) expect(result.status).toBe('least-squares');
     });
 
@@ -104,7 +110,9 @@ describeAtLength('least squares', (backend) => {
       const x = denseFit(A, b);
       const shortest = Float64Array.of(...x, (factor * x[8]) / (1 + factor ** 2), 0);
       shortest[8] = x[8] / (1 + factor ** 2);
-      await expectFit(matrixOf(ROWS, COLS + 2, [...entriesOf(A), ...copies]), b, shortest);
+      await expectFit(matrixOf(ROWS, COLS + 2, [...entriesOf(A), ...copies]), b, shortest, {
+        isHard: backend === 'webgpu' && factor > 1,
+      });
     });
 
     test.each([
@@ -148,11 +156,11 @@ describeAtLength('least squares', (backend) => {
       const [first, second] = [surfaceFit(300), surfaceFit(1, 2)];
       using solver = await createSolver(first.A, options);
       const [one, zero, other] = await solver.solveMany([first.b, new Float64Array(ROWS), second.b]);
-      expect(distance(one.x, denseFit(first.A, first.b))).toBeLessThan(1e-6);
+      expect(distance(one.x, denseFit(first.A, first.b))).toBeLessThan(bound);
       expect(zero).toMatchObject({ solved: true, x: new Float64Array(COLS) });
-      expect(distance(other.x, denseFit(first.A, second.b))).toBeLessThan(1e-6);
+      expect(distance(other.x, denseFit(first.A, second.b))).toBeLessThan(bound);
       await solver.update(second.A);
-      expect(distance((await solver.solve(second.b)).x, denseFit(second.A, second.b))).toBeLessThan(1e-6);
+      expect(distance((await solver.solve(second.b)).x, denseFit(second.A, second.b))).toBeLessThan(bound);
     });
 
     if (backend === 'webgpu') return;
@@ -181,6 +189,14 @@ describeAtLength('least squares', (backend) => {
     });
   });
 
+  test.each([undefined, 0.3])('at the default tolerance, with damp %s, x is right or is not solved', async (damp) => {
+    const { A, b } = surfaceFit();
+    const result = await solve(A, b, { backend, damp });
+    expectConsistent(A, b, result);
+    if (!result.solved) expect([backend, result.advice]).toEqual(['webgpu', expect.stringMatching(/single precision/)]);
+    expect(distance(result.x, dampedFit(A, b, damp ?? 0))).toBeLessThan(result.solved ? 1e-6 : 1e-4);
+  });
+
   test('damp works on a function', async () => {
     const { A, b } = surfaceFit();
     const operator = {
@@ -190,9 +206,9 @@ describeAtLength('least squares', (backend) => {
       apply: (x, y) => y.set(product(A, x)),
       applyAdjoint: (y, x) => x.set(product(A, y, 'conjugate')),
     } as const;
-    const result = await solve(operator, b, { backend, damp: 0.3 });
+    const result = await solve(operator, b, { backend, rtol, damp: 0.3 });
     expect(result).toMatchObject({ solved: true, backwardError: Number.NaN });
-    expect(distance(result.x, dampedFit(A, b, 0.3))).toBeLessThan(1e-6);
+    expect(distance(result.x, dampedFit(A, b, 0.3))).toBeLessThan(bound);
   });
 
   test('a damp that is negative or not finite is refused, and so is a method that cannot fit', async () => {

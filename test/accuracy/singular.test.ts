@@ -196,15 +196,17 @@ describeAtLength('a singular system with no options', (backend) => {
 
   test('is solved as least squares if the caller has asked for that, and else by no method', async () => {
     const { x, b } = loadFor(A, 3, 0.1);
+    // Corrections in single precision reach no tighter fit.
+    const [rtol, bound] = backend === 'webgpu' ? [1e-5, 1e-3] : [undefined, 1e-6];
     for (const method of methodsOn(backend)) {
-      const result = await solve(A, b, { backend, method, maxIterations: 200 });
+      const result = await solve(A, b, { backend, method, rtol, maxIterations: backend === 'webgpu' ? 80 : 200 });
       expectConsistent(A, b, result);
       expect(result.solved, method).toBe(method === 'lsqr');
-      if (result.solved) expect(distance(result.x, x)).toBeLessThan(1e-6);
+      if (result.solved) expect(distance(result.x, x)).toBeLessThan(bound);
     }
-    const damped = await solve(A, b, { backend, damp: 0 });
+    const damped = await solve(A, b, { backend, rtol, damp: 0 });
     expect(damped).toMatchObject({ solved: true, status: 'least-squares' });
-    expect(distance(damped.x, x)).toBeLessThan(1e-6);
+    expect(distance(damped.x, x)).toBeLessThan(bound);
   });
 
   test('keeps a part that unit rows hold apart from those that float', async () => {

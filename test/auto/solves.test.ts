@@ -189,14 +189,14 @@ describeAtLength('auto', (backend) => {
     ['a Laplacian without a boundary', network('f64', 30, { shift: 0, contrast: 1 })],
     ['a matrix with an empty row', reshaped(nonsymmetric('f64', 30), (i, j, re) => (i === 7 ? [] : [[i, j, re]]))],
     ['a matrix of rank one', fromRows(range(30).map((i) => range(30, (j) => (i + 1) * (1 + (j % 3)))))],
-  ])('solves %s where that is possible, and otherwise fits it', async (_, A) => {
+  ])('solves %s where that is possible, and otherwise fits it', async (name, A) => {
     const consistent = product(A, randomVector('f64', 30, 1));
     expectSolved(A, consistent, await solve(A, consistent, { backend }));
     const b = randomVector('f64', 30, 2).map((value) => value + 1);
     const result = await solve(A, b, { backend });
     expectHonest(A, b, result);
-    // Single precision cannot tell a singular matrix from an ill-conditioned one.
-    expect(result.status).toBe(backend === 'webgpu' ? 'stagnated' : 'least-squares');
+    // Single precision cannot tell a singular matrix from an ill-conditioned one, but a Laplacian's rows show it.
+    expect(result.status).toBe(backend === 'webgpu' && !name.includes('Laplacian') ? 'stagnated' : 'least-squares');
   });
 });
 
