@@ -97,7 +97,10 @@ export class Solver extends Resource {
     return this.#inTurn(call, async () => this.#factored('condition', await this.loop.prepare(call)).condition(call));
   }
 
-  /** Solves Ax = b. With `out`, or with b on the host, it allocates no device memory unless `auto` moves on. */
+  /**
+   * Solves Ax = b. With `out`, or with b on the host, it allocates no device memory unless `auto` moves on, or
+   * rounding limits it for the first time.
+   */
   solve(b: Numbers, options?: SolveOptions<Values>): Promise<SolveResult>;
   /** The same with b on the device, where x stays too. */
   solve(b: DeviceVector, options?: SolveOptions<DeviceVector>): Promise<SolveResult<DeviceVector>>;

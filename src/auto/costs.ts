@@ -63,11 +63,9 @@ function jacobiIterations(situation: Situation, isDefinite: boolean): number {
   const [mean, meanSquare] = [Math.abs(survey.excess) / shape.rows, survey.excessSquares / shape.rows];
   const byExcess =
     mean > 0 && meanSquare > 0 ? Math.max(13 / Math.sqrt(mean), (18 * meanSquare) / mean ** 2) : Infinity;
-  // The rows of a rough matrix have an excess whether it is easy or not.
-  return (
-    (roughness > ROUGH ? Math.max(crossing, Math.min(byExcess, 2 * crossing)) : Math.min(crossing, byExcess)) *
-    roughness
-  );
+  if (roughness <= ROUGH) return Math.min(crossing, byExcess) * roughness;
+  // The rows of a rough matrix have an excess whether it is easy or not. Plates and curls are harder again than solids.
+  return Math.max(crossing, Math.min(byExcess, 2 * crossing)) * roughness ** (isOperator(situation) ? 1 : 2);
 }
 
 /**

@@ -114,12 +114,18 @@ function* verdictUnprojected(rounds: Rounds, tolerances: Tolerances): Requests<V
   return verdictOn(rounds, tolerances);
 }
 
-/** `largest` is the size of the reduced matrix's largest entry. */
-export function* conclude(rounds: Rounds, ending: Ending, tolerances: Tolerances, largest: number): Requests<Solution> {
+/** `largest` is the size of the reduced matrix's largest entry. A solve that ends with the method's own test is not judged further. */
+export function* conclude(
+  rounds: Rounds,
+  ending: Ending,
+  tolerances: Tolerances,
+  largest: number,
+  endsWithOwnTest = false,
+): Requests<Solution> {
   let { status, x, verdict, condition, isLimitedByRounding } = ending;
   const rounding = ROUNDINGS * epsilonOf(rounds.workspace.dtype);
   const isFailure = (): boolean => status !== 'converged' && status !== 'least-squares';
-  const mayPass = (): boolean => isFailure() && verdict.backwardError <= tolerances.rtol + rounding;
+  const mayPass = (): boolean => !endsWithOwnTest && isFailure() && verdict.backwardError <= tolerances.rtol + rounding;
   const isUnjudged = rounds.measurement?.transformation.nullSpace?.isFound;
   if (x !== 'candidate' && (isUnjudged || mayPass())) {
     rounds.workspace.backend.submit([{ kind: 'copy', out: rounds.candidate, x: rounds[x] }]);

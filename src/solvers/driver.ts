@@ -74,7 +74,14 @@ export class Driver {
 
   /** Solves for the b in `rounds.b`. `loadGuess` puts the initial guess into the vector that it is given. */
   *solve(controls: Controls, loadGuess?: (into: Span) => void): Requests<Solution> {
-    return yield* conclude(this.#rounds, yield* this.#iterate(controls, loadGuess), controls, this.#options.largest);
+    const { largest, stopOnUpdatedResidual } = this.#options;
+    return yield* conclude(
+      this.#rounds,
+      yield* this.#iterate(controls, loadGuess),
+      controls,
+      largest,
+      stopOnUpdatedResidual,
+    );
   }
 
   *#iterate(controls: Controls, loadGuess?: (into: Span) => void): Requests<Ending> {

@@ -23,10 +23,10 @@ export const CUDA: BackendTraits = {
   runsOnRanks: true,
   tooManyBytes: Infinity,
   costs: {
-    product: [0.004, 0.0025],
+    product: [0.004, 0.005],
     vectors: [0.011, 0.014],
     transfer: [0.02, 1],
-    onChip: { mostEntries: 8e6, iteration: [0.0015, 0.002] },
+    onChip: { mostEntries: 2e6, iteration: [0.0015, 0.002] },
     multigrid: { setup: [3.5, 0.6], cycle: [0.16, 0.02] },
     factors: FACTORS,
   },
