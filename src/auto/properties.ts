@@ -1,10 +1,11 @@
 /** Finds the properties of a matrix, on its device if that can, and otherwise on the host. */
 import type { Connection } from '../device/resource.js';
 import { mergeSurveys, type RowSizes, type Survey } from '../device/survey.js';
-import { checkHoldable, hasDoubles } from '../device/traits.js';
+import { hasDoubles } from '../device/traits.js';
 import { randomValues } from '../gallery/random.js';
-import { epsilonOf, partsOf } from '../matrix/dtype.js';
+import { bytesOf, epsilonOf, partsOf } from '../matrix/dtype.js';
 import { notFinite } from '../matrix/errors.js';
+import { entriesOf } from '../matrix/pattern.js';
 import { placeIn } from '../matrix/rows.js';
 import { alsoChecking, type WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
@@ -16,6 +17,9 @@ import { type LocalRows, piecesOfRows } from '../system/rows.js';
 import { isHostMatrix } from '../system/shape.js';
 import { surveyRows } from '../system/survey.js';
 import { hasSymmetry } from '../system/symmetry.js';
+
+/** Values of fewer bytes than this fit in the CPU's memory with their indices. */
+const SURE_TO_FIT = 2 ** 30;
 
 /** Two inner products that should agree may differ by this many roundings of their typical size. */
 const PROBE_ROUNDINGS = 300;
@@ -67,11 +71,9 @@ export class MatrixReader {
 
   /** A matrix that `device` cannot hold is refused before time is spent on it. */
   static async on(A: MatrixCopies, device: Connection, context: WorkContext): Promise<MatrixReader> {
-    if (device.traits.isHost && isHostMatrix(A.source) && !A.communicator) {
-      // The method makes the copy, since the best layout depends on it.
-      checkHoldable(device.traits, A.source);
-      return new MatrixReader(A, context);
-    }
+    const isSureToFit = isHostMatrix(A.source) && entriesOf(A.source) * bytesOf(A.source.dtype) < SURE_TO_FIT;
+    // On the host the method makes the copy, since the best layout depends on it.
+    if (device.traits.isHost && isSureToFit && !A.communicator) return new MatrixReader(A, context);
     const system = hasDoubles(device.traits) ? await A.on(device, context) : undefined;
     return new MatrixReader(A, context, system?.matrix.resident.survey && !A.communicator ? system : undefined);
   }
