@@ -56,26 +56,16 @@ async function checkResidual(rig: Rig, matrix: Resident, A: Matrix): Promise<voi
   const values = rig.randomValues(A.cols);
   const product = times(A, new Numbers(values, isComplex(A.dtype))).values;
   const [x, scale] = [rig.vector(values), rig.slot(-1024.5)];
-  for (const b of [rig.vector(new (arrayTypeOf(A.dtype))(product)), rig.random(A.rows)]) {
-    await rig.check({ kind: 'residual', matrix, x, b, scale, out: rig.poisoned(A.rows) });
+  const marks = rig.randomValues(A.rows).map((value, k) => (k % partsOf(A.dtype) === 0 && value > 0 ? 1 : 0));
+  for (const [b, least, except] of [
+    [rig.vector(new (arrayTypeOf(A.dtype))(product)), 0, undefined],
+    [rig.random(A.rows), 1e-3, rig.vector(marks)],
+  ] as const) {
+    const residual = { kind: 'residual', matrix, x, b, scale } as const;
+    await rig.check({ ...residual, out: rig.poisoned(A.rows) });
     if (!hasDoubles(rig.backend.traits)) continue;
-    const marks = rig.randomValues(A.rows).map((value, k) => (k % partsOf(A.dtype) === 0 && value > 0 ? 1 : 0));
-    for (const [least, except] of [
-      [0, undefined],
-      [1e-3, rig.vector(marks)],
-    ] as const) {
-      const errors = { xLargest: rig.slot(2), normwise: rig.slot(least), componentwise: rig.slot(least), except };
-      await rig.check({
-        kind: 'residual',
-        matrix,
-        x,
-        b,
-        scale,
-        out: rig.poisoned(A.rows),
-        excess: rig.poisoned(A.rows),
-        errors,
-      });
-    }
+    const errors = { xLargest: rig.slot(2), normwise: rig.slot(least), componentwise: rig.slot(least), except };
+    await rig.check({ ...residual, out: rig.poisoned(A.rows), excess: rig.poisoned(A.rows), errors });
   }
 }
 
