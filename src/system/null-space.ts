@@ -200,12 +200,20 @@ export class OrthonormalBasis {
     if (!(length > 0)) return;
     const remove = parts === 1 ? removeReal : removeComplex;
     for (let pass = 0; pass < 2 && this.#vectors.length > 0; pass++) {
-      for (const q of this.#vectors) yield remove(q, v);
+      let work = 0;
+      for (const q of this.#vectors) {
+        remove(q, v);
+        work += q.indices.length;
+        if (work < STEP_ELEMENTS) continue;
+        work = 0;
+        yield;
+      }
       const before = length;
       length = lengthOf(v);
       if (length < DEPENDENT * before) return;
       if (length >= ORTHOGONAL * before) break;
     }
+    yield;
     const vector = normalized(v, parts, length);
     this.#vectors.push(vector);
     this.#entries += vector.indices.length;
