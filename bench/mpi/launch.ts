@@ -22,10 +22,15 @@ export const LOCAL_ENVIRONMENT = {
   UCX_TLS: 'self,sm',
 };
 
+/** The library whose jobs a command starts. */
+export function libraryOf(launcher: string): LibraryName | undefined {
+  const version = spawnSync(launcher, ['--version'], { encoding: 'utf8' }).stdout ?? '';
+  return (Object.keys(LAUNCHERS) as LibraryName[]).find((library) => LAUNCHERS[library].version.test(version));
+}
+
 /** The command that starts a library's jobs, if it is installed. */
 export function findLauncher(library: LibraryName): string | undefined {
-  const { names, version } = LAUNCHERS[library];
-  return names.find((name) => version.test(spawnSync(name, ['--version'], { encoding: 'utf8' }).stdout ?? ''));
+  return LAUNCHERS[library].names.find((name) => libraryOf(name) === library);
 }
 
 /** The launcher's arguments, up to the program. Ranks may outnumber cores, and are bound to none. */

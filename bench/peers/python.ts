@@ -12,16 +12,17 @@ const MODULES = {
   SciPy: 'scipy',
   CuPy: 'cupy',
   PyAMG: 'pyamg',
+  petsc4py: 'petsc4py',
   'scikit-fem': 'skfem',
   'scikit-sparse 0.5': 'sksparse.umfpack',
 };
 
 export type PythonPackage = keyof typeof MODULES;
 
-const PROGRAM = process.env.SPARSOLVE_PYTHON ?? 'python3';
+export const PROGRAM = process.env.SPARSOLVE_PYTHON ?? 'python3';
 
 /** BLAS gets one thread. A forced core type or cache size could slow it down. */
-const ENVIRONMENT = {
+export const ENVIRONMENT = {
   ...process.env,
   OPENBLAS_CORETYPE: undefined,
   OPENBLAS_L2_SIZE: undefined,

@@ -8,6 +8,7 @@ import { figure } from '#built/cli/bench/table.js';
 import { median } from '#built/cli/report.js';
 import { createSolver, type Device, type DeviceVector, type SolveResult } from '#built/index.js';
 import { cgPeer } from '../peers/contenders.js';
+import { PETSC_MULTIGRIDS, petscMultigrid } from '../peers/petsc-multigrid.js';
 import { Python, requirePackage } from '../peers/python.js';
 import { type Measurement, timed } from '../report/results.js';
 import { type Benchmark, benchmarkOf, type Cells, type Comparison } from '../suite.js';
@@ -30,7 +31,7 @@ const AMG = { method: 'cg', preconditioner: 'amg' } as const;
 
 const BESIDE_PEERS = {
   cuda: ['laplacian2d:2048', 'diffusion2d:2048', 'diffusion3d:256', 'mesh2d:2048'],
-  cpu: ['laplacian2d:1024', 'diffusion3d:100', 'mesh2d:1000'],
+  cpu: ['diffusion2d:1000', 'diffusion3d:100', 'mesh2d:1000'],
 };
 
 export const SIZES = [
@@ -138,7 +139,7 @@ export const multigrid: Comparison = {
   libraries: { cuda: ['cuda-cg.cu'], cpu: [] },
   benchmarks: ({ device }) =>
     device.backend === 'cpu'
-      ? benchmarks(BESIDE_PEERS.cpu, [...ours(device), pyamg])
+      ? benchmarks(BESIDE_PEERS.cpu, [...ours(device), ...PETSC_MULTIGRIDS.map(petscMultigrid), pyamg])
       : benchmarks(BESIDE_PEERS.cuda, [...ours(device), cgPeer('library', ['cuda-cg.cu', 'library'])]),
   cells,
 };
