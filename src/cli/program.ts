@@ -1,7 +1,8 @@
 /** Declares the commands and their options. The work of each is imported when it is run. */
 import { createRequire } from 'node:module';
-import { Command, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { BACKEND_CHOICES } from '../api/devices.js';
+import { ENDINGS, FORMATS } from '../io/endings.js';
 import { PRECONDITIONER_NAMES } from '../preconditioners/table.js';
 import { METHOD_NAMES, ORDERINGS } from '../solvers/table.js';
 import { addBenchCommand } from './bench/index.js';
@@ -15,7 +16,21 @@ function choice(flags: string, description: string, choices: readonly string[], 
 }
 
 const MATRIX = 'a file, - for standard input, or a gallery name such as laplacian2d:512';
-const ENDINGS = '.mtx, .rb, .npz, .npy, .txt, .csv or .tsv, each with or without .gz';
+const OUTPUT = 'a file whose ending tells the format, or - for standard output';
+
+function formatOption(...pictures: string[]): Option {
+  const names = [...pictures, ...ENDINGS].join(', ');
+  const option = new Option('--format <name>', `of the output, if not its ending: ${names}; add .gz to pack data`);
+  return option.argParser((name) => {
+    if ([...pictures, ...FORMATS].includes(name)) return name;
+    throw new InvalidArgumentError(`It must be one of ${names}.`);
+  });
+}
+
+/** `--out` and `--format`. `pictures` are formats besides those for data. */
+function withOutput(command: Command, what: string, ...pictures: string[]): Command {
+  return command.option('--out <file>', `write ${what}: ${OUTPUT}`).addOption(formatOption(...pictures));
+}
 
 function withDevice(command: Command): Command {
   return command
@@ -75,9 +90,8 @@ function addSolve(program: Command): void {
     .option('--max-iterations <n>', 'most iterations (default: 10 for each row, from 1000 to 100000)', count)
     .option('--mpi', 'split the rows among the ranks that mpirun or srun has started')
     .option('--repeat <n>', 'solve n times and report the median time', positiveCount)
-    .option('--out <file>', `write x: ${ENDINGS}`)
     .option('--plot <file.svg>', 'draw the history of the residual');
-  finish(withInput(withDevice(command)), [
+  finish(withInput(withDevice(withOutput(command, 'x'))), [
     'solve laplacian2d:512',
     'solve stiffness.mtx.gz --rhs load.csv --out x.npy',
     'solve diffusion3d:64 --rhs random --rtol 1e-10 --plot history.svg',
@@ -85,6 +99,7 @@ function addSolve(program: Command): void {
     'solve elasticity3d:24 --preconditioner amg --block-size 3',
     'solve mesh2d:300 --method cholesky --ordering nested-dissection',
     'solve circuit.mtx --preconditioner lu --drop-tolerance 1e-6',
+    'solve laplacian2d:8 --out - --format csv',
     'solve A.npz --backend cuda --repeat 5 --json',
   ]);
 }
@@ -102,9 +117,8 @@ function addMultiply(program: Command): void {
     .addOption(new Option('--conjugate', 'multiply by the conjugate transpose of A').conflicts('transpose'))
     .option('--block-size <d>', 'multiply in d x d blocks, which must divide the shape', positiveCount)
     .option('--mask <rows>', 'compute only these block rows, from 0, as in 0,3,4', (text) => text.split(',').map(count))
-    .option('--repeat <n>', 'multiply n times and report the median time', positiveCount)
-    .option('--out <file>', `write the result: ${ENDINGS}`);
-  finish(withInput(withDevice(command)), [
+    .option('--repeat <n>', 'multiply n times and report the median time', positiveCount);
+  finish(withInput(withDevice(withOutput(command, 'the result'))), [
     'multiply A.mtx --x x.npy --out y.npy',
     'multiply A.npz --x x.csv --y y.csv --alpha -1 --transpose',
     'multiply elasticity3d:16 --block-size 3 --x random --repeat 20',
@@ -123,9 +137,8 @@ function addRelax(program: Command): void {
     .option('--omega <w>', 'the weight', real, 0.8)
     .addOption(
       choice('--kernel <name>', 'one sweep for each pass over memory, or several', ['simple', 'fused'], 'fused'),
-    )
-    .option('--out <file>', `write the field: .png, or ${ENDINGS}`);
-  finish(withInput(withDevice(command), ['f32', 'f64']), [
+    );
+  finish(withInput(withDevice(withOutput(command, 'the field', 'png')), ['f32', 'f64']), [
     'relax --rows 200 --cols 300 --sweeps 20000 --out field.png',
     'relax --x start.npy --rhs source.npy --omega 1 --out field.npy',
   ]);
@@ -143,7 +156,8 @@ function addFileCommands(program: Command): void {
     .command('convert')
     .description('Write a matrix or a vector in another format. Values keep their bits, unless --dtype narrows them.')
     .argument('<input>', MATRIX)
-    .argument('<output>', `a name that ends in ${ENDINGS}`);
+    .argument('<output>', OUTPUT)
+    .addOption(formatOption());
   finish(withInput(convert), ['convert arc130.rua A.npz', 'convert laplacian3d:32 A.mtx.gz', 'convert b.csv b.npy']);
 }
 

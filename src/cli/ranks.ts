@@ -49,7 +49,7 @@ function loadRhs(world: World, A: DistributedMatrix, options: SystemOptions): Pr
 async function load(world: World, argument: string, options: SystemOptions): Promise<LinearSystem> {
   await world.team.call('the inputs', async () => {
     for (const path of [argument, options.rhs]) checkShared(path);
-    if (options.out !== undefined) checkPiecewise(formatOf(options.out).split('.')[0]);
+    if (options.out !== undefined) checkPiecewise(formatOf(options.out, options.format).split('.')[0]);
   });
   let A = await loadRows(world, argument, options);
   const rhs = await loadRhs(world, A, options);
@@ -63,7 +63,7 @@ async function load(world: World, argument: string, options: SystemOptions): Pro
     nnz: A.nnz,
     b: await world.team.call('b', async () => cast(options.rhs ?? 'b', rhs, dtype)),
     createSolver: (settings) => world.createSolver(A, settings as RankSolverOptions),
-    write: (path, x, signal) => world.writeVector(path, x, { signal }),
+    write: (destination, x, how) => world.writeVector(destination, x, how),
   };
 }
 

@@ -1,11 +1,14 @@
 /** Prints results, for people or as JSON. */
-
+import type { Vectors } from '../io/index.js';
+import { partsOf } from '../matrix/dtype.js';
 import { progress } from './progress.js';
 import { printable } from './terminal.js';
 
 /** How a result is printed. */
 export interface ReportOptions {
   readonly json?: boolean;
+  /** With `-`, the data has standard output, and the report goes to standard error. */
+  readonly out?: string;
 }
 
 /** A label and its text. One without text is left out. */
@@ -22,7 +25,8 @@ export function report(options: ReportOptions, result: object, rows: readonly Ro
   const shown = rows.filter(([, text]) => text !== undefined);
   const width = Math.max(...shown.map(([label]) => label.length)) + 2;
   const lines = shown.map(([label, text]) => printable(label.padEnd(width) + text));
-  process.stdout.write(`${options.json ? JSON.stringify(result, keepNonFinite, 2) : lines.join('\n')}\n`);
+  const stream = options.out === '-' ? process.stderr : process.stdout;
+  stream.write(`${options.json ? JSON.stringify(result, keepNonFinite, 2) : lines.join('\n')}\n`);
 }
 
 /** 90000 as "90,000". */
@@ -39,6 +43,17 @@ export function counted(count: number, one: string, many = `${one}s`): string {
 export function rounded(value: number, digits = 3): string {
   const plain = value === 0 || (Math.abs(value) >= 1e-3 && Math.abs(value) < 1e6);
   return plain ? String(Number(value.toPrecision(digits))) : value.toExponential(digits - 1);
+}
+
+const VALUES_SHOWN = 6;
+
+/** The first values. `rows` and `cols` may count more than this process holds. */
+export function preview({ dtype, rows, cols, values }: Vectors): string {
+  const parts = partsOf(dtype);
+  const shown = Array.from({ length: Math.min(values.length / parts, VALUES_SHOWN) }, (_, k) =>
+    parts === 1 ? rounded(values[k], 6) : `${rounded(values[2 * k], 6)}+${rounded(values[2 * k + 1], 6)}i`,
+  );
+  return [...shown, ...(rows * cols > shown.length ? ['...'] : [])].join(', ').replaceAll('+-', '-');
 }
 
 /** Milliseconds, or from a thousand of them, seconds. */

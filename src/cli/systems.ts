@@ -1,17 +1,17 @@
 /** The system that `solve` works on, wherever its rows are. */
 import type { SolveOptions, SolveResult, SolverOptions } from '../api/options.js';
 import { createSolver } from '../api/solve.js';
-import { type Vectors, writeVector } from '../io/index.js';
+import { type Destination, type Vectors, type WriteOptions, writeVector } from '../io/index.js';
 import { toCsr } from '../matrix/convert.js';
 import { type DType, isComplex, type Values } from '../matrix/dtype.js';
 import { entriesOf } from '../matrix/pattern.js';
 import { rowSums } from '../matrix/rows.js';
 import { cast, commonType, type InputOptions, loadColumns, loadMatrix } from './inputs.js';
+import type { OutputOptions } from './outputs.js';
 
 /** The options that loading looks at. */
-export interface SystemOptions extends InputOptions {
+export interface SystemOptions extends InputOptions, OutputOptions {
   readonly rhs?: string;
-  readonly out?: string;
   readonly blockSize?: number;
 }
 
@@ -29,7 +29,7 @@ export interface LinearSystem {
   /** The rows that this process holds. */
   readonly b: Vectors;
   createSolver(options: SolverOptions): Promise<ColumnSolver>;
-  write(path: string, x: Vectors, signal: AbortSignal): Promise<void>;
+  write(destination: Destination, x: Vectors, options: WriteOptions): Promise<void>;
 }
 
 /** The processes that run the command. */
@@ -58,7 +58,7 @@ async function load(argument: string, options: SystemOptions): Promise<LinearSys
     nnz: entriesOf(A),
     b: cast(options.rhs ?? 'b', rhs, dtype),
     createSolver: (settings) => createSolver(A, settings),
-    write: (path, x, signal) => writeVector(path, x, { signal }),
+    write: writeVector,
   };
 }
 

@@ -6,10 +6,10 @@ import { DTYPES, type DType, partsOf, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { DenseMatrix, Matrix, Numbers } from '../matrix/types.js';
 import { toColumns } from './columns.js';
+import type { FileFormat } from './endings.js';
 import { readAny } from './read.js';
 import { DEFAULT_MAX_BYTES, naming, type Portion, type Reading } from './reading.js';
 import { chunksOf, nameOf, type ReadProgress, type Source } from './stream/source.js';
-import type { FileFormat } from './write.js';
 
 /** How a file is read. */
 export interface ReadOptions {

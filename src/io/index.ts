@@ -4,8 +4,9 @@ import { checkMatrix } from '../matrix/check.js';
 import type { DType } from '../matrix/dtype.js';
 import type { Matrix, Numbers } from '../matrix/types.js';
 import { columnsOf, limitOf, OPTIONS, type ReadOptions, read, type Vectors, type WriteOptions } from './calls.js';
+import type { FileFormat } from './endings.js';
 import type { ReadProgress, Source } from './stream/source.js';
-import { type Destination, type FileFormat, writeAny } from './write.js';
+import { type Destination, writeAny } from './write.js';
 
 export type { Destination, FileFormat, ReadOptions, ReadProgress, Source, Vectors, WriteOptions };
 

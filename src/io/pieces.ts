@@ -3,12 +3,12 @@ import { bytesIn } from '../matrix/bytes.js';
 import { zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { DenseMatrix } from '../matrix/types.js';
+import type { Plain } from './endings.js';
 import { arrayHeader, arrayLines } from './matrix-market/write.js';
 import { npyFile } from './numpy/write.js';
 import type { Shape } from './reading.js';
 import { SEPARATORS, tableLines } from './table/write.js';
 import { encode } from './text/encode.js';
-import type { Plain } from './write.js';
 
 /** Gives `count` columns from `first` on, as packed columns of consecutive rows, from the top down. */
 export type Pieces = (first: number, count: number) => AsyncIterable<DenseMatrix>;

@@ -5,6 +5,7 @@ import { toCsr } from '../matrix/convert.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { BsrMatrix, CsrMatrix, Matrix } from '../matrix/types.js';
 import { fromColumns, toColumns } from './columns.js';
+import { ENDINGS, type FileFormat, FORMATS, type Plain } from './endings.js';
 import { rutherfordBoeingLines } from './harwell-boeing/write.js';
 import { matrixMarketLines } from './matrix-market/write.js';
 import { npyFile, npzMembers } from './numpy/write.js';
@@ -49,20 +50,12 @@ const ENCODERS: Record<Plain, Encoder> = {
   tsv: table('tsv'),
 };
 
-/** A format, before any compression. */
-export type Plain = 'mtx' | 'rb' | 'npz' | 'npy' | 'txt' | 'csv' | 'tsv';
-/** A format that can be written, named by its usual ending. */
-export type FileFormat = Plain | `${Plain}.gz`;
-
-const PLAIN = Object.keys(ENCODERS) as Plain[];
-const FORMATS = PLAIN.flatMap((format): FileFormat[] => [format, `${format}.gz`]);
-
 /** The format that was asked for, or else the one that the name ends in. */
 export function formatOf(destination: Destination, asked?: string): FileFormat {
   if (asked !== undefined || destination instanceof WritableStream) return oneOf('format', asked, FORMATS);
   const format = FORMATS.find((ending) => String(destination).toLowerCase().endsWith(`.${ending}`));
   if (format) return format;
-  const endings = PLAIN.map((ending) => `.${ending}`).join(', ');
+  const endings = ENDINGS.map((ending) => `.${ending}`).join(', ');
   const cause = `the name must end in one of ${endings}, with or without .gz, so that it tells the format`;
   throw new SparsolveError('invalid-value', `${destination}: ${cause}`);
 }

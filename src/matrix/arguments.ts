@@ -1,6 +1,6 @@
 /** Checks of single arguments. Each returns the value in the form that the library works with. */
 import { arrayTypeOf, DTYPES, type DType, isSingle, partsOf, type Values } from './dtype.js';
-import { SparsolveError } from './errors.js';
+import { allLost, SparsolveError } from './errors.js';
 import { optionsLike } from './suggest.js';
 import { MAX_INDEX, type Numbers } from './types.js';
 
@@ -131,7 +131,7 @@ export function dtypeOf(dtype: DType | undefined, values: unknown): DType {
   return oneOf('dtype', dtype ?? (values instanceof Float32Array ? 'f32' : 'f64'), DTYPES);
 }
 
-/** A copy in the type's precision. A finite number that the type cannot hold is an error. */
+/** A copy in the type's precision. It is an error if a finite number overflows, or if all but zeros are lost. */
 export function copyValues(name: string, value: Numbers | undefined, dtype: DType): Values {
   const source = numbers(name, value);
   const copy = new (arrayTypeOf(dtype))(source);
@@ -141,6 +141,8 @@ export function copyValues(name: string, value: Numbers | undefined, dtype: DTyp
         throw new SparsolveError('invalid-value', `${name}[${k}] is ${source[k]}, beyond the range of ${dtype}`);
       }
     }
+    const lost = copy.some((part) => part !== 0) ? -1 : copy.findIndex((_, k) => source[k] !== 0);
+    if (lost >= 0) throw allLost(`${name}[${lost}] is ${source[lost]}`, dtype);
   }
   return copy;
 }

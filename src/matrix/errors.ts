@@ -28,6 +28,11 @@ export function notFinite(name: string, row?: number, column?: number): Sparsolv
   return new SparsolveError('invalid-value', `${name} holds a value that is not finite (NaN or Infinity)${place}`);
 }
 
+/** @internal `example` names one of the values. */
+export function allLost(example: string, dtype: string): SparsolveError {
+  return new SparsolveError('invalid-value', `${example}, and all nonzero values are below the range of ${dtype}`);
+}
+
 /** @internal Whether an error says that the work is more than a device can hold. */
 export function isShortage(error: unknown): boolean {
   return error instanceof SparsolveError && (error.code === 'too-large' || error.code === 'out-of-memory');

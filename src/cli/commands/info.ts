@@ -5,7 +5,7 @@ import { formatBytes } from '../../io/reading.js';
 import { toCsr } from '../../matrix/convert.js';
 import { choiceText } from '../choices.js';
 import { describeMatrix, type InputOptions, loadMatrix } from '../inputs.js';
-import { checkOutput, savePicture } from '../outputs.js';
+import { checkOutputs, savePicture } from '../outputs.js';
 import { checkPrecision, withPrecision } from '../precision.js';
 import { progress } from '../progress.js';
 import { counted, grouped, type ReportOptions, report, rounded } from '../report.js';
@@ -42,7 +42,7 @@ function factorsText({ method, ordering, nnz, flops, bytes }: PredictedFactors):
 /** `sparsolve info`. */
 export async function run(argument: string, options: Options): Promise<void> {
   const { spy } = options;
-  await checkOutput({ path: spy, ending: '.png' });
+  await checkOutputs([argument], {}, [spy, '.png']);
   const given = await loadMatrix(argument, withPrecision(options, argument));
   checkPrecision(options, given.dtype);
   progress.announce('examining the matrix');

@@ -2,16 +2,16 @@ import { openDevice } from '../../api/devices.js';
 import type { BackendSettings } from '../../api/shared.js';
 import { type Vectors, writeVector } from '../../io/index.js';
 import { toBsr } from '../../matrix/convert.js';
-import { type Complex, isComplex, partsOf } from '../../matrix/dtype.js';
+import { type Complex, isComplex } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import type { Matrix } from '../../matrix/types.js';
 import { cast, commonType, describeMatrix, type InputOptions, loadColumns, loadMatrix } from '../inputs.js';
-import { checkOutput, saving } from '../outputs.js';
+import { checkOutputs, type OutputOptions, saveData } from '../outputs.js';
 import { checkPrecision, withPrecision } from '../precision.js';
 import { progress } from '../progress.js';
-import { duration, median, type ReportOptions, report, rounded, shapeText } from '../report.js';
+import { duration, median, preview, type ReportOptions, report, rounded, shapeText } from '../report.js';
 
-interface Options extends InputOptions, ReportOptions, BackendSettings {
+interface Options extends InputOptions, OutputOptions, ReportOptions, BackendSettings {
   readonly x: string;
   readonly y?: string;
   readonly alpha?: Complex;
@@ -21,10 +21,7 @@ interface Options extends InputOptions, ReportOptions, BackendSettings {
   readonly blockSize?: number;
   readonly mask?: number[];
   readonly repeat?: number;
-  readonly out?: string;
 }
-
-const VALUES_SHOWN = 6;
 
 function inBlocks(A: Matrix, { blockSize, mask }: Options): Matrix {
   if (blockSize === undefined) return mask && A.format !== 'bsr' ? toBsr(A, 1) : A;
@@ -48,18 +45,10 @@ async function loadOperands(argument: string, options: Options): Promise<{ A: Ma
   return { A: cast('A', A, dtype), x: cast('--x', x, dtype), y: y && cast('--y', y, dtype) };
 }
 
-function preview({ dtype, values }: Vectors): string {
-  const parts = partsOf(dtype);
-  const shown = Array.from({ length: Math.min(values.length / parts, VALUES_SHOWN) }, (_, k) =>
-    parts === 1 ? rounded(values[k], 6) : `${rounded(values[2 * k], 6)}+${rounded(values[2 * k + 1], 6)}i`,
-  );
-  return shown.join(', ').replaceAll('+-', '-') + (values.length > VALUES_SHOWN * parts ? ', ...' : '');
-}
-
 /** `sparsolve multiply`. */
 export async function run(argument: string, options: Options): Promise<void> {
-  const { out, alpha, mask, repeat = 1 } = options;
-  await checkOutput({ path: out, inputs: [argument] });
+  const { alpha, mask, repeat = 1 } = options;
+  await checkOutputs([argument, options.x, options.y], options);
   const { A, x, y } = await loadOperands(argument, options);
   const { dtype } = A;
   checkPrecision(options, dtype);
@@ -85,7 +74,7 @@ export async function run(argument: string, options: Options): Promise<void> {
   const size = device.scalar(0, dtype);
   to.norm(size, 2);
   const [norm] = [await size.read()].flat();
-  if (out !== undefined) await saving(out, (signal) => writeVector(out, result, { signal }));
+  const written = await saveData(options, (to, how) => writeVector(to, result, how));
 
   const { backend } = device;
   const multiplyMs = median(times);
@@ -97,7 +86,7 @@ export async function run(argument: string, options: Options): Promise<void> {
       ['product', `${shapeText(rows, columns)}, 2-norm ${rounded(norm, 6)}`],
       ['values', preview(result)],
       ['time', `${duration(multiplyMs)}${repeat > 1 ? ` (median of ${repeat})` : ''} on ${backend} (${a.layout})`],
-      ['wrote', out],
+      ['wrote', written],
     ],
   );
 }

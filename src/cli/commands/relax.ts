@@ -6,12 +6,12 @@ import { checkShape, DEFAULT_MAX_BYTES } from '../../io/reading.js';
 import { isComplex, type Values, zeros } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { cast, generate, type InputOptions, isGenerated, readColumns } from '../inputs.js';
-import { checkOutput, hasEnding, savePicture, saving } from '../outputs.js';
+import { checkOutputs, hasEnding, type OutputOptions, outputName, saveData, savePicture } from '../outputs.js';
 import { checkPrecision, withPrecision } from '../precision.js';
 import { progress } from '../progress.js';
 import { counted, duration, grouped, type ReportOptions, report, rounded, shapeText } from '../report.js';
 
-interface Options extends InputOptions, ReportOptions, BackendSettings {
+interface Options extends InputOptions, OutputOptions, ReportOptions, BackendSettings {
   readonly rows?: number;
   readonly cols?: number;
   readonly x?: string;
@@ -19,10 +19,10 @@ interface Options extends InputOptions, ReportOptions, BackendSettings {
   readonly sweeps: number;
   readonly omega: number;
   readonly kernel: 'simple' | 'fused';
-  readonly out?: string;
 }
 
 const DEFAULT_SIZE = 256;
+const OVERFLOWED = 1;
 
 /** The grid to start from, and the source term. */
 async function loadGrids(options: Options): Promise<Vectors[]> {
@@ -60,17 +60,20 @@ async function residualOf(device: Device, { rows, cols, dtype, values }: Vectors
   return (await residual.read()) as number;
 }
 
-async function saveField(path: string, field: Vectors): Promise<void> {
-  if (hasEnding(path, '.png')) return savePicture(path, (await import('../pictures/field.js')).fieldPicture(field));
-  await saving(path, (signal) =>
-    writeMatrix(path, { ...field, format: 'dense', order: 'column', ld: field.rows }, { signal }),
-  );
+async function saveField({ out, format }: OutputOptions, field: Vectors): Promise<string | undefined> {
+  if (out === undefined || format !== 'png') {
+    const matrix = { ...field, format: 'dense', order: 'column', ld: field.rows } as const;
+    return saveData({ out, format }, (to, how) => writeMatrix(to, matrix, how));
+  }
+  await savePicture(out, (await import('../pictures/field.js')).fieldPicture(field));
+  return outputName(out);
 }
 
 /** `sparsolve relax`. */
 export async function run(options: Options): Promise<void> {
   const { out, sweeps, omega, kernel, threads } = options;
-  await checkOutput({ path: out, ending: out && hasEnding(out, '.png') ? '.png' : undefined });
+  const format = options.format ?? (out && hasEnding(out, '.png') ? 'png' : undefined);
+  await checkOutputs([options.x, options.rhs], { out, format });
   const [start, { values: rhs }] = await loadGrids(withPrecision(options, options.x, options.rhs));
   const { rows, cols, dtype } = start;
   checkPrecision(options, dtype);
@@ -85,15 +88,19 @@ export async function run(options: Options): Promise<void> {
   const relaxMs = performance.now() - began;
   const field = { ...start, values };
   const residual = await residualOf(device, field, rhs);
-  if (out !== undefined) await saveField(out, field);
+  const finite = values.every(Number.isFinite);
+  const written = finite ? await saveField({ out, format }, field) : undefined;
+  const advice = omega > 1 || omega < 0 ? 'sweeps diverge unless --omega is from 0 to 1' : 'scale the input down';
 
-  report(options, { rows, cols, dtype, sweeps, omega, kernel, initialResidual, residual, backend, relaxMs }, [
+  report(options, { rows, cols, dtype, sweeps, omega, kernel, initialResidual, residual, finite, backend, relaxMs }, [
     ['grid', `${shapeText(rows, cols)}, ${dtype}`],
     [
       'residual',
       `${rounded(residual)} after ${counted(sweeps, 'sweep')} with omega ${omega}, from ${rounded(initialResidual)}`,
     ],
     ['time', `${duration(relaxMs)} on ${backend} (${kernel})`],
-    ['wrote', out],
+    ['failed', finite ? undefined : `the field has overflowed, so nothing is written; ${advice}`],
+    ['wrote', written],
   ]);
+  if (!finite) process.exitCode = OVERFLOWED;
 }

@@ -7,10 +7,20 @@ import { METHODS } from '../../solvers/table.js';
 import { type ChoiceOptions, choiceOf, choiceText } from '../choices.js';
 import { type ConstraintOptions, constraintFiles, loadConstraints } from '../constraints.js';
 import { describeMatrix } from '../inputs.js';
-import { checkOutput, savePicture, saving } from '../outputs.js';
+import { checkOutputs, saveData, savePicture } from '../outputs.js';
 import { historyPlot } from '../pictures/history.js';
 import { progress } from '../progress.js';
-import { counted, duration, grouped, median, type ReportOptions, type Row, report, rounded } from '../report.js';
+import {
+  counted,
+  duration,
+  grouped,
+  median,
+  preview,
+  type ReportOptions,
+  type Row,
+  report,
+  rounded,
+} from '../report.js';
 import { type Job, type LinearSystem, ONE_PROCESS, type SystemOptions } from '../systems.js';
 
 interface Options
@@ -83,16 +93,25 @@ function resultRows(label: string, result: SolveResult): Row[] {
 }
 
 /** A solve that failed never replaces a file. Returns what became of x. */
-async function saveSolution(path: string, job: Job, A: LinearSystem, results: readonly SolveResult[]): Promise<Row> {
-  if (!results.every(({ solved }) => solved) && (await job.once(async () => existsSync(path)))) {
-    return ['kept', `${path} as it was, since the system is not solved`];
+async function saveSolution(
+  options: Options,
+  job: Job,
+  A: LinearSystem,
+  results: readonly SolveResult[],
+): Promise<Row | undefined> {
+  const { out } = options;
+  if (out === undefined) return undefined;
+  if (out !== '-' && !results.every(({ solved }) => solved) && (await job.once(async () => existsSync(out)))) {
+    return ['kept', `${out} as it was, since the system is not solved`];
   }
   const { dtype } = A;
   const rows = results[0].x.length / partsOf(dtype);
   const values = zeros(dtype, rows * results.length);
   for (const [j, { x }] of results.entries()) values.set(x, j * x.length);
-  await saving(path, (signal) => A.write(path, { dtype, rows, cols: results.length, values }, signal));
-  return ['wrote', path];
+  return [
+    'wrote',
+    await saveData(options, (to, how) => A.write(to, { dtype, rows, cols: results.length, values }, how)),
+  ];
 }
 
 interface Solution {
@@ -127,27 +146,27 @@ async function present(argument: string, A: LinearSystem, solution: Solution, op
       `${duration(solveMs)}${repeat > 1 ? ` (median of ${repeat})` : ''}, after ${duration(worst.setupMs)} of set-up`,
     ],
     ['advice', worst.advice],
-    saved ?? ['wrote', undefined],
+    saved ?? [
+      'x',
+      `${preview({ dtype: A.dtype, rows: A.cols, cols: results.length, values: results[0].x })} (save it with --out x.csv)`,
+    ],
     ['wrote', plot],
   ]);
 }
 
 /** `sparsolve solve`, in one process or on every rank. */
 export async function run(argument: string, options: Options): Promise<void> {
-  const { out, plot } = options;
   const job = options.mpi ? await (await import('../ranks.js')).joinJob() : ONE_PROCESS;
   const choice = choiceOf(options);
-  await job.once(async () => {
-    await checkOutput({ path: out, inputs: [argument, options.rhs, ...constraintFiles(options)] });
-    await checkOutput({ path: plot, ending: '.svg' });
-  });
+  const inputs = [argument, options.rhs, ...constraintFiles(options)];
+  await job.once(() => checkOutputs(inputs, options, [options.plot, '.svg']));
   const A = await job.load(argument, options);
   const { backend, threads, rtol, atol, maxIterations, damp, repeat } = options;
   const { fixedValues, ...constraints } = await loadConstraints(options, A);
   const settings = { ...choice, ...constraints, backend, threads, rtol, atol, maxIterations, damp };
   const results = await solveColumns(A, settings, fixedValues, repeat);
   const worst = results.find((one) => !one.solved) ?? results.reduce((a, c) => (c.residual > a.residual ? c : a));
-  const saved = out === undefined ? undefined : await saveSolution(out, job, A, results);
+  const saved = await saveSolution(options, job, A, results);
   await job.once(() => present(argument, A, { results, worst, ranks: job.ranks, saved }, options));
   if (!worst.solved) process.exitCode = NOT_SOLVED;
 }
