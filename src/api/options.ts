@@ -1,5 +1,6 @@
 /** What solvers take and return. */
 
+import type { Diagnosis } from '../auto/diagnosis.js';
 import type { Attempt, Progress } from '../auto/report.js';
 import type { Transposition } from '../device/commands.js';
 import type { DeviceOperator, HostOperator } from '../device/operator.js';
@@ -120,6 +121,8 @@ export interface SolveResult<X extends Values | DeviceVector = Values> extends O
   readonly attempts: readonly Attempt[];
   /** What was tried and what to try next, if it did not converge; or why x may be less good than its residual. */
   readonly advice?: string;
+  /** @internal What `advice` rests on. */
+  readonly diagnosis?: Diagnosis;
   /** @internal `on-chip`: one kernel kept the system, or its vectors, in the GPU's registers and shared memory. */
   readonly path: 'on-chip' | 'streaming';
   /** Present if the preconditioner is `amg`. */

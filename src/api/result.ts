@@ -1,5 +1,6 @@
 import { adviceFor } from '../auto/advice.js';
 import type { AttemptLoop, Ending } from '../auto/attempts.js';
+import { diagnose } from '../auto/diagnosis.js';
 import type { Vector } from '../solvers/outcome.js';
 import type { SolveResult } from './options.js';
 
@@ -12,13 +13,12 @@ export function resultOf(loop: AttemptLoop, ending: Ending, x: Vector, solveMs: 
   const hasEntries = A.shape.nnz !== undefined;
   const isSplit = A.communicator !== undefined;
   const hasFactors = hasEntries && !isSplit && (mayUseHost || main.traits.costs.factors !== undefined);
-  const advice = adviceFor(ending, {
-    dtype: A.shape.dtype,
-    hasEntries,
-    isHermitian: properties.isHermitian,
-    hasFactors,
-    isSplit,
-  });
+  const { dtype } = A.shape;
+  const diagnosis = diagnose(ending, dtype, properties.isHermitian);
+  const remarks = diagnosis && {
+    advice: adviceFor(diagnosis, ending, { dtype, hasEntries, hasFactors, isSplit }),
+    diagnosis,
+  };
   // V8 is slow to add to a copy that a spread has made: here that took about 8 µs a solve.
   const outcome = {
     status,
@@ -30,5 +30,5 @@ export function resultOf(loop: AttemptLoop, ending: Ending, x: Vector, solveMs: 
     converged: status === 'converged',
     solved,
   };
-  return Object.assign(outcome, facts, { attempts }, advice && { advice }, { setupMs: loop.setupMs, solveMs });
+  return Object.assign(outcome, facts, { attempts }, remarks, { setupMs: loop.setupMs, solveMs });
 }

@@ -1,15 +1,13 @@
 /** What to tell the caller of a solve that has failed, or whose x is less good than its residual suggests. */
 import { type DType, isComplex, isSingle } from '../matrix/dtype.js';
-import { hugeCondition } from '../solvers/conditioning.js';
 import { METHODS } from '../solvers/table.js';
 import type { Ending } from './attempts.js';
+import type { Caveat, Diagnosis, Failure } from './diagnosis.js';
 import type { Choice } from './report.js';
 
 interface Circumstances {
   readonly dtype: DType;
   readonly hasEntries: boolean;
-  /** Undefined if it was not tested. */
-  readonly isHermitian: boolean | undefined;
   /** Whether a direct method could run with the same back end. */
   readonly hasFactors: boolean;
   readonly isSplit: boolean;
@@ -52,70 +50,44 @@ function afterRounding(dtype: DType): string {
 const SINGULAR =
   'If a boundary condition is missing, hold unknowns with fixed; if A is meant to be singular, give its nullSpace.';
 
-/** If rounding leaves a residual above this, the cause is A and not the tolerance. */
-const FAR_OFF = 1e-2;
-
-function afterFailure(ending: Ending, circumstances: Circumstances): string {
-  const { solution, facts, device } = ending;
-  const { dtype, isHermitian } = circumstances;
-  const { status, failedRow, isLimitedByRounding } = solution;
-  const { needsHermitian, iteration, settings, leastSquares: fits } = METHODS[facts.method];
-  const stronger = strongerThan(facts, circumstances);
-  if (status === 'least-squares') return `No x solves this system; this one leaves the smallest residual. ${SINGULAR}`;
-  if (failedRow !== undefined) {
-    if (status === 'indefinite') return `A is not positive definite, as row ${failedRow} (from 0) shows: use ldl.`;
-    return `A is singular: row ${failedRow} (from 0) depends on others, and b does not. ${SINGULAR} Method 'auto' gives the best fit.`;
-  }
-  if (!device.dtypes.includes(dtype) && status === 'stagnated' && !solution.isRightToRounding)
-    return afterSinglePrecision(ending, circumstances);
-  if (needsHermitian && isHermitian === false)
-    return `${facts.method} needs a Hermitian A, and this one is not: use bicgstab or gmres.`;
-  const isFarOff = isLimitedByRounding && solution.residual > FAR_OFF;
-  if (!fits && (isFarOff || (ending.isExact && !isLimitedByRounding && status !== 'max-iterations')))
-    return `A is singular, or too close to that for ${dtype}. ${SINGULAR} Method 'auto' gives the best fit.`;
-  if (!iteration) return isLimitedByRounding ? afterRounding(dtype) : `A is too close to singular for ${dtype}.`;
-  switch (status) {
-    case 'max-iterations':
-      return `Allow more iterations, go on from this x, or ${stronger}.`;
-    case 'stagnated':
-      if (isLimitedByRounding) return afterRounding(dtype);
-      return `${settings?.includes('restart') ? 'Raise restart, or' : 'Go on from this x, or'} ${stronger}.${fits ? '' : ' If A is singular, use lsqr.'}`;
-    case 'indefinite':
-      return facts.method === 'cg'
+function afterFailure(failure: Failure, ending: Ending, circumstances: Circumstances): string {
+  const { solution, facts } = ending;
+  const { dtype } = circumstances;
+  const { settings, leastSquares: fits } = METHODS[facts.method];
+  const [stronger, row] = [strongerThan(facts, circumstances), `row ${solution.failedRow} (from 0)`];
+  const advice: Record<Failure, string> = {
+    'no-solution': `No x solves this system; this one leaves the smallest residual. ${SINGULAR}`,
+    'indefinite-row': `A is not positive definite, as ${row} shows: use ldl.`,
+    'inconsistent-row': `A is singular: ${row} depends on others, and b does not. ${SINGULAR} Method 'auto' gives the best fit.`,
+    'single-corrections': afterSinglePrecision(ending, circumstances),
+    'not-hermitian': `${facts.method} needs a Hermitian A, and this one is not: use bicgstab or gmres.`,
+    singular: `A is singular, or too close to that for ${dtype}. ${SINGULAR} Method 'auto' gives the best fit.`,
+    'nearly-singular': `A is too close to singular for ${dtype}.`,
+    rounding: afterRounding(dtype),
+    'out-of-iterations': `Allow more iterations, go on from this x, or ${stronger}.`,
+    stalled: `${settings?.includes('restart') ? 'Raise restart, or' : 'Go on from this x, or'} ${stronger}.${fits ? '' : ' If A is singular, use lsqr.'}`,
+    indefinite:
+      facts.method === 'cg'
         ? 'A or the preconditioner is not positive definite: use minres or gmres.'
-        : 'The preconditioner is not positive definite: use gmres.';
-    default:
-      return `A may be singular, or out of the range of ${dtype}: ${fits ? '' : 'use lsqr, or '}${stronger}.`;
-  }
+        : 'The preconditioner is not positive definite: use gmres.',
+    'broke-down': `A may be singular, or out of the range of ${dtype}: ${fits ? '' : 'use lsqr, or '}${stronger}.`,
+  };
+  const tried = ending.attempts.map(({ method, preconditioner, status, residual }) => {
+    return `${method}${preconditioner === 'none' ? '' : ` with ${preconditioner}`} (${status} at ${residual.toExponential(1)})`;
+  });
+  return `Tried ${tried.join(', ')}. ${advice[failure]}`;
 }
 
-/** Undefined for an x that needs no remark. */
-export function adviceFor(ending: Ending, circumstances: Circumstances): string | undefined {
-  const { solution, solved, isUnresolved, attempts } = ending;
+export function adviceFor(diagnosis: Diagnosis, ending: Ending, circumstances: Circumstances): string {
+  const { failure, caveats, row, condition } = diagnosis;
   const { dtype, hasFactors } = circumstances;
-  const { status, residual, condition = 0, failedRow } = solution;
-  const remarks: string[] = [];
-  if (!solved) {
-    const tried = attempts.map(({ method, preconditioner, status, residual }) => {
-      return `${method}${preconditioner === 'none' ? '' : ` with ${preconditioner}`} (${status} at ${residual.toExponential(1)})`;
-    });
-    remarks.push(`Tried ${tried.join(', ')}.`, afterFailure(ending, circumstances));
-  } else if (status === 'least-squares') remarks.push('No x solves this system exactly; this one is the best fit.');
-  else if (status !== 'converged') remarks.push(`x is as good as ${dtype} allows.`, afterRounding(dtype));
-  else if (failedRow !== undefined)
-    remarks.push(`A is singular: row ${failedRow} (from 0) depends on others, so x is one of many solutions.`);
-  if (isUnresolved) {
-    const remedy = `method 'direct'${hasFactors ? '' : ' on the CPU'}`;
-    remarks.push(
-      `Small entries of x are not resolved: those far below the largest are noise. If they matter, use ${remedy}.`,
-    );
-  }
-  // Either measure of the residual bounds the error, and the second is NaN for a function.
-  const errorBound = condition * Math.min(residual, solution.componentwise || residual);
-  if (condition >= hugeCondition(dtype) || (solved && errorBound >= 1)) {
-    remarks.push(
-      `The condition number is at least ${condition.toExponential(0)}, so the error in x may be that many times its residual.`,
-    );
-  }
-  return remarks.length > 0 ? remarks.join(' ') : undefined;
+  const remarks: Record<Caveat, string> = {
+    'best-fit': 'No x solves this system exactly; this one is the best fit.',
+    'right-to-rounding': `x is as good as ${dtype} allows. ${afterRounding(dtype)}`,
+    'many-solutions': `A is singular: row ${row} (from 0) depends on others, so x is one of many solutions.`,
+    unresolved: `Small entries of x are not resolved: those far below the largest are noise. If they matter, use method 'direct'${hasFactors ? '' : ' on the CPU'}.`,
+    'ill-conditioned': `The condition number is at least ${condition.toExponential(0)}, so the error in x may be that many times its residual.`,
+  };
+  const first = failure ? [afterFailure(failure, ending, circumstances)] : [];
+  return [...first, ...caveats.map((caveat) => remarks[caveat])].join(' ');
 }

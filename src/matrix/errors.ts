@@ -22,6 +22,18 @@ export class SparsolveError extends Error {
   }
 }
 
+/** @internal A row of A rules out a preconditioner. `before` and `after` are the message around the row's number. */
+export class RowError extends SparsolveError {
+  readonly fault: 'zero-diagonal' | 'negative-diagonal' | 'weak-diagonal' | 'singular-block';
+  readonly row: number;
+
+  constructor(fault: RowError['fault'], before: string, row: number, after = '') {
+    super('invalid-value', `${before} row ${row} (from 0)${after}`);
+    this.fault = fault;
+    this.row = row;
+  }
+}
+
 /** @internal */
 export function notFinite(name: string, row?: number, column?: number): SparsolveError {
   const place = row === undefined ? '' : ` in row ${row}${column === undefined ? '' : `, column ${column}`} (from 0)`;

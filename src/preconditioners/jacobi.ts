@@ -3,13 +3,13 @@
 import { multiplyElementwise, type Preconditioner } from '../device/linear.js';
 import type { Span } from '../device/storage.js';
 import { isComplex } from '../matrix/dtype.js';
-import { SparsolveError } from '../matrix/errors.js';
+import { RowError } from '../matrix/errors.js';
 import { examine } from '../system/diagonal.js';
 import type { BuildRequest, BuiltPreconditioner } from './contract.js';
 
-export function zeroDiagonal(name: string, row: number): SparsolveError {
-  const cause = `row ${row} (from 0) has a zero or missing one`;
-  return new SparsolveError('invalid-value', `${name} divides by the entries on the diagonal of A, but ${cause}`);
+export function zeroDiagonal(name: string, row: number): RowError {
+  const need = `${name} divides by the entries on the diagonal of A`;
+  return new RowError('zero-diagonal', `${need}, but`, row, ' has a zero or missing one');
 }
 
 function elementwise(inverse: Span): Preconditioner {

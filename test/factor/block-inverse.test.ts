@@ -29,8 +29,8 @@ test('a block that is singular, or whose inverse is out of range, is named by it
     [7, 0, 0.1, 0.3],
     [0, 0, 0.3, 0.9],
   ]);
-  await expectError(() => blockDiagonalInverse(A, 2), 'invalid-value', /row 2 is singular/);
-  await expectError(() => blockDiagonalInverse(fromRows([[0]]), 2), 'invalid-value', /row 0 is singular/);
+  await expectError(() => blockDiagonalInverse(A, 2), 'invalid-value', /row 2 \(from 0\) is singular/);
+  await expectError(() => blockDiagonalInverse(fromRows([[0]]), 2), 'invalid-value', /row 0 \(from 0\) is singular/);
   await expectError(() => blockDiagonalInverse(fromRows([[1e-42]], 'f32'), 1), 'invalid-value', /singular in f32/);
 });
 

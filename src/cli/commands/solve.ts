@@ -131,7 +131,7 @@ async function present(argument: string, A: LinearSystem, solution: Solution, op
     const histories = results.map(({ history }) => history);
     await savePicture(plot, new TextEncoder().encode(historyPlot(histories, checkStops(A, options).rtol, labels)));
   }
-  const fields = ({ x: _x, history: _history, ...rest }: SolveResult): object => rest;
+  const fields = ({ x: _x, history: _history, diagnosis: _diagnosis, ...rest }: SolveResult): object => rest;
   const several = results.length > 1;
   const solveMs = results.reduce((sum, result) => sum + result.solveMs, 0);
   const extras = { ...(saved && { written: saved[0] === 'wrote' }), ...(several && { columns: results.map(fields) }) };

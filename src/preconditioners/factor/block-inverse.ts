@@ -1,7 +1,7 @@
 /** Inverses of the diagonal blocks, by Gauss-Jordan elimination with partial pivoting (Peters and Wilkinson, 1975). */
 
 import { partsOf, zeros } from '../../matrix/dtype.js';
-import { SparsolveError } from '../../matrix/errors.js';
+import { RowError, SparsolveError } from '../../matrix/errors.js';
 import { type CsrMatrix, MAX_INDEX } from '../../matrix/types.js';
 import { UNWATCHED, type WorkContext } from '../../runtime/context.js';
 import { inTurns } from '../../runtime/event-loop.js';
@@ -118,10 +118,7 @@ export async function blockDiagonalInverse(
     const first = block * blockSize;
     tableau.load(A, first, Math.min(blockSize, rows - first));
     if (tableau.invert() && tableau.store(inverse, first)) return blockSize ** 3;
-    throw new SparsolveError(
-      'invalid-value',
-      `the diagonal block of A that starts at row ${first} is singular in ${dtype}`,
-    );
+    throw new RowError('singular-block', 'the diagonal block of A that starts at', first, ` is singular in ${dtype}`);
   });
   await inTurns(steps, context);
   return inverse;

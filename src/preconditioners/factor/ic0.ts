@@ -4,7 +4,7 @@
  */
 
 import { partsOf } from '../../matrix/dtype.js';
-import { SparsolveError } from '../../matrix/errors.js';
+import { RowError } from '../../matrix/errors.js';
 import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import type { WorkContext } from '../../runtime/context.js';
@@ -56,7 +56,7 @@ function* factor(A: CsrMatrix): Steps<Factors> {
   yield* eachRow(A.rowPtr, (i) => {
     const value = A.values[parts * diagonal[i]];
     if (value <= 0) {
-      throw new SparsolveError('invalid-value', `ic0 needs a positive diagonal, but A has ${value} on it in row ${i}`);
+      throw new RowError('negative-diagonal', `ic0 needs a positive diagonal, but A has ${value} on it in`, i);
     }
     scale[i] = 1 / Math.sqrt(value);
   });
@@ -84,8 +84,6 @@ function* factor(A: CsrMatrix): Steps<Factors> {
     yield* mirror(triangles, (j) => inversePivots[parts * j]);
     return { ...substitution(triangles, scaling), shift, refactor: ic0 };
   }
-  throw new SparsolveError(
-    'invalid-value',
-    `ic0 needs a positive definite matrix, but row ${rowsDone} of A has entries far larger than its diagonal`,
-  );
+  const fault = ' of A has entries far larger than its diagonal';
+  throw new RowError('weak-diagonal', 'ic0 needs a positive definite matrix, but', rowsDone, fault);
 }

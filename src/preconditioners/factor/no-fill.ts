@@ -1,6 +1,6 @@
 /** Gaussian elimination that discards every entry outside the pattern: what IC(0) and ILU(0) share. */
 import { partsOf } from '../../matrix/dtype.js';
-import { SparsolveError } from '../../matrix/errors.js';
+import { RowError } from '../../matrix/errors.js';
 import { findEntry } from '../../matrix/pattern.js';
 import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
@@ -18,7 +18,7 @@ export function* findDiagonal(name: string, A: CsrMatrix): Steps<Int32Array> {
   yield* eachRow(A.rowPtr, (i) => {
     positions[i] = findEntry(A, i, i);
     if (positions[i] < 0 || modulus(partsOf(A.dtype), A.values, positions[i]) === 0) {
-      throw new SparsolveError('invalid-value', `${name} needs a nonzero diagonal, but A has a zero on it in row ${i}`);
+      throw new RowError('zero-diagonal', `${name} needs a nonzero diagonal, but A has a zero on it in`, i);
     }
   });
   return positions;
