@@ -5,12 +5,12 @@ import { geometricMean, timed } from './results.js';
 
 /** For each kind of work, the speed over a peer that each case, or their geometric mean, must reach. */
 const WEBGPU_TARGETS = {
-  csr: { title: 'CSR product', peer: 'cuda', target: 0.75, summary: 'least' },
-  bsr: { title: 'BSR product', peer: 'cuda', target: 0.75, summary: 'least' },
-  dense: { title: 'Dense product', peer: 'cuda', target: 0.75, summary: 'least' },
-  relax: { title: 'Relaxation', peer: 'thread-a-cell', target: 2, summary: 'least' },
-  'cg-small': { title: 'CG, standard cases', peer: 'library', target: 1.5, summary: 'geometric mean' },
-  'cg-large': { title: 'CG, large', peer: 'library', target: 2, summary: 'least' },
+  csr: { title: 'CSR product', peer: 'cuda', targets: { least: 0.75 } },
+  bsr: { title: 'BSR product', peer: 'cuda', targets: { least: 0.75 } },
+  dense: { title: 'Dense product', peer: 'cuda', targets: { least: 0.75 } },
+  relax: { title: 'Relaxation', peer: 'thread-a-cell', targets: { least: 2 } },
+  'cg-small': { title: 'CG, standard cases', peer: 'library', targets: { 'geometric mean': 4, least: 2 } },
+  'cg-large': { title: 'CG, large', peer: 'library', targets: { least: 2 } },
 } as const;
 
 export type Work = keyof typeof WEBGPU_TARGETS;
@@ -27,14 +27,16 @@ function listed(results: WebGpuResults): [Work, Outcome[]][] {
 
 /** Rows like those of `targetTable`, without its header. */
 export function webgpuVerdicts(results: WebGpuResults): string[][] {
-  return listed(results).map(([work, outcomes]) => {
-    const { title, peer, target, summary } = WEBGPU_TARGETS[work];
+  return listed(results).flatMap(([work, outcomes]) => {
+    const { title, peer, targets } = WEBGPU_TARGETS[work];
     const speeds = outcomes.map((outcome) => speedOf(work, outcome));
-    const speed = summary === 'least' ? Math.min(...speeds) : geometricMean(speeds);
-    const [shown, verdict] = Number.isNaN(speed)
-      ? ['', 'not measured']
-      : [figure(speed), speed >= target ? 'met' : 'MISSED'];
-    return [`WebGPU ${title}`, `speed over ${peer}, ${summary}`, shown, `≥ ${target}`, verdict];
+    return Object.entries(targets).map(([summary, target]) => {
+      const speed = summary === 'least' ? Math.min(...speeds) : geometricMean(speeds);
+      const [shown, verdict] = Number.isNaN(speed)
+        ? ['', 'not measured']
+        : [figure(speed), speed >= target ? 'met' : 'MISSED'];
+      return [`WebGPU ${title}`, `speed over ${peer}, ${summary}`, shown, `≥ ${target}`, verdict];
+    });
   });
 }
 

@@ -71,6 +71,12 @@ export interface CgState extends LoopState {
   readonly q: Span;
 }
 
+/** A back end's own form of a method's loop. Each run is an iteration. */
+export interface WholeLoop extends Program {
+  /** One kernel runs all the iterations, and ends at the stop. Otherwise each has a launch, also after the stop. */
+  readonly isOnChip: boolean;
+}
+
 export interface UploadOptions {
   /** Only untransposed products with one column will name it, so a back end may drop what `values` and `download` need. */
   readonly productsOnly?: boolean;
@@ -97,6 +103,8 @@ export interface Backend {
   readonly description: string;
   /** A first guess at the bytes that kernels move in a millisecond. It sizes batches, and never affects a result. */
   readonly bytesPerMs: number;
+  /** How long a read is known to take with no work before it. It too only sizes batches. */
+  readonly readMs?: number;
   /** The most threads of the host that work for this device may use. By default, as many as the host offers. */
   readonly threads?: number;
   /** A GPU that is only emulated on the CPU. */
@@ -120,8 +128,8 @@ export interface Backend {
 
   submit(commands: readonly Command[]): void;
   record(commands: readonly Command[], options?: RecordOptions): Program;
-  /** A kernel that runs many iterations of CG, with the stop tests of `solvers/cg.ts`, if the matrix allows. */
-  wholeCg?(state: CgState): Promise<Program | undefined>;
+  /** Kernels that run whole iterations of CG, with the stop tests of `solvers/cg.ts`, if the matrix allows. */
+  wholeCg?(state: CgState): Promise<WholeLoop | undefined>;
   /** Sparse primitives that work on the device. Without them, multigrid is set up on the host. */
   sparseOperations?(dtype: DType, context: WorkContext): Promise<SparseOperations>;
   /** Factorizations and triangular solves on the device. Without them, factors stay on the host. */

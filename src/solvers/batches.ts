@@ -1,7 +1,9 @@
 /** How many iterations to enqueue before the host looks again. The clock decides that, and never a result. */
+import type { Backend, WholeLoop } from '../device/contract.js';
 import type { Step } from '../device/recording.js';
 import { HISTORY_CAPACITY } from '../device/workspace.js';
 import { bytesOf } from '../matrix/dtype.js';
+import type { Iteration } from './method.js';
 
 /** Short enough for a prompt abort; long enough that the pause between batches costs a GPU under 0.3%. */
 const BATCH_MS = 15;
@@ -9,11 +11,23 @@ const BATCH_MS = 15;
 /** Steps that are enqueued after the stop still cost their launches, so a solve's first batches are short. */
 const FIRST_BATCH = 16;
 
+/** The same for a back end's own loop, in launches: about what 16 recorded iterations of CG have. */
+const FIRST_LAUNCHES = 64;
+
+/** A batch covers this share of the iterations that the rate so far predicts, since Krylov methods speed up. */
+const TRUSTED = 0.75;
+
+/** A guess at a launch in a browser, where reads can be slow: twice what Dawn takes in Node. */
+const LAUNCH_MS = 0.02;
+
+/** From one batch to the next, while the latency of reads hides their work. */
+const MOST_GROWTH = 4;
+
 /** The passes over a vector that an average command makes. */
 const PASSES = 4;
 
 /** A guess at the traffic of some steps, the preconditioner's included. Nothing is known of a step on the host. */
-export function bytesMovedBy(steps: readonly Step[]): number {
+function bytesMovedBy(steps: readonly Step[]): number {
   return steps.reduce((sum, step) => {
     if (step.kind === 'host') return Infinity;
     if (step.kind === 'scalars') return sum;
@@ -23,22 +37,34 @@ export function bytesMovedBy(steps: readonly Step[]): number {
   }, 0);
 }
 
+/** Is told how long its batches take. */
 export class BatchSizer {
-  readonly #stopsForFree: boolean;
+  readonly #backend: Backend;
+  /** How many launches an iteration costs even after the stop. */
+  readonly #launches: number;
+  readonly #first: number;
   #msPerIteration: number;
 
-  /** `stopsForFree` says that a batch which ends early costs nothing for the rest of its length. */
-  constructor(msPerIteration: number, stopsForFree: boolean) {
-    this.#msPerIteration = msPerIteration;
-    this.#stopsForFree = stopsForFree;
+  constructor(backend: Backend, { step, perStep = 1 }: Iteration, whole: WholeLoop | undefined) {
+    this.#backend = backend;
+    this.#launches = whole ? Number(!whole.isOnChip) : step.length / perStep;
+    this.#first = whole ? FIRST_LAUNCHES / this.#launches : FIRST_BATCH;
+    this.#msPerIteration = Math.min(Number.MAX_VALUE, 0.002 + bytesMovedBy(step) / perStep / backend.bytesPerMs);
   }
 
-  next(iterationsSoFar: number): number {
-    const cautious = this.#stopsForFree ? Infinity : Math.max(FIRST_BATCH, iterationsSoFar / 2);
-    return Math.ceil(Math.min(BATCH_MS / this.#msPerIteration, cautious, HISTORY_CAPACITY));
+  /** `expected` is a forecast of the iterations that are left. */
+  next(iterationsSoFar: number, expected: number): number {
+    const { readMs = 0 } = this.#backend;
+    // Launches that may be in vain are worth as much time as the read that they would save.
+    const least = Math.max(this.#first, readMs && readMs / (this.#launches * LAUNCH_MS));
+    const cautious = Math.max(least, Math.min(iterationsSoFar, TRUSTED * expected));
+    return Math.ceil(Math.min(Math.max(BATCH_MS, readMs) / this.#msPerIteration, cautious, HISTORY_CAPACITY));
   }
 
+  /** A batch has taken so long, its read included. */
   measured(iterations: number, ms: number): void {
-    if (iterations > 0) this.#msPerIteration = ms / iterations;
+    const { readMs = 0 } = this.#backend;
+    // Work that ends within the latency of a read does not show in the time, so batches grow until some does.
+    if (iterations > 0) this.#msPerIteration = Math.max(ms - readMs, ms / MOST_GROWTH) / iterations;
   }
 }

@@ -2,12 +2,12 @@
  * The host's side of a solve: runs rounds until the true residual meets the tolerance or nothing more is gained.
  * Nearly every solve is one round, and a short one is enqueued whole before the host waits.
  */
-import { LOOP_GRAIN, type Program, Stop } from '../device/contract.js';
+import { LOOP_GRAIN, Stop, type WholeLoop } from '../device/contract.js';
 import type { Span } from '../device/storage.js';
-import { BatchSizer, bytesMovedBy } from './batches.js';
+import { BatchSizer } from './batches.js';
 import { conclude, type Ending, tolerancesFor } from './conclusion.js';
 import { type Tolerances, toleranceOf, type Verdict, verdictOn, verdictOnZero } from './convergence.js';
-import { Forecast } from './forecast.js';
+import { Forecast, remainingIterations } from './forecast.js';
 import { refuseNotFinite } from './inputs.js';
 import type { Controls, Status } from './outcome.js';
 import type { Solution } from './prepared.js';
@@ -44,7 +44,7 @@ export interface DriverOptions {
   /** The size of the largest entry of the reduced matrix. */
   readonly largest: number;
   /** Runs in place of the recorded step. */
-  readonly whole?: Program;
+  readonly whole?: WholeLoop;
 }
 
 /** One solve. */
@@ -62,14 +62,9 @@ export class Driver {
   readonly #batches: BatchSizer;
 
   constructor(rounds: Rounds, options: DriverOptions) {
-    const { step, perStep = 1 } = rounds.iteration;
-    const msPerIteration = Math.min(
-      Number.MAX_VALUE,
-      0.002 + bytesMovedBy(step) / perStep / rounds.workspace.backend.bytesPerMs,
-    );
     this.#rounds = rounds;
     this.#options = options;
-    this.#batches = new BatchSizer(msPerIteration, options.whole !== undefined);
+    this.#batches = new BatchSizer(rounds.workspace.backend, rounds.iteration, options.whole);
   }
 
   /** Solves for the b in `rounds.b`. `loadGuess` puts the initial guess into the vector that it is given. */
@@ -131,7 +126,7 @@ export class Driver {
       const before = history.length;
       yield* this.#runRound(run, scale);
       if (rounds.hasNothingToSolve) return { status: 'converged', x: 'x', verdict: this.#ofZero(true), history: [0] };
-      if (isFirst && coefficients && !whole && history.length > 1) {
+      if (isFirst && coefficients && !whole && !stopOnUpdatedResidual && history.length > 1) {
         yield { read: coefficients };
         condition = coefficients.condition(history.length - 1);
       }
@@ -185,10 +180,10 @@ export class Driver {
     const verifiesEagerly = !rounds.verify.hasHostSteps && !rounds.finish;
     const endOfCycle = history.length - 1 + cycle;
     yield { run: rounds.start };
-    for (let running = true; running; ) {
+    for (let running = true, expected = Infinity; running; ) {
       const before = history.length - 1;
       const began = performance.now();
-      const batch = Math.min(this.#batches.next(before), endOfCycle - before, forecast.checkpoint - before);
+      const batch = Math.min(this.#batches.next(before, expected), endOfCycle - before, forecast.checkpoint - before);
       if (whole) whole.run(batch);
       else yield { run: rounds.step, times: Math.ceil(batch / perStep) };
       if (verifiesEagerly) yield { run: rounds.verify };
@@ -201,7 +196,8 @@ export class Driver {
         const norm = rounds.workspace.logged(k);
         history.push(Number.isNaN(norm) ? Infinity : norm / unit);
       }
-      const hopelessAt = forecast.hopelessAt(history, rounds.value('target') / unit);
+      const goal = rounds.value('target') / unit;
+      const hopelessAt = forecast.hopelessAt(history, goal);
       if (hopelessAt !== undefined) {
         // The batch may have run on past the checkpoint, but not as far as this.
         const overshoot = perStep * (rounds.workspace.backend.traits.isHost ? 1 : LOOP_GRAIN);
@@ -211,6 +207,7 @@ export class Driver {
       if (iteration > before) controls.onIteration?.(iteration, history[iteration]);
       controls.context.check();
       running = rounds.value('stop') === 0;
+      if (running) expected = remainingIterations(history, iteration, goal);
       if (running || rounds.value('stop') === Stop.restart) yield 'pause';
     }
     if (verifiesEagerly) return;

@@ -29,7 +29,7 @@ export class KrylovSolver implements PreparedSolver {
     options: DriverOptions,
     { hierarchy, symbolic, isTruncated }: Omit<BuiltPreconditioner, 'M'> = {},
   ) {
-    const path = options.whole ? 'on-chip' : 'streaming';
+    const path = options.whole?.isOnChip ? 'on-chip' : 'streaming';
     this.rounds = rounds;
     this.facts = { backend: connection.traits.name, path, ...(hierarchy && { hierarchy }) };
     this.holder = rounds.workspace.backend;

@@ -1,7 +1,7 @@
 /** What an iterative method is to its driver, and the stop tests that methods share. */
 
 import type { ScalarOp } from '../device/commands.js';
-import { type LoopState, type Program, Stop } from '../device/contract.js';
+import { type LoopState, Stop, type WholeLoop } from '../device/contract.js';
 import type { Linear, Preconditioner } from '../device/linear.js';
 import type { Step } from '../device/recording.js';
 import { increment } from '../device/scalar-ops.js';
@@ -50,8 +50,8 @@ export interface Iteration {
   readonly direction?: Span;
   /** For CG with a diagonal M. A kernel for whole solves keeps none. */
   readonly coefficients?: Coefficients;
-  /** Many steps in one kernel, where the back end has one for this system. */
-  whole?(): Promise<Program | undefined>;
+  /** The step in kernels of the back end's own, where it has them for this system. */
+  whole?(): Promise<WholeLoop | undefined>;
 }
 
 export function stopUnlessFinite({ stop: into }: LoopState, a: Slot, code: number): ScalarOp {

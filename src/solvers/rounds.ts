@@ -6,7 +6,7 @@
  */
 
 import type { Command, Scalars } from '../device/commands.js';
-import { type LoopState, type Program, Stop } from '../device/contract.js';
+import { type LoopState, Stop, type WholeLoop } from '../device/contract.js';
 import type { Linear } from '../device/linear.js';
 import type { Recording, Step } from '../device/recording.js';
 import { divide, max, multiply, ratio, scalars, set } from '../device/scalar-ops.js';
@@ -237,7 +237,7 @@ export class Rounds {
   }
 
   /** The back end's kernel for whole solves, if it has one for this system. */
-  async wholeKernel(): Promise<Program | undefined> {
+  async wholeKernel(): Promise<WholeLoop | undefined> {
     const program = await this.iteration.whole?.();
     return program && this.workspace.adopt(program);
   }

@@ -10,6 +10,7 @@ import {
   type Program,
   type RecordOptions,
   type UploadOptions,
+  type WholeLoop,
 } from '../../device/contract.js';
 import type { Factorizations } from '../../device/factors.js';
 import type { SparseOperations } from '../../device/sparse.js';
@@ -144,7 +145,7 @@ class CudaBackend implements Backend {
     };
   }
 
-  wholeCg(state: CgState): Promise<Program | undefined> {
+  wholeCg(state: CgState): Promise<WholeLoop | undefined> {
     return onChipCg(this.#stream, state);
   }
 

@@ -1,5 +1,6 @@
 /** A `GPUDevice` with its compiled kernels, which all the back ends on it share. */
 import { SparsolveError } from '../../matrix/errors.js';
+import { Latency } from './latency.js';
 import { loadGpu } from './platform.js';
 import { TUNING } from './tuning.js';
 
@@ -72,6 +73,7 @@ export class Context {
   readonly isSoftware: boolean;
   /** The bytes of the largest buffer that a kernel can bind. */
   readonly largestBlock: number;
+  readonly latency = new Latency();
   /** Set once the device is lost. */
   loss: SparsolveError | undefined;
   readonly #pipelines = new Map<string, Pipeline>();

@@ -11,6 +11,7 @@ import {
   type Program,
   type RecordOptions,
   type UploadOptions,
+  type WholeLoop,
 } from '../../device/contract.js';
 import type { Block, Resident } from '../../device/storage.js';
 import { roundUp } from '../../matrix/bytes.js';
@@ -19,7 +20,6 @@ import { SparsolveError } from '../../matrix/errors.js';
 import type { Matrix } from '../../matrix/types.js';
 import { Context } from './context.js';
 import { appendKernel, planOrthogonalize } from './kernels/basis.js';
-import { wholeCgKernel } from './kernels/cg.js';
 import { entriesKernel } from './kernels/entries.js';
 import { defectKernel, planRelax } from './kernels/relax.js';
 import { vectorKernel } from './kernels/vectors.js';
@@ -28,7 +28,7 @@ import { GpuMatrix } from './matrices/resident.js';
 import { Plan } from './plan.js';
 import { bufferOf, noteReplaced, Pool } from './pool.js';
 import { Queue } from './queue.js';
-import { type Routine, Routines } from './routines.js';
+import { Routines } from './routines.js';
 import { WEBGPU } from './traits.js';
 
 export interface WebGpuBackend extends Backend {
@@ -96,6 +96,10 @@ class WebGpu implements WebGpuBackend {
     return this.#queue.isLost;
   }
 
+  get readMs(): number {
+    return this.#queue.context.latency.ms;
+  }
+
   allocate(bytes: number): Block {
     return this.#pool.allocate(bytes, true);
   }
@@ -137,32 +141,15 @@ class WebGpu implements WebGpuBackend {
   }
 
   record(commands: readonly Command[], { guard, loop }: RecordOptions = {}): Program {
-    const routines = this.#routines;
     const copies = loop && commands.length <= LONGEST_UNROLLED ? LOOP_GRAIN : 1;
-    const plan = this.#plan(commands, guard, copies);
-    // Compiling waits for the first run, because a solver that runs whole never needs its recorded step.
-    let routine: Routine | undefined;
-    return {
-      run(times: number): void {
-        for (let done = 0; done < times; done += copies) {
-          if (!routine || routine.isVoid) routine = routines.build(plan);
-          routines.run(routine);
-        }
-      },
-      dispose: () => routine && routines.discard(routine),
-    };
+    const { run, dispose } = this.#routines.record(this.#plan(commands, guard, copies));
+    return { run: (times) => run(Math.ceil(times / copies)), dispose };
   }
 
-  async wholeCg(state: CgState): Promise<Program | undefined> {
-    const { rowwise } = (state.matrix as GpuMatrix).form;
-    const kernelFor = rowwise && wholeCgKernel(rowwise, state, this.gpuDevice.limits);
-    if (!kernelFor) return undefined;
-    const planFor = (times: number): Plan => {
-      const plan = this.#plan([], { slot: state.stop, runWhile: 'zero' });
-      if (times > 0) plan.add(kernelFor(times));
-      return plan;
-    };
-    return { run: (times) => this.#routines.submit({ state, times }, () => planFor(times)), dispose(): void {} };
+  async wholeCg(state: CgState): Promise<WholeLoop | undefined> {
+    const { wholeCg } = await import('./whole-cg.js');
+    const plan = (guard?: Guard): Plan => this.#plan([], guard);
+    return wholeCg(state, { plan, routines: this.#routines, pool: this.#pool, limits: this.gpuDevice.limits });
   }
 
   finish(): Promise<void> {

@@ -175,7 +175,8 @@ export class Queue {
     this.#encoding().copyBufferToBuffer(buffer, offset, staging, 0, bytes);
     this.flush();
     try {
-      await this.#wait(this.watch(() => staging.mapAsync(Usage.MAP_READ, 0, bytes)));
+      const map = (): Promise<void> => this.#wait(this.watch(() => staging.mapAsync(Usage.MAP_READ, 0, bytes)));
+      await this.context.latency.time(map, () => staging.unmap());
       bytesIn(into).set(new Uint8Array(staging.getMappedRange(0, bytes)));
       staging.unmap();
     } catch (error) {

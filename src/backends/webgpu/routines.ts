@@ -1,4 +1,5 @@
 /** Plans as bind groups. Each has a tape: a buffer with the arguments of its kernels and its control programs. */
+import type { Program } from '../../device/contract.js';
 import type { Block } from '../../device/storage.js';
 import { roundUp } from '../../matrix/bytes.js';
 import type { Pipeline } from './context.js';
@@ -125,6 +126,20 @@ export class Routines {
       for (let time = 0; time < times; time++) for (const dispatch of dispatches) this.#queue.dispatch(dispatch);
     }
     for (const block of written) noteWritten(block, this.#queue.moment);
+  }
+
+  /** Compiling waits for the first run, because a solver that runs whole never needs its recorded step. */
+  record(plan: Plan): Program {
+    let routine: Routine | undefined;
+    return {
+      run: (times) => {
+        for (let time = 0; time < times; time++) {
+          if (!routine || routine.isVoid) routine = this.build(plan);
+          this.run(routine);
+        }
+      },
+      dispose: () => routine && this.discard(routine),
+    };
   }
 
   /** Runs the plan for some work. Planning takes longer than most kernels, so that of recent work is used again. */

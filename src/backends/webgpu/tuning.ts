@@ -19,7 +19,11 @@ export const TUNING = {
   relaxLanes: 16,
   relaxColumns: 4,
   /** The most rows for each thread of the workgroup that runs CG whole. */
-  wholeCgRows: 8,
+  oneGroupCgRows: 8,
+  /** CG takes one dispatch an iteration while the matrix and its vectors have at most so many bytes. */
+  fusedCgBytes: 2 ** 27,
+  /** Its most workgroups. Each adds up the sums of all. */
+  fusedCgGroups: 512,
   /** The dispatches of the first submission after a wait. Each later one has twice as many, up to the second figure. */
   firstSubmission: 8,
   longestSubmission: 256,

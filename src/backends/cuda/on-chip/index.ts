@@ -1,5 +1,5 @@
 /** CG in one kernel: with the whole system on the chip if it fits, or else with its vectors there. */
-import type { CgState, Program } from '../../../device/contract.js';
+import type { CgState, WholeLoop } from '../../../device/contract.js';
 import { Arguments } from '../arguments.js';
 import { Allocations } from '../matrices/base.js';
 import { CudaCsr } from '../matrices/csr.js';
@@ -11,7 +11,7 @@ import { fitVectors } from './vectors.js';
 /** As in exchange.cuh. */
 const MAILBOX_BYTES = 32;
 
-function program(allocations: Allocations, fitted: Fitted, state: CgState): Program {
+function program(allocations: Allocations, fitted: Fitted, state: CgState): WholeLoop {
   const { stream } = allocations;
   stream.clear(state.q.block);
   const [exchanges, mailboxes] = [4, 2 * SUMS * fitted.blocks * MAILBOX_BYTES].map((bytes) =>
@@ -26,6 +26,7 @@ function program(allocations: Allocations, fitted: Fitted, state: CgState): Prog
     .bytes();
   const launch = { cooperative: fitted.blocks > 1, ...fitted };
   return {
+    isOnChip: true,
     run(times: number): void {
       stream.launch({ ...launch, args: new Arguments().raw(prefix).ints(times).bytes() });
     },
@@ -33,11 +34,11 @@ function program(allocations: Allocations, fitted: Fitted, state: CgState): Prog
   };
 }
 
-export async function onChipCg(stream: Stream, state: CgState): Promise<Program | undefined> {
+export async function onChipCg(stream: Stream, state: CgState): Promise<WholeLoop | undefined> {
   const { matrix, weight } = state;
   if (!(matrix instanceof CudaCsr) || !stream.context.attributes.cooperativeLaunch) return undefined;
   const chip = new Chip(new Allocations(stream), matrix);
-  let result: Program | undefined;
+  let result: WholeLoop | undefined;
   try {
     const fitted = (await fitSystem(chip)) ?? fitVectors(chip, typeof weight !== 'number');
     // The solver may have been disposed of during a wait, and its memory given to another.

@@ -21,6 +21,18 @@ fn total(t: u32, share: ${type}) -> ${type} {
 }`;
 }
 
+/** `everyone`, which gives all threads the total. */
+export function sharedTotal(threads: number, type: string): string {
+  return /* wgsl */ `${singleTotal(threads, type)}
+var<workgroup> published: ${type};
+
+fn everyone(t: u32, share: ${type}) -> ${type} {
+  let sums = total(t, share);
+  if (t == 0u) { published = sums; }
+  return workgroupUniformLoad(&published);
+}`;
+}
+
 /** `doubleTotal`, which instead finds the largest of magnitudes if asked. NaN is then the largest of all. */
 export const DOUBLE_TOTAL = /* wgsl */ `
 var<workgroup> doubleShares: array<Double, THREADS>;

@@ -110,7 +110,7 @@ function sumCode(diagonals: readonly Diagonal[]): string {
   return /* wgsl */ `
 fn sumOf(row: u32) -> f32 {
   let mask = maskOf(row);
-  ${each((d) => `let x${d} = x[args.xAt + min(row + args.offset${d}, args.lastColumn)];`)}
+  ${each((d) => `let x${d} = xOf(min(row + args.offset${d}, args.lastColumn));`)}
   ${each((d) => `let value${d} = ${valueAt(d)};`)}
   var sum = 0.0;
   ${each((d) => `sum = select(sum, fma(value${d}, x${d}, sum), (mask & ${2 ** d}u) != 0u);`)}

@@ -94,7 +94,7 @@ fn columnsAt(task: u32, at: u32) -> vec2u {
 
 function sumCode(): string {
   const each = (text: (k: number) => string): string => unrolled(TUNING.sliceBatch, text);
-  const gather = (k: number, part: string): string => `x[args.xAt + select(0u, columns${k}.${part}, live${k}.${part})]`;
+  const gather = (k: number, part: string): string => `xOf(select(0u, columns${k}.${part}, live${k}.${part}))`;
   return /* wgsl */ `
 fn sumOf(task: u32) -> f32 {
   let steps = stepsOf(task);

@@ -3,15 +3,14 @@
  * and the weight of its rows in registers, and p lies in workgroup memory, so only the matrix is read, from the cache.
  */
 
-import { type CgState, Stop } from '../../../device/contract.js';
+import type { CgState } from '../../../device/contract.js';
 import { lanesFor } from '../../../device/lanes.js';
-import type { Slot } from '../../../device/storage.js';
-import { joined, type Kernel, writes } from '../kernel.js';
+import { joined, type Kernel } from '../kernel.js';
 import { TUNING } from '../tuning.js';
-import { DOUBLES } from './doubles.js';
+import { loopOperands } from './cg-loop.js';
 import type { Rowwise } from './product.js';
 import { unrolled } from './text.js';
-import { singleTotal } from './totals.js';
+import { sharedTotal } from './totals.js';
 import { weighing } from './vectors.js';
 
 const FEWEST_THREADS = 64;
@@ -19,27 +18,13 @@ const FEWEST_THREADS = 64;
 /** Workgroup memory beside p and the 8 bytes of each thread's sums. */
 const FIXED_BYTES = 512;
 
-/** The tests of solvers/cg.ts. They look at bits, so that a NaN is seen. */
 const HELPERS = /* wgsl */ `
-var<workgroup> published: vec2f;
-
-// The total, for all threads.
-fn everyone(t: u32, share: vec2f) -> vec2f {
-  let sums = total(t, share);
-  if (t == 0u) { published = sums; }
-  return workgroupUniformLoad(&published);
-}
+fn xOf(column: u32) -> f32 { return resident[column]; }
 
 fn keep(row: u32, ownX: f32, ownR: f32, ownP: f32) {
   solution[row] = ownX;
   residual[row] = ownR;
   direction[row] = ownP;
-}
-
-fn isNumber(value: f32) -> bool { return (bitcast<u32>(value) << 1u) < 0xff000000u; }
-
-fn unlessPositive(value: f32) -> u32 {
-  return select(${Stop.breakdown}u, select(${Stop.indefinite}u, 0u, bitcast<i32>(value) > 0), isNumber(value));
 }`;
 
 /** Both inner products of r come from one place in the code, so a solve has the same bits however it is batched. */
@@ -61,14 +46,12 @@ function iterations(share: number, weight: (k: number) => string): string {
     if (count > args.iterations) {
       let beta = sums.y / rz;
       ${each((k) => `p${k} = fma(beta, p${k}, w${k} * r${k});`)}
-      let norm = select(sums.x, sqrt(sums.x), isNumber(sums.x));
-      if (t == 0u) { bank[args.historyAt + (count - 1u) % args.historyCapacity] = widen(bitcast<u32>(norm)); }
-      stop = select(unlessPositive(sums.y), ${Stop.maxIterations}u, count >= args.maxIterations);
-      stop = select(${Stop.diverged}u, select(stop, ${Stop.converged}u, norm <= args.goal), isNumber(sums.x));
+      if (t == 0u) { logNorm(count, sums.x); }
+      stop = stopAfter(sums.x, sums.y, args.goal, count >= args.maxIterations);
       if (stop != 0u || count - args.iterations == args.times) { break; }
     }
     rz = sums.y;
-    ${each((k) => `if (isLive${k}) { x[row${k}] = p${k}; }`)}
+    ${each((k) => `if (isLive${k}) { resident[row${k}] = p${k}; }`)}
     workgroupBarrier();
     ${each((k) => `let q${k} = sumOf(task${k});`)}
     let pq = everyone(t, vec2f(${unrolled(share, (k) => live(k, `p${k} * q${k}`), ' + ')}, 0.0)).x;
@@ -79,49 +62,28 @@ function iterations(share: number, weight: (k: number) => string): string {
     count++;
   }
   ${each((k) => `if (isLive${k}) { keep(row${k}, x${k}, r${k}, p${k}); }`)}
-  if (t == 0u) {
-    bank[args.stopAt] = fromIndex(stop);
-    bank[args.iterationsAt] = fromIndex(count);
-  }`;
+  if (t == 0u) { report(stop, count); }`;
 }
 
 /** The kernel, as a function of the most iterations that it makes, unless the system does not fit. */
-export function wholeCgKernel(
+export function oneGroupCgKernel(
   rowwise: Rowwise,
   state: CgState,
   limits: GPUSupportedLimits,
 ): ((times: number) => Kernel) | undefined {
-  const { x, r, p, stop, history, historyCapacity, maxIterations } = state;
+  const { iterations: before, maxIterations } = state;
   const { tasks } = rowwise;
   const allowed = Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX, 1024);
   const threads = lanesFor(Math.max(FEWEST_THREADS, tasks / 2), 2 ** Math.floor(Math.log2(allowed)));
   const share = Math.ceil(tasks / threads);
   const bytes = (4 * share + 8) * threads + FIXED_BYTES;
-  const isOneBank = stop.block === history.block && stop.block === state.iterations.block;
-  if (!isOneBank || share === 0 || share > TUNING.wholeCgRows || bytes > limits.maxComputeWorkgroupStorageSize) {
-    return undefined;
-  }
-  const at = (slot: Slot): number => slot.offset / 8;
+  if (share > TUNING.oneGroupCgRows || bytes > limits.maxComputeWorkgroupStorageSize) return undefined;
   const weight = (k: number): ReturnType<typeof weighing> => weighing(state.weight, 'f32', `row${k}`);
-  const operands = joined(rowwise, weight(0), {
-    arrays: {
-      solution: writes(x, 'f32'),
-      residual: writes(r, 'f32'),
-      direction: writes(p, 'f32'),
-      bank: writes(stop.block, 'vec2u'),
-    },
-    integers: { tasks, xAt: 0, iterations: state.iterations, maxIterations, historyCapacity },
+  const operands = joined(rowwise, weight(0), loopOperands(state), {
+    integers: { tasks, iterations: before, maxIterations },
     factors: { goal: { sign: 1, numerator: state.target } },
-    // The layout's code multiplies `x`, which here holds p.
-    helpers: `var<workgroup> x: array<f32, ${share * threads}>;${DOUBLES}${singleTotal(threads, 'vec2f')}${HELPERS}`,
+    helpers: `var<workgroup> resident: array<f32, ${share * threads}>;${sharedTotal(threads, 'vec2f')}${HELPERS}`,
   });
-  const places = { stopAt: at(stop), iterationsAt: at(state.iterations), historyAt: at(history) };
   const body = iterations(share, (k) => weight(k).value);
-  return (times) => ({
-    ...joined(operands, { integers: { ...places, times } }),
-    body,
-    threads,
-    groups: 1,
-    touchesSlots: true,
-  });
+  return (times) => ({ ...joined(operands, { integers: { times } }), body, threads, groups: 1, touchesSlots: true });
 }
