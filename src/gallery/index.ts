@@ -4,7 +4,7 @@ import { DTYPES, type DType } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { type Keep, keepAll } from '../matrix/rows.js';
 import { nearest } from '../matrix/suggest.js';
-import { type CsrMatrix, MAX_INDEX } from '../matrix/types.js';
+import { type CsrMatrix, MAX_INDEX, type ValuesFrom } from '../matrix/types.js';
 import { FAMILIES, type Family } from './families.js';
 import { type Request, type Slab, withDtype } from './storage.js';
 
@@ -77,6 +77,10 @@ export function gallerySlab(name: string, options: GalleryOptions, keep: Keep): 
 }
 
 /** The matrix of a name such as `laplacian2d:512`. The same name, type and seed give the same bits. */
+export function gallery<D extends DType | undefined = undefined>(
+  name: string,
+  options?: GalleryOptions & { readonly dtype?: D },
+): CsrMatrix<ValuesFrom<Float64Array, D>>;
 export function gallery(name: string, options: GalleryOptions = {}): CsrMatrix {
   return gallerySlab(name, checkOptions(options, GALLERY_OPTIONS), keepAll).A;
 }

@@ -131,10 +131,14 @@ export function dtypeOf(dtype: DType | undefined, values: unknown): DType {
   return oneOf('dtype', dtype ?? (values instanceof Float32Array ? 'f32' : 'f64'), DTYPES);
 }
 
-/** A copy in the type's precision. It is an error if a finite number overflows, or if all but zeros are lost. */
-export function copyValues(name: string, value: Numbers | undefined, dtype: DType): Values {
-  const source = numbers(name, value);
-  const copy = new (arrayTypeOf(dtype))(source);
+/**
+ * A copy in the type's precision, in `spare` if that fits. It is an error if a finite number overflows, or if all but
+ * zeros are lost.
+ */
+export function copyValues(name: string, value: Numbers | undefined, dtype: DType, spare?: Values): Values {
+  const [source, type] = [numbers(name, value), arrayTypeOf(dtype)];
+  const copy = spare instanceof type && spare.length === source.length ? spare : new type(source.length);
+  copy.set(source);
   if (isSingle(dtype) && !(source instanceof Float32Array)) {
     for (let k = 0; k < copy.length; k++) {
       if (!Number.isFinite(copy[k]) && Number.isFinite(source[k])) {

@@ -1,9 +1,9 @@
 /** Checks of whole matrices. They are plain objects, so nothing shows that a constructor made them. */
-import { asValues, asVector, oneOf, required, sameLength, show, size } from './arguments.js';
+import { asValues, asVector, copyIndices, oneOf, required, sameLength, show, size } from './arguments.js';
 import { DTYPES, partsOf } from './dtype.js';
 import { SparsolveError } from './errors.js';
 import { sortRows } from './sort.js';
-import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix } from './types.js';
+import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix, Numbers } from './types.js';
 
 /** How a block or a dense matrix may be stored. */
 export const ORDERS = ['row', 'column'] as const;
@@ -21,9 +21,26 @@ export interface Compressed {
 }
 
 /** The error for element `at` of an array of indices, of which there are `count` valid ones from `base` on. */
-export function indexOutOfRange(name: string, at: number, index: number, base: number, count: number): SparsolveError {
+export function indexOutOfRange(
+  name: string,
+  at: number,
+  index: number,
+  base: number,
+  count: number,
+  note = '',
+): SparsolveError {
   const range = count > 0 ? `the range ${base} to ${base + count - 1}` : 'an empty range';
-  return new SparsolveError('invalid-value', `${name}[${at}] is ${index}, outside ${range}`);
+  return new SparsolveError('invalid-value', `${name}[${at}] is ${index}, outside ${range}${note}`);
+}
+
+/** A copy of indices, of which `count` from `base` on are valid, that counts from 0. `note` ends an error. */
+export function indicesBelow(name: string, given: Numbers, count: number, base = 0, note = ''): Int32Array {
+  const indices = copyIndices(name, given);
+  for (let k = 0; k < indices.length; k++) {
+    if (indices[k] < base || indices[k] >= count + base) throw indexOutOfRange(name, k, indices[k], base, count, note);
+    indices[k] -= base;
+  }
+  return indices;
 }
 
 function checkPointers({ pointerName, indexName, pointers, indices, major, base }: Compressed): void {

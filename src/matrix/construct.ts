@@ -10,16 +10,22 @@ import {
   sameLength,
   size,
 } from './arguments.js';
-import { checkCompressed, checkMatrix, indexOutOfRange } from './check.js';
-import { compress, expandPointers, zeroBased } from './compress.js';
+import { checkCompressed, checkMatrix, indicesBelow } from './check.js';
+import { compress, expandPointers, type Triplets, zeroBased } from './compress.js';
 import { type DType, partsOf, type Values } from './dtype.js';
 import { sortRows } from './sort.js';
-import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix, Numbers, Order } from './types.js';
+import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix, Numbers, Order, ValuesFrom } from './types.js';
 
 interface ValuesInput {
   readonly values: Numbers;
   /** `f32` for a `Float32Array`, else `f64`. Complex types must be named. */
   readonly dtype?: DType;
+}
+
+/** The fields from which the type of a result follows. */
+interface Typed<N, D> {
+  readonly values: N;
+  readonly dtype?: D;
 }
 
 interface SparseInput extends ValuesInput {
@@ -84,7 +90,7 @@ export function checkDescription<T extends object>(input: T, takenBy: keyof type
   return checkOptions(input, [...new Set([...FIELDS[takenBy], ...brought])], takenBy);
 }
 
-function shapeOf(input: SparseInput): { rows: number; cols: number; base: number; dtype: DType } {
+function shapeOf(input: Partial<SparseInput>): { rows: number; cols: number; base: number; dtype: DType } {
   return {
     rows: size('rows', input.rows),
     cols: size('cols', input.cols),
@@ -100,6 +106,9 @@ function entryValues(input: SparseInput, dtype: DType, entries: number): Values 
 }
 
 /** A matrix from compressed rows. Sorts each row, sums duplicates and keeps stored zeros. */
+export function csr<N extends Numbers, D extends DType | undefined = undefined>(
+  input: CsrInput & Typed<N, D>,
+): CsrMatrix<ValuesFrom<N, D>>;
 export function csr(input: CsrInput): CsrMatrix {
   const { rows, cols, base, dtype } = shapeOf(checkDescription(input, 'csr'));
   const pointers = copyIndices('rowPtr', input.rowPtr);
@@ -113,6 +122,9 @@ export function csr(input: CsrInput): CsrMatrix {
 }
 
 /** A CSR matrix from compressed columns. Sums duplicates and keeps stored zeros. */
+export function csc<N extends Numbers, D extends DType | undefined = undefined>(
+  input: CscInput & Typed<N, D>,
+): CsrMatrix<ValuesFrom<N, D>>;
 export function csc(input: CscInput): CsrMatrix {
   const { rows, cols, base, dtype } = shapeOf(checkDescription(input, 'csc'));
   const pointers = copyIndices('colPtr', input.colPtr);
@@ -123,25 +135,28 @@ export function csc(input: CscInput): CsrMatrix {
   return compress({ dtype, rows, cols, rowIdx: zeroBased(indices, base), colIdx, values });
 }
 
-function coordinates(name: string, given: Numbers, count: number, base: number): Int32Array {
-  const indices = copyIndices(name, given);
-  for (let k = 0; k < indices.length; k++) {
-    if (indices[k] < base || indices[k] >= count + base) throw indexOutOfRange(name, k, indices[k], base, count);
-    indices[k] -= base;
-  }
-  return indices;
+/** @internal The shape of triplets, and checked copies of their indices that count from 0. */
+export function positionsOf(input: Omit<TripletsInput, 'values'>): Omit<Triplets, 'values'> {
+  const { rows, cols, base, dtype } = shapeOf(input);
+  const rowIdx = indicesBelow('rowIdx', input.rowIdx, rows, base);
+  const colIdx = indicesBelow('colIdx', input.colIdx, cols, base);
+  sameLength('colIdx', colIdx.length, rowIdx.length, 'one for each element of rowIdx');
+  return { dtype, rows, cols, rowIdx, colIdx };
 }
 
 /** A CSR matrix from (row, column, value) triplets in any order. Sums duplicates and keeps stored zeros. */
+export function fromTriplets<N extends Numbers, D extends DType | undefined = undefined>(
+  input: TripletsInput & Typed<N, D>,
+): CsrMatrix<ValuesFrom<N, D>>;
 export function fromTriplets(input: TripletsInput): CsrMatrix {
-  const { rows, cols, base, dtype } = shapeOf(checkDescription(input, 'fromTriplets'));
-  const rowIdx = coordinates('rowIdx', input.rowIdx, rows, base);
-  const colIdx = coordinates('colIdx', input.colIdx, cols, base);
-  sameLength('colIdx', colIdx.length, rowIdx.length, 'one for each element of rowIdx');
-  return compress({ dtype, rows, cols, rowIdx, colIdx, values: entryValues(input, dtype, rowIdx.length) });
+  const positions = positionsOf(checkDescription(input, 'fromTriplets'));
+  return compress({ ...positions, values: entryValues(input, positions.dtype, positions.rowIdx.length) });
 }
 
 /** A matrix of square blocks. The blocks keep the order given, and the matrix its index base. */
+export function bsr<N extends Numbers, D extends DType | undefined = undefined>(
+  input: BsrInput & Typed<N, D>,
+): BsrMatrix<ValuesFrom<N, D>>;
 export function bsr(input: BsrInput): BsrMatrix {
   const { blockRows, blockCols, blockSize, direction, indexBase } = checkDescription(input, 'bsr');
   const dtype = dtypeOf(input.dtype, input.values);
@@ -162,6 +177,9 @@ export function bsr(input: BsrInput): BsrMatrix {
 }
 
 /** A dense matrix, row after row or column after column. */
+export function dense<N extends Numbers, D extends DType | undefined = undefined>(
+  input: DenseInput & Typed<N, D>,
+): DenseMatrix<ValuesFrom<N, D>>;
 export function dense(input: DenseInput): DenseMatrix {
   const { rows, cols, order = 'row' } = checkDescription(input, 'dense');
   const dtype = dtypeOf(input.dtype, input.values);

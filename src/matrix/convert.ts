@@ -1,9 +1,11 @@
 /** Conversions between the host formats. */
-import { checkOptions, oneOf, required, size } from './arguments.js';
+import { checkOptions, copyValues, oneOf, required, size } from './arguments.js';
 import { checkMatrix, ORDERS } from './check.js';
-import { partsOf, zeros } from './dtype.js';
+import { DTYPES, type DType, madeComplex, partsOf, type Values, zeros } from './dtype.js';
+import { SparsolveError } from './errors.js';
+import { placeIn } from './rows.js';
 import { sortRows } from './sort.js';
-import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix, Order } from './types.js';
+import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix, Order, ValuesOfType } from './types.js';
 
 /** The distances, in values, between the rows and between the columns of a block or a dense matrix. */
 export function stridesOf(order: Order, ld: number): [row: number, column: number] {
@@ -56,14 +58,44 @@ function denseToCsr(A: DenseMatrix): CsrMatrix {
   return { format: 'csr', dtype, rows, cols, rowPtr, colIdx, values };
 }
 
+/** @internal Checks a matrix that messages call `name`, and gives it as CSR. */
+export function checkedCsr(name: string, matrix: Matrix): CsrMatrix {
+  const A = checkMatrix(name, matrix);
+  if (A.format === 'csr') return A;
+  return A.format === 'bsr' ? bsrToCsr(A) : denseToCsr(A);
+}
+
+/** @internal A in another type, with the same arrays of indices. No imaginary part is dropped. */
+export function withType(A: CsrMatrix, dtype: DType): CsrMatrix {
+  if (dtype === A.dtype) return A;
+  let { values } = A;
+  if (partsOf(dtype) < partsOf(A.dtype)) {
+    const at = values.findIndex((part, k) => k % 2 === 1 && part !== 0) >> 1;
+    if (at >= 0) {
+      const place = `row ${placeIn(A.rowPtr, at)}, column ${A.colIdx[at]}`;
+      throw new SparsolveError('invalid-value', `A has an imaginary part in ${place}, which ${dtype} cannot hold`);
+    }
+    values = values.subarray(0, A.colIdx.length).map((_, k) => A.values[2 * k]);
+  }
+  values = copyValues('values', values, dtype);
+  return { ...A, dtype, values: partsOf(dtype) > partsOf(A.dtype) ? madeComplex(values, dtype) : values };
+}
+
+/** Any host matrix as CSR in the type given. A value that the type cannot hold is an error. */
+export function toCsr<V extends Values, D extends DType | undefined = undefined>(
+  matrix: Matrix<V>,
+  options: { readonly dtype?: D },
+): CsrMatrix<D extends DType ? ValuesOfType<D> : V>;
 /**
  * Any host matrix as CSR. Every entry of a stored block is kept; the zeros of a dense matrix are dropped.
  * A matrix that is CSR already shares its arrays with the result.
  */
-export function toCsr(matrix: Matrix): CsrMatrix {
-  const A = checkMatrix('A', matrix);
-  if (A.format === 'csr') return A;
-  return A.format === 'bsr' ? bsrToCsr(A) : denseToCsr(A);
+export function toCsr<V extends Values>(matrix: Matrix<V>): CsrMatrix<V>;
+export function toCsr(matrix: Matrix, options: { readonly dtype?: DType } = {}): CsrMatrix {
+  // `matrices.map(toCsr)` passes an index.
+  const { dtype } = typeof options === 'number' ? matrix : checkOptions(options, ['dtype'], 'toCsr');
+  const A = checkedCsr('A', matrix);
+  return withType(A, oneOf('dtype', dtype ?? A.dtype, DTYPES));
 }
 
 /** The form of the blocks. */
@@ -94,6 +126,7 @@ function blockPattern(A: CsrMatrix, d: number, blockRows: number, blockCols: num
 }
 
 /** Any host matrix as BSR. Rows and columns of zeros pad a shape that the block size does not divide. */
+export function toBsr<V extends Values>(matrix: Matrix<V>, options: number | ToBsrOptions): BsrMatrix<V>;
 export function toBsr(matrix: Matrix, options: number | ToBsrOptions): BsrMatrix {
   const settings = typeof options === 'number' ? { blockSize: options } : options;
   checkOptions(required('blockSize', settings), ['blockSize', 'direction', 'indexBase']);

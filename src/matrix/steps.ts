@@ -32,3 +32,8 @@ export function* eachOf<T>(items: Iterable<T>, visit: (item: T) => void): Steps 
 export function inRanges(count: number, step: number, work: (from: number, to: number) => void): Steps {
   return eachOf(rangesOf(count, step), ([from, to]) => work(from, to));
 }
+
+/** How many rows of average length make a step. */
+export function rowsOfAStep(rows: number, entries: number): number {
+  return Math.ceil((STEP_ELEMENTS * rows) / (rows + entries + 1));
+}

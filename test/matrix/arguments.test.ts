@@ -127,7 +127,7 @@ test('add refuses operands that do not match, and factors that do not fit the ty
   const A = make('csr');
   expectRefusal(() => add(A, transpose(A)), 'invalid-size', '3 by 2');
   expectRefusal(() => add(A, make('csr', { dtype: 'f32' })), 'invalid-value', 'f32');
-  expectRefusal(() => add(A, A, { alpha: [1, 1] }), 'invalid-value', 'alpha');
+  expectRefusal(() => add(A, A, { alpha: [1, 1, 1] }), 'invalid-value', 'alpha');
   expectRefusal(() => add(A, A, { beta: '2' }), 'invalid-value', 'beta');
 });
 

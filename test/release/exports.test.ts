@@ -5,8 +5,8 @@ import { MANIFEST, ROOT } from '../support/package.js';
 import { Module, withReferences } from './declarations.js';
 
 const VALUES = {
-  '.': `SparsolveError add bsr createSolver csc csr dense diagonal fromTriplets gallery multiply openDevice relax
-    rigidBodyModes solve toBsr toCsr transpose`,
+  '.': `SparsolveError add assembler bsr createSolver csc csr dense diagonal fromBlocks fromDiagonal fromTriplets gallery
+    identity matmul multiply openDevice relax rigidBodyModes scale solve submatrix toBsr toComplex toCsr transpose`,
   './io': 'readMatrix readVector writeMatrix writeVector',
   './mpi': 'openWorld',
 };

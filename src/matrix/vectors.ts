@@ -1,0 +1,69 @@
+/** The forms in which a caller may give a vector, or several. */
+import { asVector, required, show } from './arguments.js';
+import { checkMatrix } from './check.js';
+import { stridesOf } from './convert.js';
+import { type DType, partsOf, type Values, zeros } from './dtype.js';
+import { SparsolveError } from './errors.js';
+import type { DenseMatrix, Numbers, VectorInput, Vectors } from './types.js';
+
+/** Whether this is a matrix or the result of `readVector`, and not an array. */
+export function hasColumns(given: unknown): given is DenseMatrix | Vectors {
+  return typeof given === 'object' && given !== null && 'cols' in given && 'values' in given;
+}
+
+/** The columns one after another, checked, and in the caller's array if it has them so. They must be of `dtype`, if that is given. */
+export function packColumns(name: string, given: DenseMatrix | Vectors, dtype?: DType): Vectors {
+  const X = { format: 'dense', order: 'column', ld: given.rows, ...given } as DenseMatrix;
+  if (X.format !== 'dense') throw new SparsolveError('invalid-value', `${name} must be a vector or a dense matrix`);
+  const { rows, cols, order, ld, values } = checkMatrix(name, X);
+  if (dtype && X.dtype !== dtype) throw new SparsolveError('invalid-value', `${name} is ${X.dtype}, but A is ${dtype}`);
+  if (order === 'column' && ld === rows) return { ...X, values };
+  const [parts, [rowStride, colStride]] = [partsOf(X.dtype), stridesOf(order, ld)];
+  const packed = zeros(X.dtype, rows * cols);
+  for (let j = 0, at = 0; j < cols; j++) {
+    for (let i = 0; i < rows; i++) {
+      for (let part = 0; part < parts; part++) packed[at++] = values[(i * rowStride + j * colStride) * parts + part];
+    }
+  }
+  return { dtype: X.dtype, rows, cols, values: packed };
+}
+
+/** The numbers of a single column. An array is returned unchecked. */
+export function numbersOf(name: string, given: VectorInput, dtype?: DType): Numbers {
+  if (!hasColumns(given)) return given;
+  const { rows, cols, values } = packColumns(name, given, dtype);
+  if (cols === 1) return values;
+  throw new SparsolveError('invalid-size', `${name} is ${rows} by ${cols}, but one column is needed`);
+}
+
+/** As `asVector`, for a vector in any form. */
+export function vectorOf(name: string, given: VectorInput, dtype: DType, length: number): Values {
+  return asVector(name, numbersOf(name, given, dtype), dtype, length);
+}
+
+/**
+ * Several vectors as an array of them. Columns become views, of `dtype` if that is given. The items of an array are
+ * returned unchecked, for `vectorOf` or `numbersOf`.
+ */
+export function listOf<T>(
+  name: string,
+  given: readonly T[] | DenseMatrix | Vectors,
+  dtype?: DType,
+): readonly (T | Values)[] {
+  if (hasColumns(given)) {
+    const { cols, values } = packColumns(name, given, dtype);
+    const length = values.length / cols;
+    return Array.from({ length: cols }, (_, j) => values.subarray(j * length, (j + 1) * length));
+  }
+  if (Array.isArray(required(name, given)) && typeof given[0] !== 'number') return given;
+  throw new SparsolveError(
+    'invalid-value',
+    `${name} must be an array of vectors or a dense matrix, not ${show(given)}`,
+  );
+}
+
+/** As `numbersOf`, for real numbers in either precision. */
+export function realNumbersOf(name: string, given: VectorInput): Numbers {
+  if (!hasColumns(given) || partsOf(given.dtype) === 1) return numbersOf(name, given);
+  throw new SparsolveError('invalid-value', `${name} must be real, but is ${given.dtype}`);
+}
