@@ -11,7 +11,7 @@ import { distance, norm, product } from '../solve/systems.js';
 import { describeOnly } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { forAll, randomVector } from '../support/random.js';
-import { graph, gridEdges, socialEdges } from './problems.js';
+import { type Edge, graph, gridEdges, socialEdges } from './problems.js';
 
 async function operationsOf({ connection: { backend } }: Device) {
   const operations: SparseOperations = await (backend.sparseOperations?.('f64', alive) ??
@@ -78,6 +78,22 @@ for (const backend of ['cpu', 'cuda'] as const) {
       });
     });
 
+    test('multiply where rows of either factor have thousands of entries', async () => {
+      const { operations, open, times } = await operationsOf(device());
+      const pairs = [
+        [withLengths(40, 9000, [3, 0, 5, 8000, 2]), withLengths(9000, 7000, [1, 2, 0])],
+        [withLengths(30, 50, [0, 1, 9, 40]), withLengths(50, 20_000, [2, 0, 3, 1, 1, 1, 6000])],
+      ];
+      for (const [A, B] of pairs) {
+        const [a, b, entries] = [await open(A), await open(B), entriesOfProduct(A, B)];
+        for (const limit of [10, entries - 1]) expect(await operations.multiply(a, b, limit)).toBeUndefined();
+        const C = (await operations.multiply(a, b, entries)) as WorkMatrix;
+        expect(C.entries).toBe(entries);
+        const x = randomVector('f64', B.cols, 1);
+        expectClose(await times(C, x), product(A, product(B, x)));
+      }
+    });
+
     test('transpose into sorted rows, which a product can merge', async () => {
       const { operations, open, times } = await operationsOf(device());
       const hub = pattern(2600, 30, (i) => [0, 1 + (i % 29)])('f64');
@@ -111,7 +127,12 @@ for (const backend of ['cpu', 'cuda'] as const) {
 describeOnly('cuda', 'aggregates on the GPU', () => {
   const [gpu, cpu] = [deviceForEachTest('cuda'), deviceForEachTest('cpu')];
   test('are those that the host finds in one sweep', async () => {
-    for (const A of [gallery('mesh2d:50'), gallery('diffusion3d:13'), graph(1500, socialEdges(1400))]) {
+    const hubs = graph(6400, [
+      ...gridEdges(80),
+      ...range(5000).map((i): Edge => [1000 + i, 7, 1e-3]),
+      ...range(2100).map((i): Edge => [3 * i, 6398, 1e4]),
+    ]);
+    for (const A of [gallery('mesh2d:50'), gallery('diffusion3d:13'), graph(1500, socialEdges(1400)), hubs]) {
       const [found, expected] = await Promise.all(
         [gpu(), cpu()].map(async (on) => (await operationsOf(on)).aggregates(A)),
       );

@@ -2,7 +2,7 @@
 //
 // Roots are found in rounds of two passes over the links. A node that has the highest priority of all undecided ones
 // within two links becomes a root, and one that sees a root there drops out. That picks the same roots as a sweep.
-#include "teams.cuh"
+#include "long-rows.cuh"
 
 // An undecided node's key is its priority plus one.
 constexpr unsigned OUT = 0, ROOT = ~0u;
@@ -25,15 +25,15 @@ struct RootArgs {
 };
 
 // The highest of `keys` in the team's row and its links. A team that is not `busy` reads nothing.
-DEVICE unsigned highest(const Rows& links, Team& team, const unsigned* keys, bool busy) {
+DEVICE unsigned highest(const Rows& links, RowTeam& team, const unsigned* keys, bool busy) {
   if (busy) team.take(links);
   unsigned key = busy ? keys[team.row] : OUT;
   team.each([&](unsigned k) { key = max(key, keys[links.colIdx[k]]); });
   return team.largest(key);
 }
 
-KERNEL(seedKeys, RootArgs, THREADS, 4) {
-  const Team team(args.links);
+KERNEL(seedKeys, RootArgs, WIDE_THREADS, 1) {
+  const RowTeam team(args.links);
   int others = 0;
   team.each([&](unsigned k) { others += args.links.colIdx[k] != team.row; });
   others = team.sum(others);
@@ -42,16 +42,16 @@ KERNEL(seedKeys, RootArgs, THREADS, 4) {
   args.nearby[team.row] = 1;
 }
 
-KERNEL(spreadKeys, RootArgs, THREADS, 8) {
-  Team team(args.links, threadInGrid());
+KERNEL(spreadKeys, RootArgs, WIDE_THREADS, 2) {
+  RowTeam team(args.links, threadInGrid());
   const unsigned before = team.exists ? args.nearby[team.row] : OUT;
   const bool busy = before != OUT && before != ROOT;
   const unsigned key = highest(args.links, team, args.keys, busy);
   if (busy && team.leads()) args.nearby[team.row] = key;
 }
 
-KERNEL(decideRoots, RootArgs, THREADS, 8) {
-  Team team(args.links, threadInGrid());
+KERNEL(decideRoots, RootArgs, WIDE_THREADS, 2) {
+  RowTeam team(args.links, threadInGrid());
   const unsigned own = team.exists ? args.keys[team.row] : OUT;
   const bool busy = own != OUT && own != ROOT;
   const unsigned key = highest(args.links, team, args.nearby, busy);
@@ -63,8 +63,8 @@ KERNEL(decideRoots, RootArgs, THREADS, 8) {
 }
 
 // Leaves in `nearby` the node's root plus one, or zero if no root is linked to it.
-KERNEL(findRoots, RootArgs, THREADS, 4) {
-  const Team team(args.links);
+KERNEL(findRoots, RootArgs, WIDE_THREADS, 1) {
+  const RowTeam team(args.links);
   unsigned root = 0;
   team.each([&](unsigned k) {
     const int j = args.links.colIdx[k];
@@ -83,8 +83,8 @@ struct JoinArgs {
   int* numbers;  // 1 for the node that names an aggregate, and once they are summed, its number
 };
 
-KERNEL(joinRoots, JoinArgs, THREADS, 4) {
-  Team team(args.A, threadInGrid());
+KERNEL(joinRoots, JoinArgs, WIDE_THREADS, 1) {
+  RowTeam team(args.A, threadInGrid());
   const int i = team.row, own = args.roots[i] - 1;
   const bool looks = own < 0 && args.strongest[i] < INFINITY;
   if (looks) team.take(args.A);
@@ -152,8 +152,8 @@ struct OrthonormalizeArgs {
 };
 
 // Modified Gram-Schmidt. A team takes an aggregate, and each lane keeps to its own members' rows.
-KERNEL(orthonormalize, OrthonormalizeArgs, THREADS, 4) {
-  const Team team(args.members);
+KERNEL(orthonormalize, OrthonormalizeArgs, WIDE_THREADS, 1) {
+  const RowTeam team(args.members);
   const int count = args.modeCount, blockSize = args.blockSize;
   const auto sumOverRows = [&](auto term) {
     double sum = 0;

@@ -2,7 +2,10 @@
 // Each lane of a team keeps up to CURSORS of those rows in registers. At each step the team finds the least column,
 // and sums the terms that have it in a fixed order. So C comes out sorted, with no table and no atomic.
 // The host cuts longer rows of A into pieces, whose products a second multiplication adds.
-#include "teams.cuh"
+//
+// A team takes a step for each entry of its row of C. So where a row may be very long, the host has the rows cut into
+// segments, each a range of the columns of C with a team of its own.
+#include "long-rows.cuh"
 
 constexpr int CURSORS = 8;
 constexpr int EXHAUSTED = 0x7fffffff;
@@ -13,16 +16,41 @@ struct MultiplyArgs {
   int* rowPtr;  // receives the lengths of the rows, which are summed before the rows are filled
   int* colIdx;
   T* values;
+  // With segments, those are what `rowPtr` counts and the teams take.
+  const int* firstSegment;  // of each row
+  const int* segmentRow;
 };
 
 struct Least {
   DEVICE int operator()(int a, int b) const { return min(a, b); }
 };
 
-template <bool FILLS>
+// Narrows a team's cursors to one of `count` equal ranges of the columns that they span.
+DEVICE void keepSegment(const Rows& B, const Team& team, int segment, int count, int (&at)[CURSORS], int (&end)[CURSORS]) {
+  int least = EXHAUSTED, most = -1;
+#pragma unroll
+  for (int c = 0; c < CURSORS; c++) {
+    if (count == 1 || at[c] >= end[c]) continue;
+    least = min(least, B.colIdx[at[c]]);
+    most = max(most, B.colIdx[end[c] - 1]);
+  }
+  least = warpReduce(least, team.lanes, Least{});
+  const i64 width = i64(team.largest(most)) + 1 - least;
+  if (count == 1) return;
+#pragma unroll
+  for (int c = 0; c < CURSORS; c++) {
+    at[c] = firstAbove(B.colIdx, at[c], end[c], least + width * segment / count - 1);
+    end[c] = firstAbove(B.colIdx, at[c], end[c], least + width * (segment + 1) / count - 1);
+  }
+}
+
+template <bool FILLS, bool IN_SEGMENTS>
 DEVICE void mergeRows(const MultiplyArgs& args) {
   const Rows &A = args.A, &B = args.B;
-  const Team team(A);
+  Team team(A, threadInGrid());
+  const int task = team.row;
+  if (IN_SEGMENTS) team.row = args.segmentRow[task];
+  team.take(A);
   int at[CURSORS] = {}, end[CURSORS] = {}, column[CURSORS];
   T factor[CURSORS], value[CURSORS];
   const auto fetch = [&](int c) {
@@ -45,10 +73,14 @@ DEVICE void mergeRows(const MultiplyArgs& args) {
     end[c] = factor[c] == 0 ? 0 : B.rowPtr ? loadReadOnly(B.rowPtr + row + 1) : row + 1;
     if (factor[c] != 0 && B.rowPtr) at[c] = loadReadOnly(B.rowPtr + row);
   }
+  if (IN_SEGMENTS) {
+    const int first = args.firstSegment[team.row];
+    keepSegment(B, team, task - first, args.firstSegment[team.row + 1] - first, at, end);
+  }
 #pragma unroll
   for (int c = 0; c < CURSORS; c++) fetch(c);
 
-  int place = FILLS ? args.rowPtr[team.row] : 0;
+  int place = FILLS ? args.rowPtr[task] : 0;
   for (;;) {
     int least = column[0];
 #pragma unroll
@@ -71,11 +103,45 @@ DEVICE void mergeRows(const MultiplyArgs& args) {
     }
     place += goesOn;
   }
-  if (!FILLS && team.leads()) args.rowPtr[team.row] = place;
+  if (!FILLS && team.leads()) args.rowPtr[task] = place;
 }
 
-KERNEL(countProduct, MultiplyArgs, THREADS, 4) { mergeRows<false>(args); }
-KERNEL(fillProduct, MultiplyArgs, THREADS, 3) { mergeRows<true>(args); }
+KERNEL(countProduct, MultiplyArgs, THREADS, 4) { mergeRows<false, false>(args); }
+KERNEL(fillProduct, MultiplyArgs, THREADS, 3) { mergeRows<true, false>(args); }
+KERNEL(countInSegments, MultiplyArgs, THREADS, 4) { mergeRows<false, true>(args); }
+KERNEL(fillInSegments, MultiplyArgs, THREADS, 3) { mergeRows<true, true>(args); }
+
+struct SegmentArgs {
+  Rows A;
+  const int* pointers;  // those of B while the segments are counted, and then those of the segments
+  i64 mostTerms;
+  int* firstSegment;  // receives each row's number of segments, which are summed before the segments are laid
+  int* out;
+};
+
+KERNEL(countSegments, SegmentArgs, THREADS, 4) {
+  const Team team(args.A);
+  u64 terms = 0;
+  team.each([&](unsigned k) {
+    const int j = args.A.colIdx ? args.A.colIdx[k] : k;
+    if (!args.A.values || args.A.values[k] != 0) terms += args.pointers[j + 1] - args.pointers[j];
+  });
+  terms = team.sum(terms);
+  if (team.leads()) args.firstSegment[team.row] = 1 + terms / args.mostTerms;
+}
+
+// Gives each segment its row.
+KERNEL(laySegments, SegmentArgs, THREADS, 4) {
+  const i64 row = threadInGrid();
+  if (row >= args.A.count) return;
+  for (int k = args.firstSegment[row], end = args.firstSegment[row + 1]; k < end; k++) args.out[k] = row;
+}
+
+// Gives each row its length.
+KERNEL(joinSegments, SegmentArgs, THREADS, 4) {
+  const i64 row = threadInGrid();
+  if (row < args.A.count) args.out[row] = args.pointers[args.firstSegment[row + 1]] - args.pointers[args.firstSegment[row]];
+}
 
 struct CutArgs {
   Rows A;
@@ -89,8 +155,8 @@ KERNEL(countPieces, CutArgs, THREADS, 4) {
   if (team.leads()) args.firstPiece[team.row] = (team.end - team.start + args.longest - 1) / args.longest;
 }
 
-KERNEL(layPieces, CutArgs, THREADS, 4) {
-  const Team team(args.A);
+KERNEL(layPieces, CutArgs, WIDE_THREADS, 1) {
+  const RowTeam team(args.A);
   if (team.leads() && team.row == 0) args.piecePtr[0] = 0;
   int* ends = args.piecePtr + args.firstPiece[team.row] + 1;
   for (i64 piece = team.member; piece * args.longest < team.end - team.start; piece += team.lanes) {

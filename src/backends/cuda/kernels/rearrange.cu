@@ -1,5 +1,5 @@
 // Moves the entries of a matrix: into its transpose, into order, and from blocks or a dense array into CSR.
-#include "teams.cuh"
+#include "long-rows.cuh"
 
 struct MoveArgs {
   Rows A;
@@ -9,13 +9,13 @@ struct MoveArgs {
   T* values;
 };
 
-KERNEL(countColumns, MoveArgs, THREADS, 4) {
-  Team(args.A).each([&](unsigned k) { atomicAdd(args.counts + loadReadOnly(args.A.colIdx + k), 1); });
+KERNEL(countColumns, MoveArgs, WIDE_THREADS, 1) {
+  RowTeam(args.A).each([&](unsigned k) { atomicAdd(args.counts + loadReadOnly(args.A.colIdx + k), 1); });
 }
 
 // The order within a row of the result depends on timing, until it is sorted.
-KERNEL(scatterColumns, MoveArgs, THREADS, 4) {
-  const Team team(args.A);
+KERNEL(scatterColumns, MoveArgs, WIDE_THREADS, 1) {
+  const RowTeam team(args.A);
   team.each([&](unsigned k) {
     const int j = loadReadOnly(args.A.colIdx + k);
     const int place = loadReadOnly(args.rowPtr + j + 1) - atomicAdd(args.counts + j, -1);
@@ -54,8 +54,8 @@ KERNEL(measureRows, ExpandArgs, THREADS, 4) {
 }
 
 // Blocks may be in any order, and may repeat, and so may the entries that come of them.
-KERNEL(expandRows, ExpandArgs, THREADS, 4) {
-  const Team team(args.out);
+KERNEL(expandRows, ExpandArgs, WIDE_THREADS, 1) {
+  const RowTeam team(args.out);
   const int size = args.blockSize, firstBlock = args.blockPtr ? args.blockPtr[team.row / size] : 0;
   team.each([&](unsigned k) {
     const int along = k - team.start, within = along % size;

@@ -1,5 +1,5 @@
 // The primitives of device/sparse.ts that look at the sizes of entries. Each is one pass over the matrix.
-#include "teams.cuh"
+#include "long-rows.cuh"
 
 struct Weighing {
   T* sizes;
@@ -16,8 +16,8 @@ struct WeighArgs {
 };
 
 // Leaves 1/aᵢᵢ in the weights.
-KERNEL(scaleRows, WeighArgs, THREADS, 4) {
-  const Team team(args.A);
+KERNEL(scaleRows, WeighArgs, WIDE_THREADS, 1) {
+  const RowTeam team(args.A);
   const int i = team.row;
   T diagonal = 0, others = 0;
   team.each([&](unsigned k) {
@@ -35,8 +35,8 @@ KERNEL(scaleRows, WeighArgs, THREADS, 4) {
   args.out.weights[i] = !isNoise ? 1 / diagonal : !args.hasSizes && others > 0 ? INFINITY : 0;
 }
 
-KERNEL(weighRows, WeighArgs, THREADS, 4) {
-  const Team team(args.A);
+KERNEL(weighRows, WeighArgs, WIDE_THREADS, 1) {
+  const RowTeam team(args.A);
   const int i = team.row;
   const T* scales = args.out.scales;
   const T own = scales[i], scale = fabs(own);
@@ -67,8 +67,8 @@ struct CouplingArgs {
   int* nodePtr;  // where each node's entries start
 };
 
-KERNEL(coupleNodes, CouplingArgs, THREADS, 4) {
-  const Team team(args.A);
+KERNEL(coupleNodes, CouplingArgs, WIDE_THREADS, 1) {
+  const RowTeam team(args.A);
   const T scale = args.scales[team.row];
   const int blockSize = args.blockSize;
   team.each([&](unsigned k) {
@@ -87,8 +87,8 @@ struct LinkArgs {
   int* links;
 };
 
-KERNEL(linkRows, LinkArgs, THREADS, 4) {
-  const Team team(args.A);
+KERNEL(linkRows, LinkArgs, WIDE_THREADS, 1) {
+  const RowTeam team(args.A);
   const T* __restrict__ scales = args.weighing.scales;
   const T* __restrict__ strongest = args.weighing.strongest;
   int* __restrict__ links = args.links;
@@ -110,8 +110,8 @@ struct SmootherArgs {
   T* values;
 };
 
-KERNEL(smoothRows, SmootherArgs, THREADS, 4) {
-  const Team team(args.A);
+KERNEL(smoothRows, SmootherArgs, WIDE_THREADS, 1) {
+  const RowTeam team(args.A);
   const int i = team.row;
   T lumped = 0;
   int kept = 0;

@@ -9,8 +9,19 @@ struct Rows {
   const int* colIdx;  // null: entry k is in column k
   const T* values;    // null: ones
   i64 count;
-  i64 lanes;  // a power of two, up to WARP
+  int lanes;    // a power of two, up to WARP
+  int longest;  // see long-rows.cuh; zero if no row is longer
 };
+
+// The first place from `low` on, and before `high`, whose number in a sorted list is above `value`; or else `high`.
+DEVICE int firstAbove(const int* sorted, int low, int high, int value) {
+  while (low < high) {
+    const int middle = low + (high - low) / 2;
+    if (sorted[middle] > value) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
 
 // Lanes beyond the last row get that row without its entries, so that they can take part in shuffles.
 struct Team {

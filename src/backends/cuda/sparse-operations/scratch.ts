@@ -28,8 +28,12 @@ export interface DeviceCsr extends WorkMatrix {
   readonly owned?: readonly Block[];
 }
 
-/** A lane takes about this many entries of an average row, and at most this many of the longest if the warp allows. */
-const ENTRIES_PER_LANE = { mean: 8, most: 2048 };
+/** A lane takes about this many entries of an average row. */
+const ENTRIES_PER_LANE = 8;
+
+/** A longer row would keep its team busy after all others, so a block of this size takes it, as in long-rows.cuh. */
+export const LONG_ROW = 2048;
+const WIDE_THREADS = 1024;
 
 /** Rows are shared among more lanes until there are about this many. */
 const BUSY_LANES = 2 ** 16;
@@ -38,15 +42,15 @@ const BUSY_LANES = 2 ** 16;
 const SCAN_TILE = 4 * THREADS;
 const SCAN_BLOCKS = 1024;
 
-function teamSizeOf({ rows, entries, longestRow }: DeviceCsr): number {
+function teamSizeOf({ rows, entries }: DeviceCsr): number {
   const mean = entries / Math.max(1, rows);
   const forLatency = Math.min(mean / 2, BUSY_LANES / rows);
-  return lanesFor(Math.max(mean / ENTRIES_PER_LANE.mean, longestRow / ENTRIES_PER_LANE.most, forLatency));
+  return lanesFor(Math.max(mean / ENTRIES_PER_LANE, forLatency));
 }
 
 /** The `Rows` struct of teams.cuh. */
-export function withRows(args: Arguments, A: DeviceCsr | undefined, lanes: number): Arguments {
-  return args.pointers(A?.rowPtr, A?.colIdx, A?.values).ints(A?.rows ?? 0, lanes);
+export function withRows(args: Arguments, A: DeviceCsr | undefined, lanes: number, longest = 0): Arguments {
+  return args.pointers(A?.rowPtr, A?.colIdx, A?.values).ints(A?.rows ?? 0, lanes + longest * 2 ** 32);
 }
 
 export function tooMany(entries = 'more'): SparsolveError {
@@ -86,12 +90,21 @@ export class ScratchPool {
     const { stream } = this.allocations;
     const [family, entry] = name.split('.');
     const kernel = stream.context.kernel(family, this.dtype, entry, blockSize);
-    if (threads > 0) stream.launch({ kernel, blocks: Math.ceil(threads / blockSize), args: args.bytes() });
+    const blocks = Math.ceil(threads / blockSize);
+    if (threads > 0) stream.launch({ kernel, blocks, threads: blockSize, args: args.bytes() });
   }
 
-  /** Launches a kernel whose arguments start with the rows of A, and go on as `rest` writes them. */
-  overRows(name: string, A: DeviceCsr, rest: (args: Arguments) => Arguments, lanes = teamSizeOf(A)): void {
-    this.launch(name, A.rows * lanes, rest(withRows(new Arguments(), A, lanes)));
+  /**
+   * Launches a kernel whose arguments start with the rows of A, and go on as `rest` writes them.
+   * Unless it is given the `lanes` of its teams, it must be one that has a `RowTeam`.
+   */
+  overRows(name: string, A: DeviceCsr, rest: (args: Arguments) => Arguments, lanes?: number): void {
+    const longest = lanes === undefined && A.longestRow > LONG_ROW ? LONG_ROW : 0;
+    const argumentsFor = (size: number): Arguments => rest(withRows(new Arguments(), A, size, longest));
+    const size = lanes ?? teamSizeOf(A);
+    this.launch(name, A.rows * size, argumentsFor(size));
+    if (longest === 0) return;
+    this.launch(name, Math.ceil(A.entries / longest) * WIDE_THREADS, argumentsFor(WIDE_THREADS), WIDE_THREADS);
   }
 
   async read<A extends ArrayBufferView>(block: Block, into: A): Promise<A> {
