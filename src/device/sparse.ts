@@ -1,8 +1,12 @@
 /**
  * The sparse primitives from which multigrid is set up, for real types. An implementation keeps its matrices and arrays
  * wherever it computes, and only it can read them. The same calls give the same bits.
+ *
+ * Where processes share A, all of them make each call. The sizes of matrices and the count of aggregates are then those
+ * of the whole, and an array's length is that of a process's own part.
  */
 import type { Values } from '../matrix/dtype.js';
+import type { SparseEditing } from './sparse-editing.js';
 import type { Block, Resident } from './storage.js';
 
 /** A CSR matrix in an implementation's own memory. */
@@ -42,7 +46,7 @@ export interface RowMeasures<Array extends WorkArray = WorkArray> {
   readonly weights: Array;
 }
 
-/** For each node, its aggregate or −1. */
+/** For each node, its aggregate or −1. Any further members are on the host, and stay valid with a copy of `of`. */
 export interface Aggregates<Array extends WorkArray = WorkArray> {
   readonly count: number;
   readonly of: Array;
@@ -74,13 +78,42 @@ export interface Smoothing<Array extends WorkArray = WorkArray> {
   readonly filter?: { readonly links: Array; readonly mode?: Array };
 }
 
+/** A level whose smoother and transfers are yet to be made. */
+export interface PendingLevel {
+  readonly A: WorkMatrix;
+  readonly modes: Modes;
+  readonly sizes?: WorkArray;
+}
+
+/** A level's transfers, and the level that they lead to. */
+export interface Coarsening {
+  readonly P: WorkMatrix;
+  readonly R: WorkMatrix;
+  readonly next: PendingLevel;
+}
+
+/**
+ * How a primitive works on one process's part of a square matrix. Its own rows are followed by an empty one for each
+ * ghost, which is a row of another process that those have entries for.
+ */
+export interface Ghosts {
+  /** The rows of this process, the number of its first, and the rows of all. */
+  readonly own: number;
+  readonly first: number;
+  readonly total: number;
+  /** Sets each ghost's element to what its owner holds, or to what `convert` makes of that. */
+  share(array: WorkArray, convert?: (value: number, ghost: number) => number): Promise<void>;
+  /** Whether it holds in any process. */
+  any(condition: boolean): Promise<boolean>;
+}
+
 export interface SparseOperations {
   /** The entries of a matrix of any format. */
   fromResident(A: Resident): Promise<WorkMatrix>;
   fromHost(values: Values): WorkArray;
 
   /** A diagonal entry of at most `noise` times its row's size is noise. */
-  measureRows(A: WorkMatrix, noise: number, sizes?: WorkArray): Promise<RowMeasures>;
+  measureRows(A: WorkMatrix, noise: number, sizes?: WorkArray, ghosts?: Ghosts): Promise<RowMeasures>;
   /** The matrix of nodes, whose entries are the sums of the couplings in each block. */
   amalgamate(A: WorkMatrix, measures: RowMeasures, blockSize: number): Promise<WorkMatrix>;
   /** For each entry, its column if its coupling is at least `share` of the strongest of both rows; else its row. */
@@ -88,8 +121,9 @@ export interface SparseOperations {
   /**
    * Roots are the linked nodes that, taken by falling priority, lie more than two links from all roots before.
    * Their linked neighbours join them. Any other node joins the one of these to which it is coupled most, or stays alone.
+   * A ghost gets an aggregate of its own, which stands for the one that it is in.
    */
-  aggregate(A: WorkMatrix, measures: RowMeasures, links: WorkArray): Promise<Aggregates>;
+  aggregate(A: WorkMatrix, measures: RowMeasures, links: WorkArray, ghosts?: Ghosts): Promise<Aggregates>;
   tentative(aggregates: Aggregates, modes: Modes, sizes: WorkArray): Promise<Tentative>;
   /** I − ω·diag(weights)·A. It shares the pattern of A. */
   smoother(A: WorkMatrix, smoothing: Smoothing): Promise<WorkMatrix>;
@@ -103,6 +137,10 @@ export interface SparseOperations {
    */
   invert(A: WorkMatrix, noise: number, sizes: WorkArray): Promise<WorkMatrix>;
 
+  /** Where processes share A: the same step, with the next level on fewer of them if it is small. */
+  concentrate?(step: Coarsening): Promise<Coarsening>;
+  editing(): Promise<SparseEditing>;
+
   /** Turns a matrix into one for products only, which the caller owns. */
   toResident(A: WorkMatrix): Promise<Resident>;
   /** Copies an array to the device, and indices back. */
@@ -114,7 +152,7 @@ export interface SparseOperations {
   dispose(): void;
 }
 
-/** The width of the numbers that priorities permute. */
+/** The width of the numbers that priorities permute. Nodes that are 2³¹ apart have the same priority. */
 export function priorityBits(nodes: number): number {
-  return Math.max(1, 32 - Math.clz32(Math.max(1, nodes) - 1));
+  return Math.max(1, 32 - Math.clz32(Math.min(2 ** 31, Math.max(1, nodes)) - 1));
 }

@@ -3,11 +3,19 @@
  * independent set (Bell, Dalton and Olson, 2012). It is written once, over `SparseOperations`.
  */
 
-import type { Aggregates, Modes, RowMeasures, SparseOperations, WorkArray, WorkMatrix } from '../device/sparse.js';
+import type {
+  Aggregates,
+  Coarsening,
+  Modes,
+  PendingLevel,
+  RowMeasures,
+  SparseOperations,
+  WorkMatrix,
+} from '../device/sparse.js';
 import type { Block, Resident, Span } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import { isSingle } from '../matrix/dtype.js';
-import { MAX_INDEX } from '../matrix/types.js';
+import type { Communicator } from '../system/communicator.js';
 import { type Examined, examine } from '../system/diagonal.js';
 
 /** A level of at most this many rows is inverted. */
@@ -36,6 +44,8 @@ const NOISE = { single: 2 ** -22, double: 2 ** -46 };
 
 export interface Level {
   readonly A: Resident;
+  /** Of the whole level, also where processes share it. */
+  readonly rows: number;
   readonly entries: number;
   readonly weights: Span;
   /** Leads to the next level. */
@@ -47,6 +57,7 @@ export interface Level {
 /** Aggregates as they are kept on the device. */
 export interface StoredAggregates {
   readonly count: number;
+  readonly nodes: number;
   readonly of: Block;
 }
 
@@ -63,13 +74,6 @@ interface Coarsened {
   readonly coarse: WorkMatrix;
 }
 
-/** A level whose smoother and transfers are yet to be made. */
-interface PendingLevel {
-  readonly A: WorkMatrix;
-  readonly modes: Modes;
-  readonly sizes?: WorkArray;
-}
-
 class Builder {
   readonly #operations: SparseOperations;
   readonly #workspace: Workspace;
@@ -81,7 +85,12 @@ class Builder {
     this.#noise = isSingle(workspace.dtype) ? NOISE.single : NOISE.double;
   }
 
-  async levels(given: Resident, modes: Modes, earlier: readonly Level[]): Promise<BuiltLevels> {
+  async levels(
+    given: Resident,
+    modes: Modes,
+    earlier: readonly Level[],
+    communicator?: Communicator,
+  ): Promise<BuiltLevels> {
     const [operations, workspace] = [this.#operations, this.#workspace];
     const toResident = async (A: WorkMatrix): Promise<Resident> => workspace.adopt(await operations.toResident(A));
     const levels: Level[] = [];
@@ -91,9 +100,9 @@ class Builder {
       const { A, sizes }: PendingLevel = pending;
       const isFinest = levels.length === 0;
       const measures = await operations.measureRows(A, this.#noise, sizes);
-      const weights = workspace.vector(A.rows);
+      const weights = workspace.vector(measures.weights.length);
       operations.copyToDevice(measures.weights, weights.block);
-      finest ??= await examine(weights, workspace);
+      finest ??= await examine(weights, workspace, communicator);
       if ('singularRow' in finest) break;
       let rest: Pick<Level, 'inverse' | 'transfer'> = {};
       let next: PendingLevel | undefined;
@@ -111,7 +120,7 @@ class Builder {
         }
       }
       operations.free(...Object.values(measures), pending.modes.values);
-      levels.push({ ...rest, A: isFinest ? given : await toResident(A), entries: A.entries, weights });
+      levels.push({ ...rest, A: isFinest ? given : await toResident(A), rows: A.rows, entries: A.entries, weights });
       pending = next;
     }
     return { levels, finest: finest as Examined };
@@ -123,12 +132,11 @@ class Builder {
     omega: number,
     room: number,
     known: StoredAggregates | undefined,
-  ): Promise<{ P: WorkMatrix; R: WorkMatrix; aggregates: StoredAggregates; next: PendingLevel } | undefined> {
+  ): Promise<(Coarsening & { aggregates: StoredAggregates }) | undefined> {
     const operations = this.#operations;
-    const nodes = A.rows / modes.blockSize;
     const links = modes.blockSize === 1 ? await operations.strongLinks(A, measures, STRONG_SHARE.rows) : undefined;
     let aggregates: Aggregates;
-    if (known) aggregates = { count: known.count, of: await operations.copyFromDevice(known.of, nodes) };
+    if (known) aggregates = { ...known, of: await operations.copyFromDevice(known.of, known.nodes) };
     else if (links) aggregates = await operations.aggregate(A, measures, links);
     else aggregates = await this.#aggregateNodes(A, measures, modes.blockSize);
     if (aggregates.count === 0 || aggregates.count * modes.count > MOST_KEPT * A.rows) return undefined;
@@ -140,7 +148,7 @@ class Builder {
       longest: Math.ceil(Math.max(DENSE_ROW.entries, (DENSE_ROW.timesMean * A.entries) / A.rows)),
       filter: links && modes.count === 1 ? { links, mode: modes.values } : undefined,
     });
-    const limit = (entries: number): number => Math.min(MAX_INDEX, Math.max(FEW_ENTRIES, entries));
+    const limit = (entries: number): number => Math.max(FEW_ENTRIES, entries);
     const most = limit(MOST_FILL * A.entries * Math.ceil(modes.count / modes.blockSize));
     const smoothed = await operations.multiply(S, T, most);
     operations.free(S, links);
@@ -150,10 +158,12 @@ class Builder {
       (await this.#galerkin(A, T, most, limit(room)));
     if (!made) return undefined;
     if (made.P !== T) operations.free(T);
-    const kept = { count: aggregates.count, of: this.#workspace.block(4 * nodes) };
+    const nodes = aggregates.of.length;
+    const kept = { ...aggregates, nodes, of: this.#workspace.block(4 * nodes) };
     operations.copyToDevice(aggregates.of, kept.of);
     operations.free(aggregates.of);
-    return { ...made, aggregates: kept, next: { A: made.coarse, modes: coarseModes, sizes } };
+    const step = { P: made.P, R: made.R, next: { A: made.coarse, modes: coarseModes, sizes } };
+    return { ...((await operations.concentrate?.(step)) ?? step), aggregates: kept };
   }
 
   async #aggregateNodes(A: WorkMatrix, measures: RowMeasures, blockSize: number): Promise<Aggregates> {
@@ -191,6 +201,7 @@ export function buildLevels(
   modes: Modes,
   workspace: Workspace,
   earlier: readonly Level[],
+  communicator?: Communicator,
 ): Promise<BuiltLevels> {
-  return new Builder(operations, workspace).levels(A, modes, earlier);
+  return new Builder(operations, workspace).levels(A, modes, earlier, communicator);
 }

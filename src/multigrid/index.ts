@@ -5,6 +5,7 @@ import type { SparseOperations } from '../device/sparse.js';
 import type { Resident } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import type { WorkContext } from '../runtime/context.js';
+import { type Communicator, gather } from '../system/communicator.js';
 import { Cycle, weightFactor } from './cycle.js';
 import type { Hierarchy } from './facts.js';
 import { type BuiltLevels, buildLevels, type Level } from './hierarchy.js';
@@ -33,21 +34,26 @@ async function operationsFor(
   return hostOperations(backend, dtype, context, { entries: A.values.length, threads });
 }
 
-/** For a real, square A. `earlier` was made for the same pattern and settings, and its aggregates are reused. */
+/**
+ * For a real, square A. `earlier` was made for the same pattern and settings, and its aggregates are reused.
+ * With a communicator, A and the workspace are its joint ones, and the modes are those of this process's rows.
+ */
 export async function multigrid(
   A: Resident,
   { blockSize, modes, threads }: MultigridSettings,
   workspace: Workspace,
   context: WorkContext,
   earlier?: Multigrid,
+  communicator?: Communicator,
 ): Promise<Multigrid | { readonly singularRow: number }> {
-  const operations = await operationsFor(A, workspace, context, threads);
+  const local = await operationsFor(A, workspace, context, threads);
   let built: BuiltLevels;
   try {
+    const operations = (await communicator?.sparseOperations?.(local, blockSize, workspace)) ?? local;
     const given = { blockSize, count: modes?.count ?? blockSize, values: modes && operations.fromHost(modes.values) };
-    built = await buildLevels(operations, A, given, workspace, earlier?.levels ?? []);
+    built = await buildLevels(operations, A, given, workspace, earlier?.levels ?? [], communicator);
   } finally {
-    operations.dispose();
+    local.dispose();
   }
   const { levels, finest } = built;
   context.check();
@@ -63,12 +69,13 @@ export async function multigrid(
   const weight = finest.constant === undefined ? levels[0].weights : sign * weightFactor(0) * finest.constant;
   const cycle = new Cycle(levels, weight, sign, workspace);
   const total = levels.reduce((sum, { entries }) => sum + entries, 0);
+  const bytes = levels.reduce((sum, level) => sum + bytesOf(level), cycle.bytes - A.bytes - A.workspaceBytes);
   return {
     M: { apply: (r, z, sums) => cycle.commands(r, z, sums?.dot), isOfNegated: sign < 0 },
     hierarchy: {
-      levels: levels.map(({ A: { rows }, entries }) => ({ rows, nnz: entries })),
+      levels: levels.map(({ rows, entries }) => ({ rows, nnz: entries })),
       operatorComplexity: total === 0 ? 1 : total / levels[0].entries,
-      bytes: levels.reduce((sum, level) => sum + bytesOf(level), cycle.bytes - A.bytes - A.workspaceBytes),
+      bytes: (await gather(communicator, bytes)).reduce((sum, part) => sum + part),
     },
     levels,
   };

@@ -1,4 +1,5 @@
 import type { Backend } from '../device/contract.js';
+import type { SparseOperations } from '../device/sparse.js';
 import type { Resident } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import type { DType } from '../matrix/dtype.js';
@@ -22,6 +23,8 @@ export interface Communicator {
   workspace(backend: Backend, dtype: DType, length: number): Workspace;
   /** All of A for commands to name, from this process's block, on the device and on the host. It takes `store` over. */
   join(resident: Resident, block: CsrMatrix, border: CsrMatrix, store: Workspace): Promise<Resident>;
+  /** The primitives for a matrix from `join` whose nodes have that many rows. They last as long as `local`. */
+  sparseOperations?(local: SparseOperations, blockSize: number, workspace: Workspace): Promise<SparseOperations>;
 }
 
 /** The value of each process. */

@@ -4,13 +4,16 @@ import { minus, ratio } from '../device/scalar-ops.js';
 import type { Span } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import { partsOf, zeros } from '../matrix/dtype.js';
+import type { Communicator } from './communicator.js';
+
+type Signs = 'positive' | 'negative' | 'mixed';
 
 /** The first row whose weight is not finite, or else what the weights have in common. */
 export type Examined =
   | { readonly singularRow: number }
   | {
       /** For a real type. Zeros, and entries within rounding of zero beside the largest, count as either sign. */
-      readonly signs: 'positive' | 'negative' | 'mixed';
+      readonly signs: Signs;
       /** The real value that all rows have, if they do. */
       readonly constant: number | undefined;
     };
@@ -22,7 +25,7 @@ async function firstNonFinite(workspace: Workspace, { block, dtype, length }: Sp
 }
 
 /** Finds the first weight that is not finite, or else how far the weights lie from plus and minus the largest. */
-export async function examine(weights: Span, workspace: Workspace): Promise<Examined> {
+async function examinePart(weights: Span, workspace: Workspace): Promise<Examined> {
   const other = workspace.vector(weights.length);
   const { largest, below, above } = workspace.slots('largest', 'below', 'above');
   workspace.backend.submit([
@@ -43,4 +46,20 @@ export async function examine(weights: Span, workspace: Workspace): Promise<Exam
     signs: fromTop <= size / 2 ? 'positive' : fromBottom <= size / 2 ? 'negative' : 'mixed',
     constant: fromTop === 0 ? size : fromBottom === 0 ? -size : undefined,
   };
+}
+
+/** Where processes share the weights, all of them call it, and learn of the whole. */
+export async function examine(weights: Span, workspace: Workspace, communicator?: Communicator): Promise<Examined> {
+  const own = await examinePart(weights, workspace);
+  if (!communicator) return own;
+  const placed = 'singularRow' in own ? { singularRow: communicator.firstRow + own.singularRow } : own;
+  const parts = (await communicator.gather(weights.length > 0 ? [placed] : [])).flat();
+  const [signs, constants] = [new Set<Signs>(), new Set<number | undefined>()];
+  for (const part of parts) {
+    if ('singularRow' in part) return part;
+    if (part.constant !== 0) signs.add(part.signs);
+    constants.add(part.constant);
+  }
+  const [[sign = 'positive'], [constant]] = [signs, constants];
+  return { signs: signs.size > 1 ? 'mixed' : sign, constant: constants.size > 1 ? undefined : constant };
 }

@@ -11,20 +11,27 @@ import { type DType, epsilonOf } from '../../matrix/dtype.js';
 import type { Steps } from '../../matrix/steps.js';
 import type { HostCsr, Ints, Reals, ScratchPool } from './scratch.js';
 
+/** For each node, the root that it is or is linked to, or −1. */
+export function* findRoots(scratch: ScratchPool, { rows, rowPtr }: HostCsr, links: Ints): Steps<Ints> {
+  const [states, roots] = [scratch.ints(Math.ceil(rows / 4), 0), scratch.ints(rows, -1)];
+  const [bits, candidates] = [priorityBits(rows), scratch.ints(rows + 1)];
+  yield* scratch.inOrder('pickRoots', 2 ** bits, rowPtr, links, rows, bits, states, candidates);
+  yield* scratch.inOrder('claimNeighbours', rows, rowPtr, links, states, roots);
+  scratch.free(states, candidates);
+  return roots;
+}
+
+/** It uses `roots` up. */
 export function* aggregate(
   scratch: ScratchPool,
   A: HostCsr,
   { scales, strongest }: RowMeasures<Reals>,
-  links: Ints,
+  roots: Ints,
 ): Steps<Aggregates<Ints>> {
-  const { rows, rowPtr } = A;
-  const [states, roots, of] = [scratch.ints(Math.ceil(rows / 4), 0), scratch.ints(rows, -1), scratch.ints(rows)];
-  const [bits, candidates] = [priorityBits(rows), scratch.ints(rows + 1)];
-  yield* scratch.inOrder('pickRoots', 2 ** bits, rowPtr, links, rows, bits, states, candidates);
-  yield* scratch.inOrder('claimNeighbours', rows, rowPtr, links, states, roots);
+  const of = scratch.ints(A.rows);
   yield* scratch.inParallel('joinRoots', A, scales, strongest, roots, of);
-  const count = scratch.call('numberAggregates', rows, of, roots);
-  scratch.free(states, roots, candidates);
+  const count = scratch.call('numberAggregates', A.rows, of, roots);
+  scratch.free(roots);
   return { count, of };
 }
 

@@ -6,12 +6,14 @@ import {
   type Aggregates,
   BALANCED_SHARE,
   DOMINANT_SHARE,
+  type Ghosts,
   type Modes,
   type RowMeasures,
   type Smoothing,
   type SparseOperations,
   type Tentative,
 } from '../../device/sparse.js';
+import type { SparseEditing } from '../../device/sparse-editing.js';
 import type { Block, Resident } from '../../device/storage.js';
 import { type DType, isSingle, type Values } from '../../matrix/dtype.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../../matrix/steps.js';
@@ -20,7 +22,7 @@ import type { WorkContext } from '../../runtime/context.js';
 import { takingTurns } from '../../runtime/event-loop.js';
 import { lazyModule } from '../../runtime/modules.js';
 import { threadsFor } from '../../runtime/pool.js';
-import { aggregate, tentative } from './aggregate.js';
+import { aggregate, findRoots, tentative } from './aggregate.js';
 import { BINARY } from './binary.js';
 import { invert } from './invert.js';
 import { multiply, transpose } from './multiply.js';
@@ -64,14 +66,16 @@ class HostOperations implements SparseOperations {
     return array;
   }
 
-  async measureRows(A: HostCsr, noise: number, given?: Reals): Promise<RowMeasures<Reals>> {
+  async measureRows(A: HostCsr, noise: number, given?: Reals, ghosts?: Ghosts): Promise<RowMeasures<Reals>> {
     const scratch = this.#scratch;
     const [scales, strongest, weights] = [0, 1, 2].map(() => scratch.reals(A.rows));
     const sizes = given ?? scratch.reals(A.rows);
     await this.#run(
       scratch.inParallel('scaleRows', A, sizes, scales, weights, given !== undefined, noise, BALANCED_SHARE),
     );
+    await ghosts?.share(scales);
     await this.#run(scratch.inParallel('weighRows', A, scales, strongest, weights, DOMINANT_SHARE));
+    await ghosts?.share(strongest);
     return { sizes, scales, strongest, weights };
   }
 
@@ -97,8 +101,11 @@ class HostOperations implements SparseOperations {
     return links;
   }
 
-  aggregate(A: HostCsr, measures: RowMeasures<Reals>, links: Ints): Promise<Aggregates> {
-    return this.#run(aggregate(this.#scratch, A, measures, links));
+  async aggregate(A: HostCsr, measures: RowMeasures<Reals>, links: Ints, ghosts?: Ghosts): Promise<Aggregates> {
+    const roots = ghosts
+      ? await (await import('./rounds.js')).rootsInRounds(this.#scratch, A, links, ghosts, this.#run)
+      : await this.#run(findRoots(this.#scratch, A, links));
+    return this.#run(aggregate(this.#scratch, A, measures, roots));
   }
 
   tentative(aggregates: Aggregates<Ints>, modes: Modes<Reals>, sizes: Reals): Promise<Tentative> {
@@ -113,7 +120,7 @@ class HostOperations implements SparseOperations {
   }
 
   multiply(A: HostCsr, B: HostCsr, limit: number, use?: 'right factor'): Promise<HostCsr | undefined> {
-    return this.#run(multiply(this.#scratch, A, B, limit, use === undefined));
+    return this.#run(multiply(this.#scratch, A, B, Math.min(limit, MAX_INDEX), use === undefined));
   }
 
   transpose(A: HostCsr): Promise<HostCsr> {
@@ -148,6 +155,10 @@ class HostOperations implements SparseOperations {
     const array = this.#scratch.ints(length);
     await this.#backend.read(indices, 0, array.view());
     return array;
+  }
+
+  async editing(): Promise<SparseEditing> {
+    return new (await import('./editing.js')).HostEditing(this.#scratch, this.#run);
   }
 
   free(...unused: (HostCsr | HostArray | undefined)[]): void {

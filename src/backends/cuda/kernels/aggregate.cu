@@ -22,6 +22,7 @@ struct RootArgs {
   unsigned* nearby;     // the highest key within one link
   unsigned* lastRound;  // that left a node undecided
   i64 round, bits;
+  i64 first;  // the number of row 0, where processes share the nodes
 };
 
 // The highest of `keys` in the team's row and its links. A team that is not `busy` reads nothing.
@@ -38,7 +39,7 @@ KERNEL(seedKeys, RootArgs, WIDE_THREADS, 1) {
   team.each([&](unsigned k) { others += args.links.colIdx[k] != team.row; });
   others = team.sum(others);
   if (!team.leads()) return;
-  args.keys[team.row] = others > 0 ? priorityOf(team.row, args.bits) + 1 : OUT;
+  args.keys[team.row] = others > 0 ? priorityOf((args.first + team.row) & (~0u >> 1), args.bits) + 1 : OUT;
   args.nearby[team.row] = 1;
 }
 

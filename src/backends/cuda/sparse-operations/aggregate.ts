@@ -2,6 +2,7 @@
 import {
   type Aggregates,
   DEPENDENT_ROUNDINGS,
+  type Ghosts,
   type Modes,
   priorityBits,
   type RowMeasures,
@@ -20,22 +21,30 @@ export async function aggregate(
   A: DeviceCsr,
   { scales, strongest }: RowMeasures<DeviceArray>,
   links: DeviceArray,
+  ghosts?: Ghosts,
 ): Promise<Aggregates<DeviceArray>> {
   const [keys, nearby, of] = [0, 1, 2].map(() => scratch.indices(A.rows));
   const lastRound = scratch.allocations.zeroed(4);
   const pass = (name: string, round = 0): void =>
     scratch.overRows(`aggregate.${name}`, { ...A, colIdx: links.block }, (args) =>
-      args.pointers(keys.block, nearby.block, lastRound).ints(round, priorityBits(A.rows)),
+      args
+        .pointers(keys.block, nearby.block, lastRound)
+        .ints(round, priorityBits(ghosts?.total ?? A.rows), ghosts?.first ?? 0),
     );
   pass('seedKeys');
+  await ghosts?.share(keys);
   for (let round = 1, asksAfter = ROUNDS.first; ; round++) {
     pass('spreadKeys', round);
+    await ghosts?.share(nearby);
     pass('decideRoots', round);
+    await ghosts?.share(keys);
     if (round < asksAfter) continue;
-    if ((await scratch.read(lastRound, new Uint32Array(1)))[0] < round) break;
+    const goesOn = (await scratch.read(lastRound, new Uint32Array(1)))[0] === round;
+    if (!(await (ghosts?.any(goesOn) ?? goesOn))) break;
     asksAfter += ROUNDS.later;
   }
   pass('findRoots');
+  await ghosts?.share(nearby, (root, ghost) => root && ghost + 1);
 
   const numbers = scratch.indices(A.rows + 1).block;
   const join = (args: Arguments): Arguments =>

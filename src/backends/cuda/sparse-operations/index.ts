@@ -4,14 +4,17 @@ import {
   type Aggregates,
   BALANCED_SHARE,
   DOMINANT_SHARE,
+  type Ghosts,
   type Modes,
   type RowMeasures,
   type Smoothing,
   type SparseOperations,
   type Tentative,
 } from '../../../device/sparse.js';
+import type { SparseEditing } from '../../../device/sparse-editing.js';
 import type { Block, Resident } from '../../../device/storage.js';
 import type { DType, Values } from '../../../matrix/dtype.js';
+import { MAX_INDEX } from '../../../matrix/types.js';
 import type { WorkContext } from '../../../runtime/context.js';
 import { Arguments } from '../arguments.js';
 import { WARP } from '../context.js';
@@ -19,6 +22,7 @@ import type { CudaMatrix } from '../matrices/base.js';
 import { CudaCsr } from '../matrices/csr.js';
 import type { Stream } from '../stream.js';
 import { aggregate, tentative } from './aggregate.js';
+import { CudaEditing } from './editing.js';
 import { canonical, multiply } from './multiply.js';
 import { expand, transpose } from './rearrange.js';
 import { type DeviceArray, type DeviceCsr, ScratchPool, withRows } from './scratch.js';
@@ -45,7 +49,12 @@ export class CudaOperations implements SparseOperations {
     return { length: values.length, block: this.#scratch.allocations.write(values) };
   }
 
-  async measureRows(A: DeviceCsr, noise: number, given?: DeviceArray): Promise<RowMeasures<DeviceArray>> {
+  async measureRows(
+    A: DeviceCsr,
+    noise: number,
+    given?: DeviceArray,
+    ghosts?: Ghosts,
+  ): Promise<RowMeasures<DeviceArray>> {
     const scratch = this.#scratch;
     const [scales, strongest, weights] = [0, 1, 2].map(() => scratch.numbers(A.rows));
     const measures = { sizes: given ?? scratch.numbers(A.rows), scales, strongest, weights };
@@ -54,7 +63,9 @@ export class CudaOperations implements SparseOperations {
         .ints(given !== undefined)
         .doubles(noise, BALANCED_SHARE, DOMINANT_SHARE);
     scratch.overRows('strength.scaleRows', A, rest);
+    await ghosts?.share(scales);
     scratch.overRows('strength.weighRows', A, rest);
+    await ghosts?.share(strongest);
     return measures;
   }
 
@@ -82,8 +93,13 @@ export class CudaOperations implements SparseOperations {
     return links;
   }
 
-  aggregate(A: DeviceCsr, measures: RowMeasures<DeviceArray>, links: DeviceArray): Promise<Aggregates> {
-    return aggregate(this.#scratch, A, measures, links);
+  aggregate(
+    A: DeviceCsr,
+    measures: RowMeasures<DeviceArray>,
+    links: DeviceArray,
+    ghosts?: Ghosts,
+  ): Promise<Aggregates> {
+    return aggregate(this.#scratch, A, measures, links, ghosts);
   }
 
   tentative(aggregates: Aggregates<DeviceArray>, modes: Modes<DeviceArray>, sizes: DeviceArray): Promise<Tentative> {
@@ -103,7 +119,7 @@ export class CudaOperations implements SparseOperations {
   }
 
   multiply(A: DeviceCsr, B: DeviceCsr, limit: number): Promise<DeviceCsr | undefined> {
-    return multiply(this.#scratch, A, B, limit);
+    return multiply(this.#scratch, A, B, Math.min(limit, MAX_INDEX));
   }
 
   transpose(A: DeviceCsr): Promise<DeviceCsr> {
@@ -146,6 +162,10 @@ export class CudaOperations implements SparseOperations {
     const array = this.#scratch.indices(length);
     this.#scratch.allocations.stream.copy(array.block, indices, array.block.bytes);
     return array;
+  }
+
+  async editing(): Promise<SparseEditing> {
+    return new CudaEditing(this.#scratch);
   }
 
   free(...unused: (DeviceCsr | DeviceArray | undefined)[]): void {

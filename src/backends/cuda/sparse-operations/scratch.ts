@@ -15,6 +15,7 @@ import type { Stream } from '../stream.js';
 
 export interface DeviceArray extends WorkArray {
   readonly block: Block;
+  readonly isIndices?: boolean;
 }
 
 export interface DeviceCsr extends WorkMatrix {
@@ -73,7 +74,7 @@ export class ScratchPool {
   }
 
   indices(length: number): DeviceArray {
-    return { length, block: this.allocations.allocate(4 * length) };
+    return { length, block: this.allocations.allocate(4 * length), isIndices: true };
   }
 
   free(...unused: (DeviceCsr | DeviceArray | Block | undefined)[]): void {
