@@ -26,7 +26,7 @@ export interface DeviceOptions {
   readonly device?: WebGpuDevice;
 }
 
-type Settings = BackendOptions & Pick<DeviceOptions, 'device'>;
+type Settings = BackendOptions & Pick<DeviceOptions, 'device'> & { readonly isOptional?: boolean };
 
 /** @internal In the order that `auto` prefers them. */
 export const TRAITS: Record<BackendName, BackendTraits> = { cuda: CUDA, webgpu: WEBGPU, cpu: CPU };
@@ -88,7 +88,7 @@ export function gpusFor(dtype?: DType): BackendTraits[] {
 
 /** @internal A GPU, if there is a real one. An adapter that emulates one is slower than the CPU back end. */
 export async function openHardware(name: BackendName, options: Settings = {}): Promise<Device | undefined> {
-  const opened = await ifAvailable(name, options);
+  const opened = await ifAvailable(name, { ...options, isOptional: true });
   if (opened instanceof SparsolveError) return undefined;
   if (!opened.isSoftware) return new Device(opened);
   opened.dispose();

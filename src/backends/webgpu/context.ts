@@ -19,6 +19,9 @@ const LARGEST_BLOCK = 2 ** 32 - 16;
 /** `GPUShaderStage.COMPUTE`. Node has no such global. */
 const COMPUTE = 4;
 
+/** How long to wait for the device: when the CPU can do the work instead, and when WebGPU was asked for by name. */
+const WAIT_SECONDS = { optional: 3, named: 30 };
+
 /** A compiled kernel. */
 export interface Pipeline {
   readonly pipeline: GPUComputePipeline;
@@ -66,6 +69,17 @@ function sharedDevice(): Promise<GPUDevice> {
   return ownDevice;
 }
 
+/** A browser may never answer. The request stays open, so an answer that comes late serves a later call. */
+function sharedDeviceWithin(seconds: number): Promise<GPUDevice> {
+  return new Promise((resolve, reject) => {
+    const message = `WebGPU gave no adapter and device within ${seconds} s`;
+    const timer = setTimeout(() => reject(new SparsolveError('unavailable', message)), 1000 * seconds);
+    sharedDevice()
+      .then(resolve, reject)
+      .finally(() => clearTimeout(timer));
+  });
+}
+
 /** One for each `GPUDevice`. */
 export class Context {
   readonly device: GPUDevice;
@@ -79,8 +93,8 @@ export class Context {
   readonly #pipelines = new Map<string, Pipeline>();
 
   /** Of an application's device, or else of the library's own. */
-  static async of(given: GPUDevice | undefined): Promise<Context> {
-    const device = given ?? (await sharedDevice());
+  static async of(given: GPUDevice | undefined, isOptional = false): Promise<Context> {
+    const device = given ?? (await sharedDeviceWithin(isOptional ? WAIT_SECONDS.optional : WAIT_SECONDS.named));
     const context = contexts.get(device) ?? new Context(device);
     contexts.set(device, context);
     return context;

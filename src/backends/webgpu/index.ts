@@ -170,11 +170,13 @@ class WebGpu implements WebGpuBackend {
 }
 
 /** On an application's device, which is never destroyed, or else on the library's own. */
-export async function openWebGpu(options: BackendOptions & { device?: GPUDevice } = {}): Promise<WebGpuBackend> {
-  const { index = 0, device } = options;
+export async function openWebGpu(
+  options: BackendOptions & { device?: GPUDevice; isOptional?: boolean } = {},
+): Promise<WebGpuBackend> {
+  const { index = 0, device, isOptional } = options;
   if (index > 0) {
     const message = `there is no WebGPU device ${index}: for another adapter, pass a GPUDevice of it`;
     throw new SparsolveError('unavailable', message);
   }
-  return new WebGpu(await Context.of(device));
+  return new WebGpu(await Context.of(device, isOptional));
 }
