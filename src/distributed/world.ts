@@ -18,7 +18,7 @@ import type { Team } from './team.js';
 
 /** How rows are shared out. */
 export interface SplitOptions {
-  /** Each rank's rows start at a multiple of this. Default 1, or 3 for `elasticity3d`. */
+  /** Each rank's rows start at a multiple of this. Default 1, but 3 for `elasticity3d` and 4 for `stokes3d`. */
   readonly blockSize?: number;
 }
 

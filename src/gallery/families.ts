@@ -2,6 +2,7 @@ import { elasticity3d } from './elasticity.js';
 import { full, powerlaw, wheel } from './graphs.js';
 import { convection2d, diffusion, grid, laplacian } from './lattice.js';
 import { mesh2d } from './mesh.js';
+import { stokes3d } from './stokes.js';
 import type { Request, Slab } from './storage.js';
 
 /** A kind of matrix, and how its name gives its size. */
@@ -28,6 +29,7 @@ export const FAMILIES: readonly Family[] = [
   family('convection2d', 'N', convection2d),
   family('mesh2d', 'N', mesh2d),
   family('elasticity3d', 'N', elasticity3d),
+  family('stokes3d', 'N', stokes3d),
   family('grid2d', 'N[:loops]', (request, n) => grid(request, n, 2)),
   family('grid3d', 'N[:loops]', (request, n) => grid(request, n, 3)),
   family('wheel', 'N', wheel),

@@ -58,10 +58,13 @@ test.each(SYSTEMS)('%s is exactly symmetric and positive definite', (family) => 
   }
 });
 
-test.each(['diffusion2d', 'diffusion3d', 'mesh2d', 'elasticity3d', 'powerlaw'])('%s follows its seed', (family) => {
-  expect(gallery(`${family}:5`, { seed: 3 })).toEqual(gallery(`${family}:5`, { seed: 3 }));
-  expect(gallery(`${family}:5`, { seed: 3 }).values).not.toEqual(gallery(`${family}:5`, { seed: 4 }).values);
-});
+test.each(['diffusion2d', 'diffusion3d', 'mesh2d', 'elasticity3d', 'stokes3d', 'powerlaw'])(
+  '%s follows its seed',
+  (family) => {
+    expect(gallery(`${family}:5`, { seed: 3 })).toEqual(gallery(`${family}:5`, { seed: 3 }));
+    expect(gallery(`${family}:5`, { seed: 3 }).values).not.toEqual(gallery(`${family}:5`, { seed: 4 }).values);
+  },
+);
 
 test.each([
   ['laplacian2d:4', 2, 4, -1],
@@ -169,6 +172,28 @@ test('elasticity has full blocks, and rigid motions put no force on an inner nod
   const rigid = [() => [1, 2, 3], (x, y) => [-y, x, 0], (_, y, z) => [0, -z, y], (x, _, z) => [z, 0, -x]];
   for (const move of rigid) expect(Math.hypot(...force(move))).toBeLessThan(1e-14);
   expect(Math.hypot(...force((x) => [x * x, 0, 0]))).toBeGreaterThan(1);
+});
+
+describe('Stokes flow', () => {
+  const n = 4;
+  const A = gallery(`stokes3d:${n}`);
+  const placeOf = (i) => [4, 4 * n, 4 * n * n].map((stride) => Math.floor(i / stride) % n);
+
+  test('is exactly symmetric and regular, with a negative pivot for each pressure', () => {
+    expect(transpose(A)).toEqual(A);
+    pivotsOf(A).forEach((pivot, i) => {
+      expect(i % 4 === 3 ? -pivot : pivot).toBeGreaterThan(0.1);
+    });
+  });
+
+  test('takes the divergence of a linear flow exactly, and balances a uniform one away from the walls', () => {
+    const linear = (j) => (j % 4 === 3 ? 7 : (1 + (j % 4)) * (placeOf(j)[j % 4] + 1));
+    const uniform = (j) => [1, 2, 3, 0][j % 4];
+    for (let i = 0; i < A.rows; i++) {
+      if (i % 4 === 3) expect(rowTimes(A, i, linear)).toBe(-6);
+      else if (!placeOf(i).includes(0)) expect(rowTimes(A, i, uniform)).toBeCloseTo(0, 13);
+    }
+  });
 });
 
 test('powerlaw has about 13 entries a row, with a heavy tail', () => {
