@@ -1,6 +1,6 @@
 /** The method and the preconditioner, as the command line takes and shows them. */
 
-import type { SolverOptions } from '../api/options.js';
+import type { PreconditionerSettings, SolverOptions } from '../api/options.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { PRECONDITIONERS } from '../preconditioners/table.js';
 import { METHODS } from '../solvers/table.js';
@@ -12,6 +12,8 @@ export interface ChoiceOptions {
   readonly restart?: number;
   readonly ordering?: Extract<SolverOptions['ordering'], string>;
   readonly blockSize?: number;
+  readonly coordinates?: string;
+  readonly dimensions?: number;
   readonly degree?: number;
   readonly dropTolerance?: number;
   readonly maxFill?: number;
@@ -26,11 +28,16 @@ function flagOf(setting: string): string {
   return `--${setting.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
 }
 
-/** The library's options. A setting that would have no effect is refused. */
+/** A file that only one preconditioner can use asks for that one. */
+function typeOf({ preconditioner = 'auto', coordinates }: ChoiceOptions): string {
+  return preconditioner === 'auto' && coordinates !== undefined ? 'amg' : preconditioner;
+}
+
+/** The library's options, but with the names of files. A setting that would have no effect is refused. */
 export function choiceOf(
   options: ChoiceOptions,
-): Pick<SolverOptions, 'method' | 'preconditioner' | 'restart' | 'ordering'> {
-  const { method = 'auto', preconditioner: type = 'auto' } = options;
+): Pick<SolverOptions, 'method' | 'restart' | 'ordering'> & { readonly preconditioner: PreconditionerSettings } {
+  const [{ method = 'auto' }, type] = [options, typeOf(options)];
   const [ofMethod, ofPreconditioner]: Record<string, unknown>[] = [{}, {}];
   for (const [setting, value] of Object.entries(options)) {
     const [methods, preconditioners] = [owners(METHODS, setting), owners(PRECONDITIONERS, setting)];
@@ -47,7 +54,7 @@ export function choiceOf(
     if (methods.length > 0) ofMethod[setting] = value;
     if (preconditioners.length > 0) ofPreconditioner[setting] = value;
   }
-  return { method, ...ofMethod, preconditioner: { type, ...ofPreconditioner } };
+  return { method, ...ofMethod, preconditioner: { type, ...ofPreconditioner } as PreconditionerSettings };
 }
 
 /** A choice as reports show it. */

@@ -76,6 +76,8 @@ function addSolve(program: Command): void {
       "block-jacobi, amg: rows of a block or a node (default: a BSR matrix's own, else 4 and 1)",
       positiveCount,
     )
+    .option('--coordinates <file>', 'amg, for a solid: x, y and perhaps z, in a row for each node')
+    .option('--dimensions <d>', 'amg: the axes of --coordinates, if the file is one list of numbers', positiveCount)
     .option('--degree <n>', 'chebyshev: its degree, up to 100 (default: 3)', positiveCount)
     .option('--drop-tolerance <t>', 'lu: relative size of entries to drop (default: 0, which is exact)', numberFrom(0))
     .option('--max-fill <f>', "lu: most entries of the factors over A's (default: 20, more if exact)", numberFrom(1))
@@ -97,6 +99,7 @@ function addSolve(program: Command): void {
     'solve diffusion3d:64 --rhs random --rtol 1e-10 --plot history.svg',
     'solve convection2d:256 --method gmres --restart 50 --preconditioner ilu0',
     'solve elasticity3d:24 --preconditioner amg --block-size 3',
+    'solve beam.npz --rhs load.npy --coordinates nodes.csv',
     'solve mesh2d:300 --method cholesky --ordering nested-dissection',
     'solve circuit.mtx --preconditioner lu --drop-tolerance 1e-6',
     'solve laplacian2d:8 --out - --format csv',

@@ -13,6 +13,9 @@ import { cast, commonType, generate, isGenerated, meansGallery, watching } from 
 import { progress } from './progress.js';
 import type { Job, LinearSystem, SystemOptions } from './systems.js';
 
+/** Shares that start at multiples of this part no node, whether it has two unknowns or three. */
+const WHOLE_NODES = 6;
+
 /** Standard input or a pipe would reach one rank only. */
 function checkShared(path: string | undefined): void {
   if (path === undefined) return;
@@ -27,9 +30,9 @@ function checkShared(path: string | undefined): void {
 function loadRows(
   world: World,
   argument: string,
-  { dtype, seed, maxBytes, blockSize }: SystemOptions,
+  { dtype, seed, maxBytes, blockSize, coordinates }: SystemOptions,
 ): Promise<DistributedMatrix> {
-  const options = { dtype, maxBytes, blockSize };
+  const options = { dtype, maxBytes, blockSize: blockSize ?? (coordinates === undefined ? undefined : WHOLE_NODES) };
   if (!meansGallery(argument)) return world.readMatrix(argument, { ...options, onProgress: watching(argument) });
   progress.announce(`generating ${argument}`);
   return world.gallery(argument, { ...options, seed });
@@ -48,7 +51,7 @@ function loadRhs(world: World, A: DistributedMatrix, options: SystemOptions): Pr
 
 async function load(world: World, argument: string, options: SystemOptions): Promise<LinearSystem> {
   await world.team.call('the inputs', async () => {
-    for (const path of [argument, options.rhs]) checkShared(path);
+    for (const path of [argument, options.rhs, options.coordinates]) checkShared(path);
     if (options.out !== undefined) checkPiecewise(formatOf(options.out, options.format).split('.')[0]);
   });
   let A = await loadRows(world, argument, options);
@@ -61,6 +64,7 @@ async function load(world: World, argument: string, options: SystemOptions): Pro
     rows: A.rows,
     cols: A.cols,
     nnz: A.nnz,
+    firstRow: A.start,
     b: await world.team.call('b', async () => cast(options.rhs ?? 'b', rhs, dtype)),
     createSolver: (settings) => world.createSolver(A, settings as RankSolverOptions),
     write: (destination, x, how) => world.writeVector(destination, x, how),

@@ -13,6 +13,7 @@ import type { OutputOptions } from './outputs.js';
 export interface SystemOptions extends InputOptions, OutputOptions {
   readonly rhs?: string;
   readonly blockSize?: number;
+  readonly coordinates?: string;
 }
 
 /** What the command needs of a solver. */
@@ -28,6 +29,8 @@ export interface LinearSystem {
   readonly nnz: number;
   /** The rows that this process holds. */
   readonly b: Vectors;
+  /** The first of them. Default 0. */
+  readonly firstRow?: number;
   createSolver(options: SolverOptions): Promise<ColumnSolver>;
   write(destination: Destination, x: Vectors, options: WriteOptions): Promise<void>;
 }

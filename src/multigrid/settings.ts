@@ -1,9 +1,9 @@
-import { atMost, size } from '../matrix/arguments.js';
+import { atMost, oneOf, required, sameLength, size } from '../matrix/arguments.js';
 import { isComplex } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
 import type { Shape } from '../system/shape.js';
-import { MOST_MODES, type PackedModes, packModes } from './modes.js';
+import { MOST_MODES, type PackedModes, packModes, packRigidModes } from './modes.js';
 
 export interface MultigridSettings {
   readonly blockSize: number;
@@ -15,13 +15,32 @@ export interface MultigridSettings {
 /** Larger blocks of a BSR matrix are a way to store it, and not the unknowns of a node. */
 const LARGEST_NODE = 8;
 
+interface GivenSettings {
+  readonly blockSize?: number;
+  readonly nearNullSpace?: readonly Numbers[];
+  readonly coordinates?: Numbers;
+  readonly dimensions?: number;
+}
+
+/** Those of a solid, whose nodes have a displacement along each axis. */
+function settingsOfSolid(given: GivenSettings, A: Shape, rows: number): MultigridSettings {
+  const coordinates = required('coordinates', given.coordinates);
+  const d = oneOf('dimensions', given.dimensions ?? given.blockSize ?? A.blockSize, [2, 3]);
+  if (given.nearNullSpace != null || (given.blockSize ?? d) !== d) {
+    throw new SparsolveError(
+      'invalid-value',
+      `coordinates stand for nearNullSpace and a blockSize of ${d}: give one or the other`,
+    );
+  }
+  sameLength('coordinates', coordinates.length, rows, `${d} for each node, as A has ${d} rows`);
+  return { blockSize: d, modes: packRigidModes(coordinates, d, A.dtype, rows === A.rows) };
+}
+
 /** `rows` are those of this process. */
-export function checkMultigridSettings(
-  given: { readonly blockSize?: number; readonly nearNullSpace?: readonly Numbers[] },
-  { dtype, blockSize: stored = 1 }: Shape,
-  rows: number,
-): MultigridSettings {
+export function checkMultigridSettings(given: GivenSettings, A: Shape, rows: number): MultigridSettings {
+  const { dtype, blockSize: stored = 1 } = A;
   if (isComplex(dtype)) throw new SparsolveError('not-implemented', `amg needs a real matrix, but A is ${dtype}`);
+  if ((given.coordinates ?? given.dimensions) != null) return settingsOfSolid(given, A, rows);
   const wanted = given.blockSize ?? (stored <= LARGEST_NODE ? stored : 1);
   const blockSize = atMost('blockSize', size('blockSize', wanted, 1), MOST_MODES);
   if (rows % blockSize !== 0) {

@@ -116,7 +116,7 @@ export const PRECONDITIONERS: Record<PreconditionerSpec['type'], PreconditionerK
     needsEntries: true,
     symmetry: 'hermitian',
     suitsNegative: true,
-    settings: ['blockSize', 'nearNullSpace'],
+    settings: ['blockSize', 'nearNullSpace', 'coordinates', 'dimensions'],
     check: checkMultigridSettings,
     cost: ofMultigrid,
     load: () => import('./amg.js'),

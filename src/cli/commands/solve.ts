@@ -9,6 +9,7 @@ import { type ConstraintOptions, constraintFiles, loadConstraints } from '../con
 import { describeMatrix } from '../inputs.js';
 import { checkOutputs, saveData, savePicture } from '../outputs.js';
 import { historyPlot } from '../pictures/history.js';
+import { preconditionerFiles, withFiles } from '../preconditioner-files.js';
 import { progress } from '../progress.js';
 import {
   counted,
@@ -158,12 +159,13 @@ async function present(argument: string, A: LinearSystem, solution: Solution, op
 export async function run(argument: string, options: Options): Promise<void> {
   const job = options.mpi ? await (await import('../ranks.js')).joinJob() : ONE_PROCESS;
   const choice = choiceOf(options);
-  const inputs = [argument, options.rhs, ...constraintFiles(options)];
+  const inputs = [argument, options.rhs, ...constraintFiles(options), ...preconditionerFiles(options)];
   await job.once(() => checkOutputs(inputs, options, [options.plot, '.svg']));
   const A = await job.load(argument, options);
   const { backend, threads, rtol, atol, maxIterations, damp, repeat } = options;
   const { fixedValues, ...constraints } = await loadConstraints(options, A);
-  const settings = { ...choice, ...constraints, backend, threads, rtol, atol, maxIterations, damp };
+  const preconditioner = await withFiles(choice.preconditioner, A, options);
+  const settings = { ...choice, preconditioner, ...constraints, backend, threads, rtol, atol, maxIterations, damp };
   const results = await solveColumns(A, settings, fixedValues, repeat);
   const worst = results.find((one) => !one.solved) ?? results.reduce((a, c) => (c.residual > a.residual ? c : a));
   const saved = await saveSolution(options, job, A, results);
