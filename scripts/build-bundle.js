@@ -1,33 +1,42 @@
 // Bundles src/ into dist/chunks/, split wherever an import is dynamic. Each module also gets a file at its own path in
 // dist/, which re-exports it from its chunk. Entry points and dynamic imports go through those files, so package.json
 // can name them. The rest are not published: they give tests and benchmarks the very modules that the entry points use.
+// `--names` keeps the names of all functions, for a profiler, which adds some 5 kB to what a page loads.
 import { execSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { parseArgs } from 'node:util';
 import { rolldown } from 'rolldown';
 import { minifySync, parseSync, Visitor } from 'rolldown/utils';
+import { embedFiles } from './embed-files.js';
 
 const SOURCES = resolve('src');
 const MANIFEST = JSON.parse(readFileSync('package.json', 'utf8'));
 const COMMAND = join(SOURCES, relative('dist', dirname(MANIFEST.bin.sparsolve)), sep);
 
-/** Shortens a chunk. Functions keep their names, and each statement has a line, so that a stack trace can be read. */
-const shorten = {
+const { values: flags } = parseArgs({ options: { names: { type: 'boolean', default: false } } });
+
+/**
+ * Shortens a chunk, but for the names of classes, methods and the public functions. Each function has a line, which is
+ * the same with `--names`, so that such a build explains a stack trace of the other.
+ */
+const shorten = (reserved) => ({
   name: 'shorten',
   renderChunk(source, { fileName }) {
-    // Compressing moves a function that is called once into its caller, whose arrays its closures then keep alive.
-    const settings = { compress: false, mangle: { toplevel: true, keepNames: true } };
-    const { code, errors } = minifySync(fileName, source, settings);
+    // With `unused`, a function that is called once moves into its caller, whose arrays its closures then keep alive.
+    const compress = { unused: false, target: 'es2022', keepNames: { function: true, class: true } };
+    const mangle = { toplevel: true, reserved, keepNames: { function: flags.names, class: true } };
+    const { code, errors } = minifySync(fileName, source, { compress, mangle });
     if (errors.length > 0) throw new Error(`${fileName}: ${errors[0].message}`);
     const starts = new Set([0]);
     const note = ({ body }) => {
       for (const { start } of body) starts.add(start);
     };
-    new Visitor({ Program: note, BlockStatement: note, ClassBody: note }).visit(parseSync(fileName, code).program);
+    new Visitor({ Program: note, ClassBody: note }).visit(parseSync(fileName, code).program);
     const sorted = [...starts].sort((a, b) => a - b);
     return sorted.map((start, k) => `${code.slice(start, sorted[k + 1])}\n`).join('');
   },
-};
+});
 
 const isOurs = (id) => id.startsWith(SOURCES + sep);
 
@@ -41,10 +50,11 @@ const relativePaths = {
   resolveId(path, importer) {
     if (!importer || !isOurs(importer) || !path.startsWith('.')) return null;
     const file = resolve(dirname(importer), path);
-    return existsSync(file.replace(/\.js$/, '.d.ts')) ? { id: `../${nameOf(file)}.js`, external: 'absolute' } : null;
+    const isDeclared = existsSync(file.replace(/\.(c?)js$/, '.d.$1ts'));
+    return isDeclared ? { id: `../${relative(SOURCES, file).replaceAll(sep, '/')}`, external: 'absolute' } : null;
   },
   transform: (code, id) =>
-    isOurs(id) ? code.replaceAll('import.meta.url', `new URL('../${nameOf(id)}.js', import.meta.url).href`) : null,
+    isOurs(id) ? code.replaceAll(', import.meta.url)', `, new URL('../${nameOf(id)}.js', import.meta.url))`) : null,
 };
 
 /** Libraries that are not dependencies go into the chunks, since no import map reaches a worker. */
@@ -69,33 +79,29 @@ function licencesOf({ moduleIds }) {
   return notices.join('\n');
 }
 
-/** The modules whose address this one takes, to start a thread from it or the like. It may take its own. */
-function addressedBy(id) {
-  const uses = readFileSync(id, 'utf8').matchAll(/(?:new URL\('([^']+)', )?import\.meta\.url/g);
-  return [...uses].map(([, path]) => (path ? resolve(dirname(id), path).replace(/\.js$/, '.ts') : id));
-}
-
 /**
  * All modules, those that are loaded by their path, and the roots. A root is where a program starts: a module that
- * package.json exports, or code that nothing imports, such as a worker's.
+ * package.json exports, or code that nothing imports, such as a command.
  */
 async function readModules() {
   const { files } = JSON.parse(execSync('npx --no -- tsc --showConfig', { encoding: 'utf8' }));
-  const listed = files.filter((file) => !file.endsWith('.d.ts')).map((file) => resolve(file));
+  const listed = files.filter((file) => !/\.d\.c?ts$/.test(file)).map((file) => resolve(file));
   const [imported, lazy] = [new Set(), new Set()];
   const graph = new Map();
   const moduleParsed = ({ id: importer, importedIds, dynamicallyImportedIds }) => {
-    graph.set(importer, { eager: importedIds, any: [...importedIds, ...dynamicallyImportedIds] });
+    graph.set(importer, importedIds);
     for (const id of importedIds) imported.add(id);
     for (const id of dynamicallyImportedIds) lazy.add(id);
   };
   const { output } = await (await bundleFrom(listed, { plugins: [{ name: 'imports', moduleParsed }] })).generate();
   const withCode = output.filter(({ code }) => code.trim() !== '').map(({ facadeModuleId }) => facadeModuleId);
   const exported = Object.values(MANIFEST.exports).map((entry) => entry.default);
-  const isRoot = (id) => exported.includes(`./dist/${nameOf(id)}.js`) || !(imported.has(id) || lazy.has(id));
+  const isEntry = (id) => exported.includes(`./dist/${nameOf(id)}.js`);
+  const publicNames = output.flatMap(({ facadeModuleId: id, exports }) => (id && isEntry(id) ? exports : []));
+  const isRoot = (id) => isEntry(id) || !(imported.has(id) || lazy.has(id));
   const all = [...new Set([...listed, ...imported, ...lazy])].filter(isOurs).sort();
   const roots = all.filter((id) => isRoot(id) && withCode.includes(id));
-  return { all, roots, graph, published: new Set([...roots, ...lazy, ...all.flatMap(addressedBy)]) };
+  return { all, roots, graph, publicNames, published: new Set([...roots, ...lazy]) };
 }
 
 /** A chunk is named after the module through which it is loaded, or else after the longest one. */
@@ -128,23 +134,31 @@ async function planChunks(roots) {
 }
 
 /**
- * What `sparsolve` loads at once, less what `sparsolve/io` or a thread may load without it. Lazy modules each use other
- * parts of this, which would split it into chunks that always load together and compress worse than one.
+ * Chunks, each with the modules that it is made from. It also takes what those import, unless an earlier one has.
+ * Lazy modules each use other parts of these, which would split them into pieces that nearly always load together and
+ * compress worse than one. Every solve on a page needs the runtime and what the back ends share.
  */
-function coreOf(all, graph) {
-  const reach = (ids, kind) => {
-    const reached = new Set(ids);
-    for (const id of reached) for (const next of graph.get(id)?.[kind] ?? []) reached.add(next);
-    return reached;
-  };
-  const addressed = all.filter((id) => !id.startsWith(COMMAND)).flatMap(addressedBy);
-  const shared = reach([join(SOURCES, 'io', 'index.ts'), ...addressed], 'any');
-  return [...reach([join(SOURCES, 'index.ts')], 'eager')].filter((id) => isOurs(id) && !shared.has(id));
+const MERGED = {
+  index: ['index', 'runtime/arena', 'runtime/backlog', 'runtime/jobs', 'device/scalar-code'],
+  'auto-transform': ['auto/transform'],
+  'ordering-graph': ['ordering/graph', 'ordering/module', 'ordering/workspace'],
+  'solvers-direct': ['solvers/direct'],
+};
+
+function mergedChunks(graph) {
+  const names = new Map();
+  for (const [name, modules] of Object.entries(MERGED)) {
+    const reached = new Set(modules.map((module) => join(SOURCES, `${module}.ts`)));
+    for (const id of reached) {
+      if (!names.has(id)) names.set(id, name);
+      for (const next of graph.get(id) ?? []) reached.add(next);
+    }
+  }
+  return names;
 }
 
-const { all, roots, graph, published } = await readModules();
-const chunks = await planChunks(roots);
-for (const id of coreOf(all, graph)) chunks.set(id, 'index');
+const { all, roots, graph, publicNames, published } = await readModules();
+const chunks = new Map([...(await planChunks(roots)), ...mergedChunks(graph)]);
 rmSync('dist/chunks', { recursive: true, force: true });
 await (await bundleFrom(all, { preserveEntrySignatures: 'allow-extension' })).write({
   dir: 'dist',
@@ -155,9 +169,10 @@ await (await bundleFrom(all, { preserveEntrySignatures: 'allow-extension' })).wr
   },
   comments: false,
   minify: false,
-  plugins: [shorten],
+  plugins: [shorten(publicNames)],
   minifyInternalExports: true,
   postBanner: licencesOf,
 });
 const unpublished = all.filter((id) => !published.has(id)).map((id) => `${nameOf(id)}.js`);
 writeFileSync('dist/chunks/manifest.json', JSON.stringify({ unpublished }));
+embedFiles();

@@ -3,7 +3,9 @@ import { execSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { relative, sep } from 'node:path';
 
-const entries = Object.values(JSON.parse(readFileSync('package.json', 'utf8')).exports).map(({ types }) => types);
+const entries = Object.values(JSON.parse(readFileSync('package.json', 'utf8')).exports).flatMap(
+  ({ types }) => types ?? [],
+);
 const reached = execSync(`tsc --ignoreConfig --listFilesOnly --module nodenext ${entries.join(' ')}`, {
   encoding: 'utf8',
 })

@@ -1,8 +1,7 @@
 // node scripts/build-wasm.js [--names] [NAME...]: compiles the WebAssembly modules, or those named, each into a
 // binary.js of dist/. `--names` keeps the names of functions, for a profiler, which adds some 2 kB to a module.
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { minifySync, transformWithOxc } from 'vite';
 import { binaryOf } from './compile-wasm.js';
 
 /**
@@ -21,9 +20,9 @@ const MODULES = {
   'direct-f64': { folder: 'direct', inlining: 'explicit', relaxed: true, onlyF64: true },
 };
 
-function write(folder, file, name, value) {
+function write(folder, file, binary) {
   mkdirSync(`dist/${folder}`, { recursive: true });
-  writeFileSync(`dist/${folder}/${file}`, `export const ${name} = ${JSON.stringify(value)};\n`);
+  writeFileSync(`dist/${folder}/${file}`, `export const BINARY = ${JSON.stringify(binary)};\n`);
 }
 
 const { values, positionals: named } = parseArgs({ options: { names: { type: 'boolean' } }, allowPositionals: true });
@@ -34,9 +33,6 @@ for (const [index, [name, { folder, relaxed, ...options }]] of Object.entries(MO
   if (named.length > 0 && !named.includes(name)) continue;
   const [entry, stem] = [`src/${folder}/kernels/index.ts`, options.onlyF64 ? 'binary-f64' : 'binary'];
   const settings = { ...options, ...values, place: index + 1 };
-  write(folder, `${stem}.js`, 'BINARY', await binaryOf(entry, settings));
-  if (relaxed) write(folder, `${stem}-relaxed.js`, 'BINARY', await binaryOf(entry, { ...settings, relaxed }));
+  write(folder, `${stem}.js`, await binaryOf(entry, settings));
+  if (relaxed) write(folder, `${stem}-relaxed.js`, await binaryOf(entry, { ...settings, relaxed }));
 }
-
-const { code } = await transformWithOxc(readFileSync('src/runtime/worker.ts', 'utf8'), 'worker.ts');
-write('runtime', 'worker-source.js', 'WORKER_SOURCE', minifySync('worker.js', code, { mangle: false }).code);

@@ -1,7 +1,7 @@
-// Compiles the TypeScript and the WebAssembly kernels into dist/, and puts the committed PTX beside them.
+// Compiles the TypeScript and the WebAssembly kernels into dist/.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, cpSync, rmSync } from 'node:fs';
+import { chmodSync, rmSync } from 'node:fs';
 
 /** Runs commands one after another, up to the first that fails. */
 async function run(...commands) {
@@ -14,7 +14,6 @@ async function run(...commands) {
 }
 
 rmSync('dist', { recursive: true, force: true });
-cpSync('src/backends/cuda/ptx', 'dist/backends/cuda/ptx', { recursive: true });
 await Promise.all([
   run('node scripts/build-wasm.js'),
   run(

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { gzipSync } from 'node:zlib';
+import { gunzipSync } from 'node:zlib';
 
 const SCRIPT = fileURLToPath(import.meta.url);
 const CACHE = resolve(SCRIPT, '../../build/wasm');
@@ -87,7 +87,7 @@ async function compile(entry, { place, relaxed, inlining, onlyF64, names }) {
   binaryen.setDebugInfo(names);
   if (inlining === 'explicit') optimise(binaryen, module);
   // Gzip looks back only 32 kB, and this puts the instances of a generic function side by side.
-  module.runPasses(['reorder-functions-by-name']);
+  module.runPasses(['reorder-functions-by-name', 'reorder-locals']);
   if (!module.validate()) throw new Error(`${entry} is not valid WebAssembly`);
   for (let k = 0; k < module.getNumDataSegments(); k++) {
     const { offset, data } = module.getDataSegmentInfo(module.getDataSegmentByIndex(k));
@@ -98,33 +98,34 @@ async function compile(entry, { place, relaxed, inlining, onlyF64, names }) {
   return module.emitBinary();
 }
 
-async function compileCached(entry, options) {
+/** Zopfli writes gzip that is 5% shorter than zlib's best. More iterations gain a few bytes. */
+async function pack(bytes) {
+  const { gzipAsync } = await import('@gfx/zopfli');
+  return gzipAsync(bytes, { numiterations: 3 });
+}
+
+async function packedModule(entry, options) {
   const inputs = [options, ...[SCRIPT, COMPILER].map((path) => readFileSync(path, 'utf8'))];
   const hash = createHash('sha256').update(JSON.stringify([...inputs, ...sourcesOf(resolve(entry)).values()]));
-  const path = `${CACHE}/${hash.digest('hex').slice(0, 32)}.wasm`;
+  const path = `${CACHE}/${hash.digest('hex').slice(0, 32)}.wasm.gz`;
   if (!existsSync(path)) {
     mkdirSync(CACHE, { recursive: true });
     // Another build may be reading the cache.
-    writeFileSync(`${path}.${process.pid}`, await compile(entry, options));
+    writeFileSync(`${path}.${process.pid}`, await pack(await compile(entry, options)));
     renameSync(`${path}.${process.pid}`, path);
   }
   return readFileSync(path);
 }
 
-/** `memLevel` sets the length of a block, and the best one differs between modules. */
-function pack(bytes) {
-  const packings = [5, 6, 7, 8, 9].map((memLevel) => gzipSync(bytes, { level: 9, memLevel }));
-  return packings.sort((a, b) => a.length - b.length)[0];
-}
-
 /** The `Binary` of `runtime/modules.ts`. `place` counts from 1. */
 export async function binaryOf(entry, options) {
   const { place, relaxed = false, inlining, onlyF64 = false, names = false, packed = true } = options;
-  const bytes = await compileCached(entry, { place, relaxed, inlining, onlyF64, names });
+  const gzipped = await packedModule(entry, { place, relaxed, inlining, onlyF64, names });
+  const bytes = gunzipSync(gzipped);
   // An import is its two names, each after its length, then its kind (2 for a memory), then the flags of its limits.
   const memoryImport = '\x03env\x06memory\x02';
   return {
-    base64: (packed ? pack(bytes) : bytes).toString('base64'),
+    base64: (packed ? gzipped : bytes).toString('base64'),
     memoryFlagsAt: bytes.indexOf(memoryImport) + memoryImport.length,
   };
 }

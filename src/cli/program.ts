@@ -167,7 +167,7 @@ function addFileCommands(program: Command): void {
 /** The parser. It throws where commander would exit. */
 export function createProgram(): Command {
   const program = new Command('sparsolve')
-    .version(createRequire(import.meta.url)('../../package.json').version)
+    .version(createRequire(import.meta.url)('sparsolve/package.json').version)
     .exitOverride()
     .configureOutput({
       outputError: (text) =>

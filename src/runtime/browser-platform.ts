@@ -1,5 +1,5 @@
 import type { Platform } from './platform.js';
-import { WORKER_SOURCE } from './worker-source.js';
+import { SOURCE } from './worker-source.js';
 
 let workerUrl: string | undefined;
 
@@ -9,7 +9,7 @@ export const platform: Platform = {
   mayWait: 'DedicatedWorkerGlobalScope' in globalThis,
   startWorker({ onEnd }) {
     // A file's address does not survive every bundler, and a page may not start a worker from another origin.
-    workerUrl ??= URL.createObjectURL(new Blob([WORKER_SOURCE, 'listen(self);'], { type: 'text/javascript' }));
+    workerUrl ??= URL.createObjectURL(new Blob([SOURCE, 'listen(self);'], { type: 'text/javascript' }));
     const worker = new Worker(workerUrl, { type: 'module' });
     worker.onerror = (event: Event): void => {
       event.preventDefault();

@@ -1,15 +1,31 @@
-/** What the bindings to CUDA and to MPI share. Only Node loads it. */
+/** What the bindings to native code share. Only Node loads it. */
+import { createRequire } from 'node:module';
 import { SparsolveError } from '../matrix/errors.js';
 
 /** The package that calls C libraries. */
 export type Koffi = typeof import('koffi').default;
 
+/** The address of this code. In a CommonJS bundle `import.meta` is empty. */
+const HERE: string = import.meta.url ?? __filename;
+
+/** Where a package with native code is installed. No bundle can hold one, so bundlers must not see it imported. */
+export function pathOfPackage(name: string): string {
+  return createRequire(HERE).resolve(name);
+}
+
+function requireKoffi(user: string): Koffi {
+  try {
+    return createRequire(HERE)(pathOfPackage('koffi'));
+  } catch (cause) {
+    const reason = (cause as Error).message.split('\n')[0];
+    const message = `${user} needs the koffi package, which could not be loaded: ${reason}`;
+    throw new SparsolveError('unavailable', message, { cause });
+  }
+}
+
 /** Both bindings pass a pointer as a 64-bit integer, so a 32-bit process is refused. `user` names the caller. */
 export async function loadKoffi(user: string): Promise<Koffi> {
-  const { default: koffi } = await import('koffi').catch((cause: Error) => {
-    const message = `${user} needs the koffi package, which could not be loaded: ${cause.message.split('\n')[0]}`;
-    throw new SparsolveError('unavailable', message, { cause });
-  });
+  const koffi = requireKoffi(user);
   if (koffi.sizeof('void *') === 8) return koffi;
   throw new SparsolveError('unavailable', `${user} needs a 64-bit build of Node, not one for ${process.arch}`);
 }

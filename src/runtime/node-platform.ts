@@ -1,20 +1,23 @@
 import { availableParallelism, cpus } from 'node:os';
 import { Worker } from 'node:worker_threads';
 import type { Platform } from './platform.js';
-import type { HostFunctions, HostSource } from './worker.js';
+import { SOURCE } from './worker-source.js';
 
-export async function loadHost({ url, data }: HostSource): Promise<HostFunctions> {
-  return (await import(url)).load(data);
+/** An address from which any thread can import a module, also in a program that has been bundled into one file. */
+export function moduleUrl(source: string): string {
+  return `data:text/javascript,${encodeURIComponent(source)}`;
 }
+
+const WORKER = `import { parentPort } from 'node:worker_threads'; ${SOURCE}; listen(parentPort, (url) => import(url));`;
 
 export const platform: Platform = {
   processor: cpus()[0]?.model.trim() || 'CPU',
   cores: availableParallelism(),
   mayWait: true,
-  loadHost,
+  loadHost: async ({ url, data }) => (await import(url)).load(data),
   startWorker({ onEnd, onTerminate }) {
     // The flags of the main script, such as --input-type, would stop the worker's from loading.
-    const worker = new Worker(new URL('./node-worker.js', import.meta.url), { execArgv: [] });
+    const worker = new Worker(new URL(moduleUrl(WORKER)), { execArgv: [] });
     worker.on('error', onEnd);
     worker.on('exit', onEnd);
     worker.unref();

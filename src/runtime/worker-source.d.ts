@@ -1,2 +1,2 @@
-/** `worker.ts` as the text of a module, which `scripts/build-wasm.js` writes. */
-export const WORKER_SOURCE: string;
+/** Written by `scripts/embed-files.js`: the text of `worker.ts`, as a module. */
+export const SOURCE: string;

@@ -1,10 +1,14 @@
-/** The life of a worker, and what every thread gives a module. It imports nothing, because a page loads it as text. */
+/** The life of a worker, and what every thread gives a module. It imports nothing, because workers load it as text. */
 
 export type HostFunctions = (memory: WebAssembly.Memory) => WebAssembly.ModuleImports;
 
 /** A JavaScript module that supplies the imports of a `host.ts`, on each thread. Only Node has them. */
+interface HostModule {
+  load(data: unknown): Promise<HostFunctions>;
+}
+
 export interface HostSource {
-  /** It exports `load(data): Promise<HostFunctions>`. */
+  /** That of a `HostModule`. */
   readonly url: string;
   /** It must survive `postMessage`. */
   readonly data?: unknown;
@@ -71,7 +75,7 @@ export function importsFor(
   return { env: { memory }, pool, host: host?.(memory) ?? new Proxy({}, { get: () => missing }) };
 }
 
-export function listen(port: Port, loadHost?: (source: HostSource) => Promise<HostFunctions>): void {
+export function listen(port: Port, importHost?: (url: string) => Promise<HostModule>): void {
   const attached = new Map<number, { kernels: Served; moduleId: number }>();
   let self: Start;
   let received = 0;
@@ -79,7 +83,8 @@ export function listen(port: Port, loadHost?: (source: HostSource) => Promise<Ho
   let queue = Promise.resolve();
 
   async function attach({ id, memory, compiled, moduleId, host }: Attachment): Promise<void> {
-    const imports = importsFor(memory, { ...self, mayWait: true }, host && (await loadHost?.(host)));
+    const functions = host && (await (await importHost?.(host.url))?.load(host.data));
+    const imports = importsFor(memory, { ...self, mayWait: true }, functions);
     attached.set(id, { kernels: new WebAssembly.Instance(compiled, imports).exports as unknown as Served, moduleId });
   }
 

@@ -1,8 +1,9 @@
-import koffi from 'koffi';
+import { createRequire } from 'node:module';
 import { afterEach, expect, test, vi } from 'vitest';
 import { bindDriver } from '../../dist/backends/cuda/driver.js';
 import { loadLibrary } from '../../dist/distributed/library.js';
 
+const koffi = createRequire(import.meta.url)('koffi');
 const PLATFORM = process.platform;
 
 /** A platform on which no library loads. Returns the files that are tried. */

@@ -11,13 +11,15 @@ const VALUES = {
   './mpi': 'openWorld',
 };
 
-const ENTRIES = Object.entries(MANIFEST.exports).map(([path, { types }]) => ({
-  path,
-  module: Module.at(join(ROOT, types)),
-}));
+const ENTRIES = Object.entries(MANIFEST.exports)
+  .filter(([, { types }]) => types)
+  .map(([path, { types }]) => ({
+    path,
+    module: Module.at(join(ROOT, types)),
+  }));
 const EXPORTS = ENTRIES.flatMap(({ module }) => module.exported.map((name) => module.find(name)));
 
-test.each(Object.keys(MANIFEST.exports))('the entry point %s exports these values and no others', async (path) => {
+test.each(ENTRIES.map(({ path }) => path))('the entry point %s exports these values and no others', async (path) => {
   const found = await import(join(ROOT, MANIFEST.exports[path].default));
   expect(Object.keys(found).sort()).toEqual(VALUES[path].split(/\s+/));
 });

@@ -113,7 +113,7 @@ describe('the tarball of npm pack', () => {
   });
 
   test('holds the licence, the README, modules, kernels and declarations, and nothing else', () => {
-    const isNeeded = (file: string) => /^dist\/(?!bench\/|examples\/).*\.(js|d\.ts|ptx\.gz)$/.test(file);
+    const isNeeded = (file: string) => /^dist\/(?!bench\/|examples\/).*\.(c?js|d\.ts)$/.test(file);
     expect(filesIn(packed).filter((file) => !isNeeded(file))).toEqual(['LICENSE', 'README.md', 'package.json']);
   });
 

@@ -1,10 +1,10 @@
 /** One GPU: its primary context and its kernels. Both take long to load, so they last as long as the process. */
-import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import type { DType } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { intFrom } from '../../runtime/native.js';
 import { type Driver, type Handle, handleFrom, loadDriver } from './driver.js';
+import { PTX } from './ptx.cjs';
 
 /** Values of `CUdevice_attribute`. */
 const ATTRIBUTES = {
@@ -95,7 +95,7 @@ export class Context {
   #module(name: string): Handle {
     let module = this.#modules.get(name);
     if (module === undefined) {
-      const ptx = gunzipSync(readFileSync(new URL(`./ptx/${name}.ptx.gz`, import.meta.url)));
+      const ptx = gunzipSync(Buffer.from(PTX[name](), 'base64'));
       module = handleFrom((out) => this.driver.cuModuleLoadData(out, Buffer.concat([ptx, Buffer.of(0)])));
       this.#modules.set(name, module);
     }

@@ -1,5 +1,7 @@
 /** WebGPU in Node: Dawn, from the optional `webgpu` package. */
+import { pathToFileURL } from 'node:url';
 import { SparsolveError } from '../../matrix/errors.js';
+import { pathOfPackage } from '../../runtime/native.js';
 import { TUNING } from './tuning.js';
 
 /** Dawn aborts the process if this is collected. */
@@ -7,10 +9,8 @@ let gpu: GPU | undefined;
 
 /** The entry point of WebGPU. */
 export async function loadGpu(): Promise<GPU> {
-  // The package's declarations repeat those of TypeScript's library, so the compiler must not follow this import.
-  const name = 'webgpu';
   try {
-    const dawn: { create(options: string[]): GPU } = await import(name);
+    const dawn: { create(options: string[]): GPU } = await import(pathToFileURL(pathOfPackage('webgpu')).href);
     gpu ??= dawn.create(TUNING.dawn);
     return gpu;
   } catch (cause) {
