@@ -1,4 +1,5 @@
 /** What the solvers need of MPI, for one split matrix. */
+import type { SparseOperations } from '../device/sparse.js';
 import type { Resident } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import { partsOf } from '../matrix/dtype.js';
@@ -7,7 +8,7 @@ import type { Communicator } from '../system/communicator.js';
 import type { Share } from '../system/linear-system.js';
 import { borderOf } from './border.js';
 import { planHalo } from './halo.js';
-import type { DistributedMatrix } from './matrix.js';
+import type { Coupled, DistributedMatrix } from './matrix.js';
 import { SplitResident } from './product.js';
 import type { Team } from './team.js';
 import { JointWorkspace } from './workspace.js';
@@ -24,7 +25,7 @@ async function gatherNumbers<T>(team: Team, value: T): Promise<T[]> {
 function communicatorOf(
   team: Team,
   starts: readonly number[],
-  { boundary, ghosts, coupling }: Omit<DistributedMatrix['parts'], 'block'>,
+  { boundary, ghosts, coupling }: Coupled,
   borderGhosts: Float64Array,
 ): Communicator {
   const { wire } = team;
@@ -44,8 +45,13 @@ function communicatorOf(
     },
     async join(resident: Resident, block: CsrMatrix, border: CsrMatrix, store: Workspace): Promise<Resident> {
       const values = border.values.subarray(0, coupling.colIdx.length * partsOf(border.dtype));
-      const parts = { block, boundary, ghosts, coupling: { ...coupling, values } };
-      return SplitResident.upload(wire, await planHalo(team, starts, ghosts, block.dtype), parts, resident, store);
+      const coupled = { boundary, ghosts, coupling: { ...coupling, values } };
+      const halo = await planHalo(team, starts, ghosts, block.dtype);
+      return SplitResident.upload(wire, halo, coupled, resident, store, block);
+    },
+    async sparseOperations(local, blockSize, workspace): Promise<SparseOperations> {
+      const { SplitOperations } = await import('./multigrid/operations.js');
+      return new SplitOperations({ team, local, editing: await local.editing() }, { starts, blockSize }, workspace);
     },
   };
 }

@@ -18,15 +18,19 @@ export interface OwnRows {
   readonly values: Values;
 }
 
-/** @internal */
-export interface Parts {
-  readonly block: CsrMatrix;
+/** @internal What a rank's rows have outside its block. */
+export interface Coupled {
   /** The columns of other ranks that have entries here, ascending. */
   readonly ghosts: Float64Array;
   /** The rows that have such entries, ascending, and counted from this rank's first. */
   readonly boundary: Int32Array;
   /** Those entries: a row for each of `boundary`, and a column for each of `ghosts`. */
   readonly coupling: CsrMatrix;
+}
+
+/** @internal */
+export interface Parts extends Coupled {
+  readonly block: CsrMatrix;
 }
 
 /** A square matrix of which each rank holds some consecutive rows. `start` and `end` are this rank's. */

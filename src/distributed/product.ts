@@ -3,20 +3,20 @@
  * then adds the coupling to the boundary rows. Everything but the block's product costs in proportion to the halo.
  */
 
-import type { Coefficient, Command, InverseDiagonal, Product, Residual, Selection } from '../device/commands.js';
+import type { Coefficient, Command, Product, Residual, Selection } from '../device/commands.js';
 import type { HostStep, Step } from '../device/recording.js';
 import { add, scalars } from '../device/scalar-ops.js';
 import type { Resident, Slot, Span } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import { bytesOf, type DType, partsOf, zeros } from '../matrix/dtype.js';
-import type { Matrix } from '../matrix/types.js';
+import type { CsrMatrix, Matrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
 import { gathering, scattering, wholeRows } from './boundary.js';
 import type { Halo } from './halo.js';
-import type { Parts } from './matrix.js';
+import type { Coupled } from './matrix.js';
 import type { Wire } from './wire.js';
 
-function times(matrix: Resident, x: Span, y: Span, alpha: Coefficient = 1): Product {
+export function times(matrix: Resident, x: Span, y: Span, alpha: Coefficient = 1): Product {
   return { kind: 'product', matrix, x, y, alpha, beta: 0 };
 }
 
@@ -31,107 +31,148 @@ interface Boundary {
   readonly gather: Resident;
   readonly scatter: Resident;
   readonly selection: Selection;
-  /** The boundary rows whole, their x, and what gathers its local part, which `ghosts` would follow. */
-  readonly rows: Resident;
-  readonly nearby: Span;
-  readonly gatherNearby: Resident;
   /** An operand and a result, in the boundary rows. */
   readonly operand: Span;
   readonly result: Span;
-  readonly excess: Span;
-  /** One in the boundary rows of all the rank's, and zero elsewhere. */
-  readonly marks: Span;
   readonly dot: Slot;
 }
 
-async function placeBoundary(store: Workspace, parts: Parts): Promise<Boundary> {
-  const { block, boundary, coupling } = parts;
-  const { used, rows } = wholeRows(parts);
+/** What the true residual needs beside that. */
+interface WholeRows {
+  /** The boundary rows whole, their x, and what gathers its local part, which the ghosts follow. */
+  readonly rows: Resident;
+  readonly nearby: Span;
+  readonly gatherNearby: Resident;
+  readonly excess: Span;
+  /** One in the boundary rows of all the rank's, and zero elsewhere. */
+  readonly marks: Span;
+}
+
+async function placeBoundary(store: Workspace, { boundary, coupling }: Coupled, rows: number): Promise<Boundary> {
   const mask = store.block(boundary.byteLength);
   store.backend.write(mask, 0, boundary);
-  const marks = zeros(block.dtype, block.rows);
-  for (const row of boundary) marks[row * partsOf(block.dtype)] = 1;
   return {
-    marks: store.vectorOf(marks),
-    excess: store.vector(boundary.length),
     coupling: await place(store, coupling),
     ghosts: store.vector(coupling.cols),
-    gather: await place(store, gathering(block.dtype, boundary, block.cols)),
-    scatter: await place(store, scattering(block.dtype, boundary, block.rows), false),
+    gather: await place(store, gathering(coupling.dtype, boundary, rows)),
+    scatter: await place(store, scattering(coupling.dtype, boundary, rows), false),
     selection: { mask: { rows: mask, count: boundary.length } },
-    rows: await place(store, rows, false),
-    nearby: store.vector(rows.cols),
-    gatherNearby: await place(store, gathering(block.dtype, used, block.cols, rows.cols)),
     operand: store.vector(boundary.length),
     result: store.vector(boundary.length),
     dot: store.slots('dot').dot,
   };
 }
 
+async function placeWholeRows(store: Workspace, coupled: Coupled, block: CsrMatrix): Promise<WholeRows> {
+  const { used, rows } = wholeRows({ ...coupled, block });
+  const marks = zeros(block.dtype, block.rows);
+  for (const row of coupled.boundary) marks[row * partsOf(block.dtype)] = 1;
+  return {
+    marks: store.vectorOf(marks),
+    excess: store.vector(rows.rows),
+    rows: await place(store, rows, false),
+    nearby: store.vector(rows.cols),
+    gatherNearby: await place(store, gathering(block.dtype, used, block.cols, rows.cols)),
+  };
+}
+
 /** Commands name it as they would any matrix. A joint workspace replaces them with its steps, and no back end sees it. */
-export class SplitResident implements Resident {
+export abstract class JointResident implements Resident {
   readonly dtype: DType;
+  /** This rank's, as are `cols`. */
   readonly rows: number;
   readonly cols: number;
   readonly values: Span;
   readonly layout: string;
-  readonly bytes: number;
   readonly workspaceBytes: number;
-  readonly #block: Resident;
-  readonly #store: Workspace;
+  /** The block on the diagonal. */
+  readonly block: Resident;
+  protected readonly store: Workspace;
+
+  constructor(block: Resident, store: Workspace, rows = block.rows) {
+    this.dtype = block.dtype;
+    this.rows = rows;
+    this.cols = block.cols;
+    this.values = block.values;
+    this.layout = block.layout;
+    this.workspaceBytes = block.workspaceBytes;
+    this.block = block;
+    this.store = store;
+  }
+
+  abstract get bytes(): number;
+
+  /** The sums that they leave are this rank's parts. */
+  abstract stepsOf(command: Command): Step[];
+
+  download(context?: WorkContext): Promise<Matrix> {
+    return this.block.download(context);
+  }
+
+  dispose(): void {
+    this.store.dispose();
+  }
+}
+
+export class SplitResident extends JointResident {
+  readonly coupled: Coupled;
   readonly #wire: Wire;
   readonly #halo: Halo;
   #packing: { readonly matrix: Resident; readonly packed: Span } | undefined;
   #boundary: Boundary | undefined;
+  #whole: WholeRows | undefined;
 
-  /** Takes `store` over, and only borrows `block`. */
-  static async upload(wire: Wire, halo: Halo, parts: Parts, block: Resident, store: Workspace): Promise<SplitResident> {
-    const split = new SplitResident(wire, halo, block, store);
+  /** Takes `store` over, and only borrows `block`. Without the block on the host, it serves for products only. */
+  static async upload(
+    wire: Wire,
+    halo: Halo,
+    coupled: Coupled,
+    block: Resident,
+    store: Workspace,
+    onHost?: CsrMatrix,
+  ): Promise<SplitResident> {
+    const split = new SplitResident(wire, halo, coupled, block, store);
     if (halo.wanted.length > 0) {
       const matrix = await place(store, gathering(block.dtype, halo.wanted, block.cols));
       split.#packing = { matrix, packed: store.vector(matrix.rows) };
     }
-    if (parts.ghosts.length > 0) split.#boundary = await placeBoundary(store, parts);
+    if (coupled.ghosts.length === 0) return split;
+    split.#boundary = await placeBoundary(store, coupled, block.rows);
+    split.#whole = onHost && (await placeWholeRows(store, coupled, onHost));
     return split;
   }
 
-  private constructor(wire: Wire, halo: Halo, block: Resident, store: Workspace) {
-    this.dtype = block.dtype;
-    this.rows = block.rows;
-    this.cols = block.cols;
-    this.values = block.values;
-    this.layout = block.layout;
-    this.bytes = block.bytes;
-    this.workspaceBytes = block.workspaceBytes;
-    this.#block = block;
-    this.#store = store;
+  private constructor(wire: Wire, halo: Halo, coupled: Coupled, block: Resident, store: Workspace) {
+    super(block, store);
+    this.coupled = coupled;
     this.#wire = wire;
     this.#halo = halo;
   }
 
-  /** The diagonal block. */
-  download(context?: WorkContext): Promise<Matrix> {
-    return this.#block.download(context);
+  /** Of what products use. */
+  get bytes(): number {
+    const [packing, boundary] = [this.#packing, this.#boundary];
+    const matrices = [this.block, packing?.matrix, boundary?.coupling, boundary?.gather, boundary?.scatter];
+    const vectors = [packing?.packed, boundary?.ghosts, boundary?.operand, boundary?.result];
+    return [...matrices, ...vectors.map((vector) => vector?.block)].reduce((sum, part) => sum + (part?.bytes ?? 0), 0);
   }
 
-  dispose(): void {
-    this.#store.dispose();
+  stepsOf(command: Command): Step[] {
+    if (command.kind === 'product') return this.#product(command);
+    return command.kind === 'residual' ? this.#residual(command) : [{ ...command, matrix: this.block } as Command];
   }
 
-  /** The sums that they leave are this rank's parts. */
-  stepsOf(command: Product | Residual | InverseDiagonal): Step[] {
-    if (command.kind === 'inverseDiagonal') return [{ ...command, matrix: this.#block }];
-    return command.kind === 'product' ? this.#product(command) : this.#residual(command);
-  }
-
-  /** Solvers' products have one column, and are neither transposed nor steps of relaxation. */
+  /** Solvers' products have one column, and are not transposed. The α of a step of relaxation is a number. */
   #product(command: Product): Step[] {
-    const local = { ...command, matrix: this.#block };
-    const { x, y, alpha, dot, dotWith = x, square } = command;
-    if (!this.#boundary) return this.#overlapping(x, [local]);
+    const local = { ...command, matrix: this.block };
+    const { x, y, alpha, smoothing, dot, dotWith = x, square } = command;
+    if (!this.#boundary) return this.#overlapping(x, this.rows > 0 ? [local] : []);
     const { coupling, ghosts, gather, scatter, selection, operand, result, dot: farDot } = this.#boundary;
     const steps = this.#overlapping(x, [{ ...local, square: undefined }], ghosts);
-    steps.push(times(coupling, ghosts, result, alpha));
+    steps.push(times(coupling, ghosts, result, typeof smoothing === 'number' ? smoothing * (alpha as number) : alpha));
+    if (typeof smoothing === 'object') {
+      steps.push(times(gather, smoothing, operand), { kind: 'multiply', out: result, x: operand, y: result });
+    }
     steps.push({ ...times(scatter, result, y), beta: 1, selection });
     // An inner product is linear in y, so the block's fused one needs only the boundary's share added.
     if (dot) {
@@ -143,23 +184,24 @@ export class SplitResident implements Resident {
 
   /** Boundary rows are done again, whole: rounding the block's share first would lose what the coupling cancels. */
   #residual(command: Residual): Step[] {
-    const local = { ...command, matrix: this.#block };
+    const local = { ...command, matrix: this.block };
     const { x, b, scale, out, excess, errors } = command;
     if (!this.#boundary) return this.#overlapping(x, [local]);
-    const { rows, nearby, gatherNearby, gather, scatter, selection, operand, result, marks } = this.#boundary;
+    const { gather, scatter, selection, operand, result } = this.#boundary;
+    const { rows, nearby, gatherNearby, marks, excess: ownExcess } = this.#whole as WholeRows;
     const inner = { ...local, errors: errors && { ...errors, except: marks } };
-    const extras = { excess: excess && this.#boundary.excess, errors };
+    const extras = { excess: excess && ownExcess, errors };
     return [
       ...this.#overlapping(x, [inner, times(gatherNearby, x, nearby), times(gather, b, operand)], nearby),
       { kind: 'residual', matrix: rows, x: nearby, b: operand, scale, out: result, ...extras },
       { ...times(scatter, result, out), selection },
-      ...(excess ? [{ ...times(scatter, this.#boundary.excess, excess), selection }] : []),
+      ...(excess ? [{ ...times(scatter, ownExcess, excess), selection }] : []),
     ];
   }
 
   /** Exchanges the halo of x while `work` runs, and puts the ghosts' values at the end of `into`. */
   #overlapping(x: Span, work: readonly Command[], into?: Span): Step[] {
-    const [wire, packing, { backend }] = [this.#wire, this.#packing, this.#store];
+    const [wire, packing, { backend }] = [this.#wire, this.#packing, this.store];
     const { outgoing, incoming } = this.#halo;
     if (!packing && !into) return [...work];
     const send: HostStep['run'] = async () => {

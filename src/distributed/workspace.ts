@@ -12,7 +12,7 @@ import type { Slot } from '../device/storage.js';
 import { Workspace } from '../device/workspace.js';
 import type { DType } from '../matrix/dtype.js';
 import { UNWATCHED, type WorkContext } from '../runtime/context.js';
-import { SplitResident } from './product.js';
+import { JointResident } from './product.js';
 import { type Part, type Projection, partsLeftBy, projectionOf, Summation } from './sums.js';
 import type { Team } from './team.js';
 
@@ -114,6 +114,6 @@ export class JointWorkspace extends Workspace {
     if (command.kind === 'orthogonalize' && projection) {
       return [{ ...command, project: { table: { block: projection.scratch, offset: 0 } } }];
     }
-    return 'matrix' in command && command.matrix instanceof SplitResident ? command.matrix.stepsOf(command) : [command];
+    return 'matrix' in command && command.matrix instanceof JointResident ? command.matrix.stepsOf(command) : [command];
   }
 }

@@ -49,7 +49,7 @@ export async function multigrid(
   const local = await operationsFor(A, workspace, context, threads);
   let built: BuiltLevels;
   try {
-    const operations = (await communicator?.sparseOperations?.(local, blockSize, workspace)) ?? local;
+    const operations = (await communicator?.sparseOperations(local, blockSize, workspace)) ?? local;
     const given = { blockSize, count: modes?.count ?? blockSize, values: modes && operations.fromHost(modes.values) };
     built = await buildLevels(operations, A, given, workspace, earlier?.levels ?? [], communicator);
   } finally {

@@ -24,7 +24,7 @@ export interface Communicator {
   /** All of A for commands to name, from this process's block, on the device and on the host. It takes `store` over. */
   join(resident: Resident, block: CsrMatrix, border: CsrMatrix, store: Workspace): Promise<Resident>;
   /** The primitives for a matrix from `join` whose nodes have that many rows. They last as long as `local`. */
-  sparseOperations?(local: SparseOperations, blockSize: number, workspace: Workspace): Promise<SparseOperations>;
+  sparseOperations(local: SparseOperations, blockSize: number, workspace: Workspace): Promise<SparseOperations>;
 }
 
 /** The value of each process. */

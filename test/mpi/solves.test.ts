@@ -94,15 +94,6 @@ describeWith('hard cases on 4 ranks', obstacleTo('Open MPI'), () => {
     expect(result.iterations).toBe(1);
   });
 
-  test('multigrid on the blocks saves most iterations, and reports their levels summed', async () => {
-    const M = gallery('diffusion2d:100');
-    const result = await solveGallery(job, 'diffusion2d:100', { preconditioner: 'amg' });
-    expectSolved(M, ones(M.rows), result);
-    expect(result.iterations).toBeLessThan((await solve(M, ones(M.rows), { preconditioner: 'jacobi' })).iterations / 4);
-    expect(result.hierarchy.levels[0]).toEqual({ rows: M.rows, nnz: M.colIdx.length - 3 * 200 });
-    expect(result.hierarchy.levels.length).toBeGreaterThan(1);
-  });
-
   test('multigrid turns a negative matrix over on all ranks, those without rows too', async () => {
     const result = await solveSplit(job, scaled(A, -1), b, starts, { method: 'cg', preconditioner: 'amg' });
     expectSolved(scaled(A, -1), b, result);

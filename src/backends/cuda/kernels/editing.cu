@@ -60,7 +60,9 @@ DEVICE Team keptEntries(const CopyArgs& args) {
   const int row = args.from ? args.from[team.row] : team.row;
   team.start = args.A.rowPtr[row];
   team.end = args.A.rowPtr[row + 1];
-  while (team.end > team.start && args.A.colIdx[team.end - 1] >= args.cols) team.end--;
+  if (team.end > team.start && args.A.colIdx[team.end - 1] >= args.cols) {
+    team.end = firstAbove(args.A.colIdx, team.start, team.end, args.cols - 1);
+  }
   if (args.to) team.row = args.to[team.row];
   return team;
 }

@@ -1,9 +1,13 @@
 /** Launches of kernels/editing.cu. */
+import { lanesFor } from '../../../device/lanes.js';
 import type { Addition, HostRows, SparseEditing } from '../../../device/sparse-editing.js';
 import type { Block } from '../../../device/storage.js';
 import { arrayTypeOf, bytesOf, zeros } from '../../../matrix/dtype.js';
 import { Arguments } from '../arguments.js';
 import type { DeviceArray, DeviceCsr, ScratchPool } from './scratch.js';
+
+/** A lane copies about this many entries of an average row. */
+const ENTRIES_PER_LANE = 2;
 
 /** Rows of A that go into a result, as the `CopyArgs` of editing.cu name them. `A.rows` counts those. */
 interface Source {
@@ -115,7 +119,7 @@ export class CudaEditing implements SparseEditing {
       for (const { A, from, to, atEnd = false } of sources) {
         const rest = (args: Arguments): Arguments =>
           args.pointers(from, to).ints(cols, atEnd).pointers(rowPtr, C?.colIdx, C?.values);
-        scratch.overRows(kernel, A, rest, C ? undefined : 1);
+        scratch.overRows(kernel, A, rest, C ? lanesFor(A.entries / Math.max(1, A.rows) / ENTRIES_PER_LANE) : 1);
       }
     };
     launch('editing.measureKept');
