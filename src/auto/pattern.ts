@@ -31,11 +31,14 @@ export function nodeSizeOf(A: CsrMatrix): number {
   return [3, 2].find(fits) ?? 1;
 }
 
-/** The situation with what is now worth knowing. A GPU's matrix is downloaded only after an attempt has failed. */
+/**
+ * The situation with what is now worth knowing. A GPU's matrix is downloaded only after an attempt has failed, or if it
+ * has rows that fix unknowns, as solids do.
+ */
 export async function withPatternFacts(
   given: Situation,
   findings: readonly Finding[],
-  { reduced }: Problem,
+  { A: whole, reduced }: Problem,
   context: WorkContext,
 ): Promise<Situation> {
   let situation = given;
@@ -48,8 +51,9 @@ export async function withPatternFacts(
     situation = { ...situation, prediction: await inTurns(predictFactors(await loadOrdering(), A), context) };
   }
   const { nodeSize, settings, shape } = situation;
-  const mayHaveNodes =
-    !nodeSize && !settings.preconditioner && !shape.blockSize && (reduced.isOnHost || findings.length > 0);
+  const isAtHand = reduced.isOnHost || reduced !== whole || findings.length > 0;
+  const mayHaveNodes = !nodeSize && !settings.preconditioner && !shape.blockSize && isAtHand;
   if (!mayHaveNodes || planAttempts(situation, findings)[0]?.preconditioner.type !== 'amg') return situation;
-  return { ...situation, nodeSize: nodeSizeOf(A ?? (await reduced.localRows(context)).block) };
+  const nearest = whole.isOnHost && !reduced.isOnHost ? whole : reduced;
+  return { ...situation, nodeSize: nodeSizeOf(A ?? (await nearest.localRows(context)).block) };
 }

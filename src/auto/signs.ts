@@ -19,11 +19,18 @@ export async function isWellScaled(reader: MatrixReader): Promise<boolean> {
   return hasAlikeRows(survey) && (hasAlikeDiagonal || reader.isHermitian());
 }
 
-/** Whether to look for components whose rows sum to zero. */
-export async function mayFloat(reader: MatrixReader, { seeksNullSpace }: SolverSettings): Promise<boolean> {
+/** Whether to look for components whose rows sum to zero. `placeholders` counts the rows that were taken out. */
+export async function mayFloat(
+  reader: MatrixReader,
+  { seeksNullSpace }: SolverSettings,
+  placeholders = 0,
+): Promise<boolean> {
   const [{ balancedRows, emptyRows }, { shape, communicator }] = [await reader.survey(), reader.A];
   if (!seeksNullSpace || communicator || balancedRows === 0) return false;
   const isWorthIt =
-    reader.isOnHost || (shape.nnz ?? 0) <= SEARCHED_ENTRIES || balancedRows === shape.rows || emptyRows > 0;
+    reader.isOnHost ||
+    (shape.nnz ?? 0) <= SEARCHED_ENTRIES ||
+    balancedRows + placeholders === shape.rows ||
+    emptyRows > 0;
   return isWorthIt && reader.isHermitian();
 }

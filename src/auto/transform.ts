@@ -7,7 +7,8 @@ import type { CsrMatrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
 import type { MatrixCopies } from '../system/copies.js';
-import { findElimination, holding, reduce } from '../system/elimination.js';
+import { findFixingRows, findLargest, reducedCopies } from '../system/derive.js';
+import { findElimination, holding } from '../system/elimination.js';
 import { diagonalScales, equilibrate } from '../system/equilibrate.js';
 import { floatingComponents, OrthonormalBasis, readsFixingColumn } from '../system/null-space.js';
 import { Problem } from '../system/problem.js';
@@ -96,7 +97,7 @@ async function nullSpaceOf(
 ): Promise<NullSpace | undefined> {
   const named = settings.nullSpace;
   if (named) checkHermitian(await reduced.isHermitian());
-  else if (settings.leastSquares || !(await mayFloat(reduced, settings))) return undefined;
+  else if (settings.leastSquares || !(await mayFloat(reduced, settings, elimination?.count))) return undefined;
   if (!named || named === 'constant') {
     const constants = await inTurns(floatingComponents((await reduced.rows()).block), context);
     const isOfWhole = async (basis: CsrMatrix): Promise<boolean> =>
@@ -124,21 +125,22 @@ async function scalingOf(
   const isBearable =
     survey.largest <= BEARABLE_SPREAD[isSingle(shape.dtype) ? 'single' : 'double'] * survey.smallestDiagonal;
   if (isHermitian && hasOneSign && isBearable) return { scales: diagonalScales(await reader.sizes(), shape.dtype) };
-  const scales = await equilibrate(await reader.rows(), await reader.sizes(), isHermitian, communicator, context);
+  const [sizes, largest] = [await reader.sizes(), findLargest(reader, context)];
+  const scales = await equilibrate(
+    { rows: reader.A.rows, dtype: shape.dtype, sizes, largest, communicator },
+    isHermitian,
+  );
   return { scales, scalesIterations: scales !== undefined };
 }
 
-/** Least squares takes only what the caller has named, since other changes to its rows would change its solution. */
-export async function transform(given: MatrixReader, settings: SolverSettings, context: WorkContext): Promise<Problem> {
-  const [{ A }, { fixed: held, leastSquares }, before] = [given, settings, await given.survey()];
-  const seeksFixing = !leastSquares && before.loneDiagonals > 0;
-  const elimination =
-    held || seeksFixing
-      ? await findElimination(await given.rows(), await given.sizes(), { held, seeksFixing }, A.communicator, context)
-      : undefined;
-  const reduced = elimination
-    ? new MatrixReader(A.withRows(await inTurns(reduce(await given.rows(), elimination), context)), context)
-    : given;
+async function problemOf(
+  given: MatrixReader,
+  reduced: MatrixReader,
+  elimination: Elimination | undefined,
+  settings: SolverSettings,
+  context: WorkContext,
+): Promise<Problem> {
+  const [{ A }, { leastSquares }, before] = [given, settings, await given.survey()];
   const survey = { ...(await reduced.survey(true)) };
   // The rows of the placeholders say nothing of how hard the rest is.
   survey.excess -= elimination?.count ?? 0;
@@ -156,4 +158,24 @@ export async function transform(given: MatrixReader, settings: SolverSettings, c
     Object.values(transformation).some(Boolean) ? transformation : undefined,
     reduced.A,
   );
+}
+
+/** Least squares takes only what the caller has named, since other changes to its rows would change its solution. */
+export async function transform(given: MatrixReader, settings: SolverSettings, context: WorkContext): Promise<Problem> {
+  const [{ A }, { fixed: held, leastSquares }, before] = [given, settings, await given.survey()];
+  const seeksFixing = !leastSquares && before.loneDiagonals > 0;
+  const rows = (held || seeksFixing) && (await findFixingRows(given, await given.sizes(), context));
+  const elimination = rows
+    ? await findElimination(rows, await given.sizes(), { held, seeksFixing }, A.shape.dtype, A.communicator)
+    : undefined;
+  if (!elimination) return problemOf(given, given, undefined, settings, context);
+  const reduced = await reducedCopies(given, elimination, context);
+  try {
+    const [copy] = reduced.onDevices;
+    const reader = new MatrixReader(reduced, context, copy && (await reduced.on(copy.connection, context)));
+    return await problemOf(given, reader, elimination, settings, context);
+  } catch (error) {
+    reduced.dispose();
+    throw error;
+  }
 }

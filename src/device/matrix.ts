@@ -4,7 +4,7 @@ import { SparsolveError } from '../matrix/errors.js';
 import { entriesOf } from '../matrix/pattern.js';
 import { STEP_ELEMENTS } from '../matrix/steps.js';
 import { transposing } from '../matrix/transpose.js';
-import type { Matrix } from '../matrix/types.js';
+import type { CsrMatrix, Matrix } from '../matrix/types.js';
 import { retryAfterCollecting } from '../runtime/collector.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
@@ -37,6 +37,9 @@ const APPLY_OPTIONS = ['alpha', 'beta', 'transpose', 'columns', 'selection', ...
 export function transpositionOf(given: unknown): Transposition | undefined {
   return given == null ? undefined : oneOf('transpose', given, ['transpose', 'conjugate']);
 }
+
+/** @internal What is known of a CSR matrix that a device has made itself. */
+export type CsrOutline = Pick<CsrMatrix, 'format' | 'dtype' | 'rows' | 'cols'> & { readonly nnz: number };
 
 /** A matrix on the device, in the layout that is fastest to multiply. */
 export class DeviceMatrix extends Resource {
@@ -81,7 +84,7 @@ export class DeviceMatrix extends Resource {
   }
 
   /** @internal */
-  constructor(connection: Connection, A: Matrix, resident: Resident, pattern: string | false) {
+  constructor(connection: Connection, A: Matrix | CsrOutline, resident: Resident, pattern: string | false) {
     const transposes = new Map<boolean, Resident>();
     super(connection, DeviceMatrix.#releasing(resident, transposes));
     this.#transposes = transposes;
@@ -89,7 +92,7 @@ export class DeviceMatrix extends Resource {
     this.dtype = A.dtype;
     this.rows = A.rows;
     this.cols = A.cols;
-    this.nnz = entriesOf(A);
+    this.nnz = 'values' in A ? entriesOf(A) : A.nnz;
     this.resident = resident;
     this.pattern = pattern || undefined;
     this.blockSize = A.format === 'bsr' ? A.blockSize : undefined;

@@ -2,6 +2,7 @@
 import type { DType } from '../matrix/dtype.js';
 import type { Matrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
+import type { EntryPasses } from './entry-passes.js';
 import type { RowSizes, Survey } from './survey.js';
 
 /** Memory from a back end's pool, aligned to 16 bytes at least. Only that back end can interpret the address. */
@@ -47,5 +48,7 @@ export interface Resident {
   sizes?(context: WorkContext): Promise<RowSizes>;
   /** For a square matrix: the test of `system/symmetry.ts`. */
   isHermitian?(): Promise<boolean>;
+  /** For a square CSR matrix. */
+  passes?(): Promise<EntryPasses<Resident>>;
   dispose(): void;
 }

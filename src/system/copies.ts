@@ -37,6 +37,8 @@ export class MatrixCopies {
   readonly share: Share | undefined;
   #source: SystemMatrix;
   readonly #systems = new Map<Connection, LinearSystem>();
+  /** A source that a device has made for this object alone, and its download. */
+  #made: { readonly matrix: DeviceMatrix; download?: Matrix } | undefined;
   #isDisposed = false;
 
   /** Takes a checked A, or else this process's block of a matrix of that shape. It borrows the arrays of a host matrix. */
@@ -46,6 +48,19 @@ export class MatrixCopies {
     this.cols = A.cols;
     this.share = share;
     this.#source = A;
+  }
+
+  /** Takes the matrix over. */
+  static owning(matrix: DeviceMatrix): MatrixCopies {
+    const copies = new MatrixCopies(matrix);
+    copies.#made = { matrix };
+    return copies;
+  }
+
+  /** The copies that are on devices by now. */
+  get onDevices(): DeviceMatrix[] {
+    const all = [this.#source, ...[...this.#systems.values()].map(({ local }) => local)];
+    return all.filter((copy) => copy instanceof DeviceMatrix);
   }
 
   /** What further copies are made from. */
@@ -83,7 +98,9 @@ export class MatrixCopies {
     if (!(source instanceof DeviceMatrix)) return source;
     source.use('A');
     using _ = source.pin();
-    return source.resident.peek?.() ?? (await source.resident.download(context));
+    const A = source.resident.peek?.() ?? this.#made?.download ?? (await source.resident.download(context));
+    if (source === this.#made?.matrix) this.#made.download = A;
+    return A;
   }
 
   /** As `onHost`, for an A that has entries. */
@@ -114,5 +131,6 @@ export class MatrixCopies {
   dispose(): void {
     this.#isDisposed = true;
     for (const system of this.#systems.values()) system.dispose();
+    this.#made?.matrix.dispose();
   }
 }

@@ -1,12 +1,11 @@
 /** Finds the rows that only fix an unknown, and takes them and the caller's held unknowns out of the matrix. */
 import { rowRangesOf } from '../device/bands.js';
+import type { FixingRows } from '../device/entry-passes.js';
 import { DWARFED, type RowSizes } from '../device/survey.js';
-import { partsOf, unitScale, zeros } from '../matrix/dtype.js';
+import { type DType, partsOf, unitScale, zeros } from '../matrix/dtype.js';
 import { findEntry } from '../matrix/pattern.js';
 import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
-import type { WorkContext } from '../runtime/context.js';
-import { inTurns } from '../runtime/event-loop.js';
 import { type Communicator, gather } from './communicator.js';
 import { type LocalRows, modulus, piecesOfRows, sizeAt } from './rows.js';
 import { type Elimination, Role } from './transformation.js';
@@ -48,6 +47,33 @@ function restOfFixingRow(pieces: readonly CsrMatrix[], i: number, diagonals: Flo
   return rest;
 }
 
+function examineRows(
+  pieces: readonly CsrMatrix[],
+  { rows: sizes, diagonals }: RowSizes,
+  { rests, pivots }: FixingRows,
+  first: number,
+  end: number,
+): void {
+  const block = pieces[0];
+  const parts = partsOf(block.dtype);
+  for (let i = first; i < end; i++) {
+    const pivot = diagonals[i];
+    rests[i] = (pivot > 0 && pivot === sizes[i] ? restOfFixingRow(pieces, i, diagonals) : undefined) ?? -1;
+    const k = pivot > 0 ? parts * findEntry(block, i, i) : -1;
+    for (let part = 0; k >= 0 && part < parts; part++) pivots[parts * i + part] = block.values[k + part];
+  }
+}
+
+/** The pass on the host. Under MPI, the sizes of the diagonal must cover the ghosts. */
+export function* fixingRowsOf(rows: LocalRows, sizes: RowSizes): Steps<FixingRows> {
+  const { dtype, rows: count, rowPtr } = rows.block;
+  const found = { rests: new Float64Array(count), pivots: zeros(dtype, count) };
+  for (const [first, end] of rowRangesOf(rowPtr, partsOf(dtype))) {
+    yield examineRows(piecesOfRows(rows), sizes, found, first, end);
+  }
+  return found;
+}
+
 /** What one process finds of its own rows. */
 interface Found {
   fixing: number;
@@ -59,46 +85,35 @@ interface Found {
 }
 
 function markRows(
-  pieces: readonly CsrMatrix[],
+  { rests, pivots }: FixingRows,
   { rows: sizes, diagonals }: RowSizes,
   roles: Float64Array,
   seeksFixing: boolean,
-  found: Found,
-  first: number,
-  end: number,
-): void {
-  const block = pieces[0];
-  const parts = partsOf(block.dtype);
-  for (let i = first; i < end; i++) {
+  dtype: DType,
+): Found {
+  const found: Found = { fixing: 0, free: 0, isInexact: false, largest: 0, hasOtherThanNegative: false };
+  const parts = partsOf(dtype);
+  for (let i = 0; i < rests.length; i++) {
     if (roles[i] === Role.Held) continue;
     const pivot = diagonals[i];
-    const rest = seeksFixing && pivot > 0 && pivot === sizes[i] ? restOfFixingRow(pieces, i, diagonals) : undefined;
-    if (rest === undefined) {
+    if (!seeksFixing || rests[i] < 0) {
       found.free++;
       if (sizes[i] > found.largest) found.largest = sizes[i];
-      found.hasOtherThanNegative ||= pivot > 0 && !(block.values[parts * findEntry(block, i, i)] < 0);
+      found.hasOtherThanNegative ||= pivot > 0 && !(pivots[parts * i] < 0);
     } else {
       roles[i] = Role.Fixing;
       found.fixing++;
-      found.isInexact ||= rest > 0 || parts === 2 || pivot * unitScale(pivot, block.dtype) !== 1;
+      found.isInexact ||= rests[i] > 0 || parts === 2 || pivot * unitScale(pivot, dtype) !== 1;
     }
-  }
-}
-
-function* findRoles(rows: LocalRows, sizes: RowSizes, roles: Float64Array, seeksFixing: boolean): Steps<Found> {
-  const found: Found = { fixing: 0, free: 0, isInexact: false, largest: 0, hasOtherThanNegative: false };
-  for (const [first, end] of rowRangesOf(rows.block.rowPtr, partsOf(rows.block.dtype))) {
-    yield markRows(piecesOfRows(rows), sizes, roles, seeksFixing, found, first, end);
   }
   return found;
 }
 
-function inversesOf(block: CsrMatrix, roles: Float64Array): Elimination['inverses'] {
-  const [parts, inverses] = [partsOf(block.dtype), zeros(block.dtype, block.rows)];
-  for (let i = 0; i < block.rows; i++) {
+function inversesOf({ rests, pivots }: FixingRows, roles: Float64Array, dtype: DType): Elimination['inverses'] {
+  const [parts, inverses] = [partsOf(dtype), zeros(dtype, rests.length)];
+  for (let i = 0; i < rests.length; i++) {
     if (roles[i] !== Role.Fixing) continue;
-    const k = parts * findEntry(block, i, i);
-    const [re, im] = [block.values[k], parts === 1 ? 0 : block.values[k + 1]];
+    const [re, im] = [pivots[parts * i], parts === 1 ? 0 : pivots[2 * i + 1]];
     const size = modulus(re, im);
     inverses[parts * i] = re / size / size;
     if (parts === 2) inverses[2 * i + 1] = -im / size / size;
@@ -115,28 +130,27 @@ export function holding(count: number, held: Int32Array): Elimination {
 
 /** What is to be taken out, if anything. A matrix of nothing but fixing rows is left as it is, for its method to solve. */
 export async function findElimination(
-  rows: LocalRows,
+  rows: FixingRows,
   sizes: RowSizes,
   { held, seeksFixing }: { readonly held?: Int32Array; readonly seeksFixing: boolean },
+  dtype: DType,
   communicator: Communicator | undefined,
-  context: WorkContext,
 ): Promise<Elimination | undefined> {
   const { roles } = holding(sizes.rows.length, held ?? new Int32Array());
-  await communicator?.share(sizes.diagonals);
-  const all = await gather(communicator, await inTurns(findRoles(rows, sizes, roles, seeksFixing), context));
+  const all = await gather(communicator, markRows(rows, sizes, roles, seeksFixing, dtype));
   const hasFixing = all.some(({ fixing }) => fixing > 0);
   if (hasFixing && all.every(({ free }) => free === 0)) {
-    return findElimination(rows, sizes, { held, seeksFixing: false }, communicator, context);
+    return findElimination(rows, sizes, { held, seeksFixing: false }, dtype, communicator);
   }
   if (!hasFixing && !held) return undefined;
   await communicator?.share(roles);
-  const size = 1 / unitScale(Math.max(...all.map(({ largest }) => largest)), rows.block.dtype);
+  const size = 1 / unitScale(Math.max(...all.map(({ largest }) => largest)), dtype);
   return {
     roles,
     held,
     count: all.reduce((sum, { fixing }) => sum + fixing, held?.length ?? 0),
     placeholder: all.some(({ hasOtherThanNegative }) => hasOtherThanNegative) ? size : -size,
-    inverses: hasFixing ? inversesOf(rows.block, roles) : undefined,
+    inverses: hasFixing ? inversesOf(rows, roles, dtype) : undefined,
     isInexact: all.some(({ isInexact }) => isInexact),
   };
 }

@@ -4,6 +4,7 @@
  * unknowns' units exactly, and then evens out what is left by Ruiz's iteration (2001).
  */
 import { rowRangesOf } from '../device/bands.js';
+import type { Side } from '../device/entry-passes.js';
 import type { RowSizes } from '../device/survey.js';
 import { type DType, maxExponentOf, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import type { Steps } from '../matrix/steps.js';
@@ -72,6 +73,23 @@ const byColumns: Raise = ({ rowPtr, colIdx, values, dtype }, { rows, columns }, 
   }
 };
 
+/** The pass that a scaling is found by. */
+export type Largest = (sides: readonly Side[], scales: Scales, ofLarger: boolean, into: Float64Array) => Promise<void>;
+
+/** That pass on the host. */
+export function largestOf(rows: LocalRows, context: WorkContext): Largest {
+  return async (sides, scales, ofLarger, maxima) => {
+    maxima.fill(0);
+    for (const side of sides) {
+      for (const A of piecesOfRows(rows)) {
+        await eachInTurns(rowRangesOf(A.rowPtr, partsOf(A.dtype)), context, ([first, end]) =>
+          (side === 'rows' ? byRows : byColumns)(A, scales, ofLarger, maxima, first, end),
+        );
+      }
+    }
+  };
+}
+
 /** A power of two near a positive number, and otherwise 1. */
 function powerNear(value: number, dtype: DType): number {
   return value > 0 && value < Infinity ? nearestPower(value, dtype) : 1;
@@ -124,36 +142,36 @@ function extremesOf(scales: Float64Array, rowSizes: Float64Array, count: number)
   return [most, least];
 }
 
+/** The matrix to be scaled. `rows` counts this process's own. */
+interface Scaled {
+  readonly rows: number;
+  readonly dtype: DType;
+  readonly sizes: RowSizes;
+  readonly largest: Largest;
+  readonly communicator: Communicator | undefined;
+}
+
 class Equilibration {
-  readonly #pieces: readonly CsrMatrix[];
+  readonly #pass: Largest;
   readonly #sizes: RowSizes;
   readonly #maxima: Float64Array;
   readonly #own: number;
   readonly #dtype: DType;
   readonly #communicator: Communicator | undefined;
-  readonly #context: WorkContext;
 
-  constructor(rows: LocalRows, sizes: RowSizes, communicator: Communicator | undefined, context: WorkContext) {
-    this.#pieces = piecesOfRows(rows);
+  constructor({ rows, dtype, sizes, largest, communicator }: Scaled) {
+    this.#pass = largest;
     this.#sizes = sizes;
     this.#maxima = new Float64Array(sizes.rows.length);
-    this.#own = rows.block.rows;
-    this.#dtype = rows.block.dtype;
+    this.#own = rows;
+    this.#dtype = dtype;
     this.#communicator = communicator;
-    this.#context = context;
   }
 
   /** The largest scaled entry for each index, in its row or column or both. The next call overwrites them. */
-  async #largest(sides: readonly Raise[], scales: Scales, ofLarger = false): Promise<Float64Array> {
-    const maxima = this.#maxima.fill(0);
-    for (const raise of sides) {
-      for (const A of this.#pieces) {
-        await eachInTurns(rowRangesOf(A.rowPtr, partsOf(A.dtype)), this.#context, ([first, end]) =>
-          raise(A, scales, ofLarger, maxima, first, end),
-        );
-      }
-    }
-    return maxima;
+  async #largest(sides: readonly Side[], scales: Scales, ofLarger = false): Promise<Float64Array> {
+    await this.#pass(sides, scales, ofLarger, this.#maxima);
+    return this.#maxima;
   }
 
   async #total(own: number): Promise<number> {
@@ -167,7 +185,7 @@ class Equilibration {
     await this.#communicator?.share(powers);
     for (let sweep = 0; sweep <= MOST_SWEEPS; sweep++) {
       // Where an entry is too large at first, a small diagonal entry is the cause, and its index alone gives way.
-      const sizes = await this.#largest(isHermitian ? [byRows] : [byRows, byColumns], scales, sweep === 0);
+      const sizes = await this.#largest(isHermitian ? ['rows'] : ['rows', 'columns'], scales, sweep === 0);
       const changed = await this.#total(rescale(powers, sizes, this.#own, sweep === 0, this.#dtype));
       if (changed === 0 && sweep > 0) break;
       await this.#communicator?.share(powers);
@@ -180,10 +198,10 @@ class Equilibration {
     const ones = (): Float64Array => new Float64Array(this.#maxima.length).fill(1);
     const [first, second] = [ones(), ones()];
     const scales = rowsFirst ? { rows: first, columns: second } : { rows: second, columns: first };
-    const sizes = rowsFirst ? this.#sizes.rows : await this.#largest([byColumns], scales);
+    const sizes = rowsFirst ? this.#sizes.rows : await this.#largest(['columns'], scales);
     invert(first, sizes, this.#own, Infinity, this.#dtype);
     await this.#communicator?.share(first);
-    invert(second, await this.#largest([rowsFirst ? byColumns : byRows], scales), this.#own, 1 / NEAR, this.#dtype);
+    invert(second, await this.#largest([rowsFirst ? 'columns' : 'rows'], scales), this.#own, 1 / NEAR, this.#dtype);
     await this.#communicator?.share(second);
     return scales;
   }
@@ -210,15 +228,9 @@ export function diagonalScales({ diagonals }: RowSizes, dtype: DType): Scales {
   return { rows: scales, columns: scales };
 }
 
-/** The scales of a square matrix with the given sizes, unless they are all alike. */
-export async function equilibrate(
-  rows: LocalRows,
-  sizes: RowSizes,
-  isHermitian: boolean,
-  communicator: Communicator | undefined,
-  context: WorkContext,
-): Promise<Scales | undefined> {
-  const work = new Equilibration(rows, sizes, communicator, context);
+/** The scales of a square matrix, unless they are all alike. */
+export async function equilibrate(A: Scaled, isHermitian: boolean): Promise<Scales | undefined> {
+  const work = new Equilibration(A);
   let best = await (isHermitian ? work.symmetric(true) : work.oneSided(true));
   if (!isHermitian) {
     let weakness = await work.weakness(best);

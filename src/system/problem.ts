@@ -1,7 +1,6 @@
 import type { Survey } from '../device/survey.js';
 import { unitScale } from '../matrix/dtype.js';
 import type { WorkContext } from '../runtime/context.js';
-import { inTurns } from '../runtime/event-loop.js';
 import type { MatrixCopies } from './copies.js';
 import type { Transformation } from './transformation.js';
 
@@ -50,17 +49,7 @@ export class Problem {
   async working(context: WorkContext): Promise<WorkingMatrix> {
     const { scales, scalesIterations } = this.transformation ?? {};
     if (!scales || !scalesIterations) return { copies: this.reduced, largest: this.largest };
-    if (!this.#equilibrated) {
-      const [{ scaledBy }, { block, border }] = [
-        await import('./equilibrate.js'),
-        await this.reduced.localRows(context),
-      ];
-      const scaledBorder = border && (await inTurns(scaledBy(border, scales), context));
-      this.#equilibrated = this.reduced.withRows({
-        block: await inTurns(scaledBy(block, scales), context),
-        border: scaledBorder,
-      });
-    }
+    this.#equilibrated ??= await (await import('./derive.js')).scaledCopies(this.reduced, scales, context);
     return { copies: this.#equilibrated, largest: 1 };
   }
 

@@ -2,6 +2,7 @@
  * What stands between Ax = b and the system that a method solves. Unknowns keep their numbers throughout, so that
  * blocks, orderings and a user's preconditioner still fit. Where ranks share A, the arrays also cover the ghosts.
  */
+import type { Scales } from '../device/entry-passes.js';
 import type { Values } from '../matrix/dtype.js';
 import type { CsrMatrix } from '../matrix/types.js';
 
@@ -27,11 +28,7 @@ export interface Elimination {
   readonly isInexact: boolean;
 }
 
-/** Powers of two, with which the reduced matrix has entries near 1. They are one array if the scaling is symmetric. */
-export interface Scales {
-  readonly rows: Float64Array;
-  readonly columns: Float64Array;
-}
+export type { Scales };
 
 /** Each matrix has orthonormal rows, which are the conjugates of a basis. */
 export interface NullSpace {

@@ -10,6 +10,7 @@ import {
   gallery,
   multiply,
   openDevice,
+  scale,
   solve,
   toBsr,
 } from '../../dist/index.js';
@@ -211,12 +212,43 @@ async function checkFactors(dtype) {
   }
 }
 
+/** Penalties, held unknowns and rows in other units, with an iteration on the equilibrated matrix. */
+async function checkTransformation(dtype) {
+  const A = band(dtype, 2100, 2, 0.1);
+  const places = Array.from({ length: 2100 }, (_, i) => i);
+  const sparse = (rowIdx, colIdx, value) =>
+    fromTriplets({
+      rows: 2100,
+      cols: 2100,
+      dtype,
+      rowIdx,
+      colIdx,
+      values: rowIdx.flatMap(() => (isComplex(dtype) ? [value, 0] : value)),
+    });
+  const B = add(
+    add(A, sparse([3, 700], [3, 700], 1e20)),
+    sparse(
+      places.map(() => 9),
+      places,
+      1e-5,
+    ),
+  );
+  const scaled = scale(B, {
+    rows: places.map((i) => (i % 3 ? 1 : 4096)).flatMap((size) => (isComplex(dtype) ? [size, 0] : size)),
+  });
+  await compare('transformation', dtype, async (device) => {
+    const options = { method: 'gmres', preconditioner: 'jacobi', fixed: [5, 2099], maxIterations: 4 };
+    return [(await solve(await device.matrix(scaled), randomValues(dtype, 2100, 1), options)).x];
+  });
+}
+
 for (const dtype of process.argv.length > 2 ? process.argv.slice(2) : DTYPES) {
   await compare('vectors', dtype, (device) => vectors(device, dtype));
   await checkProducts(dtype);
   await checkSolves(dtype);
   await checkOtherMethods(dtype);
   await checkFactors(dtype);
+  await checkTransformation(dtype);
   if (!isComplex(dtype)) await checkMultigrid(dtype);
   for (const kernel of isComplex(dtype) ? [] : ['simple', 'fused']) {
     await compare('relax', dtype, (device) => relaxation(device, dtype, kernel));

@@ -1,6 +1,7 @@
 // The true residual, the inverse diagonal, the survey and the test of symmetry, for CSR, BSR and dense matrices alike.
 // They run once for each solve or set-up, so each reads the plain arrays once. A team of lanes takes a row.
 #include "control.cuh"
+#include "modulus.cuh"
 
 struct Entries {
   Guard guard;
@@ -37,9 +38,6 @@ struct Entries {
 
 // As in device/survey.ts.
 constexpr double ROUNDING = 100 * (sizeof(Real) == 4 ? 0x1p-23 : 0x1p-52);
-
-DEVICE double modulus(f64 a) { return fabs(a); }
-DEVICE double modulus(c128 a) { return a.im == 0 ? fabs(a.re) : hypot(a.re, a.im); }
 
 struct ResidualArgs {
   Entries A;

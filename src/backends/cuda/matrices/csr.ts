@@ -1,8 +1,11 @@
 /** A CSR matrix on the GPU: the arrays as they were given, and the layout that is fastest to multiply. */
 import type { Product } from '../../../device/commands.js';
 import type { UploadOptions } from '../../../device/contract.js';
+import type { EntryPasses } from '../../../device/entry-passes.js';
+import type { Resident } from '../../../device/storage.js';
 import type { CsrMatrix } from '../../../matrix/types.js';
 import type { Plan } from '../plan.js';
+import type { DeviceCsr, ScratchPool } from '../sparse-operations/scratch.js';
 import type { Allocations, Entries } from './base.js';
 import { diagonalsLayout } from './diagonals.js';
 import { jaggedLayout } from './jagged.js';
@@ -22,6 +25,19 @@ export class CudaCsr extends SparseMatrix<CsrMatrix> {
   readonly longestRow: number;
   readonly forCg: Layout['forCg'];
   readonly #layout: Layout;
+
+  /** Takes the arrays of A over from the scratch memory. */
+  static adopt({ dtype, allocations: shared }: ScratchPool, A: DeviceCsr, hints?: Hints): CudaCsr {
+    const { rows, cols, rowPtr, colIdx, values } = A as Required<DeviceCsr>;
+    const allocations = shared.transfer(rowPtr, colIdx, values);
+    const arrays = { rowPtr, colIdx, values: { block: values, dtype, length: A.entries } };
+    try {
+      return new CudaCsr(allocations, { format: 'csr', dtype, rows, cols }, arrays, hints);
+    } catch (error) {
+      allocations.dispose();
+      throw error;
+    }
+  }
 
   constructor(
     allocations: Allocations,
@@ -45,6 +61,17 @@ export class CudaCsr extends SparseMatrix<CsrMatrix> {
     this.layout = this.#layout.name;
     this.forCg = this.#layout.forCg;
     this.entries = arrays;
+  }
+
+  /** Its arrays, as the sparse primitives take them. They stay its own. */
+  lend(): DeviceCsr {
+    const { rows, cols, longestRow, arrays } = this;
+    return { ...arrays, rows, cols, longestRow, entries: arrays.values.length, values: arrays.values.block, owned: [] };
+  }
+
+  async passes(): Promise<EntryPasses<Resident>> {
+    const { CudaPasses } = await import('./passes.js');
+    return new CudaPasses(this.allocations.stream, this.dtype, this.lend(), CudaCsr.adopt);
   }
 
   protected create(allocations: Allocations, A: Shape<CsrMatrix>, arrays: SparseArrays): CudaCsr {

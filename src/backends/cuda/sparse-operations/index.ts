@@ -40,9 +40,7 @@ export class CudaOperations implements SparseOperations {
   }
 
   async fromResident(A: Resident): Promise<DeviceCsr> {
-    if (!(A instanceof CudaCsr)) return expand(this.#scratch, A as CudaMatrix);
-    const { rows, cols, longestRow, arrays } = A;
-    return { ...arrays, rows, cols, longestRow, entries: arrays.values.length, values: arrays.values.block, owned: [] };
+    return A instanceof CudaCsr ? A.lend() : expand(this.#scratch, A as CudaMatrix);
   }
 
   fromHost(values: Values): DeviceArray {
@@ -142,16 +140,7 @@ export class CudaOperations implements SparseOperations {
   }
 
   async toResident(A: DeviceCsr): Promise<Resident> {
-    const { dtype, allocations: shared } = this.#scratch;
-    const { rows, cols, longestRow, rowPtr, colIdx, values } = A as Required<DeviceCsr>;
-    const allocations = shared.transfer(rowPtr, colIdx, values);
-    const arrays = { rowPtr, colIdx, values: { block: values, dtype, length: A.entries } };
-    try {
-      return new CudaCsr(allocations, { format: 'csr', dtype, rows, cols }, arrays, { productsOnly: true, longestRow });
-    } catch (error) {
-      allocations.dispose();
-      throw error;
-    }
+    return CudaCsr.adopt(this.#scratch, A, { productsOnly: true, longestRow: A.longestRow });
   }
 
   copyToDevice({ block }: DeviceArray, into: Block): void {

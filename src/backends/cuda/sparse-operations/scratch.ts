@@ -4,7 +4,7 @@ import { lanesFor } from '../../../device/lanes.js';
 import type { WorkArray, WorkMatrix } from '../../../device/sparse.js';
 import type { Block } from '../../../device/storage.js';
 import { roundUp } from '../../../matrix/bytes.js';
-import { bytesOf, type DType } from '../../../matrix/dtype.js';
+import { bytesOf, type DType, isComplex } from '../../../matrix/dtype.js';
 import { SparsolveError } from '../../../matrix/errors.js';
 import { MAX_INDEX } from '../../../matrix/types.js';
 import type { WorkContext } from '../../../runtime/context.js';
@@ -90,7 +90,9 @@ export class ScratchPool {
   launch(name: string, threads: number, args: Arguments, blockSize = THREADS): void {
     const { stream } = this.allocations;
     const [family, entry] = name.split('.');
-    const kernel = stream.context.kernel(family, this.dtype, entry, blockSize);
+    // A scan reads only counts, so it has no modules for complex types.
+    const dtype = family === 'scan' && isComplex(this.dtype) ? 'f64' : this.dtype;
+    const kernel = stream.context.kernel(family, dtype, entry, blockSize);
     const blocks = Math.ceil(threads / blockSize);
     if (threads > 0) stream.launch({ kernel, blocks, threads: blockSize, args: args.bytes() });
   }
