@@ -8,6 +8,7 @@ import { directCuda } from './suites/direct-cuda.js';
 import { directAborts, directMemory } from './suites/direct-limits.js';
 import { bsr, gemv, relax, spmv } from './suites/kernels.js';
 import { krylov } from './suites/krylov.js';
+import { mpiMultigrid } from './suites/mpi-multigrid.js';
 import { mpiPeers } from './suites/mpi-peers.js';
 import { mpiScaling } from './suites/mpi-scaling.js';
 import { multigrid, multigridSizes } from './suites/multigrid.js';
@@ -43,6 +44,7 @@ export const SUITES = {
   stress,
   'mpi-peers': mpiPeers,
   'mpi-scaling': mpiScaling,
+  'mpi-amg': mpiMultigrid,
 } satisfies Record<string, Comparison | Standalone>;
 
 export type SuiteName = keyof typeof SUITES;

@@ -43,43 +43,74 @@ export interface Options {
   readonly out: string;
 }
 
-/** The options that both benchmarks have. `out` is the default path of the results. */
+/** The options of the benchmarks that take one matrix. */
 export function addSharedOptions(command: Command, out: string): Command {
+  return addJobOptions(command.option('--matrix <name>', 'a definite gallery matrix', 'diffusion3d:100'), out);
+}
+
+/** The options that all have. `out` is the default path of the results. */
+export function addJobOptions(command: Command, out: string, budgetMs = 1500): Command {
   return command
-    .option('--matrix <name>', 'a definite gallery matrix', 'diffusion3d:100')
     .addOption(new Option('--library <name>', 'the MPI library').choices(['Open MPI', 'MPICH']).default('Open MPI'))
-    .option('--budget-ms <n>', 'each run solves again until this is spent', count, 1500)
+    .option('--budget-ms <n>', 'each run solves again until this is spent', count, budgetMs)
     .option('--out <file.json>', 'the results; their table goes beside them, as .md', out);
+}
+
+/** Runs a program that prints JSON, on that many ranks or without MPI. */
+export function jsonOf<T>(library: LibraryName, line: string[], ranks?: number): T {
+  const launcher = findLauncher(library);
+  if (!launcher) throw new Error(`the launcher of ${library} is not installed`);
+  const [program, ...rest] = ranks ? [launcher, ...launchArguments(library, ranks), ...line] : line;
+  const env = { ...process.env, ...LOCAL_ENVIRONMENT, OMP_NUM_THREADS: '1', OPENBLAS_NUM_THREADS: '1' };
+  const output = execFileSync(program, rest, { env, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] });
+  return JSON.parse(output.slice(output.indexOf('{')));
+}
+
+/** A peer stops on its updated residual, from which the true one may differ a little. */
+export function checkResidual({ rows, rowPtr, colIdx, values }: CsrMatrix, b: Values, x: ArrayLike<number>): void {
+  let [rr, bb] = [0, 0];
+  for (let i = 0; i < rows; i++) {
+    let r = b[i];
+    for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) r -= values[k] * x[colIdx[k]];
+    rr += r * r;
+    bb += b[i] ** 2;
+  }
+  const residual = Math.sqrt(rr / bb);
+  if (!(residual <= 1.01 * RTOL)) throw new Error(`a wrong answer: its residual is ${residual}`);
+}
+
+/** The rows of a table, the first of which is its heading. */
+export type Rows = readonly (readonly (string | number)[])[];
+
+/** Writes the results as JSON and the table as Markdown, and prints the latter. */
+export function saveResults(out: string, results: object, title: string, rows: Rows, notes: readonly string[]): void {
+  const { host, date } = hostAndDate();
+  const table = markdownTable(rows.map((cells) => cells.map(String)));
+  const markdown = `${[`${title}, on ${host}.`, table, ...notes].join('\n\n')}\n`;
+  mkdirSync(dirname(out), { recursive: true });
+  writeFileSync(out, `${JSON.stringify({ host, date, ...results }, null, 1)}\n`);
+  writeFileSync(`${out.replace(/\.json$/, '')}.md`, markdown);
+  process.stdout.write(markdown);
 }
 
 const ONCE = fileURLToPath(new URL('../children/mpi.js', import.meta.url));
 
-/** One system, and a scratch folder for the runs that solve it. */
+/** One system, and a scratch folder for the runs that solve it by CG with Jacobi. */
 export class Runs implements Disposable {
   readonly A: CsrMatrix;
   readonly b: Values;
   readonly options: Options;
   readonly folder: string;
-  readonly #launcher: string;
 
   constructor(options: Options) {
-    const launcher = findLauncher(options.library);
-    if (!launcher) throw new Error(`the launcher of ${options.library} is not installed`);
-    this.#launcher = launcher;
     this.options = options;
     this.A = gallery(options.matrix);
     this.b = randomValues('f64', this.A.rows, 1);
     this.folder = mkdtempSync(join(tmpdir(), 'sparsolve-bench-'));
   }
 
-  /** Runs a program that prints JSON, on that many ranks or without MPI. */
   json<T>(line: string[], ranks?: number): T {
-    const [program, ...rest] = ranks
-      ? [this.#launcher, ...launchArguments(this.options.library, ranks), ...line]
-      : line;
-    const env = { ...process.env, ...LOCAL_ENVIRONMENT, OMP_NUM_THREADS: '1', OPENBLAS_NUM_THREADS: '1' };
-    const output = execFileSync(program, rest, { env, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] });
-    return JSON.parse(output.slice(output.indexOf('{')));
+    return jsonOf(this.options.library, line, ranks);
   }
 
   async ours(how: { ranks?: number; threads?: number }): Promise<Sample> {
@@ -91,31 +122,15 @@ export class Runs implements Disposable {
     return sample;
   }
 
-  /** A peer stops on its updated residual, from which the true one may differ a little. */
   check(x: ArrayLike<number>): void {
-    const { rows, rowPtr, colIdx, values } = this.A;
-    let [rr, bb] = [0, 0];
-    for (let i = 0; i < rows; i++) {
-      let r = this.b[i];
-      for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) r -= values[k] * x[colIdx[k]];
-      rr += r * r;
-      bb += this.b[i] ** 2;
-    }
-    const residual = Math.sqrt(rr / bb);
-    if (!(residual <= 1.01 * RTOL)) throw new Error(`a wrong answer: its residual is ${residual}`);
+    checkResidual(this.A, this.b, x);
   }
 
-  /** Writes the results as JSON and the rows, the first of which is the heading, as Markdown, and prints the latter. */
-  save(results: object, rows: readonly (readonly (string | number)[])[], notes: readonly string[] = []): void {
+  save(results: object, rows: Rows, notes: readonly string[] = []): void {
     const { matrix, library, out } = this.options;
-    const { host, date } = hostAndDate();
-    const about = { matrix, rows: this.A.rows, nnz: this.A.colIdx.length, rtol: RTOL, library, host, date };
-    const title = `\`${matrix}\`, CG with Jacobi, \`f64\`, rtol ${RTOL}, ${library}, on ${host}.`;
-    const markdown = `${[title, markdownTable(rows.map((cells) => cells.map(String))), ...notes].join('\n\n')}\n`;
-    mkdirSync(dirname(out), { recursive: true });
-    writeFileSync(out, `${JSON.stringify({ ...about, ...results }, null, 1)}\n`);
-    writeFileSync(`${out.replace(/\.json$/, '')}.md`, markdown);
-    process.stdout.write(markdown);
+    const about = { matrix, rows: this.A.rows, nnz: this.A.colIdx.length, rtol: RTOL, library };
+    const title = `\`${matrix}\`, CG with Jacobi, \`f64\`, rtol ${RTOL}, ${library}`;
+    saveResults(out, { ...about, ...results }, title, rows, notes);
   }
 
   [Symbol.dispose](): void {
