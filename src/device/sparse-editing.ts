@@ -2,7 +2,6 @@
  * What processes that share a matrix need beside the sparse primitives: to take some rows and elements out of an
  * implementation's memory, and to put others in. Numbers cross as doubles, which hold indices and both real types.
  */
-import type { WorkArray, WorkMatrix } from './sparse.js';
 
 /** Rows on the host, with ascending columns. */
 export interface HostRows {
@@ -18,7 +17,7 @@ export interface Addition extends HostRows {
 }
 
 /** Nothing here uses its arguments up. */
-export interface SparseEditing {
+export interface SparseEditing<WorkMatrix, WorkArray> {
   pick(array: WorkArray, places: Int32Array): Promise<Float64Array>;
   put(array: WorkArray, places: Int32Array, values: Float64Array): void;
   /** The places, among the first `length`, where an array of indices holds `least` or more. */

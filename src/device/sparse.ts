@@ -107,6 +107,8 @@ export interface Ghosts {
   any(condition: boolean): Promise<boolean>;
 }
 
+export type Editing = SparseEditing<WorkMatrix, WorkArray>;
+
 export interface SparseOperations {
   /** The entries of a matrix of any format. */
   fromResident(A: Resident): Promise<WorkMatrix>;
@@ -139,7 +141,7 @@ export interface SparseOperations {
 
   /** Where processes share A: the same step, with the next level on fewer of them if it is small. */
   concentrate?(step: Coarsening): Promise<Coarsening>;
-  editing(): Promise<SparseEditing>;
+  editing(): Promise<Editing>;
 
   /** Turns a matrix into one for products only, which the caller owns. */
   toResident(A: WorkMatrix): Promise<Resident>;

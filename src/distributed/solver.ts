@@ -70,7 +70,9 @@ async function agreedSettings(team: Team, A: DistributedMatrix, options: SolverO
   if (method && !METHODS[method].runsOnRanks) {
     throw new SparsolveError('not-implemented', `${method} does not run on a split matrix`);
   }
-  const numbers = Object.entries(preconditioner?.settings ?? {}).filter(([, value]) => typeof value === 'number');
+  const numbers = Object.entries(preconditioner?.settings ?? {}).flatMap(([name, value]) =>
+    Array.isArray(value) ? [[`the length of ${name}`, value.length]] : typeof value === 'number' ? [[name, value]] : [],
+  );
   await team.checkSame({
     method: method ?? 'auto',
     preconditioner: preconditioner?.type ?? 'auto',

@@ -1,9 +1,23 @@
 import { atMost, oneOf, required, sameLength, size } from '../matrix/arguments.js';
-import { isComplex } from '../matrix/dtype.js';
+import { isComplex, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
 import type { Shape } from '../system/shape.js';
-import { MOST_MODES, type PackedModes, packModes, packRigidModes } from './modes.js';
+import { checkCoordinates, checkModes, MOST_MODES } from './modes.js';
+
+/** `count` vectors, with the values of each row together. */
+export interface PackedModes {
+  readonly count: number;
+  readonly values: Values;
+}
+
+/** What a user has given, checked. The arrays hold this process's rows. */
+export interface AmgSettings {
+  readonly blockSize: number;
+  readonly nearNullSpace?: readonly Float64Array[];
+  readonly coordinates?: Float64Array;
+  readonly dimensions?: number;
+}
 
 export interface MultigridSettings {
   readonly blockSize: number;
@@ -23,7 +37,7 @@ interface GivenSettings {
 }
 
 /** Those of a solid, whose nodes have a displacement along each axis. */
-function settingsOfSolid(given: GivenSettings, A: Shape, rows: number): MultigridSettings {
+function settingsOfSolid(given: GivenSettings, A: Shape, rows: number): AmgSettings {
   const coordinates = required('coordinates', given.coordinates);
   const d = oneOf('dimensions', given.dimensions ?? given.blockSize ?? A.blockSize, [2, 3]);
   if (given.nearNullSpace != null || (given.blockSize ?? d) !== d) {
@@ -33,18 +47,21 @@ function settingsOfSolid(given: GivenSettings, A: Shape, rows: number): Multigri
     );
   }
   sameLength('coordinates', coordinates.length, rows, `${d} for each node, as A has ${d} rows`);
-  return { blockSize: d, modes: packRigidModes(coordinates, d, A.dtype, rows === A.rows) };
+  return { blockSize: d, dimensions: d, coordinates: checkCoordinates(coordinates, d) };
 }
 
 /** `rows` are those of this process. */
-export function checkMultigridSettings(given: GivenSettings, A: Shape, rows: number): MultigridSettings {
+export function checkMultigridSettings(given: GivenSettings, A: Shape, rows: number): AmgSettings {
   const { dtype, blockSize: stored = 1 } = A;
   if (isComplex(dtype)) throw new SparsolveError('not-implemented', `amg needs a real matrix, but A is ${dtype}`);
   if ((given.coordinates ?? given.dimensions) != null) return settingsOfSolid(given, A, rows);
   const wanted = given.blockSize ?? (stored <= LARGEST_NODE ? stored : 1);
   const blockSize = atMost('blockSize', size('blockSize', wanted, 1), MOST_MODES);
   if (rows % blockSize !== 0) {
-    throw new SparsolveError('invalid-size', `blockSize is ${blockSize}, which does not divide the ${rows} rows of A`);
+    throw new SparsolveError(
+      'invalid-size',
+      `blockSize is ${blockSize}, which does not divide the ${rows} rows of ${rows === A.rows ? 'A' : 'this rank'}`,
+    );
   }
-  return { blockSize, modes: given.nearNullSpace == null ? undefined : packModes(given.nearNullSpace, rows, dtype) };
+  return { blockSize, nearNullSpace: given.nearNullSpace == null ? undefined : checkModes(given.nearNullSpace, rows) };
 }

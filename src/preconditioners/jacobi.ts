@@ -21,19 +21,15 @@ function elementwise(inverse: Span): Preconditioner {
  * saves each iteration two passes over a vector. Methods fold such a number into their coefficients, so ranks agree on it.
  */
 export async function inverseDiagonal(name: string, request: BuildRequest, absolute: boolean): Promise<Preconditioner> {
-  const { system, problem, context } = request;
-  const workspace = system.blockWorkspace(request.workspace);
+  const { system, problem, workspace, context } = request;
   const inverse = workspace.vector();
   workspace.backend.submit([{ kind: 'inverseDiagonal', matrix: system.matrix.resident, out: inverse, absolute }]);
-  const found = await examine(inverse, workspace);
+  const found = await examine(inverse, workspace, system.communicator);
   context.check();
-  const firstRow = system.communicator?.firstRow ?? 0;
-  const all = await system.fromHolders('singularRow' in found ? { row: firstRow + found.singularRow } : found);
-  for (const one of all) if ('row' in one) throw zeroDiagonal(name, one.row);
-  const [constant = 1, ...others] = all.map((one) => ('constant' in one ? one.constant : undefined) ?? null);
-  if (constant !== null && others.every((other) => other === constant)) {
+  if ('singularRow' in found) throw zeroDiagonal(name, found.singularRow);
+  if (found.constant) {
     workspace.release(inverse);
-    return { weight: constant };
+    return { weight: found.constant };
   }
   const isPositive = absolute || problem.properties.survey?.positiveDiagonals === problem.A.shape.rows;
   return isPositive || !isComplex(workspace.dtype) ? { weight: inverse } : elementwise(inverse);

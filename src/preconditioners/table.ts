@@ -48,6 +48,9 @@ const NO_FILL = { setup: 8, solve: 2.2 };
 /** The iterations with multigrid on a diffusion problem. */
 const MULTIGRID_ITERATIONS = 11;
 
+/** What the exchanges among ranks add to its set-up, however small A is. */
+const EXCHANGES_MS = 10;
+
 /** For a kind that takes so many products to apply, and that divides the iterations with Jacobi by `gain`. */
 function products(count: number, gain: number): PreconditionerKind['cost'] {
   return ({ productMs, jacobiIterations }) => ({
@@ -62,16 +65,13 @@ function withoutFill({ rows, nnz, transferMs, jacobiIterations }: Workload): Pre
   return { setupMs, applyMs: transferMs + msOf([0.01, NO_FILL.solve], nnz), iterations: jacobiIterations / 2.5 };
 }
 
-/**
- * A graph with hubs coarsens badly. On the blocks of a split matrix, it took 4 to 8 times its usual iterations. Roughness
- * without symmetry comes from convection, which hurts the most.
- */
+/** A graph with hubs coarsens badly. Roughness without symmetry comes from convection, which hurts the most. */
 function ofMultigrid(workload: Workload): PreconditionerCost {
-  const { nnz, costs, roughness, hasHubs, isOperator, isHermitian, isSplit, jacobiIterations } = workload;
+  const { nnz, costs, roughness, hasHubs, isOperator, isHermitian, isSplit } = workload;
   const [{ setup, cycle }, penalty] = [costs.multigrid, hasHubs ? 3 : 1];
-  const usual = MULTIGRID_ITERATIONS * roughness ** (isHermitian ? 2 : 4) * (isOperator ? 1 : 4);
-  const iterations = isSplit ? jacobiIterations / 4 : usual;
-  return { setupMs: penalty * msOf(setup, nnz), applyMs: penalty * msOf(cycle, nnz), iterations, isScalable: !isSplit };
+  const iterations = MULTIGRID_ITERATIONS * roughness ** (isHermitian ? 2 : 4) * (isOperator ? 1 : 4);
+  const setupMs = penalty * msOf(setup, nnz) + (isSplit ? EXCHANGES_MS : 0);
+  return { setupMs, applyMs: penalty * msOf(cycle, nnz), iterations, isScalable: true };
 }
 
 function ofFactors({ factors, transferMs, isSplit, jacobiIterations }: Workload): PreconditionerCost {

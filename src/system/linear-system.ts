@@ -9,7 +9,7 @@ import { Workspace } from '../device/workspace.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
-import { type Communicator, gather } from './communicator.js';
+import type { Communicator } from './communicator.js';
 import { isHostMatrix, type SystemMatrix } from './shape.js';
 
 export function asLinear(
@@ -107,20 +107,10 @@ export class LinearSystem {
     return toCsrInTurns(resident.peek?.() ?? (await resident.download(context)), context);
   }
 
-  /** The value of each process that holds any rows. */
-  async fromHolders<T>(value: T): Promise<T[]> {
-    return (await gather(this.communicator, this.local.rows > 0 ? [value] : [])).flat(1) as T[];
-  }
-
   workspace(): Workspace {
     this.checkAlive();
     const { dtype, rows } = this.local;
     return this.communicator?.workspace(this.connection.backend, dtype, rows) ?? this.#localWorkspace();
-  }
-
-  /** A workspace that goes with `workspace`, for work on this process's block that no other takes part in. */
-  blockWorkspace(workspace: Workspace): Workspace {
-    return this.communicator ? workspace.adopt(this.#localWorkspace()) : workspace;
   }
 
   #localWorkspace(): Workspace {

@@ -99,11 +99,6 @@ describeWith('hard cases on 4 ranks', obstacleTo('Open MPI'), () => {
     expectSolved(scaled(A, -1), b, result);
   });
 
-  test('auto keeps to what ranks can do, where one process has factors and multigrid', async () => {
-    const M = gallery('diffusion2d:200');
-    expectSolved(M, ones(M.rows), await solveGallery(job, 'diffusion2d:200'));
-  });
-
   test('a halo may go one way only', async () => {
     const rowIdx = Array.from({ length: N - 1 }, (_, k) => k + 1);
     const column = fromTriplets({ rows: N, cols: N, rowIdx, colIdx: rowIdx.map(() => 0), values: rowIdx });

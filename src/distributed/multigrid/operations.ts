@@ -4,6 +4,7 @@
  */
 import type {
   Coarsening,
+  Editing,
   Modes,
   RowMeasures,
   Smoothing,
@@ -11,7 +12,6 @@ import type {
   Tentative,
   WorkMatrix,
 } from '../../device/sparse.js';
-import type { SparseEditing } from '../../device/sparse-editing.js';
 import type { Block, Resident } from '../../device/storage.js';
 import type { Workspace } from '../../device/workspace.js';
 import type { Values } from '../../matrix/dtype.js';
@@ -126,7 +126,7 @@ export class SplitOperations implements SparseOperations {
   }
 
   /** Of this rank's parts. */
-  async editing(): Promise<SparseEditing> {
+  async editing(): Promise<Editing> {
     return this.#rank.editing;
   }
 

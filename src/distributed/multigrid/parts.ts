@@ -1,6 +1,5 @@
 /** The matrices and arrays of a set-up over all ranks, of which each rank holds a part in its own primitives' memory. */
-import type { RowMeasures, SparseOperations, WorkArray, WorkMatrix } from '../../device/sparse.js';
-import type { SparseEditing } from '../../device/sparse-editing.js';
+import type { Editing, RowMeasures, SparseOperations, WorkArray, WorkMatrix } from '../../device/sparse.js';
 import { startsOf } from '../matrix.js';
 import type { Team } from '../team.js';
 import type { Columns } from './columns.js';
@@ -9,7 +8,7 @@ import type { Columns } from './columns.js';
 export interface Rank {
   readonly team: Team;
   readonly local: SparseOperations;
-  readonly editing: SparseEditing;
+  readonly editing: Editing;
 }
 
 /** Its sizes are those of the whole. */

@@ -60,7 +60,7 @@ function* fill(C: HostCsr, A: HostCsr | undefined, kept: number, cols: number, a
   });
 }
 
-export class HostEditing implements SparseEditing {
+export class HostEditing implements SparseEditing<HostCsr, HostArray> {
   readonly #scratch: ScratchPool;
   readonly #run: <T>(steps: Steps<T>) => Promise<T>;
 

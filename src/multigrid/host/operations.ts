@@ -6,6 +6,7 @@ import {
   type Aggregates,
   BALANCED_SHARE,
   DOMINANT_SHARE,
+  type Editing,
   type Ghosts,
   type Modes,
   type RowMeasures,
@@ -13,7 +14,6 @@ import {
   type SparseOperations,
   type Tentative,
 } from '../../device/sparse.js';
-import type { SparseEditing } from '../../device/sparse-editing.js';
 import type { Block, Resident } from '../../device/storage.js';
 import { type DType, isSingle, type Values } from '../../matrix/dtype.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../../matrix/steps.js';
@@ -157,7 +157,7 @@ class HostOperations implements SparseOperations {
     return array;
   }
 
-  async editing(): Promise<SparseEditing> {
+  async editing(): Promise<Editing> {
     return new (await import('./editing.js')).HostEditing(this.#scratch, this.#run);
   }
 

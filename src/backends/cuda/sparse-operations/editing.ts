@@ -17,7 +17,7 @@ interface Source {
   readonly atEnd?: boolean;
 }
 
-export class CudaEditing implements SparseEditing {
+export class CudaEditing implements SparseEditing<DeviceCsr, DeviceArray> {
   readonly #scratch: ScratchPool;
 
   constructor(scratch: ScratchPool) {

@@ -4,6 +4,7 @@ import {
   type Aggregates,
   BALANCED_SHARE,
   DOMINANT_SHARE,
+  type Editing,
   type Ghosts,
   type Modes,
   type RowMeasures,
@@ -11,7 +12,6 @@ import {
   type SparseOperations,
   type Tentative,
 } from '../../../device/sparse.js';
-import type { SparseEditing } from '../../../device/sparse-editing.js';
 import type { Block, Resident } from '../../../device/storage.js';
 import type { DType, Values } from '../../../matrix/dtype.js';
 import { MAX_INDEX } from '../../../matrix/types.js';
@@ -153,7 +153,7 @@ export class CudaOperations implements SparseOperations {
     return array;
   }
 
-  async editing(): Promise<SparseEditing> {
+  async editing(): Promise<Editing> {
     return new CudaEditing(this.#scratch);
   }
 
