@@ -9,6 +9,7 @@ import { parseArgs } from 'node:util';
 import { rolldown } from 'rolldown';
 import { minifySync, parseSync, Visitor } from 'rolldown/utils';
 import { embedFiles } from './embed-files.js';
+import { lowerAsync } from './lower-async.js';
 
 const SOURCES = resolve('src');
 const MANIFEST = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -64,7 +65,7 @@ function bundleFrom(entries, { plugins = [], ...options }) {
     external: [/^node:/, ...Object.keys({ ...MANIFEST.dependencies, ...MANIFEST.peerDependencies })],
     platform: 'browser',
     transform: { target: 'es2022' },
-    plugins: [relativePaths, ...plugins],
+    plugins: [relativePaths, lowerAsync(SOURCES), ...plugins],
     ...options,
   });
 }

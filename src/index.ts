@@ -1,12 +1,13 @@
 /** `sparsolve`: matrices, products, solvers and devices. */
 export { type BackendChoice, type DeviceOptions, openDevice } from './api/devices.js';
-export { type MultiplyOptions, multiply } from './api/multiply.js';
+export { type MultiplyOptions, type MultiplySyncOptions, multiply, multiplySync } from './api/multiply.js';
 export type {
   PreconditionerSettings,
   SolveManyOptions,
   SolveOptions,
   SolveResult,
   SolverOptions,
+  SolveSyncOptions,
   StopOptions,
 } from './api/options.js';
 export { type RelaxOptions, relax } from './api/relax.js';

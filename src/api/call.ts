@@ -3,19 +3,17 @@ import type { AttemptContext } from '../auto/attempts.js';
 import type { Choice, Progress } from '../auto/report.js';
 import { type Connection, Resource } from '../device/resource.js';
 import { unlessAborted } from '../matrix/abort.js';
+import { isPromise } from '../runtime/blocking.js';
 import type { SystemMatrix } from '../system/shape.js';
 import type { Watchers } from './options.js';
 
 /** A set-up is reported once it has lasted this long, and then at this interval. */
 const QUIET_MS = 100;
 
-function isPromise(value: unknown): value is PromiseLike<unknown> {
-  return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
-}
-
 export class SolverCall implements AttemptContext {
   /** The call has ended while a user's function had not. */
   hasAbandonedWait = false;
+  readonly keepsChoice: boolean;
   readonly #signal: AbortSignal | undefined;
   readonly #onProgress: Watchers['onProgress'];
   /** The call ends when either is disposed. */
@@ -29,7 +27,8 @@ export class SolverCall implements AttemptContext {
   #listenerFailure: AbortController | undefined;
   #isCommitted = false;
 
-  constructor({ signal, onProgress }: Watchers, solver?: Resource) {
+  constructor({ signal, onProgress }: Watchers, solver?: Resource, keepsChoice = false) {
+    this.keepsChoice = keepsChoice;
     this.#signal = signal ?? undefined;
     this.#onProgress = onProgress;
     this.#solver = solver;

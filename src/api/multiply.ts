@@ -1,19 +1,22 @@
 import { checkInTurns } from '../device/bands.js';
 import type { Transposition } from '../device/commands.js';
-import { DeviceMatrix, transpositionOf } from '../device/matrix.js';
-import { SELECT_OPTIONS, type SelectOptions } from '../device/selection.js';
-import { asVector, required } from '../matrix/arguments.js';
-import { checkMatrix } from '../matrix/check.js';
-import { asComplex } from '../matrix/coefficient.js';
-import { stridesOf } from '../matrix/convert.js';
-import { type Complex, type DType, partsOf, type Values, zeros } from '../matrix/dtype.js';
-import { SparsolveError } from '../matrix/errors.js';
-import type { DenseMatrix, Matrix, Numbers } from '../matrix/types.js';
+import { SELECT_OPTIONS, type SelectOptions, selects } from '../device/selection.js';
+import { checkOptions, size } from '../matrix/arguments.js';
+import type { Complex, Values } from '../matrix/dtype.js';
+import { entriesOf } from '../matrix/pattern.js';
+import { addingProduct, findsBadIndices, scaleVector } from '../matrix/product.js';
+import { STEP_ELEMENTS } from '../matrix/steps.js';
+import type { DenseMatrix, Matrix, Numbers, ResultValues, VectorInput, VectorList, Vectors } from '../matrix/types.js';
+import { hasColumns, listOf, unpackColumn } from '../matrix/vectors.js';
+import { blocking } from '../runtime/blocking.js';
+import { inTurns } from '../runtime/event-loop.js';
+import { HOST } from './devices.js';
 import { InputCopies } from './inputs.js';
-import { type BackendSettings, withSharedDevice } from './shared.js';
+import { checkCall, type Operand, type ProductCall } from './product-call.js';
+import type { BackendSettings } from './shared.js';
 
-/** The options of `multiply`. y is a dense matrix if x is one. */
-export interface MultiplyOptions<Y = Numbers> extends SelectOptions, BackendSettings {
+/** The options of `multiply`. y has as many vectors as x. */
+export interface MultiplyOptions<Y = VectorInput> extends SelectOptions, BackendSettings {
   /** Default 1. Zero reads neither A nor x. */
   readonly alpha?: number | Complex;
   /** Default 0, which never reads y. */
@@ -24,67 +27,85 @@ export interface MultiplyOptions<Y = Numbers> extends SelectOptions, BackendSett
   readonly transpose?: Transposition;
 }
 
-const OPTIONS = ['alpha', 'beta', 'y', 'transpose', ...SELECT_OPTIONS, 'backend', 'threads'];
-
-function isDense(value: Numbers | DenseMatrix): value is DenseMatrix {
-  return typeof value === 'object' && value !== null && 'format' in value;
+/** The options of `multiplySync`. */
+export interface MultiplySyncOptions<Y = VectorInput, Out = Values>
+  extends Pick<MultiplyOptions<Y>, 'alpha' | 'beta' | 'y' | 'transpose'> {
+  /** Receives the result, and is returned. It may be y or x. */
+  readonly out?: Out;
 }
 
-/** A vector, or the columns of a dense matrix one after another. */
-function columnsOf(name: string, given: Numbers | DenseMatrix, dtype: DType, rows: number, cols: number): Values {
-  if (!isDense(given)) return asVector(name, given, dtype, rows * cols);
-  const X = checkMatrix(name, given);
-  if (X.format !== 'dense') throw new SparsolveError('invalid-value', `${name} must be a vector or a dense matrix`);
-  if (X.dtype !== dtype) throw new SparsolveError('invalid-value', `${name} is ${X.dtype}, but A is ${dtype}`);
-  if (X.rows !== rows || X.cols !== cols) {
-    throw new SparsolveError('invalid-size', `${name} is ${X.rows} by ${X.cols}, but ${rows} by ${cols} is needed`);
-  }
-  if (X.order === 'column' && X.ld === rows) return X.values;
-  const parts = partsOf(dtype);
-  const [rowStride, colStride] = stridesOf(X.order, X.ld);
-  const packed = zeros(dtype, rows * cols);
-  for (let j = 0, at = 0; j < cols; j++) {
-    for (let i = 0; i < rows; i++) {
-      for (let part = 0; part < parts; part++) packed[at++] = X.values[(i * rowStride + j * colStride) * parts + part];
-    }
-  }
-  return packed;
+const COMMON = ['alpha', 'beta', 'y', 'transpose'];
+const OPTIONS = { multiply: [...COMMON, ...SELECT_OPTIONS, 'backend', 'threads'], multiplySync: [...COMMON, 'out'] };
+
+async function multiplyOnHost({ A: unchecked, alpha, beta, transpose, x, y }: ProductCall): Promise<void> {
+  const [xs, ys] = [x, y].map((vectors) => (vectors.cols === 1 ? [vectors.values] : listOf<Values>('x', vectors)));
+  const [product, isZero] = [{ alpha, transpose, xs, ys }, alpha[0] === 0 && alpha[1] === 0];
+  const A = !isZero && findsBadIndices(unchecked, product) ? unchecked : await checkInTurns('A', unchecked);
+  scaleVector(y.values, beta);
+  if (!isZero && (await inTurns(addingProduct(A, product)))) await checkInTurns('A', A);
 }
 
-/**
- * α·A·x + βy as a new array. With a dense matrix for x, all its columns are multiplied in one pass over A, and the
- * result is a column-major dense matrix. `auto` means the CPU here: one product costs less than an upload.
- */
-export function multiply(A: Matrix, x: Numbers, options?: MultiplyOptions): Promise<Values>;
-/** α·A·X + βY for all columns of X, as a new column-major dense matrix. */
-export function multiply(A: Matrix, x: DenseMatrix, options?: MultiplyOptions<DenseMatrix>): Promise<DenseMatrix>;
+function resultOf({ y, isSeveral }: ProductCall): Values | DenseMatrix {
+  return isSeveral ? { format: 'dense', ...y, order: 'column', ld: y.rows } : y.values;
+}
+
+/** α·A·x + βy as a new array. `auto` means the CPU here: one product costs less than an upload. */
+export function multiply<V extends Values, X extends Numbers>(
+  A: Matrix<V>,
+  x: X,
+  options?: MultiplyOptions,
+): Promise<ResultValues<V, X>>;
+/** α·A·X + βY for several vectors, in one pass over A, as a new column-major dense matrix. */
+export function multiply<V extends Values>(
+  A: Matrix<V>,
+  x: VectorList,
+  options?: MultiplyOptions<VectorList>,
+): Promise<DenseMatrix<V>>;
 export async function multiply(
   matrix: Matrix,
-  vectors: Numbers | DenseMatrix,
-  given: MultiplyOptions<Numbers | DenseMatrix> = {},
+  x: Operand,
+  options: MultiplyOptions<Operand> = {},
 ): Promise<Values | DenseMatrix> {
-  using copies = new InputCopies();
-  const [x, options] = [copies.of(vectors), copies.options(given, OPTIONS, 'multiply')];
-  const A = await checkInTurns('A', matrix);
-  const { dtype } = A;
-  const { mask, rowStart, rowEnd } = options;
-  const transpose = transpositionOf(options.transpose);
-  const [rows, cols] = transpose ? [A.cols, A.rows] : [A.rows, A.cols];
-  const alpha = asComplex('alpha', options.alpha ?? 1, dtype);
-  const beta = asComplex('beta', options.beta ?? 0, dtype);
-  const many = isDense(required('x', x));
-  const columns = isDense(x) ? x.cols : 1;
-  const input = columnsOf('x', x, dtype, cols, columns);
-  if (beta[0] !== 0 || beta[1] !== 0) required('y, which a nonzero beta needs,', options.y);
-  const initial = options.y == null ? rows * columns : columnsOf('y', options.y, dtype, rows, columns);
+  const { backend = 'auto', threads } = checkOptions(options, OPTIONS.multiply, 'multiply');
+  if (threads !== undefined) size('threads', threads, 1);
+  const checked = checkCall(matrix, x, options);
+  const isOnHost = (backend === 'auto' || backend === HOST.name) && !selects(options);
+  // Only a product of one step has read x by the time that the call returns.
+  const isOneStep =
+    isOnHost &&
+    findsBadIndices(checked.A, checked) &&
+    checked.A.rows + entriesOf(checked.A) * checked.x.cols < STEP_ELEMENTS;
+  const call = isOneStep ? checked : { ...checked, x: { ...checked.x, values: checked.x.values.slice() } };
+  if (isOnHost) await multiplyOnHost(call);
+  else {
+    const settings = new InputCopies().options({ ...options, y: undefined }, OPTIONS.multiply, 'multiply');
+    await (await import('./device-product.js')).multiplyOnDevice(call, settings);
+  }
+  return resultOf(call);
+}
 
-  const values = await withSharedDevice(options, { worthAGpu: false }, async (device) => {
-    using from = device.vector(input, dtype);
-    using to = device.vector(initial, dtype);
-    using a = await DeviceMatrix.upload(device.connection, A);
-    if (transpose) await a.prepareTranspose(transpose);
-    a.apply(from, to, { alpha, beta, transpose, columns, mask, rowStart, rowEnd });
-    return await to.read();
-  });
-  return many ? { format: 'dense', dtype, rows, cols: columns, order: 'column', ld: rows, values } : values;
+/** As `multiply` on the CPU, with the same bits, but it returns the result itself. With `out` it allocates no array. */
+export function multiplySync<V extends Values, X extends Numbers>(
+  A: Matrix<V>,
+  x: X,
+  options?: MultiplySyncOptions,
+): ResultValues<V, X>;
+/** The same for several vectors. */
+export function multiplySync<V extends Values>(
+  A: Matrix<V>,
+  x: VectorList,
+  options?: MultiplySyncOptions<VectorList, DenseMatrix | Vectors>,
+): DenseMatrix<V>;
+export function multiplySync(
+  matrix: Matrix,
+  x: Operand,
+  options: MultiplySyncOptions<Operand, Values | DenseMatrix | Vectors> = {},
+): Values | DenseMatrix {
+  const { out } = checkOptions(options, OPTIONS.multiplySync, 'multiplySync');
+  const call = checkCall(matrix, x, options);
+  blocking(() => multiplyOnHost(call));
+  if (!hasColumns(out)) return resultOf(call);
+  if (call.y.values !== out.values)
+    for (const [j, column] of listOf<Values>('out', call.y).entries()) unpackColumn(column, out, j);
+  return 'format' in out && call.isSeveral ? out : resultOf(call);
 }

@@ -6,7 +6,7 @@ import type { Transposition } from '../device/commands.js';
 import type { DeviceOperator, HostOperator } from '../device/operator.js';
 import type { DeviceVector } from '../device/vector.js';
 import type { Values } from '../matrix/dtype.js';
-import type { Numbers } from '../matrix/types.js';
+import type { DenseMatrix, Numbers, VectorInput, VectorList, Vectors } from '../matrix/types.js';
 import type { Hierarchy } from '../multigrid/facts.js';
 import type { PreconditionerName } from '../preconditioners/table.js';
 import type { Outcome } from '../solvers/outcome.js';
@@ -31,7 +31,7 @@ export type PreconditionerSettings =
       /** The unknowns of a node, which are consecutive. Default: a BSR matrix's block size if that is at most 8, else 1. */
       readonly blockSize?: number;
       /** Up to 16 vectors that A nearly annihilates, such as `rigidBodyModes`. Default: a constant in each unknown. */
-      readonly nearNullSpace?: readonly Numbers[];
+      readonly nearNullSpace?: VectorList;
       /** Of a solid: x, y and perhaps z of each node, in the order of the unknowns. They stand for both settings above. */
       readonly coordinates?: Numbers;
       /** The axes of `coordinates`. Default: `blockSize`, or a BSR matrix's block size. */
@@ -81,7 +81,7 @@ export interface SolverOptions extends StopOptions, BackendSettings {
    * Of a Hermitian A. b is made orthogonal to it, and x is the shortest solution. `constant` is one constant for each
    * connected component whose rows sum to zero.
    */
-  readonly nullSpace?: 'constant' | readonly Numbers[];
+  readonly nullSpace?: 'constant' | VectorList;
   /** Asks for the x that minimizes ‖b − Ax‖² + damp²·‖x‖². */
   readonly damp?: number;
   /** @internal `false` keeps to the recorded iteration even where a kernel for whole solves applies. */
@@ -93,21 +93,24 @@ export interface SolverOptions extends StopOptions, BackendSettings {
 /** The options of one solve. */
 export interface SolveOptions<X extends Values | DeviceVector = Values | DeviceVector> extends StopOptions {
   /** The initial guess. Default zero. */
-  readonly x0?: Numbers | DeviceVector;
+  readonly x0?: VectorInput | DeviceVector;
   /** Receives x, in place of a new vector. It may be x0 or b. */
-  readonly out?: X;
+  readonly out?: X | DenseMatrix | Vectors;
   /** One for each of the solver's `fixed`. Default zeros. */
-  readonly fixedValues?: Numbers;
+  readonly fixedValues?: VectorInput;
   /** Solves with Aᵀ or Aᴴ, from the same factors. It needs a direct method. */
   readonly transpose?: Transposition;
 }
 
-/** The options of `solveMany`. Each list has an item for each right-hand side. */
+/** The options of `solveSync`. It has no signal and no listener. */
+export type SolveSyncOptions = Omit<SolveOptions<Values>, keyof Watchers | 'transpose'>;
+
+/** The options of `solveMany`. Each list has a vector for each right-hand side. */
 export interface SolveManyOptions<X extends Values | DeviceVector = Values | DeviceVector> extends StopOptions {
-  readonly x0s?: readonly (Numbers | DeviceVector)[];
-  readonly outs?: readonly X[];
+  readonly x0s?: VectorList | readonly (VectorInput | DeviceVector)[];
+  readonly outs?: readonly X[] | DenseMatrix | Vectors;
   /** The same for all, or a list. */
-  readonly fixedValues?: Numbers | readonly Numbers[];
+  readonly fixedValues?: Numbers | VectorList;
   readonly transpose?: Transposition;
 }
 
@@ -159,6 +162,7 @@ export const OPTIONS = {
   solve: [...SOLVER, ...VECTORS],
   createSolver: SOLVER,
   'solver.solve': [...STOPS, ...VECTORS],
+  'solver.solveSync': ['x0', 'out', 'rtol', 'atol', 'maxIterations', 'fixedValues'],
   'solver.solveMany': [...STOPS, 'x0s', 'outs', 'fixedValues', 'transpose'],
   'solver.update': WATCHERS,
   'solver.condition': WATCHERS,

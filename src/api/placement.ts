@@ -4,7 +4,7 @@ import { checkComputable, checkHoldable } from '../device/traits.js';
 import type { DeviceVector } from '../device/vector.js';
 import { isComplex } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
-import type { Numbers } from '../matrix/types.js';
+import type { VectorInput } from '../matrix/types.js';
 import { PRECONDITIONERS } from '../preconditioners/table.js';
 import type { Devices } from '../solvers/prepared.js';
 import { METHODS } from '../solvers/table.js';
@@ -16,7 +16,7 @@ import { devicesAround, ENTRIES_WORTH_A_GPU, withSharedDevice } from './shared.j
 /** Runs `work` on the device of the first argument that has one, or else on a shared device. */
 export async function withDevices<T>(
   A: SystemMatrix,
-  b: Numbers | DeviceVector | undefined,
+  b: VectorInput | DeviceVector | undefined,
   { method, preconditioner, leastSquares }: SolverSettings,
   options: SolverOptions,
   work: (devices: Devices) => Promise<T>,

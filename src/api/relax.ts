@@ -5,7 +5,8 @@ import { unlessAborted } from '../matrix/abort.js';
 import { asValues, checkWatchers, dtypeOf, required } from '../matrix/arguments.js';
 import { isComplex, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
-import type { Numbers } from '../matrix/types.js';
+import type { ValuesFrom, VectorInput } from '../matrix/types.js';
+import { hasColumns, numbersOf } from '../matrix/vectors.js';
 import { alsoChecking, UNWATCHED } from '../runtime/context.js';
 import { nextTurn } from '../runtime/event-loop.js';
 import { InputCopies } from './inputs.js';
@@ -14,8 +15,8 @@ import { type BackendSettings, withSharedDevice } from './shared.js';
 /** The grid and the settings of `relax`. */
 export interface RelaxOptions extends RelaxSettings, BackendSettings {
   /** The grid, column after column, with its boundary values. */
-  readonly x: Numbers;
-  readonly rhs: Numbers;
+  readonly x: VectorInput;
+  readonly rhs: VectorInput;
   /** Default: `f32` if x is a `Float32Array`, else `f64`. */
   readonly dtype?: 'f32' | 'f64';
   readonly signal?: AbortSignal;
@@ -34,15 +35,20 @@ const BATCH_MS = 25;
 const SWEEP_GRAIN = 16;
 
 /** Sweeps of weighted Jacobi for the 5-point Laplace equation. Returns a new grid; boundary and padding are copied. */
+export function relax<N extends VectorInput, D extends 'f32' | 'f64' | undefined = undefined>(
+  options: RelaxOptions & { readonly x: N; readonly dtype?: D },
+): Promise<ValuesFrom<N, D>>;
 export async function relax(options: RelaxOptions): Promise<Values> {
   using copies = new InputCopies();
   const copied = copies.options(required('the description of the grid', options), OPTIONS, 'relax');
   const settings = checkRelaxSettings(copied);
   const { signal } = checkWatchers(copied);
   const context = alsoChecking(UNWATCHED, () => signal?.throwIfAborted());
-  const dtype = dtypeOf(copied.dtype, copied.x);
+  const dtype = dtypeOf(copied.dtype ?? (hasColumns(copied.x) ? copied.x.dtype : undefined), copied.x);
   if (isComplex(dtype)) throw new SparsolveError('not-implemented', `relax takes f32 or f64, but x is ${dtype}`);
-  const [field, source] = [asValues('x', copied.x, dtype), asValues('rhs', copied.rhs, dtype)];
+  const [field, source] = (['x', 'rhs'] as const).map((name) =>
+    asValues(name, numbersOf(name, copied[name], dtype), dtype),
+  );
   const demand = { worthAGpu: field.length * settings.sweeps >= UPDATES_WORTH_A_GPU, dtype };
   return withSharedDevice(copied, demand, async (device) => {
     const { connection } = device;

@@ -1,11 +1,15 @@
-import { adviceFor } from '../auto/advice.js';
 import type { AttemptLoop, Ending } from '../auto/attempts.js';
 import { diagnose } from '../auto/diagnosis.js';
 import type { Vector } from '../solvers/outcome.js';
 import type { SolveResult } from './options.js';
 
 /** What the caller gets of a solve, with its x. */
-export function resultOf(loop: AttemptLoop, ending: Ending, x: Vector, solveMs: number): SolveResult<Vector> {
+export async function resultOf(
+  loop: AttemptLoop,
+  ending: Ending,
+  x: Vector,
+  solveMs: number,
+): Promise<SolveResult<Vector>> {
   const { solution, solved, facts, attempts } = ending;
   const { main, mayUseHost } = loop.devices;
   const { A, properties } = loop.problem;
@@ -16,7 +20,12 @@ export function resultOf(loop: AttemptLoop, ending: Ending, x: Vector, solveMs: 
   const { dtype } = A.shape;
   const diagnosis = diagnose(ending, dtype, properties.isHermitian);
   const remarks = diagnosis && {
-    advice: adviceFor(diagnosis, ending, { dtype, hasEntries, hasFactors, isSplit }),
+    advice: (await import('../auto/advice.js')).adviceFor(diagnosis, ending, {
+      dtype,
+      hasEntries,
+      hasFactors,
+      isSplit,
+    }),
     diagnosis,
   };
   // V8 is slow to add to a copy that a spread has made: here that took about 8 µs a solve.

@@ -19,9 +19,10 @@ import {
   size,
 } from '../matrix/arguments.js';
 import { indexOutOfRange } from '../matrix/check.js';
-import { defaultRtol, partsOf } from '../matrix/dtype.js';
+import { defaultRtol, isComplex, partsOf } from '../matrix/dtype.js';
 import { notFinite, SparsolveError } from '../matrix/errors.js';
 import type { Numbers } from '../matrix/types.js';
+import { listOf, numbersOf, realColumns, realNumbersOf } from '../matrix/vectors.js';
 import { PRECONDITIONER_NAMES, PRECONDITIONERS, type PreconditionerSpec, specOf } from '../preconditioners/table.js';
 import type { WorkContext } from '../runtime/context.js';
 import { firstNotFinite } from '../solvers/inputs.js';
@@ -141,14 +142,15 @@ function checkOrdering(
 
 function checkNullSpace(given: SolverOptions['nullSpace'], { rows, dtype }: Shape): SolverSettings['nullSpace'] {
   if (given == null || given === 'constant') return given ?? undefined;
-  if (!Array.isArray(given) || given.some((vector) => typeof vector !== 'object')) {
+  if (typeof given !== 'object') {
     throw new SparsolveError(
       'invalid-value',
       `nullSpace must be 'constant' or an array of vectors, not ${show(given)}`,
     );
   }
-  return given.map((vector: Numbers, c) => {
-    const [name, values] = [`nullSpace[${c}]`, copyValues(`nullSpace[${c}]`, vector, dtype)];
+  return listOf('nullSpace', isComplex(dtype) ? given : realColumns('nullSpace', given)).map((vector, c) => {
+    const name = `nullSpace[${c}]`;
+    const values = copyValues(name, (isComplex(dtype) ? numbersOf : realNumbersOf)(name, vector), dtype);
     const row = firstNotFinite(asVector(name, values, dtype, rows), partsOf(dtype));
     if (row >= 0) throw notFinite(name, row);
     return values;

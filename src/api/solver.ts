@@ -1,36 +1,47 @@
-import { AttemptLoop, type Ending, type SolveControls } from '../auto/attempts.js';
+import { AttemptLoop, type Ending } from '../auto/attempts.js';
 import type { Attempt } from '../auto/report.js';
 import { patternInTurns } from '../device/bands.js';
 import { DeviceMatrix } from '../device/matrix.js';
 import { owned, Resource } from '../device/resource.js';
 import { checkHoldable } from '../device/traits.js';
-import { allocateSpan, DeviceVector } from '../device/vector.js';
+import { DeviceVector } from '../device/vector.js';
 import type { FactorFacts } from '../direct/report.js';
 import { checkOptions, checkWatchers } from '../matrix/arguments.js';
 import type { DType, Values } from '../matrix/dtype.js';
-import { isShortage, SparsolveError } from '../matrix/errors.js';
-import type { Numbers } from '../matrix/types.js';
+import { SparsolveError } from '../matrix/errors.js';
+import type { ResultValues, VectorInput, VectorList } from '../matrix/types.js';
 import type { Hierarchy } from '../multigrid/facts.js';
+import { allOf, blocking } from '../runtime/blocking.js';
 import type { WorkContext } from '../runtime/context.js';
 import { nextTurn } from '../runtime/event-loop.js';
 import type { Vector } from '../solvers/outcome.js';
-import { type Factored, type PreparedSolver, readVector } from '../solvers/prepared.js';
 import { MatrixCopies } from '../system/copies.js';
 import { isHostMatrix, type SystemMatrix, shapeOf } from '../system/shape.js';
 import { SolverCall } from './call.js';
 import { InputCopies } from './inputs.js';
+import { checkRequests } from './many-requests.js';
 import {
   OPTIONS,
   type SolveManyOptions,
   type SolveOptions,
   type SolveResult,
+  type SolveSyncOptions,
   type StopOptions,
   type Watchers,
 } from './options.js';
-import { checkRequest, checkRequests, type Request } from './requests.js';
-import { resultOf } from './result.js';
-import { checkStops, checkSuits, checkSystemMatrix, mergeStops } from './settings.js';
-import { Turns } from './turns.js';
+import { Recycler } from './recycler.js';
+import { checkSuits, checkSystemMatrix, mergeStops } from './settings.js';
+import { SolverCore } from './solver-core.js';
+
+/** @internal A synchronous call cannot load code. This loads what other values of A, or a solve that fails, may need. */
+export function loadForFrames(): Promise<unknown> {
+  return allOf([
+    import('../auto/advice.js'),
+    import('../auto/transform.js'),
+    import('../solvers/transformed.js'),
+    import('../system/derive.js'),
+  ]);
+}
 
 /** @internal The fingerprint that `update` compares. A function has none. */
 export async function patternOfSystem(A: SystemMatrix, context: WorkContext): Promise<string | undefined> {
@@ -40,32 +51,23 @@ export async function patternOfSystem(A: SystemMatrix, context: WorkContext): Pr
 /** No block of right-hand sides is larger. */
 const MOST_AT_ONCE = 64;
 
-/** A matrix, set up for solving with many times. Calls on one solver take turns. */
-export class Solver extends Resource {
+/** A matrix, set up for solving with many times. Calls on one solver take turns. `V` is the type of the matrix's values. */
+export class Solver<V extends Values = Values> extends SolverCore {
   readonly rows: number;
   readonly cols: number;
   readonly dtype: DType;
-  readonly #current: { loop: AttemptLoop };
-  readonly #defaults: StopOptions;
   #pattern: string | undefined;
-  readonly #turns = new Turns();
+  readonly #ofUpdates = new Recycler();
+  readonly #ofSolves = new Recycler();
 
-  /** @internal Under MPI, its vectors hold one rank's rows. */
+  /** @internal */
   constructor(loop: AttemptLoop, defaults: StopOptions, pattern?: string) {
-    const current = { loop };
-    super(loop.devices.main, { inParts: () => current.loop.dispose() });
+    super(loop, defaults);
     const { A } = loop.problem;
     this.rows = A.rows;
     this.cols = A.cols;
     this.dtype = A.shape.dtype;
-    this.#current = current;
-    this.#defaults = defaults;
     this.#pattern = pattern;
-  }
-
-  /** @internal */
-  get loop(): AttemptLoop {
-    return this.#current.loop;
   }
 
   /** What the next solve starts with. `auto` stays with the choice that last converged. */
@@ -94,59 +96,61 @@ export class Solver extends Resource {
       checkWatchers(checkOptions(options, OPTIONS['solver.condition'], 'solver.condition')),
       this,
     );
-    return this.#inTurn(call, async () => this.#factored('condition', await this.loop.prepare(call)).condition(call));
+    return this.inTurn(call, async () => this.factored('condition', await this.loop.prepare(call)).condition(call));
   }
 
   /**
    * Solves Ax = b. With `out`, or with b on the host, it allocates no device memory unless `auto` moves on, or
    * rounding limits it for the first time.
    */
-  solve(b: Numbers, options?: SolveOptions<Values>): Promise<SolveResult>;
+  solve<B extends VectorInput>(b: B, options?: SolveOptions<Values>): Promise<SolveResult<ResultValues<V, B>>>;
   /** The same with b on the device, where x stays too. */
   solve(b: DeviceVector, options?: SolveOptions<DeviceVector>): Promise<SolveResult<DeviceVector>>;
-  async solve(b: Numbers | DeviceVector, options: SolveOptions = {}): Promise<SolveResult<Vector>> {
-    const stops = mergeStops(checkOptions(options, OPTIONS['solver.solve'], 'solver.solve'), this.#defaults);
-    const call = new SolverCall(stops, this);
-    const controls = this.#controls(stops, call);
-    const request = checkRequest(this, { ...options, b }, '');
-    using copies = new InputCopies();
-    const input = this.#turns.isIdle && this.loop.prepared ? request.input : copies.of(request.input);
-    return await this.#inTurn(call, async () => {
-      const began = performance.now();
-      const setupBefore = this.loop.setupMs;
-      if (input.transpose) this.#factored('transpose', this.loop.prepared ?? (await this.loop.prepare(call)));
-      const ending = await this.loop.solve(input, controls);
-      call.check();
-      call.commit();
-      return this.#result(ending, request, began + this.loop.setupMs - setupBefore);
-    });
+  async solve(b: VectorInput | DeviceVector, options: SolveOptions = {}): Promise<SolveResult<Vector>> {
+    return this.solveOne(b, checkOptions(options, OPTIONS['solver.solve'], 'solver.solve'));
+  }
+
+  /**
+   * As `solve`, but it returns the result itself. It needs a solver on the CPU, and keeps to the choice that is set up,
+   * with which it gives the same bits.
+   */
+  solveSync<B extends VectorInput>(b: B, options?: SolveSyncOptions): SolveResult<ResultValues<V, B>>;
+  solveSync(b: VectorInput, options: SolveSyncOptions = {}): SolveResult<Vector> {
+    checkOptions(options, OPTIONS['solver.solveSync'], 'solver.solveSync');
+    const call = this.#blockingCall('solveSync');
+    // The arrays of a set-up last longer than those of a solve.
+    if (!this.loop.prepared) blocking(() => this.inTurn(call, () => this.loop.prepare(call)));
+    return this.#ofSolves.run(() => blocking(() => this.solveOne(b, options, call)));
   }
 
   /** One result for each right-hand side. A direct method solves for them as one block. */
-  solveMany(bs: readonly Numbers[], options?: SolveManyOptions<Values>): Promise<SolveResult[]>;
+  solveMany<B extends VectorList>(
+    bs: B,
+    options?: SolveManyOptions<Values>,
+  ): Promise<SolveResult<ResultValues<V, B extends readonly (infer One)[] ? One : B>>[]>;
   /** The same with the right-hand sides on the device. */
   solveMany(
     bs: readonly DeviceVector[],
     options?: SolveManyOptions<DeviceVector>,
   ): Promise<SolveResult<DeviceVector>[]>;
   async solveMany(
-    bs: readonly (Numbers | DeviceVector)[],
+    bs: VectorList | readonly DeviceVector[],
     options: SolveManyOptions = {},
   ): Promise<SolveResult<Vector>[]> {
-    const stops = mergeStops(checkOptions(options, OPTIONS['solver.solveMany'], 'solver.solveMany'), this.#defaults);
+    const stops = mergeStops(checkOptions(options, OPTIONS['solver.solveMany'], 'solver.solveMany'), this.defaults);
     const call = new SolverCall(stops, this);
-    const controls = this.#controls(stops, call);
+    const controls = this.controls(stops, call);
     const requests = checkRequests(this, bs, options);
     using copies = new InputCopies();
     const inputs = requests.map(({ input }) => copies.of(input));
-    return await this.#inTurn(call, async () => {
+    return await this.inTurn(call, async () => {
       const { loop } = this;
       const results: SolveResult<Vector>[] = [];
       try {
         while (results.length < inputs.length) {
           const first = results.length;
           const prepared = await loop.prepare(call);
-          if (inputs[first].transpose) this.#factored('transpose', prepared);
+          if (inputs[first].transpose) this.factored('transpose', prepared);
           const began = performance.now();
           const endings = await loop.solveBlock(inputs.slice(first, first + MOST_AT_ONCE), controls);
           const blockMs = (performance.now() - began) / endings.length;
@@ -159,7 +163,7 @@ export class Solver extends Resource {
           for (const ending of solved.length > 0 ? solved : [await loop.solve(inputs[first], controls)]) {
             call.check();
             const since = solved.length > 0 ? performance.now() - blockMs : began + loop.setupMs - setupBefore;
-            results.push(await this.#result(ending, requests[results.length], since));
+            results.push(await this.result(ending, requests[results.length], since));
           }
           if (results.length < inputs.length) await nextTurn();
         }
@@ -174,8 +178,37 @@ export class Solver extends Resource {
   /** Replaces A by a matrix of the same shape and type. The same pattern keeps the symbolic work. If it fails, the old A stays. */
   async update(matrix: SystemMatrix, options: Watchers = {}): Promise<void> {
     const { signal, onProgress } = checkWatchers(checkOptions(options, OPTIONS['solver.update'], 'solver.update'));
-    const call = new SolverCall({ signal, onProgress: onProgress ?? this.#defaults.onProgress }, this);
-    return this.#takeTurn(call, async () => {
+    const call = new SolverCall({ signal, onProgress: onProgress ?? this.defaults.onProgress }, this);
+    return this.#replace(matrix, call);
+  }
+
+  /**
+   * As `update`, for a matrix of the same pattern, but it returns only when it is done. It needs a solver on the CPU, and
+   * keeps to the choice that is set up.
+   */
+  updateSync(matrix: SystemMatrix): void {
+    const call = this.#blockingCall('updateSync');
+    this.#ofUpdates.run(() => blocking(() => this.#replace(matrix, call)));
+  }
+
+  #blockingCall(name: string): SolverCall {
+    const { traits } = this.use('the solver');
+    if (!traits.isHost) {
+      const advice = `create it with backend: '${this.loop.devices.host.traits.name}'`;
+      throw new SparsolveError(
+        'not-implemented',
+        `${name} needs a solver on the CPU, but this one is on ${traits.name}: ${advice}`,
+      );
+    }
+    if (this.turns.isIdle) return new SolverCall({}, this, true);
+    throw new SparsolveError(
+      'invalid-value',
+      `${name} cannot wait its turn, and another call on this solver has not ended`,
+    );
+  }
+
+  #replace(matrix: SystemMatrix, call: SolverCall): Promise<void> {
+    return this.takeTurn(call, async () => {
       // The new set-up reads the old one.
       using _ = this.pin();
       const A = await checkSystemMatrix(matrix, call);
@@ -192,67 +225,15 @@ export class Solver extends Resource {
       if (isHostMatrix(A)) checkHoldable(this.connection.traits, A);
       checkSuits(shapeOf(A), old.settings);
       const pattern = await patternOfSystem(A, call);
+      if (call.keepsChoice && pattern !== this.#pattern) {
+        throw new SparsolveError('invalid-value', 'updateSync needs the same pattern, but A has another; use update');
+      }
       const earlier = pattern === this.#pattern ? old : undefined;
-      this.#current.loop = await AttemptLoop.create(new MatrixCopies(A), old.devices, old.settings, call, earlier);
+      this.current.loop = await AttemptLoop.create(new MatrixCopies(A), old.devices, old.settings, call, earlier);
       this.#pattern = pattern;
       call.commit();
       this.loop.problem.A.releaseHostArrays();
       old.dispose();
     });
-  }
-
-  /** For work with the present A. */
-  #inTurn<T>(call: SolverCall, work: () => Promise<T>): Promise<T> {
-    return this.#takeTurn(call, async () => {
-      using _ = call.reading(this.loop.problem.A.source);
-      call.check();
-      return await work();
-    });
-  }
-
-  /** A process that shares A may not leave a call early, since the others count on it until all have agreed to stop. */
-  #takeTurn<T>(call: SolverCall, work: () => Promise<T>): Promise<T> {
-    const working = this.#turns.take(async () => {
-      try {
-        call.check();
-        return await work();
-      } catch (error) {
-        // A function that never settled may yet write to its vectors. On WebGPU, a shortage can cost them their contents.
-        if ((call.hasAbandonedWait || isShortage(error)) && !this.loop.problem.A.communicator) this.loop.release();
-        throw error;
-      }
-    });
-    return call.outcome(working, !this.loop.problem.A.communicator);
-  }
-
-  #controls(stops: StopOptions, context: SolverCall): SolveControls & { readonly context: SolverCall } {
-    const checked = checkStops(this.loop.problem.A.shape, stops);
-    context.check();
-    return Object.assign(checked, { context, onIteration: context.onIteration, limit: stops.maxIterations });
-  }
-
-  #factored(what: string, { factored }: PreparedSolver): Factored {
-    if (factored) return factored;
-    const cause = this.loop.settings.leastSquares
-      ? 'this is a least-squares problem'
-      : `this solver runs ${this.method}; give it method 'direct'`;
-    throw new SparsolveError('not-implemented', `${what} needs the factors of a square A, but ${cause}`);
-  }
-
-  /** `began` is when the solve would have begun if no set-up had come between. */
-  async #result(ending: Ending, { isOnDevice, out }: Request, began: number): Promise<SolveResult<Vector>> {
-    const x = await (isOnDevice
-      ? this.#toDevice(ending, out as DeviceVector)
-      : readVector(ending.solution.x, ending.holder, out as Values));
-    return resultOf(this.loop, ending, x, performance.now() - began);
-  }
-
-  async #toDevice({ solution: { x }, holder }: Ending, out?: DeviceVector): Promise<DeviceVector> {
-    const source = 'block' in x && holder === this.connection.backend ? x : await readVector(x, holder);
-    const backend = this.use('the solver');
-    const vector = out ?? new DeviceVector(this.connection, allocateSpan(backend, this.dtype, this.cols));
-    if ('block' in source) vector.use('out').submit([{ kind: 'copy', out: vector.span, x: source }]);
-    else vector.write(source);
-    return vector;
   }
 }

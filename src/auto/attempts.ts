@@ -3,6 +3,7 @@ import type { Backend } from '../device/contract.js';
 import type { Connection } from '../device/resource.js';
 import type { BackendTraits } from '../device/traits.js';
 import { isShortage } from '../matrix/errors.js';
+import { recycledCopy } from '../matrix/recycling.js';
 import { retryAfterCollecting } from '../runtime/collector.js';
 import type { WorkContext } from '../runtime/context.js';
 import type { Controls, SolveInput } from '../solvers/outcome.js';
@@ -21,6 +22,8 @@ import { dropToleranceOf, type Finding, isSameAttempt } from './situation.js';
 
 /** The call that the attempts serve, which hears what is being tried. */
 export interface AttemptContext extends WorkContext {
+  /** The call stays with the choice that is set up, however that fares. */
+  readonly keepsChoice?: boolean;
   begin(choice: Choice): void;
 }
 
@@ -90,9 +93,15 @@ export class AttemptLoop {
       const problem = await examine(A, devices, settings, context);
       const lender = earlier && (await areReducedAlike(problem, earlier.problem)) ? earlier : undefined;
       loop = new AttemptLoop(problem, devices, settings, lender);
-      const lent = lender ? lender.#start.findings : [];
-      const findings = planAttempts(loop.#planner.situation, lent).length > 0 ? [...lent] : [];
-      loop.#startWith((await loop.#next(findings, context, lender ? lender.#current : undefined)) as Current, findings);
+      const setUpBefore = lender ? lender.#current : undefined;
+      if (earlier && context.keepsChoice) {
+        loop.#start = earlier.#start;
+        await loop.#setUp(loop.#start.attempt, [], context, setUpBefore);
+      } else {
+        const lent = lender ? lender.#start.findings : [];
+        const findings = planAttempts(loop.#planner.situation, lent).length > 0 ? [...lent] : [];
+        loop.#startWith((await loop.#next(findings, context, setUpBefore)) as Current, findings);
+      }
       loop.setupMs = performance.now() - began;
       return loop;
     } catch (error) {
@@ -123,6 +132,7 @@ export class AttemptLoop {
   /** Sets that choice up again, if the solver has moved on from it or has had to free it. */
   async prepare(context: AttemptContext): Promise<PreparedSolver> {
     const findings = [...this.#start.findings];
+    if (!this.prepared && context.keepsChoice) await this.#setUp(this.#start.attempt, findings, context);
     if (!this.prepared) this.#startWith((await this.#next(findings, context)) as Current, findings);
     return this.prepared as PreparedSolver;
   }
@@ -133,7 +143,7 @@ export class AttemptLoop {
     const findings = [...this.#start.findings];
     const attempts = [] as Attempt[];
     let { reason } = this.#start;
-    let input = { ...given, fixedValues: given.fixedValues?.slice() };
+    let input = { ...given, fixedValues: given.fixedValues && recycledCopy(given.fixedValues) };
     let best: Ending | undefined;
     for (let current: Current | undefined = { attempt: this.#start.attempt, solver }; current; ) {
       const { attempt } = current;
@@ -153,7 +163,7 @@ export class AttemptLoop {
         return ending;
       }
       const isBest = !best || ending.solved || (!best.solved && solution.merit <= best.solution.merit);
-      if (solution.status === 'least-squares') return ending;
+      if (solution.status === 'least-squares' || controls.context.keepsChoice) return ending;
       findings.push(findingOf(attempt, current.solver, solution, ending, controls));
       const isOver =
         solution.iterations === controls.limit ||
@@ -199,6 +209,7 @@ export class AttemptLoop {
   #run({ attempt, solver }: Current, input: SolveInput, controls: SolveControls): Promise<Solution> {
     const { budget } = attempt;
     controls.context.begin(choiceOf(attempt, solver));
+    if (controls.context.keepsChoice) return solver.solve(input, controls);
     return solver.solve(input, {
       ...controls,
       budget,
@@ -292,7 +303,7 @@ export class AttemptLoop {
         context,
         earlier: lender && isSameAttempt(lender.attempt, attempt) ? lender.solver.symbolic : undefined,
         admit: (counts) => {
-          if (!this.#planner.keepsTo(attempt, counts, findings)) throw DECLINED;
+          if (!this.#planner.keepsTo(attempt, counts, findings) && !context.keepsChoice) throw DECLINED;
         },
       });
     // One rank may not try again alone.

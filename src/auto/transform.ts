@@ -4,6 +4,7 @@ import { randomValues } from '../gallery/random.js';
 import { epsilonOf, isSingle, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { CsrMatrix } from '../matrix/types.js';
+import { outsideBlocking } from '../runtime/blocking.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
 import type { MatrixCopies } from '../system/copies.js';
@@ -74,7 +75,7 @@ export async function transformFunction(
   const operator = (await A.onHost(context)) as HostOperator;
   const apply = async (v: Values): Promise<Values> => {
     const product = zeros(dtype, rows);
-    await context.wait(operator.apply(v, product));
+    await context.wait(outsideBlocking(() => operator.apply(v, product)));
     return product;
   };
   const probe = randomValues(dtype, rows, 1);

@@ -1,7 +1,8 @@
 import { asValues, dtypeOf, oneOf, size } from '../matrix/arguments.js';
 import { type Complex, DTYPES, type DType, partsOf } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
-import type { Matrix, Numbers } from '../matrix/types.js';
+import type { Matrix, VectorInput } from '../matrix/types.js';
+import { hasColumns, numbersOf } from '../matrix/vectors.js';
 import { checkInTurns } from './bands.js';
 import type { Backend, MemoryUse } from './contract.js';
 import { DeviceMatrix } from './matrix.js';
@@ -38,10 +39,14 @@ export class Device implements Disposable {
     return DeviceMatrix.upload(this.connection, checked, true);
   }
 
-  /** A vector of that many zeros, or a copy of a host array. `dtype` is `f32` for a `Float32Array`, else `f64`. */
-  vector(source: number | Numbers, dtype?: DType): DeviceVector {
-    const type = checkComputable(this.connection.traits, 'vectors', dtypeOf(dtype, source));
-    const values = typeof source === 'number' ? undefined : asValues('values', source, type);
+  /** A vector of that many zeros, or a copy of a host's. `dtype` is a column's own, `f32` for a `Float32Array`, else `f64`. */
+  vector(source: number | VectorInput, dtype?: DType): DeviceVector {
+    const type = checkComputable(
+      this.connection.traits,
+      'vectors',
+      dtypeOf(dtype ?? (hasColumns(source) ? source.dtype : undefined), source),
+    );
+    const values = typeof source === 'number' ? undefined : asValues('values', numbersOf('values', source, type), type);
     if (values && values.length % partsOf(type) !== 0) {
       throw new SparsolveError('invalid-size', `values has odd length ${values.length}, but ${type} takes pairs`);
     }

@@ -1,6 +1,7 @@
 /** Matrices and users' functions in the one form that solvers and preconditioners work with: as steps. */
 import { type Values, zeros } from '../matrix/dtype.js';
 import type { Steps } from '../matrix/steps.js';
+import { isPromise, outsideBlocking } from '../runtime/blocking.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
 import type { Coefficient, Product, Residual, Weight } from './commands.js';
@@ -129,7 +130,7 @@ function onHost(
 /** A user's function, which an abort leaves running. */
 export function fromHostOperator(operator: Pick<HostOperator, 'apply' | 'applyAdjoint'>, workspace: Workspace): Linear {
   return onHost(workspace, (x, y, adjoint, context) =>
-    context.wait(operator[adjoint ? 'applyAdjoint' : 'apply']?.(x, y)),
+    context.wait(outsideBlocking(() => operator[adjoint ? 'applyAdjoint' : 'apply']?.(x, y))),
   );
 }
 
@@ -147,8 +148,8 @@ export function fromDeviceOperator(operator: DeviceOperator, workspace: Workspac
       waits: false,
       async run(context): Promise<void> {
         operator.use('the operator');
-        const result = operator.map[adjoint ? 'applyAdjoint' : 'apply']?.(input, output);
-        if (result) await context.wait(operator.unlessDisposed('the operator', Promise.resolve(result)));
+        const result = outsideBlocking(() => operator.map[adjoint ? 'applyAdjoint' : 'apply']?.(input, output));
+        if (isPromise(result)) await context.wait(operator.unlessDisposed('the operator', Promise.resolve(result)));
       },
     };
   });

@@ -2,7 +2,8 @@ import { asVector, oneOf, sameLength, show } from '../matrix/arguments.js';
 import { arrayTypeOf, bytesOf, type DType, isSingle, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { STEP_ELEMENTS } from '../matrix/steps.js';
-import type { Numbers } from '../matrix/types.js';
+import type { VectorInput } from '../matrix/types.js';
+import { vectorOf } from '../matrix/vectors.js';
 import type { WorkContext } from '../runtime/context.js';
 import { eachInTurns, piecesOf } from '../runtime/event-loop.js';
 import type { Command } from './commands.js';
@@ -75,8 +76,8 @@ export class DeviceVector extends Resource {
   }
 
   /** Copies a host array in. The array may be changed as soon as the call returns. */
-  write(values: Numbers): void {
-    this.use('the vector').write(this.span.block, 0, asVector('values', values, this.dtype, this.length));
+  write(values: VectorInput): void {
+    this.use('the vector').write(this.span.block, 0, vectorOf('values', values, this.dtype, this.length));
   }
 
   /** Waits for the work enqueued so far, and returns the values in `into` or in a new array. */

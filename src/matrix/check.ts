@@ -83,14 +83,22 @@ function int32(name: string, value: Int32Array): Int32Array {
   throw new SparsolveError('invalid-value', `${name} must be an Int32Array, not ${show(value)}`);
 }
 
-function checkRows(A: CsrMatrix | BsrMatrix, major: number, minor: number, base: number): boolean {
+function checkRows(
+  A: CsrMatrix | BsrMatrix,
+  major: number,
+  minor: number,
+  base: number,
+  skipsIndices = false,
+): boolean {
   const pointers = int32('rowPtr', A.rowPtr);
   const indices = int32('colIdx', A.colIdx);
-  return checkCompressed({ pointerName: 'rowPtr', indexName: 'colIdx', pointers, indices, major, minor, base });
+  const arrays = { pointerName: 'rowPtr', indexName: 'colIdx', pointers, indices, major, minor, base };
+  if (skipsIndices) checkPointers(arrays);
+  return skipsIndices || checkCompressed(arrays);
 }
 
-function checkCsr(A: CsrMatrix): CsrMatrix {
-  const ascending = checkRows(A, size('rows', A.rows), size('cols', A.cols), 0);
+function checkCsr(A: CsrMatrix, skipsIndices: boolean): CsrMatrix {
+  const ascending = checkRows(A, size('rows', A.rows), size('cols', A.cols), 0, skipsIndices);
   const checked = { ...A, values: asVector('values', A.values, A.dtype, A.colIdx.length) };
   if (ascending) return checked;
   return sortRows({ ...checked, rowPtr: A.rowPtr.slice(), colIdx: A.colIdx.slice(), values: checked.values.slice() });
@@ -123,13 +131,16 @@ function checkDense(A: DenseMatrix): DenseMatrix {
   return { ...A, values };
 }
 
-/** Returns the matrix in a form that kernels can trust. Its arrays are shared, unless CSR rows had to be sorted. */
-export function checkMatrix<M extends Matrix>(name: string, matrix: M): M {
+/**
+ * Returns the matrix in a form that kernels can trust. Its arrays are shared, unless CSR rows had to be sorted. If it
+ * `skipsIndices`, the columns of a CSR matrix are left for the caller to check.
+ */
+export function checkMatrix<M extends Matrix>(name: string, matrix: M, skipsIndices = false): M {
   const A: Matrix = required(name, matrix);
   if (!['csr', 'bsr', 'dense'].includes(A.format)) {
     throw new SparsolveError('invalid-value', `${name} must be a matrix from csr(), bsr() or dense(), not ${show(A)}`);
   }
   oneOf('dtype', A.dtype, DTYPES);
-  if (A.format === 'csr') return checkCsr(A) as M;
+  if (A.format === 'csr') return checkCsr(A, skipsIndices) as M;
   return (A.format === 'bsr' ? checkBsr(A) : checkDense(A)) as M;
 }

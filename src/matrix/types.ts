@@ -82,7 +82,12 @@ export type ValuesLike<Given, Otherwise extends Values = Float64Array> = Given e
     ? Float64Array
     : Given extends readonly number[] | Int32Array
       ? Otherwise
-      : Values;
+      : Given extends { readonly dtype: infer D extends DType }
+        ? ValuesOfType<D>
+        : Values;
 
 /** The array of a matrix that is made from these numbers, with a `dtype` or without. */
 export type ValuesFrom<Given, D extends DType | undefined> = D extends DType ? ValuesOfType<D> : ValuesLike<Given>;
+
+/** The array of a result, from the array `V` of a matrix and from a vector, either of which may settle it. */
+export type ResultValues<V extends Values, Given> = Extract<V, ValuesLike<Given, Values>>;

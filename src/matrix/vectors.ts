@@ -2,7 +2,7 @@
 import { asVector, required, show } from './arguments.js';
 import { checkMatrix } from './check.js';
 import { stridesOf } from './convert.js';
-import { type DType, partsOf, type Values, zeros } from './dtype.js';
+import { type DType, isComplex, partsOf, type Values, zeros } from './dtype.js';
 import { SparsolveError } from './errors.js';
 import type { DenseMatrix, Numbers, VectorInput, Vectors } from './types.js';
 
@@ -11,13 +11,18 @@ export function hasColumns(given: unknown): given is DenseMatrix | Vectors {
   return typeof given === 'object' && given !== null && 'cols' in given && 'values' in given;
 }
 
+function asDense(given: DenseMatrix | Vectors): DenseMatrix {
+  return 'format' in given ? given : { ...given, format: 'dense', order: 'column', ld: given.rows };
+}
+
 /** The columns one after another, checked, and in the caller's array if it has them so. They must be of `dtype`, if that is given. */
 export function packColumns(name: string, given: DenseMatrix | Vectors, dtype?: DType): Vectors {
-  const X = { format: 'dense', order: 'column', ld: given.rows, ...given } as DenseMatrix;
+  const X = asDense(given);
   if (X.format !== 'dense') throw new SparsolveError('invalid-value', `${name} must be a vector or a dense matrix`);
   const { rows, cols, order, ld, values } = checkMatrix(name, X);
   if (dtype && X.dtype !== dtype) throw new SparsolveError('invalid-value', `${name} is ${X.dtype}, but A is ${dtype}`);
-  if (order === 'column' && ld === rows) return { ...X, values };
+  const isPacked = order === 'column' ? ld === rows : ld === 1 && cols === 1;
+  if (isPacked) return { ...X, values };
   const [parts, [rowStride, colStride]] = [partsOf(X.dtype), stridesOf(order, ld)];
   const packed = zeros(X.dtype, rows * cols);
   for (let j = 0, at = 0; j < cols; j++) {
@@ -26,6 +31,15 @@ export function packColumns(name: string, given: DenseMatrix | Vectors, dtype?: 
     }
   }
   return { dtype: X.dtype, rows, cols, values: packed };
+}
+
+/** Writes column j of a matrix that `packColumns` has checked. */
+export function unpackColumn(column: Values, given: DenseMatrix | Vectors, j: number): void {
+  const { dtype, order, ld, values } = asDense(given);
+  const [parts, [rowStride, colStride]] = [partsOf(dtype), stridesOf(order, ld)];
+  for (let k = 0; k < column.length; k++) {
+    values[(Math.floor(k / parts) * rowStride + j * colStride) * parts + (k % parts)] = column[k];
+  }
 }
 
 /** The numbers of a single column. An array is returned unchecked. */
@@ -62,8 +76,13 @@ export function listOf<T>(
   );
 }
 
+/** Refuses complex columns, where real numbers in either precision will do. */
+export function realColumns<T>(name: string, given: T): T {
+  if (!hasColumns(given) || !isComplex(given.dtype)) return given;
+  throw new SparsolveError('invalid-value', `${name} must be real, but is ${given.dtype}`);
+}
+
 /** As `numbersOf`, for real numbers in either precision. */
 export function realNumbersOf(name: string, given: VectorInput): Numbers {
-  if (!hasColumns(given) || partsOf(given.dtype) === 1) return numbersOf(name, given);
-  throw new SparsolveError('invalid-value', `${name} must be real, but is ${given.dtype}`);
+  return numbersOf(name, realColumns(name, given));
 }

@@ -1,13 +1,14 @@
 /** Near-null-space vectors: a user's, and those of an elastic body. */
 import { copyValues, oneOf, required, sameLength, show } from '../matrix/arguments.js';
 import { SparsolveError } from '../matrix/errors.js';
-import type { Numbers } from '../matrix/types.js';
+import type { Numbers, VectorInput, VectorList } from '../matrix/types.js';
+import { hasColumns, listOf, realColumns, realNumbersOf } from '../matrix/vectors.js';
 
 /** Coarse matrices have blocks of this size, and set-up grows with its cube. */
 export const MOST_MODES = 16;
 
-function finiteValues(name: string, given: Numbers): Float64Array {
-  const values = copyValues(name, given, 'f64') as Float64Array;
+function finiteValues(name: string, given: VectorInput): Float64Array {
+  const values = copyValues(name, realNumbersOf(name, given), 'f64') as Float64Array;
   for (let k = 0; k < values.length; k++) {
     if (!Number.isFinite(values[k]))
       throw new SparsolveError('invalid-value', `${name}[${k}] is ${values[k]}, not a finite number`);
@@ -16,7 +17,8 @@ function finiteValues(name: string, given: Numbers): Float64Array {
 }
 
 /** @internal Checks a user's vectors, and copies them. */
-export function checkModes(vectors: readonly Numbers[], rows: number): Float64Array[] {
+export function checkModes(list: VectorList, rows: number): Float64Array[] {
+  const vectors = hasColumns(list) ? listOf<VectorInput>('nearNullSpace', realColumns('nearNullSpace', list)) : list;
   if (!Array.isArray(vectors) || typeof vectors[0] !== 'object') {
     throw new SparsolveError(
       'invalid-value',
@@ -26,7 +28,7 @@ export function checkModes(vectors: readonly Numbers[], rows: number): Float64Ar
   const count = vectors.length;
   if (count > MOST_MODES)
     throw new SparsolveError('too-large', `nearNullSpace has ${count} vectors; the limit is ${MOST_MODES}`);
-  return vectors.map((given: Numbers, c) => {
+  return vectors.map((given: VectorInput, c) => {
     const vector = finiteValues(`nearNullSpace[${c}]`, given);
     sameLength(`nearNullSpace[${c}]`, vector.length, rows, 'a value for each row of A');
     return vector;

@@ -1,7 +1,7 @@
 import { atMost, oneOf, required, sameLength, size } from '../matrix/arguments.js';
 import { isComplex, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
-import type { Numbers } from '../matrix/types.js';
+import type { Numbers, VectorList } from '../matrix/types.js';
 import type { Shape } from '../system/shape.js';
 import { checkCoordinates, checkModes, MOST_MODES } from './modes.js';
 
@@ -31,7 +31,7 @@ const LARGEST_NODE = 8;
 
 interface GivenSettings {
   readonly blockSize?: number;
-  readonly nearNullSpace?: readonly Numbers[];
+  readonly nearNullSpace?: VectorList;
   readonly coordinates?: Numbers;
   readonly dimensions?: number;
 }

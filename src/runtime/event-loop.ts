@@ -1,8 +1,10 @@
 import { eachOf, rangesOf, type Steps } from '../matrix/steps.js';
+import { fulfilled, isBlocking } from './blocking.js';
 import type { WorkContext } from './context.js';
 
 /** Resolves once the event loop has had a turn: timers, input and output, and with them an abort, get through. */
 export function nextTurn(): Promise<void> {
+  if (isBlocking()) return fulfilled(undefined);
   return new Promise((resolve) => {
     if (typeof setImmediate === 'function') return void setImmediate(resolve);
     // A browser delays a chain of timers by 4 ms each, and by a second in a hidden tab. It does not delay messages.

@@ -8,6 +8,7 @@ import type { FactorFacts } from '../direct/report.js';
 import { bytesOf, isComplex, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { eachOf } from '../matrix/steps.js';
+import { allOf } from '../runtime/blocking.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
 import type { Problem } from '../system/problem.js';
@@ -84,7 +85,7 @@ class DirectSolver implements PreparedSolver {
     const count = Math.max(1, Math.min(given.length, BLOCK.columns, Math.floor(BLOCK.bytes / (rows * bytesOf(dtype)))));
     let inputs = given.slice(0, count);
     const isReady = !transpose && inputs.every((input) => !input.x0 && isNear(input, this.holder));
-    if (!isReady) inputs = await Promise.all(inputs.map(onHost));
+    if (!isReady) inputs = await allOf(inputs.map(onHost));
     for (const { x0 } of inputs) checkFinite('x0', x0 as Values | undefined, dtype);
     const lanes = transpose ? await this.#transposedLanes(transpose, context) : this.#lanes;
     context.check();

@@ -10,6 +10,7 @@ import { isComplex } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { loadOrdering } from '../ordering/index.js';
+import { allOf } from '../runtime/blocking.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
 import type { Problem } from '../system/problem.js';
@@ -166,27 +167,52 @@ async function isGivenOnDevice({ problem: { reduced }, device, context }: Prepar
   return !reduced.isOnHost && (await reduced.on(device, context)).matrix.format === 'csr';
 }
 
-/** Factors to fill, the analysis to fill them by, and whether that was made for other values. */
-type Trial = readonly [factors: SharedFactors, analysis: Analysis, isStale?: boolean];
+/** How the trials of one kind have ended: with factors, or with the finding that the next kind is needed. */
+type Verdict = FactoringOutcome | 'next-kind';
 
-/** Makes the `Trial`s for one kind, from the cheapest on. Only factors on a device can need a further one. */
-async function* trialsOf(
+/** Fills factors by an analysis, which `isStale` if it was made for other values. Without a verdict, they have not served. */
+async function tryFactors(
+  preparation: Preparation,
+  isLastKind: boolean,
+  factors: SharedFactors,
+  analysis: Analysis,
+  isStale?: boolean,
+): Promise<Verdict | undefined> {
+  let outcome: FactoringOutcome | undefined;
+  try {
+    const failure = await factors.factor(preparation, analysis, isStale);
+    // Where the host has no room, doubtful factors are still the best to be had.
+    const isLast = !isStale && analysis.peakBytes > (preparation.host.traits.costs.factors?.mostBytes ?? 0);
+    if (!failure || (failure === 'unreliable' && isLast)) outcome = { factors };
+    else if (typeof failure === 'object' && isLastKind) outcome = { factors, ...failure };
+    return outcome ?? (typeof failure === 'object' ? 'next-kind' : undefined);
+  } finally {
+    if (!outcome) factors.dispose();
+  }
+}
+
+/** Makes the trials for one kind, from the cheapest on. Only factors on a device can need a further one. */
+async function tryKind(
   kind: FactorKind,
   isComplexSymmetric: boolean,
+  isLastKind: boolean,
   preparation: Preparation,
-): AsyncGenerator<Trial> {
+): Promise<Verdict | undefined> {
+  const trial = tryFactors.bind(undefined, preparation, isLastKind);
   const { problem, settings, device, host, context, admit } = preparation;
   const earlier = preparation.earlier as SharedFactors | undefined;
   const isSameKind = earlier?.analysis.kind === kind && earlier.isComplexSymmetric === isComplexSymmetric;
   const isKnownAlike = isSameKind && earlier.onDevice && (await isGivenOnDevice(preparation));
-  if (isKnownAlike) yield [earlier.share(), earlier.analysis, true];
+  let verdict = isKnownAlike ? await trial(earlier.share(), earlier.analysis, true) : undefined;
+  if (verdict) return verdict;
 
-  const [{ block: A }, module] = await Promise.all([problem.reduced.localRows(context), loadOrdering()]);
+  const [{ block: A }, module] = await allOf([problem.reduced.localRows(context), loadOrdering()]);
   const pattern = await patternInTurns(A, context);
   if (isSameKind && earlier.pattern === pattern) {
-    if (earlier.onDevice && !isKnownAlike) yield [earlier.share(), earlier.analysis, true];
-    const kept = await inTurns(rescale(module, A, earlier.analysis), context);
-    if (kept) yield [earlier.share(), kept];
+    if (earlier.onDevice && !isKnownAlike) verdict = await trial(earlier.share(), earlier.analysis, true);
+    const kept = !verdict && (await inTurns(rescale(module, A, earlier.analysis), context));
+    if (kept) verdict = await trial(earlier.share(), kept);
+    if (verdict) return verdict;
   }
 
   const counts = await countsFor(problem, A, kind, settings, context, device.backend.factorizations !== undefined);
@@ -195,10 +221,7 @@ async function* trialsOf(
   admit?.(counts);
   counted.delete(problem);
   const loading = suitsDevice ? undefined : loadFactorizer(A.dtype, counts.flops);
-  const [analysis] = await Promise.all([
-    inTurns(completeAnalysis(module, A, counts, settings.threads), context),
-    loading,
-  ]);
+  const [analysis] = await allOf([inTurns(completeAnalysis(module, A, counts, settings.threads), context), loading]);
   const options = { complexSymmetric: isComplexSymmetric, threads: settings.threads, dtype: A.dtype };
   if (suitsDevice) {
     const factorization = await (await onDevice()).DeviceFactorization.prepare(
@@ -207,13 +230,12 @@ async function* trialsOf(
       options,
       context,
     );
-    yield [new SharedFactors(factorization, analysis, pattern, isComplexSymmetric), analysis];
+    verdict = await trial(new SharedFactors(factorization, analysis, pattern, isComplexSymmetric), analysis);
+    if (verdict) return verdict;
   }
   const prepare = await (loading ?? loadFactorizer(A.dtype, counts.flops));
-  yield [
-    new SharedFactors(await inTurns(prepare(A, analysis, options), context), analysis, pattern, isComplexSymmetric),
-    analysis,
-  ];
+  const factorization = await inTurns(prepare(A, analysis, options), context);
+  return trial(new SharedFactors(factorization, analysis, pattern, isComplexSymmetric), analysis);
 }
 
 /** Uses an earlier analysis and its memory again, as far as they suit the new values. */
@@ -224,17 +246,7 @@ export async function factorProblem(
   const { kinds, isComplexSymmetric } = await kindsFor(named, preparation.problem, preparation.context);
   const earlier = preparation.earlier as SharedFactors | undefined;
   for (let k = Math.max(0, earlier ? kinds.indexOf(earlier.analysis.kind) : 0); ; k++) {
-    for await (const [factors, analysis, isStale] of trialsOf(kinds[k], isComplexSymmetric, preparation)) {
-      const failure = await factors.factor(preparation, analysis, isStale).catch((error: unknown) => {
-        factors.dispose();
-        throw error;
-      });
-      // Where the host has no room, doubtful factors are still the best to be had.
-      const isLast = !isStale && analysis.peakBytes > (preparation.host.traits.costs.factors?.mostBytes ?? 0);
-      if (!failure || (failure === 'unreliable' && isLast)) return { factors };
-      if (typeof failure === 'object' && k === kinds.length - 1) return { factors, ...failure };
-      factors.dispose();
-      if (typeof failure === 'object') break;
-    }
+    const verdict = await tryKind(kinds[k], isComplexSymmetric, k === kinds.length - 1, preparation);
+    if (typeof verdict === 'object') return verdict;
   }
 }

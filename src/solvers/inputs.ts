@@ -3,6 +3,8 @@ import type { Span } from '../device/storage.js';
 import { DeviceVector } from '../device/vector.js';
 import { type DType, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { notFinite } from '../matrix/errors.js';
+import { recycledCopy } from '../matrix/recycling.js';
+import { allOf } from '../runtime/blocking.js';
 import { gather } from '../system/communicator.js';
 import type { SolveInput, Vector } from './outcome.js';
 import type { Rounds } from './rounds.js';
@@ -11,10 +13,10 @@ import type { Requests } from './runner.js';
 /** Takes the input as it is now, and gives it on the host. */
 export async function onHost({ b, x0, fixedValues, transpose }: SolveInput): Promise<SolveInput<Values>> {
   const take = (vector: Vector): Promise<Values> | Values =>
-    vector instanceof DeviceVector ? vector.read() : vector.slice();
-  const held = fixedValues?.slice();
+    vector instanceof DeviceVector ? vector.read() : recycledCopy(vector);
+  const held = fixedValues && recycledCopy(fixedValues);
   const vectors = [take(b), x0 && take(x0)] as const;
-  const [rhs, guess] = await Promise.all(vectors);
+  const [rhs, guess] = await allOf(vectors);
   return { b: rhs, x0: guess, fixedValues: held, transpose };
 }
 

@@ -11,15 +11,15 @@ import { isFree, weightsOf } from '../system/transformation.js';
 import { KrylovSolver } from './krylov.js';
 import { measuringFor } from './measuring-for.js';
 import type { Iteration, System } from './method.js';
-import type { Preparation, Prepare } from './prepared.js';
+import type { Preparation, PreparedSolver } from './prepared.js';
 import { type Method, Rounds } from './rounds.js';
 
-type IterationOf = (system: System, restart: number) => Iteration;
+export type IterationOf = (system: System, restart: number) => Iteration;
 
 /** A kernel for whole solves inverts sums that fall to this times ε⁴, and their inverses must be finite. */
 const LEAST_UNIT_ON_CHIP = 2 ** -800;
 
-interface Needs {
+export interface Needs {
   /** M must be positive definite, whatever A is. */
   readonly needsDefinite?: boolean;
   readonly needsAdjoint?: boolean;
@@ -103,21 +103,20 @@ function aliveWith(
 }
 
 /** On a device without double precision, the method runs inside refinement on the CPU. */
-export function iterative(load: () => Promise<IterationOf>, needs: Needs = {}): Prepare {
-  return async (preparation) => {
-    const { problem, device, settings, context } = preparation;
-    const iterationOf = await load();
-    const matrix = await problem.working(context);
-    const isUnchecked = settings.stopOnUpdatedResidual && device.traits.dtypes.includes(problem.A.shape.dtype);
-    if (hasDoubles(device.traits) || isUnchecked) {
-      const given = await problem.A.on(device, context, { fewProducts: matrix.copies !== problem.A });
-      const operands = { working: await matrix.copies.on(device, context), unit: unitOf(matrix), given };
-      return prepareOn(operands, iterationOf, needs, preparation);
-    }
-    const inner = { ...preparation, settings: { ...settings, stopOnUpdatedResidual: true } };
-    const { prepareMixed } = await import('./mixed-precision.js');
-    return prepareMixed(preparation, matrix, (working, unit) =>
-      prepareOn({ working, unit }, iterationOf, needs, inner),
-    );
-  };
+export async function prepareIterative(
+  iterationOf: IterationOf,
+  needs: Needs,
+  preparation: Preparation,
+): Promise<PreparedSolver> {
+  const { problem, device, settings, context } = preparation;
+  const matrix = await problem.working(context);
+  const isUnchecked = settings.stopOnUpdatedResidual && device.traits.dtypes.includes(problem.A.shape.dtype);
+  if (hasDoubles(device.traits) || isUnchecked) {
+    const given = await problem.A.on(device, context, { fewProducts: matrix.copies !== problem.A });
+    const operands = { working: await matrix.copies.on(device, context), unit: unitOf(matrix), given };
+    return prepareOn(operands, iterationOf, needs, preparation);
+  }
+  const inner = { ...preparation, settings: { ...settings, stopOnUpdatedResidual: true } };
+  const { prepareMixed } = await import('./mixed-precision.js');
+  return prepareMixed(preparation, matrix, (working, unit) => prepareOn({ working, unit }, iterationOf, needs, inner));
 }

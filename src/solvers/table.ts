@@ -1,6 +1,7 @@
 /** The methods: what each needs, what an iteration of it costs, and where its code is. */
 import type { FactorKind } from '../direct/analysis/types.js';
-import { iterative } from './iterative.js';
+import { allOf } from '../runtime/blocking.js';
+import type { IterationOf, Needs } from './iterative.js';
 import type { Prepare } from './prepared.js';
 
 /** A method. `direct` takes the cheapest of the three after it that suits A. Later releases may add methods. */
@@ -32,6 +33,13 @@ export interface MethodKind {
 }
 
 const KRYLOV = { takesPreconditioner: true, runsOnRanks: true };
+
+function iterative(load: () => Promise<IterationOf>, needs: Needs = {}): Prepare {
+  return async (preparation) => {
+    const [{ prepareIterative }, iterationOf] = await allOf([import('./iterative.js'), load()]);
+    return prepareIterative(iterationOf, needs, preparation);
+  };
+}
 
 const plainLsqr = iterative(async () => (await import('./lsqr.js')).lsqr, { needsAdjoint: true });
 

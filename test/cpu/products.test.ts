@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { gallery, multiply } from '../../dist/index.js';
+import { gallery, openDevice } from '../../dist/index.js';
 import { randomBsr, randomDense } from '../conformance/matrices.js';
 import { checkMainProducts, productOf, scaled } from '../conformance/product-checks.js';
 import { product } from '../solve/systems.js';
@@ -29,10 +29,13 @@ describeOnly('cpu', 'a product on the CPU', () => {
   test.each(['f32', 'f64'] as const)(
     'of a grid in %s takes a NaN only to the rows that have its column',
     async (dtype) => {
+      using device = await openDevice('cpu');
       for (const name of ['laplacian2d:40', 'diffusion2d:37', 'laplacian3d:19', 'diffusion3d:16']) {
         const A = gallery(name, { dtype });
         const x = randomVector(dtype, A.cols, 1).map((value, j) => (j % 53 === 0 ? Number.NaN : value));
-        const [y, expected] = [await multiply(A, x), product(A, x)];
+        const result = device.vector(A.rows, dtype);
+        (await device.matrix(A)).apply(device.vector(x), result);
+        const [y, expected] = [await result.read(), product(A, x)];
         const isWrong = (value, i) => (Number.isNaN(value) ? !Number.isNaN(y[i]) : !(Math.abs(y[i] - value) < 1e-3));
         expect(expected.findIndex(isWrong), name).toBe(-1);
       }

@@ -6,7 +6,7 @@ import { Module, withReferences } from './declarations.js';
 
 const VALUES = {
   '.': `SparsolveError add assembler bsr createSolver csc csr dense diagonal fromBlocks fromDiagonal fromTriplets gallery
-    identity matmul multiply openDevice relax rigidBodyModes scale solve submatrix toBsr toComplex toCsr transpose`,
+    identity matmul multiply multiplySync openDevice relax rigidBodyModes scale solve submatrix toBsr toComplex toCsr transpose`,
   './io': 'readMatrix readVector writeMatrix writeVector',
   './mpi': 'openWorld',
 };

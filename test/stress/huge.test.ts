@@ -103,12 +103,13 @@ for (const [backend, code] of [
   ['cpu', 'out-of-memory'],
 ] as const) {
   describeOnly(backend, `more than 4 GiB of values on ${backend}`, () => {
-    test(`are ${code} in every call`, async () => {
+    test(`are ${code} in every call that uploads them`, async () => {
       using device = await openDevice(backend);
       const [single, double] = [blank('f32'), blank('f64')];
       const calls = [
         () => device.matrix(single),
-        () => multiply(single, new Float32Array(single.cols), { backend }),
+        // On the CPU, one product reads the caller's own arrays.
+        ...(backend === 'cpu' ? [] : [() => multiply(single, new Float32Array(single.cols), { backend })]),
         () => solve(single, new Float32Array(single.rows), { backend }),
         () => solve(double, new Float64Array(double.rows), { backend }),
       ];

@@ -7,6 +7,7 @@ import { SparsolveError } from '../../matrix/errors.js';
 import { entriesOf } from '../../matrix/pattern.js';
 import type { Matrix } from '../../matrix/types.js';
 import { Backlog } from '../../runtime/backlog.js';
+import { isBlocking } from '../../runtime/blocking.js';
 import type { WasmModule } from '../../runtime/modules.js';
 import { STAGE_AT, STAGE_BYTES } from './abi.js';
 import { Encoder } from './encode.js';
@@ -154,17 +155,20 @@ export class CpuBackend implements Backend {
 
   /** A caller that only ever awaits results that are ready would starve the event loop, so this also breathes. */
   private async afterBacklog(action?: (memory: DeviceMemory) => void): Promise<void> {
+    if (isBlocking()) this.backlog.flush();
     const { memory } = this.alive();
-    await new Promise<void>((resolve, reject) => {
-      this.backlog.add(() => {
-        try {
-          resolve(action?.(memory));
-        } catch (error) {
-          reject(error);
-        }
-        return true;
-      }, reject);
-    });
+    if (this.backlog.idle) action?.(memory);
+    else
+      await new Promise<void>((resolve, reject) => {
+        this.backlog.add(() => {
+          try {
+            resolve(action?.(memory));
+          } catch (error) {
+            reject(error);
+          }
+          return true;
+        }, reject);
+      });
     await this.backlog.breathe();
   }
 

@@ -1,0 +1,35 @@
+/** Host arrays that a solver's synchronous calls use again, so that a frame allocates none. */
+
+export type Recyclable = Int32Array | Float32Array | Float64Array;
+
+/** Gives an array of zeros. */
+export type ArraySource = <T extends Recyclable>(type: new (length: number) => T, length: number) => T;
+
+let source: ArraySource | undefined;
+
+/**
+ * As `new type(length)`. The array may be taken again once the solve has ended or, if a set-up asked for it, once that
+ * matrix has been replaced. So it must not be part of a result, or of the work that one set-up lends to the next.
+ */
+export function recycled<T extends Recyclable>(type: new (length: number) => T, length: number): T {
+  return source ? source(type, length) : new type(length);
+}
+
+/** As `array.slice()`, on the terms of `recycled`. */
+export function recycledCopy<T extends Recyclable>(array: T): T {
+  if (!source) return array.slice() as T;
+  const copy = source(array.constructor as new (length: number) => T, array.length);
+  copy.set(array);
+  return copy;
+}
+
+/** Runs synchronous work, whose `recycled` arrays come from the source. */
+export function recyclingFrom<T>(given: ArraySource | undefined, work: () => T): T {
+  const before = source;
+  source = given;
+  try {
+    return work();
+  } finally {
+    source = before;
+  }
+}

@@ -1,0 +1,124 @@
+/**
+ * One body of code for a call and its synchronous twin. The build compiles the solvers' async functions to generators
+ * (scripts/lower-async.js), and they are driven from here: as async functions or, inside `blocking`, straight through.
+ * On the CPU nothing has to be waited for but code that is not yet loaded, and a user's function.
+ *
+ * Code that a synchronous call runs may therefore await only plain values, `nextTurn`, `allOf`, an `import` that has
+ * been made before, and what another such function returns or has once returned. `then` and `catch` would wait.
+ */
+import { SparsolveError } from '../matrix/errors.js';
+import { recyclingFrom } from '../matrix/recycling.js';
+
+type Body = (...given: unknown[]) => Generator<unknown, unknown, unknown>;
+
+/** A promise whose value, once it has one, can be read without a wait. */
+interface Readable extends Promise<unknown> {
+  outcome?: { value?: unknown };
+}
+
+let isInside = false;
+const modules = new Map<string, Promise<unknown>>();
+
+export function isBlocking(): boolean {
+  return isInside;
+}
+
+export function isPromise(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
+}
+
+/** A promise that has its value already. */
+export function fulfilled<T>(value: T): Promise<T> {
+  return Object.assign(Promise.resolve(value), { outcome: { value } });
+}
+
+function valueNow(awaited: unknown): unknown {
+  if (!isPromise(awaited)) return awaited;
+  const { outcome } = awaited as Readable;
+  if (outcome && 'value' in outcome) return outcome.value;
+  awaited.then(undefined, () => {});
+  const cause = 'a function of yours has returned a promise, or this matrix needs code that is not yet loaded';
+  throw new SparsolveError('not-implemented', `a synchronous call cannot wait, but ${cause}; use solve or update`);
+}
+
+function runThrough(steps: ReturnType<Body>): unknown {
+  for (let step = steps.next(); ; ) {
+    if (step.done) return valueNow(step.value);
+    let value: unknown;
+    try {
+      value = valueNow(step.value);
+    } catch (error) {
+      step = steps.throw(error);
+      continue;
+    }
+    step = steps.next(value);
+  }
+}
+
+async function runWaiting(body: Body, self: unknown, given: unknown[], outcome: { value?: unknown }): Promise<unknown> {
+  const steps = body.apply(self, given);
+  let step = steps.next();
+  while (!step.done) {
+    let value: unknown;
+    try {
+      value = await step.value;
+    } catch (error) {
+      step = steps.throw(error);
+      continue;
+    }
+    step = steps.next(value);
+  }
+  outcome.value = isPromise(step.value) ? await step.value : step.value;
+  return outcome.value;
+}
+
+/** For the build: calls what was an async function. Inside `blocking`, it throws where that would reject. */
+export function drive(body: Body, self: unknown, given: unknown[]): Promise<unknown> {
+  if (isInside) return fulfilled(runThrough(body.apply(self, given)));
+  const outcome = {};
+  const promise: Readable = runWaiting(body, self, given, outcome);
+  promise.outcome = outcome;
+  return promise;
+}
+
+/** For the build: the async function of a generator. An arrow function brings its own `this`. */
+export function resumable(body: Body, self?: unknown): (...given: unknown[]) => Promise<unknown> {
+  return function (this: unknown, ...given) {
+    return drive(body, self ?? this, given);
+  };
+}
+
+/** For the build: an `import` that does not wait again once it has succeeded. */
+export function importOnce(name: string, load: () => Promise<unknown>): Promise<unknown> {
+  const keep = (module: unknown): unknown => {
+    modules.set(name, fulfilled(module));
+    return module;
+  };
+  return modules.get(name) ?? load().then(keep);
+}
+
+/** `Promise.all`, for code that a synchronous call may run. */
+export function allOf<T extends readonly unknown[] | []>(all: T): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }>;
+export function allOf(all: readonly unknown[]): Promise<unknown[]> {
+  return isInside ? fulfilled(all.map(valueNow)) : Promise.all(all);
+}
+
+function withMode<T>(isBlocked: boolean, work: () => T): T {
+  const before = isInside;
+  isInside = isBlocked;
+  try {
+    return work();
+  } finally {
+    isInside = before;
+  }
+}
+
+/** Runs async work to its end before it returns. */
+export function blocking<T>(work: () => Promise<T>): T {
+  return withMode(true, () => valueNow(work()) as T);
+}
+
+/** Calls a user's function, for which the library is as it always is. */
+export function outsideBlocking<T>(call: () => T): T {
+  return isInside ? withMode(false, () => recyclingFrom(undefined, call)) : call();
+}
