@@ -3,6 +3,7 @@ import { isMainThread } from 'node:worker_threads';
 import type { LibraryHandle } from 'koffi';
 import { SparsolveError } from '../matrix/errors.js';
 import { type Koffi, loadKoffi } from '../runtime/native.js';
+import { inOrderOfSearch } from './launcher.js';
 
 /** MPICH stands for all that share its binary interface, such as Intel MPI, MVAPICH and Microsoft MPI. */
 export type LibraryName = 'Open MPI' | 'MPICH';
@@ -169,7 +170,8 @@ export async function loadLibrary(): Promise<Library> {
   const names = candidates(process.env);
   const given = process.env.SPARSOLVE_MPI_LIBRARY;
   const failures: string[] = [];
-  for (const file of given ? [given] : names.flatMap((name) => (FILES[process.platform] ?? SHARED_OBJECTS)[name])) {
+  const files = names.flatMap((name) => (FILES[process.platform] ?? SHARED_OBJECTS)[name]);
+  for (const file of given ? [given] : inOrderOfSearch(files)) {
     try {
       return bind(koffi, file);
     } catch (error) {
