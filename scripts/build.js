@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, rmSync } from 'node:fs';
+import { checkNode } from './check-node.js';
 
 /** Runs commands one after another, up to the first that fails. */
 async function run(...commands) {
@@ -13,6 +14,7 @@ async function run(...commands) {
   }
 }
 
+checkNode();
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([
   run('node scripts/build-wasm.js'),
