@@ -25,7 +25,7 @@ export async function withDevices<T>(
   const given = [A, ...Object.values(preconditioner?.settings ?? {}), b];
   const resident = given.find((argument) => argument instanceof Resource);
   const isDirect = method && !METHODS[method].iteration;
-  const start = (main: Connection): Promise<T> => {
+  const start = (main: Connection, passedOver?: string): Promise<T> => {
     if (resident) checkComputable(main.traits, 'data on the device', A.dtype);
     else if (isComplex(A.dtype)) checkComputable(main.traits, 'solvers', A.dtype);
     if (isHostMatrix(A)) checkHoldable(main.traits, A);
@@ -37,7 +37,7 @@ export async function withDevices<T>(
         `${main.traits.name} has no direct methods, such as ${method}: ${instead}`,
       );
     }
-    return work(devices);
+    return work({ ...devices, passedOver });
   };
   if (resident) {
     const { name } = resident.connection.backend.traits;
@@ -50,7 +50,7 @@ export async function withDevices<T>(
   const worthAGpu = (shapeOf(A).nnz ?? 0) >= ENTRIES_WORTH_A_GPU && !isOnHost;
   // Corrections in single precision cannot make Aᴴr as small as least squares in double precision needs.
   const isRefinable = A.dtype === 'f64' && !leastSquares;
-  return withSharedDevice(options, { worthAGpu, dtype: isRefinable ? 'f32' : A.dtype }, (device) =>
-    start(device.connection),
+  return withSharedDevice(options, { worthAGpu, dtype: isRefinable ? 'f32' : A.dtype }, (device, passedOver) =>
+    start(device.connection, passedOver),
   );
 }

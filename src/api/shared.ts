@@ -1,7 +1,6 @@
 /** The devices that the one-call functions share. They stay open, because opening one costs far more than a call. */
 import type { Device } from '../device/device.js';
 import type { Connection } from '../device/resource.js';
-import { hasDoubles } from '../device/traits.js';
 import { size } from '../matrix/arguments.js';
 import type { DType } from '../matrix/dtype.js';
 import { isShortage, SparsolveError } from '../matrix/errors.js';
@@ -74,22 +73,27 @@ function doneWith(device: Device, error?: unknown): void {
   idleTimers.set(device, timer);
 }
 
-/** Runs `work` on the device that the settings ask for. The CPU does what `auto`'s single-precision GPU cannot hold. */
+/**
+ * Runs `work` on the device that the settings ask for. The CPU does what `auto`'s GPU cannot hold, or has no kernels for,
+ * and `work` then hears why.
+ */
 export async function withSharedDevice<T>(
   settings: BackendSettings,
   demand: Demand,
-  work: (device: Device) => Promise<T>,
+  work: (device: Device, passedOver?: string) => Promise<T>,
+  passedOver?: string,
 ): Promise<T> {
   const device = await sharedDevice(settings, demand);
   try {
-    const result = await work(device);
+    const result = await work(device, passedOver);
     doneWith(device);
     return result;
   } catch (error) {
     doneWith(device, error);
-    const { traits } = device.connection;
-    if (!hasDoubles(traits) && settings.backend !== traits.name && isShortage(error))
-      return withSharedDevice(settings, { worthAGpu: false }, work);
-    throw error;
+    const { name, isHost } = device.connection.traits;
+    if (!(error instanceof SparsolveError && (isShortage(error) || error.code === 'unavailable'))) throw error;
+    if (passedOver) throw new SparsolveError(error.code, `${error.message}. ${passedOver}`, { cause: error });
+    if (isHost || settings.backend === name) throw error;
+    return withSharedDevice(settings, { worthAGpu: false }, work, `The ${name} device was given up: ${error.message}`);
   }
 }

@@ -2,7 +2,7 @@
 import type { Backend } from '../device/contract.js';
 import type { Connection } from '../device/resource.js';
 import type { BackendTraits } from '../device/traits.js';
-import { isShortage } from '../matrix/errors.js';
+import { type AddressShortage, isShortage } from '../matrix/errors.js';
 import { recycledCopy } from '../matrix/recycling.js';
 import { retryAfterCollecting } from '../runtime/collector.js';
 import type { WorkContext } from '../runtime/context.js';
@@ -276,7 +276,7 @@ export class AttemptLoop {
           if (error === DECLINED) continue;
           if (!isShortage(error)) throw error;
           shortage ??= error;
-          findings.push({ attempt, status: 'no-room' });
+          findings.push({ attempt, status: 'no-room', hostLimit: (error as Partial<AddressShortage>).limit });
         }
       }
     } finally {

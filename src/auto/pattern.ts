@@ -1,4 +1,5 @@
 /** Finds those facts about the pattern that the plan can use. */
+import { isShortage } from '../matrix/errors.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
@@ -48,7 +49,12 @@ export async function withPatternFacts(
   if (needsPrediction(situation, findings)) {
     const { loadOrdering, predictFactors } = await import('../ordering/index.js');
     A = (await reduced.localRows(context)).block;
-    situation = { ...situation, prediction: await inTurns(predictFactors(await loadOrdering(), A), context) };
+    try {
+      situation = { ...situation, prediction: await inTurns(predictFactors(await loadOrdering(), A), context) };
+    } catch (error) {
+      // The plan can do without it.
+      if (!isShortage(error)) throw error;
+    }
   }
   const { nodeSize, settings, shape } = situation;
   const isAtHand = reduced.isOnHost || reduced !== whole || findings.length > 0;

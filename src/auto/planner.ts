@@ -14,7 +14,12 @@ export class Planner {
   readonly #problem: Problem;
 
   /** `earlier` had the same pattern. */
-  constructor(problem: Problem, { main, host, mayUseHost }: Devices, settings: SolverSettings, earlier?: Planner) {
+  constructor(
+    problem: Problem,
+    { main, host, mayUseHost, passedOver }: Devices,
+    settings: SolverSettings,
+    earlier?: Planner,
+  ) {
     const { nodeSize, prediction, counts } = earlier?.situation ?? {};
     const { reduced, properties, transformation } = problem;
     this.#problem = problem;
@@ -26,6 +31,7 @@ export class Planner {
       main: main.traits,
       host: host.traits,
       mayUseHost,
+      passedOver,
       ranks: reduced.communicator?.size,
       nodeSize,
       prediction,

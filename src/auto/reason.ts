@@ -36,6 +36,14 @@ function matrixIn(situation: Situation): string {
   return `A is ${survey ? '' : 'a function that is '}${symmetry}${isHermitian ? DIAGONALS[diagonalOf(situation)] : ''}`;
 }
 
+/** What the host has ruled out, which a user can change. */
+function limitsIn({ passedOver }: Situation, findings: readonly Finding[]): string {
+  const limited = findings.filter(({ hostLimit }) => hostLimit);
+  const names = [...new Set(limited.map(({ attempt }) => nameOf(attempt)))].join(' or ');
+  const addresses = names && `. There were no addresses for ${names}: ${limited[0].hostLimit}`;
+  return `${addresses}${passedOver ? `. ${passedOver}` : ''}`;
+}
+
 /** For the first attempt of the plan. */
 export function reasonFor(
   situation: Situation,
@@ -54,5 +62,5 @@ export function reasonFor(
       : last
         ? 'is what remains'
         : 'suits that';
-  return `${matrixIn(situation)}${failure}; ${nameOf(first)} ${choice}`;
+  return `${matrixIn(situation)}${failure}; ${nameOf(first)} ${choice}${limitsIn(situation, findings)}`;
 }

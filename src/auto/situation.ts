@@ -30,6 +30,8 @@ export interface Situation extends MatrixProperties, PatternFacts {
   readonly host: BackendTraits;
   /** Whether work may run on the CPU in place of `main`. */
   readonly mayUseHost: boolean;
+  /** Why a GPU that is present is not `main`. */
+  readonly passedOver?: string;
   /** Present under MPI. */
   readonly ranks?: number;
 }
@@ -53,6 +55,8 @@ export interface Finding {
   /** Factors have shown that A is singular. */
   readonly isSingular?: boolean;
   readonly isTruncated?: boolean;
+  /** The setting of the host that left it no room. */
+  readonly hostLimit?: string;
 }
 
 export function dropToleranceOf(settings: { readonly dropTolerance?: number }): number | undefined {

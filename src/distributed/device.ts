@@ -2,8 +2,9 @@
 import { checkChoice, countGpus, gpusFor, HOST, openDevice, TRAITS } from '../api/devices.js';
 import { type BackendSettings, ENTRIES_WORTH_A_GPU } from '../api/shared.js';
 import type { Device } from '../device/device.js';
+import type { Block } from '../device/storage.js';
 import type { BackendName } from '../device/traits.js';
-import { SparsolveError } from '../matrix/errors.js';
+import { isShortage, SparsolveError } from '../matrix/errors.js';
 import type { Team } from './team.js';
 
 /** A machine's ranks take its GPUs in turn. */
@@ -11,15 +12,27 @@ async function openGpu({ wire }: Team, name: BackendName): Promise<Device> {
   return openDevice(name, { index: wire.localRank % Math.max(1, await countGpus(name)) });
 }
 
-/** This rank's GPU, if every rank can open one. A GPU that is there may still be too old, full or reserved. */
-async function gpuOfAll(team: Team, name: BackendName): Promise<Device | undefined> {
-  const gpu = await openGpu(team, name).catch((error: unknown) => {
-    if (error instanceof SparsolveError && error.code === 'unavailable') return undefined;
-    throw error;
-  });
+/** A matrix in CSR, its layout and a few vectors. A rank that needs over 4 GiB could not turn to the CPU. */
+const ROOM = { bytesPerEntry: 32, mostBytes: 2 ** 32 };
+
+/**
+ * This rank's GPU, if every rank can open one that has room for its share. A GPU that is there may still be too old, full
+ * or reserved. Ranks may share one, so each holds its room until all have answered.
+ */
+async function gpuOfAll(team: Team, name: BackendName, entries: number): Promise<Device | undefined> {
+  let gpu: Device | undefined;
+  let room: Block | undefined;
   let isKept = false;
   try {
-    isKept = (await team.gather(gpu !== undefined)).every(Boolean);
+    try {
+      gpu = await openGpu(team, name);
+      room = gpu.connection.backend.allocate(Math.min(ROOM.bytesPerEntry * entries, ROOM.mostBytes));
+    } catch (error) {
+      if (!isShortage(error) && (error as SparsolveError).code !== 'unavailable') throw error;
+    }
+    isKept = (await team.gather(room !== undefined)).every(Boolean);
+    if (room) gpu?.connection.backend.release(room);
+    gpu?.connection.backend.trim();
     return isKept ? gpu : undefined;
   } finally {
     if (!isKept) gpu?.dispose();
@@ -37,7 +50,7 @@ export async function openRankDevice(team: Team, settings: BackendSettings, entr
   if (backend !== 'auto' && backend !== HOST.name) return openGpu(team, backend);
   const isWorthGpus = backend === 'auto' && entries >= team.wire.size * ENTRIES_WORTH_A_GPU;
   for (const { name } of isWorthGpus ? gpusFor().filter(({ runsOnRanks }) => runsOnRanks) : []) {
-    const gpu = await gpuOfAll(team, name);
+    const gpu = await gpuOfAll(team, name, entries / team.wire.size);
     if (gpu) return gpu;
   }
   return openDevice(HOST.name, { threads: settings.threads ?? 1 });

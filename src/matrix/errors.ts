@@ -34,6 +34,16 @@ export class RowError extends SparsolveError {
   }
 }
 
+/** @internal The host grants too few addresses. `limit` says which of its settings is the cause, where that is known. */
+export class AddressShortage extends SparsolveError {
+  readonly limit: string | undefined;
+
+  constructor(message: string, limit: string | undefined, cause?: unknown) {
+    super('out-of-memory', limit ? `${message}: ${limit}` : message, { cause });
+    this.limit = limit;
+  }
+}
+
 /** @internal */
 export function notFinite(name: string, row?: number, column?: number): SparsolveError {
   const place = row === undefined ? '' : ` in row ${row}${column === undefined ? '' : `, column ${column}`} (from 0)`;

@@ -4,7 +4,7 @@ import { SparsolveError } from '../matrix/errors.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import { forgotten } from './collector.js';
 import { Lease, leaseFor } from './leases.js';
-import { outOfMemory, type WasmMemory } from './memory.js';
+import type { WasmMemory } from './memory.js';
 import type { WasmModule } from './modules.js';
 
 type NumberArray = Int8Array | Uint8Array | Int32Array | Uint32Array | Float32Array | Float64Array;
@@ -58,7 +58,7 @@ export class Arena implements Disposable {
     this.#purpose = purpose;
     const lease = expectedBytes instanceof Lease ? expectedBytes : leaseFor(purpose, expectedBytes);
     const owner = lease.memory.allocate(0);
-    if (!owner) throw outOfMemory(purpose, 0, lease.memory.heap.usedBytes());
+    if (!owner) throw lease.memory.shortage(purpose, 0);
     this.#state = new ArenaState(lease, owner);
     forgotten.register(this, this.#state.free, this);
   }
@@ -134,7 +134,7 @@ export class Arena implements Disposable {
   }
 
   shortage(bytes: number): SparsolveError {
-    return outOfMemory(this.#purpose, bytes, this.usage().used);
+    return this.#memory.shortage(this.#purpose, bytes);
   }
 
   dispose(): void {

@@ -46,6 +46,11 @@ function promptCollection(): void {
   requestBuffer(2 * BYTES_PER_COLLECTION);
 }
 
+/** Collects in full before it returns. */
+export function collectNow(): void {
+  requestBuffer(IMPOSSIBLE_BYTES);
+}
+
 /** Counts a WebAssembly memory that is no longer used. Only the collector can give it back to the system. */
 export function noteGarbage(bytes: number): void {
   garbageBytes += bytes;
@@ -85,7 +90,7 @@ async function collectForgotten(): Promise<void> {
       hasRun = true;
     };
     forgotten.register({}, { onCollected });
-    requestBuffer(IMPOSSIBLE_BYTES);
+    collectNow();
     for (let turn = 0; turn < MOST_TURNS && !hasRun; turn++) await nextTurn();
   }
 }

@@ -20,6 +20,8 @@ const MOST_EXCESS = 4;
 let usedBytes = 0;
 const pressure = new MemoryPressure();
 let common: Lease | undefined;
+/** Those that `leaseFor` has made, until their memories become spares. */
+const leases = new Set<Lease>();
 /** Each with the timer that drops it, the oldest first. */
 const spares = new Map<WasmMemory, ReturnType<typeof setTimeout>>();
 
@@ -37,8 +39,8 @@ function addSpare(memory: WasmMemory): void {
   spares.set(memory, timer);
 }
 
-function largestSpare(mostBytes: number): WasmMemory | undefined {
-  const fitting = [...spares.keys()].filter(({ heap }) => heap.reservedBytes() <= mostBytes);
+function largestSpare(suits: (memory: WasmMemory) => boolean): WasmMemory | undefined {
+  const fitting = [...spares.keys()].filter(suits);
   const [largest] = fitting.sort((a, b) => b.heap.reservedBytes() - a.heap.reservedBytes());
   return largest && takeSpare(largest);
 }
@@ -71,14 +73,38 @@ export class Lease {
     if (--this.#arenas > 0) return;
     if (this === common && this.memory.heap.reservedBytes() <= NEGLIGIBLE_BYTES) return;
     if (this === common) common = undefined;
+    leases.delete(this);
     addSpare(this.memory);
+  }
+}
+
+function leaseOf(memory: WasmMemory): Lease {
+  const lease = new Lease(memory);
+  leases.add(lease);
+  return lease;
+}
+
+/** If the host refuses another memory, any spare will do, or else the memory of other arenas that has the most room. */
+function newLease(purpose: string, expectedBytes: number): Lease {
+  try {
+    return leaseOf(new WasmMemory(purpose, { expectedBytes }));
+  } catch (error) {
+    const spare = largestSpare(() => true);
+    const roomIn = ({ memory }: Lease): number => memory.mostBytes - memory.heap.usedBytes();
+    const [lease] = spare ? [leaseOf(spare)] : [...leases].sort((a, b) => roomIn(b) - roomIn(a));
+    if (!lease) throw error;
+    return lease;
   }
 }
 
 export function leaseFor(purpose: string, expectedBytes: number): Lease {
   if (expectedBytes >= LEAST_OWN_BYTES) {
-    return new Lease(largestSpare(MOST_EXCESS * expectedBytes + NEGLIGIBLE_BYTES) ?? new WasmMemory(purpose));
+    const spare = largestSpare(
+      ({ heap, mostBytes }) =>
+        mostBytes >= expectedBytes && heap.reservedBytes() <= MOST_EXCESS * expectedBytes + NEGLIGIBLE_BYTES,
+    );
+    return spare ? leaseOf(spare) : newLease(purpose, expectedBytes);
   }
-  if (!common || common.memory.heap.usedBytes() > MOST_COMMON_BYTES) common = new Lease(new WasmMemory(purpose));
+  if (!common || common.memory.heap.usedBytes() > MOST_COMMON_BYTES) common = newLease(purpose, expectedBytes);
   return common;
 }

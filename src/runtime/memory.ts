@@ -1,10 +1,11 @@
-/** A WebAssembly memory, with its heap and the instances of modules on it. It holds 4 GiB, and never shrinks. */
-import { SparsolveError } from '../matrix/errors.js';
+/** A WebAssembly memory, with its heap and the instances of modules on it. It holds 4 GiB at most, and never shrinks. */
+import { AddressShortage, SparsolveError } from '../matrix/errors.js';
 import { MAX_PAGES, PAGE_BYTES, STATIC_END } from './abi.js';
 import { BINARY } from './binary.js';
 import { noteGarbage } from './collector.js';
 import { compileNow, type WasmModule } from './modules.js';
-import { attachWorkers, callerImports, detachWorkers, SHARED } from './pool.js';
+import { addressSpace, attachWorkers, callerImports, detachWorkers } from './pool.js';
+import { freeAddresses, reserveMemory } from './reservation.js';
 import type { Attachment } from './worker.js';
 
 /** The exports of `kernels/index.ts`. */
@@ -29,26 +30,20 @@ function inMebibytes(bytes: number): string {
   return `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 }
 
-export function outOfMemory(purpose: string, bytes: number, used: number): SparsolveError {
-  const state = `${inMebibytes(used)} are in use, and the limit for ${purpose} is 4 GiB`;
-  return new SparsolveError('out-of-memory', `cannot allocate ${inMebibytes(bytes)}: ${state}`);
-}
-
 export class WasmMemory {
   readonly heap: HeapKernels;
+  /** What it can grow to. */
+  readonly mostBytes: number;
   readonly #memory: WebAssembly.Memory;
   readonly #instances = new Map<WasmModule<unknown>, { exports: unknown; attachment: Attachment }>();
   #buffer: ArrayBuffer;
 
   /** `purpose` goes into messages. The addresses below `heapStart` are the owner's to lay out, from `STATIC_END`. */
-  constructor(purpose: string, heapStart = STATIC_END) {
+  constructor(purpose: string, { heapStart = STATIC_END, expectedBytes = 0 } = {}) {
     heapModule ??= compileNow(BINARY);
-    try {
-      const initial = Math.ceil(heapStart / PAGE_BYTES) + 1;
-      this.#memory = new WebAssembly.Memory({ initial, maximum: MAX_PAGES, shared: SHARED });
-    } catch (cause) {
-      throw new SparsolveError('out-of-memory', `the system refused the address space for ${purpose}`, { cause });
-    }
+    const { memory, mostBytes } = reserveMemory(purpose, Math.ceil(heapStart / PAGE_BYTES) + 1, expectedBytes);
+    this.#memory = memory;
+    this.mostBytes = mostBytes;
     this.#buffer = this.#memory.buffer;
     this.heap = new WebAssembly.Instance(heapModule, callerImports(this.#memory)).exports as unknown as HeapKernels;
     this.heap.startHeap(heapStart);
@@ -57,6 +52,16 @@ export class WasmMemory {
   /** Returns 0 if the bytes do not fit. */
   allocate(bytes: number, owner = 0): number {
     return this.heap.allocateBlock(bytes, owner) >>> 0;
+  }
+
+  /** The error for bytes that do not fit beside those that are used. */
+  shortage(purpose: string, bytes: number, used = this.heap.usedBytes()): SparsolveError {
+    const state = `cannot allocate ${inMebibytes(bytes)}: ${inMebibytes(used)} are in use, and the limit for ${purpose} is`;
+    if (this.mostBytes === MAX_PAGES * PAGE_BYTES) return new SparsolveError('out-of-memory', `${state} 4 GiB`);
+    return new AddressShortage(
+      `${state} the ${inMebibytes(this.mostBytes)} that the host grants`,
+      addressSpace()?.advice(),
+    );
   }
 
   /** A buffer that reaches past an address. If the memory is not shared, it is good only until that next grows. */
@@ -81,7 +86,8 @@ export class WasmMemory {
   /** Makes the workers let go of the memory, so that the collector can free it. */
   dispose(): void {
     const ids = Array.from(this.#instances.values(), ({ attachment }) => attachment.id);
-    detachWorkers(ids, this.heap.reservedBytes());
+    const areAddressesScarce = this.mostBytes < MAX_PAGES * PAGE_BYTES || freeAddresses() < Infinity;
+    detachWorkers(ids, areAddressesScarce ? this.mostBytes : this.heap.reservedBytes());
     noteGarbage(STATIC_END + this.heap.reservedBytes());
   }
 

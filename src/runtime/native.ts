@@ -13,6 +13,15 @@ export function pathOfPackage(name: string): string {
   return createRequire(HERE).resolve(name);
 }
 
+/** An environment variable. It is empty if it is not set, or if Deno has no permission to read it. */
+export function variable(name: string): string {
+  try {
+    return process.env[name] ?? '';
+  } catch {
+    return '';
+  }
+}
+
 function requireKoffi(user: string): Koffi {
   try {
     return createRequire(HERE)(pathOfPackage('koffi'));

@@ -1,5 +1,6 @@
 import { availableParallelism, cpus } from 'node:os';
-import { Worker } from 'node:worker_threads';
+import { Worker, type WorkerOptions } from 'node:worker_threads';
+import { addressAdvice, freeAddresses, threadsWithinQuota } from './node-limits.js';
 import type { Platform } from './platform.js';
 import { SOURCE } from './worker-source.js';
 
@@ -10,14 +11,41 @@ export function moduleUrl(source: string): string {
 
 const WORKER = `import { parentPort } from 'node:worker_threads'; ${SOURCE}; listen(parentPort, (url) => import(url));`;
 
+/** A worker reserves 590 MiB of addresses, or 92 MiB with this little room for compiled JavaScript. */
+const SMALL_WORKER: WorkerOptions = { resourceLimits: { codeRangeSizeMb: 16 } };
+/** V8 ends the process if a worker finds no addresses. So one starts only if this many are free for each that is starting. */
+const BYTES_PER_WORKER = 2 ** 28;
+
+let starting = 0;
+
+/** Deno asks the user before it tells the model, so there it stays unknown. */
+function processorName(): string {
+  return ('Deno' in globalThis ? '' : cpus()[0]?.model.trim()) || 'CPU';
+}
+
+function usableCores(): number {
+  const { permission } = process as { permission?: { has(scope: string): boolean } };
+  return permission?.has('worker') === false ? 1 : Math.min(availableParallelism(), threadsWithinQuota());
+}
+
+function newWorker(): Worker {
+  const free = freeAddresses();
+  if (free < (starting + 1) * BYTES_PER_WORKER) throw new Error('there are no addresses for another thread');
+  // The flags of the main script, such as --input-type, would stop the worker's from loading.
+  const worker = new Worker(new URL(moduleUrl(WORKER)), { execArgv: [], ...(free < Infinity && SMALL_WORKER) });
+  starting++;
+  worker.once('online', () => starting--);
+  return worker;
+}
+
 export const platform: Platform = {
-  processor: cpus()[0]?.model.trim() || 'CPU',
-  cores: availableParallelism(),
+  processor: processorName(),
+  cores: usableCores(),
   mayWait: true,
+  addresses: { free: freeAddresses, advice: addressAdvice },
   loadHost: async ({ url, data }) => (await import(url)).load(data),
   startWorker({ onEnd, onTerminate }) {
-    // The flags of the main script, such as --input-type, would stop the worker's from loading.
-    const worker = new Worker(new URL(moduleUrl(WORKER)), { execArgv: [] });
+    const worker = newWorker();
     worker.on('error', onEnd);
     worker.on('exit', onEnd);
     worker.unref();

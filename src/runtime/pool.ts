@@ -1,7 +1,7 @@
 /** The one pool of threads: the caller's, which is thread 0, and workers that start once there is work to repay them. */
 import { IN_NODE } from '../matrix/platform.js';
 import { MAX_THREADS } from './abi.js';
-import type { Platform } from './platform.js';
+import type { AddressSpace, Platform } from './platform.js';
 import { type Attachment, type HostFunctions, importsFor, type Message, SIGNAL_WORDS, wake } from './worker.js';
 
 /** Whether memory can be shared between threads. */
@@ -27,6 +27,7 @@ const signals = sharedWords(MAX_THREADS * SIGNAL_WORDS);
 /** By thread. A worker that failed keeps its place, so that it is not tried again. */
 const workers: (PoolWorker | undefined)[] = [];
 let platform: Platform | undefined;
+let loading: Promise<Platform | undefined> | undefined;
 let sharedMs = 0;
 
 class PoolWorker {
@@ -47,6 +48,11 @@ class PoolWorker {
       // The system or a security policy refused the thread. The others take its work.
     }
     this.#send({ start: { thread, signals, sent: this.#sent } });
+  }
+
+  /** It is starting or running. */
+  get isAlive(): boolean {
+    return this.#post !== undefined;
   }
 
   attach(attachment: Attachment): void {
@@ -73,19 +79,34 @@ class PoolWorker {
 
   #send(message: Message): void {
     if (!this.#post) return;
-    this.#post(message);
+    try {
+      this.#post(message);
+    } catch {
+      // The host cannot pass a module or a memory to a thread. The others take its work.
+      return;
+    }
     Atomics.add(this.#sent, 0, 1);
     wake(signals, this.#thread);
   }
 }
 
-/** Loading a module does this, so the functions below need no wait. */
-export async function loadPlatform(): Promise<Platform | undefined> {
+async function importPlatform(): Promise<Platform | undefined> {
   if (IN_NODE) ({ platform } = await import('./node-platform.js'));
   else if (globalThis.crossOriginIsolated && typeof Worker !== 'undefined') {
     ({ platform } = await import('./browser-platform.js'));
   }
   return platform;
+}
+
+/** Loading a module does this, so the functions below need no wait. Deno 2.8 fails if two such imports overlap. */
+export function loadPlatform(): Promise<Platform | undefined> {
+  loading ??= importPlatform();
+  return loading;
+}
+
+/** Where the platform can tell of it. */
+export function addressSpace(): AddressSpace | undefined {
+  return platform?.addresses;
 }
 
 /** How many threads work gets, the caller's included. More than cores could only take turns, and hold each other up. */
@@ -104,7 +125,10 @@ export function expectWork(ms: number, requested?: number): void {
 /** Makes the workers among the first `threads` serve a module on a memory. Returns how many threads now do. */
 export function attachWorkers(attachment: Attachment, threads: number): number {
   let serving = 1;
-  for (; serving < threads && workers[serving]; serving++) workers[serving]?.attach(attachment);
+  for (let thread = 1; thread < threads && workers[thread]; thread++) {
+    workers[thread]?.attach(attachment);
+    if (workers[thread]?.isAlive) serving = thread + 1;
+  }
   return serving;
 }
 

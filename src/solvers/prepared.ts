@@ -20,6 +20,8 @@ export interface Devices {
   readonly host: { readonly traits: BackendTraits; open(): Promise<Connection> };
   /** `auto` chose `main`, so work may run on the CPU instead. */
   readonly mayUseHost: boolean;
+  /** Why a GPU that `auto` had taken is not `main`. */
+  readonly passedOver?: string;
 }
 
 /** The settings that belong to methods. */

@@ -2,10 +2,9 @@
 
 import type { MemoryUse } from '../../device/contract.js';
 import type { Block } from '../../device/storage.js';
-import { MAX_PAGES, PAGE_BYTES } from '../../runtime/abi.js';
 import type { Backlog } from '../../runtime/backlog.js';
 import { MemoryPressure } from '../../runtime/collector.js';
-import { outOfMemory, WasmMemory } from '../../runtime/memory.js';
+import { WasmMemory } from '../../runtime/memory.js';
 import { BUFFER_BYTES, BUFFERS_AT } from './abi.js';
 
 const PURPOSE = 'a CPU device';
@@ -20,7 +19,7 @@ export class DeviceMemory {
   private allocations = 0;
 
   constructor(threads: number, backlog: Backlog) {
-    this.wasm = new WasmMemory(PURPOSE, BUFFERS_AT + threads * BUFFER_BYTES);
+    this.wasm = new WasmMemory(PURPOSE, { heapStart: BUFFERS_AT + threads * BUFFER_BYTES });
     this.words = new Uint32Array(this.wasm.bufferUpTo(0));
     this.backlog = backlog;
   }
@@ -37,7 +36,7 @@ export class DeviceMemory {
       this.backlog.flush();
       address = this.wasm.allocate(bytes);
     }
-    if (!address) throw outOfMemory(PURPOSE, bytes, this.used);
+    if (!address) throw this.wasm.shortage(PURPOSE, bytes, this.used);
     const buffer = this.wasm.bufferUpTo(address + bytes);
     if (buffer !== this.words.buffer) this.words = new Uint32Array(buffer);
     this.used += bytes;
@@ -55,7 +54,7 @@ export class DeviceMemory {
 
   /** Refuses what could not fit however the memory were arranged, before time is spent on it. */
   checkRoom(bytes: number): void {
-    if (this.used + bytes > MAX_PAGES * PAGE_BYTES) throw outOfMemory(PURPOSE, bytes, this.used);
+    if (this.used + bytes > this.wasm.mostBytes) throw this.wasm.shortage(PURPOSE, bytes, this.used);
   }
 
   release(block: Block): void {

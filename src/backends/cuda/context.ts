@@ -4,7 +4,6 @@ import type { DType } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { intFrom } from '../../runtime/native.js';
 import { type Driver, type Handle, handleFrom, loadDriver } from './driver.js';
-import { PTX } from './ptx.cjs';
 
 /** Values of `CUdevice_attribute`. */
 const ATTRIBUTES = {
@@ -31,6 +30,8 @@ export interface Kernel {
   readonly residentBlocks: number;
 }
 
+type PtxTable = typeof import('./ptx.cjs').PTX;
+
 const contexts = new Map<number, Context>();
 
 /** One GPU, as this thread knows it. */
@@ -40,17 +41,19 @@ export class Context {
   readonly memoryBytes: number;
   readonly attributes: Record<keyof typeof ATTRIBUTES, number>;
   readonly #handle: Handle;
+  readonly #ptx: PtxTable;
   readonly #modules = new Map<string, Handle>();
   readonly #kernels = new Map<string, Kernel>();
 
   static async of(index: number): Promise<Context> {
     const driver = await loadDriver();
-    const context = contexts.get(index) ?? new Context(driver, index);
+    const { PTX } = await import('./ptx.cjs');
+    const context = contexts.get(index) ?? new Context(driver, index, PTX);
     contexts.set(index, context);
     return context;
   }
 
-  private constructor(driver: Driver, index: number) {
+  private constructor(driver: Driver, index: number, ptx: PtxTable) {
     const count = intFrom(driver.cuDeviceGetCount);
     if (index >= count) throw new SparsolveError('unavailable', `there is no CUDA device ${index}: ${count} found`);
     const device = intFrom((out) => driver.cuDeviceGet(out, index));
@@ -69,6 +72,7 @@ export class Context {
     const gibibytes = this.memoryBytes / 2 ** 30;
     this.description = `${name}, ${multiprocessors} SMs, ${gibibytes.toFixed(1)} GiB, compute ${major}.${minor}`;
     this.driver = driver;
+    this.#ptx = ptx;
     this.#handle = handleFrom((out) => driver.cuDevicePrimaryCtxRetain(out, device));
   }
 
@@ -95,7 +99,7 @@ export class Context {
   #module(name: string): Handle {
     let module = this.#modules.get(name);
     if (module === undefined) {
-      const ptx = gunzipSync(Buffer.from(PTX[name](), 'base64'));
+      const ptx = gunzipSync(Buffer.from(this.#ptx[name](), 'base64'));
       module = handleFrom((out) => this.driver.cuModuleLoadData(out, Buffer.concat([ptx, Buffer.of(0)])));
       this.#modules.set(name, module);
     }

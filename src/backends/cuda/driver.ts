@@ -1,7 +1,7 @@
 /** The CUDA driver API, through koffi. Handles travel as 64-bit integers, and every failure becomes an error. */
 
 import { type ErrorCode, SparsolveError } from '../../matrix/errors.js';
-import { intFrom, type Koffi, loadKoffi } from '../../runtime/native.js';
+import { intFrom, type Koffi, loadKoffi, variable } from '../../runtime/native.js';
 
 /** A context, stream, event, module, kernel or graph. */
 export type Handle = bigint;
@@ -32,7 +32,7 @@ export interface Calls {
   cuMemAllocHost_v2(address: Out, bytes: number): void;
   cuMemFreeHost(address: Address): void;
   cuMemcpyHtoDAsync_v2(to: Address, from: ArrayBufferView, bytes: number, stream: Handle): void;
-  cuMemcpyDtoHAsync_v2(to: ArrayBufferView, from: Address, bytes: number, stream: Handle): void;
+  cuMemcpyDtoHAsync_v2(to: ArrayBufferView | bigint, from: Address, bytes: number, stream: Handle): void;
   cuMemcpyDtoDAsync_v2(to: Address, from: Address, bytes: number, stream: Handle): void;
   cuMemsetD8Async(to: Address, value: number, bytes: number, stream: Handle): void;
   cuModuleLoadData(module: Out, image: Uint8Array): void;
@@ -102,8 +102,8 @@ const PARAMETERS: Record<keyof Calls, string> = {
 
 /** The loaded library. All calls are synchronous, because a context is current on one thread. */
 export interface Driver extends Calls {
-  /** Native memory as an array. It does not own that memory. */
-  view(address: bigint, bytes: number): Uint8Array;
+  /** Fills an array from native memory. Electron forbids a view of such memory. */
+  copyOut(into: Uint8Array, address: number): void;
   /** The address of an array's memory, which stays valid for as long as the array is referred to. */
   addressOf(array: Uint8Array): bigint;
 }
@@ -153,9 +153,12 @@ function bind(koffi: Koffi, path: string): Driver {
     };
     return [name, call];
   };
+  // The driver links to the C library, but on Windows a search for a symbol does not go on to such others.
+  const runtime = process.platform === 'win32' ? koffi.load('msvcrt.dll') : library;
+  const memcpy = runtime.func('void memcpy(void *, uint64, size_t)');
   return {
     ...(Object.fromEntries(Object.entries(PARAMETERS).map(checked)) as unknown as Calls),
-    view: (address, bytes) => new Uint8Array(koffi.view(address, bytes)),
+    copyOut: (into, address) => memcpy(into, address, into.length),
     addressOf: (array) => koffi.address(array),
   };
 }
@@ -163,7 +166,7 @@ function bind(koffi: Koffi, path: string): Driver {
 /** Finds the library of this platform. `loadDriver` does that once. */
 export async function bindDriver(): Promise<Driver> {
   const koffi = await loadKoffi('the cuda back end');
-  const path = process.env.SPARSOLVE_CUDA_LIBRARY || (process.platform === 'win32' ? 'nvcuda.dll' : 'libcuda.so.1');
+  const path = variable('SPARSOLVE_CUDA_LIBRARY') || (process.platform === 'win32' ? 'nvcuda.dll' : 'libcuda.so.1');
   try {
     return bind(koffi, path);
   } catch (cause) {

@@ -17,6 +17,7 @@ import type { SparseOperations } from '../../device/sparse.js';
 import type { Block, Resident } from '../../device/storage.js';
 import type { BackendTraits } from '../../device/traits.js';
 import type { DType } from '../../matrix/dtype.js';
+import { SparsolveError } from '../../matrix/errors.js';
 import type { Matrix } from '../../matrix/types.js';
 import type { WorkContext } from '../../runtime/context.js';
 import { intFrom } from '../../runtime/native.js';
@@ -175,8 +176,16 @@ class CudaBackend implements Backend {
   }
 }
 
+/** A GPU that is too full for a device, or whose driver cannot compile, is `unavailable`. */
 export async function openCuda({ index = 0 }: BackendOptions = {}): Promise<Backend> {
-  return new CudaBackend(await Context.of(index));
+  const context = await Context.of(index);
+  try {
+    context.kernel('probe', 'f32', 'probe');
+    return new CudaBackend(context);
+  } catch (cause) {
+    if (!(cause instanceof SparsolveError)) throw cause;
+    throw new SparsolveError('unavailable', `${context.description} cannot be used: ${cause.message}`, { cause });
+  }
 }
 
 /** Zero without a driver. Opening a device says why. */

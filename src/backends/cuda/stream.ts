@@ -142,20 +142,17 @@ export class Stream {
   /** Goes through pinned memory, because a copy into pageable memory would block until the queue is empty. */
   async read(address: number, into: ArrayBufferView): Promise<void> {
     if (into.byteLength === 0) return this.finish();
-    const driver = this.#enter();
+    this.#enter();
     const staging = this.#pinned.allocate(into.byteLength);
     try {
-      const copies = Array.from(piecesOf(into, PIECE), ([offset, piece]) => {
-        const view = driver.view(BigInt(staging.address + offset), piece.length);
-        this.#enqueue((at) => at.cuMemcpyDtoHAsync_v2(view, address + offset, view.length, this.#handle));
-        return { piece, view };
-      });
+      const pieces = [...piecesOf(into, PIECE)];
+      for (const [offset, { length }] of pieces) {
+        const pinned = BigInt(staging.address + offset);
+        this.#enqueue((at) => at.cuMemcpyDtoHAsync_v2(pinned, address + offset, length, this.#handle));
+      }
       await this.finish();
-      await eachInTurns(copies, undefined, ({ piece, view }) => {
-        // Disposing frees the pinned memory.
-        this.#enter();
-        piece.set(view);
-      });
+      // Disposing frees the pinned memory, and then entering throws.
+      await eachInTurns(pieces, undefined, ([offset, piece]) => this.#enter().copyOut(piece, staging.address + offset));
     } finally {
       this.#pinned.release(staging);
     }

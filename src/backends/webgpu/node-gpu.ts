@@ -2,16 +2,30 @@
 import { pathToFileURL } from 'node:url';
 import { SparsolveError } from '../../matrix/errors.js';
 import { pathOfPackage } from '../../runtime/native.js';
+import { loadMuffler, type Muffler } from '../../runtime/native-messages.js';
 import { TUNING } from './tuning.js';
 
 /** Dawn aborts the process if this is collected. */
 let gpu: GPU | undefined;
 
+interface Dawn {
+  create(options: string[]): GPU;
+}
+
+/** Dawn and Vulkan print warnings as they look for adapters, which they do before `requestAdapter` returns. */
+function quietGpu(dawn: Dawn, muffled: Muffler): GPU {
+  const made = muffled(() => dawn.create(TUNING.dawn));
+  const request = made.requestAdapter.bind(made);
+  const value: GPU['requestAdapter'] = (options) => muffled(() => request(options));
+  return Object.defineProperty(made, 'requestAdapter', { value, configurable: true, writable: true });
+}
+
 /** The entry point of WebGPU. */
 export async function loadGpu(): Promise<GPU> {
   try {
-    const dawn: { create(options: string[]): GPU } = await import(pathToFileURL(pathOfPackage('webgpu')).href);
-    gpu ??= dawn.create(TUNING.dawn);
+    const dawn: Dawn = await import(pathToFileURL(pathOfPackage('webgpu')).href);
+    const muffled = await loadMuffler();
+    gpu ??= quietGpu(dawn, muffled);
     return gpu;
   } catch (cause) {
     const reason = (cause as Error).message.split('\n')[0];

@@ -3,7 +3,7 @@
  * stay on its thread, and several threads call at once. The reference BLAS is slower than our own kernel.
  */
 import { SparsolveError } from '../../matrix/errors.js';
-import { loadKoffi, pathOfPackage } from '../../runtime/native.js';
+import { loadKoffi, pathOfPackage, variable } from '../../runtime/native.js';
 import { moduleUrl } from '../../runtime/node-platform.js';
 import type { HostSource } from '../../runtime/worker.js';
 import { openBlas } from './calls.js';
@@ -37,7 +37,7 @@ async function search(named: string): Promise<Blas | undefined> {
 
 /** The library that SPARSOLVE_BLAS names, or else one that is installed. */
 export async function findBlas(): Promise<Blas | undefined> {
-  const named = process.env.SPARSOLVE_BLAS ?? '';
+  const named = variable('SPARSOLVE_BLAS');
   if (named === 'none') return undefined;
   if (!found.has(named)) found.set(named, search(named));
   return found.get(named);
