@@ -18,6 +18,7 @@ const MODULES = {
   cpu: { folder: 'backends/cpu', inlining: 'explicit' },
   direct: { folder: 'direct', inlining: 'explicit', relaxed: true },
   'direct-f64': { folder: 'direct', inlining: 'explicit', relaxed: true, onlyF64: true },
+  blocks: { folder: 'backends/cpu/blocks', inlining: 'explicit', relaxed: true },
 };
 
 function write(folder, file, binary) {

@@ -6,6 +6,7 @@
 import type { DType } from '../matrix/dtype.js';
 import type { Matrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
+import type { BlockOperations } from './blocks.js';
 import type { Command, Weight } from './commands.js';
 import type { Factorizations } from './factors.js';
 import type { SparseOperations } from './sparse.js';
@@ -134,6 +135,8 @@ export interface Backend {
   sparseOperations?(dtype: DType, context: WorkContext): Promise<SparseOperations>;
   /** Factorizations and triangular solves on the device. Without them, factors stay on the host. */
   factorizations?(): Promise<Factorizations>;
+  /** Dense products with blocks of vectors. Without them, eigensolvers use the commands on a basis. */
+  blockOperations?(context: WorkContext): Promise<BlockOperations>;
   finish(): Promise<void>;
 
   memory(): MemoryUse;

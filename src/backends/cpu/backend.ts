@@ -1,3 +1,4 @@
+import type { BlockOperations } from '../../device/blocks.js';
 import type { Command } from '../../device/commands.js';
 import type { Backend, MemoryUse, Program, RecordOptions, UploadOptions } from '../../device/contract.js';
 import type { Block, Resident } from '../../device/storage.js';
@@ -8,6 +9,7 @@ import { entriesOf } from '../../matrix/pattern.js';
 import type { Matrix } from '../../matrix/types.js';
 import { Backlog } from '../../runtime/backlog.js';
 import { isBlocking } from '../../runtime/blocking.js';
+import type { WorkContext } from '../../runtime/context.js';
 import type { WasmModule } from '../../runtime/modules.js';
 import { STAGE_AT, STAGE_BYTES } from './abi.js';
 import { Encoder } from './encode.js';
@@ -111,6 +113,10 @@ export class CpuBackend implements Backend {
         block = undefined;
       },
     };
+  }
+
+  async blockOperations(context: WorkContext): Promise<BlockOperations> {
+    return (await import('./blocks/index.js')).blocksOn(this, this.alive().memory, context);
   }
 
   memory(): MemoryUse {

@@ -37,12 +37,17 @@ export class DeviceMemory {
       address = this.wasm.allocate(bytes);
     }
     if (!address) throw this.wasm.shortage(PURPOSE, bytes, this.used);
-    const buffer = this.wasm.bufferUpTo(address + bytes);
-    if (buffer !== this.words.buffer) this.words = new Uint32Array(buffer);
+    this.refresh(address + bytes);
     this.used += bytes;
     this.allocations++;
     this.pressure.note(this.used);
     return { address, bytes };
+  }
+
+  /** Makes `words` reach an address. A memory that is not shared needs this after any allocation, a kernel's too. */
+  refresh(end = 0): void {
+    const buffer = this.wasm.bufferUpTo(end);
+    if (buffer !== this.words.buffer) this.words = new Uint32Array(buffer);
   }
 
   /** Gives back the end of a block that no work has used. */

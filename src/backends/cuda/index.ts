@@ -1,5 +1,6 @@
 /** The CUDA back end. It needs the NVIDIA driver and nothing else: the kernels are shipped as PTX. */
 
+import type { BlockOperations } from '../../device/blocks.js';
 import type { Command } from '../../device/commands.js';
 import {
   type Backend,
@@ -156,6 +157,10 @@ class CudaBackend implements Backend {
 
   async factorizations(): Promise<Factorizations> {
     return (await import('./direct/index.js')).factorizationsOn(this.#stream);
+  }
+
+  async blockOperations(): Promise<BlockOperations> {
+    return (await import('./blocks.js')).blocksOn(this.#stream);
   }
 
   finish(): Promise<void> {

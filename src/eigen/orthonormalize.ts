@@ -1,0 +1,90 @@
+/**
+ * Orthonormal bases from Gram matrices, so that a pass reads each vector twice, however many there are. It is
+ * Stathopoulos and Wu's SVQB (2002), with the projection on an earlier basis in the same pass.
+ */
+import type { Span } from '../device/storage.js';
+import { ROUNDINGS } from '../device/survey.js';
+import { epsilonOf } from '../matrix/dtype.js';
+import type { Steps } from '../matrix/steps.js';
+import type { Pencil } from './pencil.js';
+import { indicesByRank, type Pairs, somePairs } from './problem.js';
+import { eigenpairs } from './small/eigenpairs.js';
+import { range, Small, stacked } from './small/matrix.js';
+import type { BlockMap, Space, Vectors } from './space.js';
+
+/** Each pass gains half the digits of the type. */
+const MOST_PASSES = 5;
+
+/** For a block W and an orthonormal V: W = V·C + Q·R, where Q = [V W]·T is orthonormal to about ε / `least`. */
+export interface Whitening {
+  readonly C: Small;
+  readonly R: Small;
+  readonly T: Small;
+  /** The norms of W's vectors. */
+  readonly norms: number[];
+  /** For each vector of Q, ascending: the square of the share of W's normalized vectors that it makes up. */
+  readonly shares: number[];
+}
+
+/** G is [V W]ᴴMW. */
+export function* whiten(G: Small, epsilon: number): Steps<Whitening> {
+  const known = G.rows - G.cols;
+  const [C, own] = [G.slice(0, known), G.slice(known, G.rows)];
+  const norms = range(0, G.cols).map((j) => Math.sqrt(Math.max(0, own.re(j, j))));
+  const inverses = norms.map((norm) => norm && 1 / norm);
+  own.add(yield* C.adjoint().times(C), -1);
+  const { values, vectors } = yield* eigenpairs(own.scaled((i) => inverses[i]).scaled((_, j) => inverses[j]));
+  const shares = values.map((value) => Math.max(value, epsilon * G.cols));
+  const roots = shares.map(Math.sqrt);
+  const ofW = vectors.scaled((i, j) => inverses[i] / roots[j]);
+  const T = stacked((yield* C.times(ofW)).scaled(() => -1), ofW);
+  return { C, R: vectors.adjoint().scaled((i, j) => roots[i] * norms[j]), T, norms, shares };
+}
+
+/** The least share with which one pass leaves four fifths of the digits. */
+export function safeShare(epsilon: number): number {
+  return epsilon ** 0.2;
+}
+
+/**
+ * Q·R is the part of W that is orthogonal to V, and Q is orthonormal, in the inner product of `metric`. Directions that are only
+ * rounding are left out, so Q may have fewer vectors than W. `removed` are the norms of what W has lost already.
+ */
+export async function orthonormalize(
+  space: Space,
+  metric: BlockMap,
+  V: Vectors,
+  W: Vectors,
+  removed: readonly number[] = [],
+): Promise<{ Q: Span[]; R: Small }> {
+  const [epsilon, sweep] = [epsilonOf(space.dtype), space.sweeper()];
+  let [Q, R, against] = [[...W], Small.identity(space.parts, W.length), V];
+  let sizes: number[] | undefined;
+  for (let pass = 0; pass < MOST_PASSES && Q.length > 0; pass++) {
+    const all = [...against, ...Q];
+    const found = await space.inTurns(whiten(await space.innerProducts(all, await metric(Q)), epsilon));
+    const original = sizes ?? found.norms.map((norm, j) => Math.hypot(norm, removed[j] ?? 0));
+    const rows = (await space.inTurns(found.R.times(R))).adjoint();
+    const relative = rows.scaled((j) => original[j] && 1 / original[j]);
+    const kept = range(0, Q.length).filter((i) => relative.columnNorm(i) > ROUNDINGS * epsilon);
+    [Q, R, sizes] = [await space.combine(all, found.T.columns(kept)), rows.columns(kept).adjoint(), original];
+    sweep(Q);
+    // What V lacks in orthogonality is passed on, in proportion to what is subtracted.
+    const inV = found.T.slice(0, against.length, kept);
+    const least = found.shares[kept[0]];
+    if (least > safeShare(epsilon) ** 2 && kept.every((_, i) => inV.columnNorm(i) <= 1)) against = [];
+    if (least > safeShare(epsilon) && against.length === 0) break;
+  }
+  return { Q, R };
+}
+
+/** The best pairs in the span of X. */
+export async function rayleighRitz({ problem, space, timesA, timesM }: Pencil, X: Vectors): Promise<Pairs> {
+  const sweep = space.sweeper();
+  const { Q } = await orthonormalize(space, timesM, [], X);
+  const { values, vectors } = await space.inTurns(eigenpairs(await space.innerProducts(Q, await timesA(Q))));
+  sweep(Q);
+  const pairs = { values, vectors: await space.combine(Q, vectors) };
+  sweep(pairs.vectors);
+  return somePairs(pairs, indicesByRank(problem, values));
+}

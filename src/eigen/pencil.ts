@@ -1,0 +1,74 @@
+/** A and M on one device, with the vectors that they act on. */
+import type { Connection } from '../device/resource.js';
+import type { Span } from '../device/storage.js';
+import { Workspace } from '../device/workspace.js';
+import { withDtype } from '../matrix/convert.js';
+import type { DType } from '../matrix/dtype.js';
+import { alsoChecking, type WorkContext } from '../runtime/context.js';
+import { MatrixCopies } from '../system/copies.js';
+import type { Eigenproblem, Operand } from './problem.js';
+import { type BlockMap, Space } from './space.js';
+
+/** The steps of the power method that estimate the norm of a function. It is then seldom low by more than a tenth. */
+const POWER_STEPS = 6;
+
+export interface Pencil {
+  readonly problem: Eigenproblem;
+  readonly device: Connection;
+  readonly space: Space;
+  readonly timesA: BlockMap;
+  /** Without an M, this returns the vectors themselves. */
+  readonly timesM: BlockMap;
+  /** The sizes of the entries on the diagonal of A, or an estimate of its norm if it is a function. */
+  readonly sizes: Span | number;
+}
+
+async function productsOf(copies: MatrixCopies, device: Connection, space: Space, context: WorkContext): Promise<BlockMap> {
+  const linear = (await copies.on(device, context)).linear(space.workspace);
+  const { matrix } = linear;
+  if (!matrix) return space.mapOf((x, y) => linear.apply(x, y));
+  return async (X) => {
+    const Y = space.vectors(X.length);
+    space.submit(X.map((x, j) => ({ kind: 'product', matrix, x, y: Y[j], alpha: 1, beta: 0 })));
+    return Y;
+  };
+}
+
+export async function estimateNorm(space: Space, times: BlockMap): Promise<number> {
+  const sweep = space.sweeper();
+  let X = await space.random(1);
+  let [norm] = await space.norms(X);
+  for (let step = 0; step < POWER_STEPS && norm > 0; step++) {
+    space.submit([{ kind: 'combine', out: X[0], alpha: 1 / norm, x: X[0], beta: 0, y: X[0] }]);
+    X = await times(X);
+    [norm] = await space.norms(X);
+  }
+  sweep();
+  return norm;
+}
+
+/** Runs `work`, and then frees all that it has made on the device. Entries are converted if `dtype` is not theirs. */
+export async function withPencil<T>(
+  problem: Eigenproblem,
+  device: Connection,
+  dtype: DType,
+  given: WorkContext,
+  work: (pencil: Pencil) => Promise<T>,
+): Promise<T> {
+  const context = alsoChecking(given, () => device.backend);
+  const workspace = new Workspace(device.backend, dtype, problem.rows);
+  try {
+    const space = await Space.open(workspace, problem.mask, context);
+    const load = async ({ copies }: Operand): Promise<BlockMap> => {
+      if (dtype === problem.dtype) return productsOf(copies, device, space, context);
+      const converted = new MatrixCopies(withDtype((await copies.localRows(context)).block, dtype));
+      return productsOf(workspace.adopt(converted), device, space, context);
+    };
+    const timesA = await load(problem.A);
+    const timesM: BlockMap = problem.M ? await load(problem.M) : async (X) => [...X];
+    const sizes = problem.A.diagonal ? workspace.diagonal(problem.A.diagonal) : await estimateNorm(space, timesA);
+    return await work({ problem, device, space, timesA, timesM, sizes });
+  } finally {
+    if (device.isOpen) workspace.dispose();
+  }
+}

@@ -1,0 +1,129 @@
+/**
+ * All eigenpairs of a small Hermitian matrix: Householder's reduction to a real tridiagonal matrix, and then the QR
+ * algorithm with Wilkinson's shift (Golub and Van Loan, Matrix Computations, section 8.3).
+ */
+import { unitScale } from '../../matrix/dtype.js';
+import type { Steps } from '../../matrix/steps.js';
+import { addMultiple, dot, range, Small } from './matrix.js';
+
+export interface Eigenpairs {
+  /** Ascending. */
+  readonly values: number[];
+  readonly vectors: Small;
+}
+
+/** Of a matrix whose largest entry is near 1. Squares of larger numbers do not underflow. */
+const NEGLIGIBLE = 1e-100;
+
+/** The rest of H, after column k, becomes (I − uuᴴ)·H·(I − uuᴴ), where u is that column below the diagonal. */
+function reflect(H: Small, k: number, p: Float64Array): void {
+  const { parts, rows: size, values } = H;
+  p.fill(0);
+  for (let j = k + 1; j < size; j++) {
+    const [re, im] = dot(parts, values, j * size + j + 1, values, k * size + j + 1, size - j - 1);
+    addMultiple(parts, p, j, H.re(j, k), H.im(j, k), values, j * size + j, size - j);
+    p[parts * j] += re;
+    if (parts === 2) p[2 * j + 1] += im;
+  }
+  const [twice] = dot(parts, values, k * size + k + 1, p, k + 1, size - k - 1);
+  addMultiple(parts, p, k + 1, -twice / 2, 0, values, k * size + k + 1, size - k - 1);
+  for (let j = k + 1; j < size; j++) {
+    addMultiple(parts, values, j * size + j, -p[parts * j], parts === 2 ? p[2 * j + 1] : 0, values, k * size + j, size - j);
+    addMultiple(parts, values, j * size + j, -H.re(j, k), H.im(j, k), p, j, size - j);
+    if (parts === 2) values[2 * (j * size + j) + 1] = 0;
+  }
+}
+
+/** Z becomes Z·(I − uuᴴ), for the same u. */
+function reflectRows(Z: Small, H: Small, k: number): void {
+  const { parts, rows, values } = Z;
+  const image = new Float64Array(parts * rows);
+  for (let j = k + 1; j < Z.cols; j++) addMultiple(parts, image, 0, H.re(j, k), H.im(j, k), values, j * rows, rows);
+  for (let j = k + 1; j < Z.cols; j++) addMultiple(parts, values, j * rows, -H.re(j, k), H.im(j, k), image, 0, rows);
+}
+
+/** Leaves the diagonal in H, multiplies Z by the transformation, and returns the entries beside the diagonal. */
+function* tridiagonalize(H: Small, Z: Small): Steps<Float64Array> {
+  const { parts, rows: size, values } = H;
+  const [beside, p] = [new Float64Array(size), new Float64Array(parts * size)];
+  // Each column of Z is turned by a phase, so that the entries beside the diagonal are real.
+  let [phaseRe, phaseIm] = [1, 0];
+  for (let k = 0; k + 1 < size; k++) {
+    const start = k * size + k + 1;
+    const norm = Math.sqrt(dot(parts, values, start, values, start, size - k - 1)[0]);
+    if (norm > NEGLIGIBLE) {
+      const first = Math.hypot(H.re(k + 1, k), H.im(k + 1, k));
+      const [re, im] = first > NEGLIGIBLE ** 2 ? [H.re(k + 1, k) / first, H.im(k + 1, k) / first] : [1, 0];
+      values[parts * start] += re * norm;
+      if (parts === 2) values[2 * start + 1] += im * norm;
+      const length = Math.sqrt(norm * (norm + first));
+      for (let at = parts * start; at < parts * (k + 1) * size; at++) values[at] /= length;
+      reflect(H, k, p);
+      reflectRows(Z, H, k);
+      [phaseRe, phaseIm] = [im * phaseIm - re * phaseRe, -im * phaseRe - re * phaseIm];
+      beside[k] = norm;
+    }
+    const column = Z.values.subarray(parts * (k + 1) * Z.rows, parts * (k + 2) * Z.rows);
+    const before = column.slice();
+    addMultiple(parts, column.fill(0), 0, phaseRe, phaseIm, before, 0, Z.rows);
+    yield;
+  }
+  return beside;
+}
+
+function rotateColumns({ parts, rows, values }: Small, k: number, cosine: number, sine: number): void {
+  const length = parts * rows;
+  for (let at = k * length; at < (k + 1) * length; at++) {
+    const left = values[at];
+    const right = values[at + length];
+    values[at] = cosine * left + sine * right;
+    values[at + length] = cosine * right - sine * left;
+  }
+}
+
+/** One implicit QR step on the rows from `first` to `last`, which chases a bulge down the diagonal. */
+function chase(diagonal: Float64Array, beside: Float64Array, first: number, last: number, Z: Small): void {
+  const [half, corner] = [(diagonal[last - 1] - diagonal[last]) / 2, beside[last - 1]];
+  const shift = diagonal[last] - corner ** 2 / (half + (half < 0 ? -1 : 1) * Math.hypot(half, corner));
+  let x = diagonal[first] - shift;
+  let bulge = beside[first];
+  for (let k = first; k < last; k++) {
+    const radius = Math.sqrt(x * x + bulge * bulge);
+    const cosine = radius > 0 ? x / radius : 1;
+    const sine = radius > 0 ? bulge / radius : 0;
+    if (k > first) beside[k - 1] = radius;
+    const mixed = sine * (diagonal[k + 1] - diagonal[k]) + 2 * cosine * beside[k];
+    diagonal[k] += sine * mixed;
+    diagonal[k + 1] -= sine * mixed;
+    x = beside[k] = cosine * mixed - beside[k];
+    if (k + 1 < last) {
+      bulge = sine * beside[k + 1];
+      beside[k + 1] *= cosine;
+    }
+    rotateColumns(Z, k, cosine, sine);
+  }
+}
+
+/** It reads the lower triangle, which must be finite. Of the vectors it finds only the rows from `top` on. */
+export function* eigenpairs(given: Small, top = 0): Steps<Eigenpairs> {
+  const { parts, rows: size } = given;
+  const unit = unitScale(
+    given.values.reduce((most, part) => Math.max(most, Math.abs(part)), 0),
+    'f64',
+  );
+  const [H, Z] = [given.scaled(() => unit), Small.identity(parts, size).slice(top, size)];
+  for (let k = 0; parts === 2 && k < size; k++) H.values[2 * k * (size + 1) + 1] = 0;
+  const beside = yield* tridiagonalize(H, Z);
+  const diagonal = Float64Array.from(beside, (_, k) => H.re(k, k));
+  const isSplit = (k: number): boolean =>
+    Math.abs(beside[k]) <= (Number.EPSILON / 2) * (Math.abs(diagonal[k]) + Math.abs(diagonal[k + 1]) + Number.EPSILON);
+  for (let last = size - 1; last > 0; ) {
+    let first = last;
+    while (first > 0 && !isSplit(first - 1)) first--;
+    if (first > 0) beside[first - 1] = 0;
+    if (first === last) last--;
+    else yield chase(diagonal, beside, first, last, Z);
+  }
+  const order = range(0, size).sort((i, j) => diagonal[i] - diagonal[j]);
+  return { values: order.map((k) => diagonal[k] / unit), vectors: Z.columns(order) };
+}

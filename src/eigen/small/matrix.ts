@@ -1,0 +1,159 @@
+/** The small dense matrices of an eigensolver: on the host, by columns, in double precision, real or complex. */
+import type { Complex } from '../../matrix/dtype.js';
+import { inRanges, STEP_ELEMENTS, type Steps } from '../../matrix/steps.js';
+
+export type Parts = 1 | 2;
+
+export function range(from: number, to: number): number[] {
+  return Array.from({ length: Math.max(0, to - from) }, (_, k) => from + k);
+}
+
+/** Σ conj(xᵢ)·yᵢ over `count` values from the given ones on. */
+export function dot(parts: Parts, x: Float64Array, i: number, y: Float64Array, j: number, count: number): Complex {
+  let [re, im] = [0, 0];
+  for (let k = 0; k < count * parts; k++) re += x[i * parts + k] * y[j * parts + k];
+  for (let k = 0; parts === 2 && k < 2 * count; k += 2) {
+    im += x[2 * i + k] * y[2 * j + k + 1] - x[2 * i + k + 1] * y[2 * j + k];
+  }
+  return [re, im];
+}
+
+/** y += (re + i·im)·x, likewise. */
+export function addMultiple(
+  parts: Parts,
+  y: Float64Array,
+  j: number,
+  re: number,
+  im: number,
+  x: Float64Array,
+  i: number,
+  count: number,
+): void {
+  for (let k = 0; re !== 0 && k < count * parts; k++) y[j * parts + k] += re * x[i * parts + k];
+  for (let k = 0; im !== 0 && k < 2 * count; k += 2) {
+    y[2 * j + k] -= im * x[2 * i + k + 1];
+    y[2 * j + k + 1] += im * x[2 * i + k];
+  }
+}
+
+export class Small {
+  readonly parts: Parts;
+  readonly rows: number;
+  readonly cols: number;
+  readonly values: Float64Array;
+
+  constructor(parts: Parts, rows: number, cols: number, values: Float64Array = new Float64Array(parts * rows * cols)) {
+    this.parts = parts;
+    this.rows = rows;
+    this.cols = cols;
+    this.values = values;
+  }
+
+  static diagonal(parts: Parts, entries: readonly number[]): Small {
+    const D = new Small(parts, entries.length, entries.length);
+    for (const [k, entry] of entries.entries()) D.values[parts * k * (D.rows + 1)] = entry;
+    return D;
+  }
+
+  static identity(parts: Parts, size: number): Small {
+    return Small.diagonal(parts, new Array(size).fill(1));
+  }
+
+  re(i: number, j: number): number {
+    return this.values[this.parts * (i + j * this.rows)];
+  }
+
+  im(i: number, j: number): number {
+    return this.parts === 1 ? 0 : this.values[2 * (i + j * this.rows) + 1];
+  }
+
+  columnNorm(j: number): number {
+    return Math.sqrt(dot(this.parts, this.values, j * this.rows, this.values, j * this.rows, this.rows)[0]);
+  }
+
+  /** A copy of the rows from `top` up to `bottom`, in the columns listed. */
+  slice(top: number, bottom: number, columns: readonly number[] = range(0, this.cols)): Small {
+    const { parts, rows, values } = this;
+    const part = new Small(parts, bottom - top, columns.length);
+    for (const [k, j] of columns.entries()) {
+      part.values.set(values.subarray(parts * (j * rows + top), parts * (j * rows + bottom)), parts * k * part.rows);
+    }
+    return part;
+  }
+
+  columns(listed: readonly number[]): Small {
+    return this.slice(0, this.rows, listed);
+  }
+
+  /** Adds factor·B to the block that starts at (top, left). */
+  add(B: Small, factor = 1, top = 0, left = 0): this {
+    for (let j = 0; j < B.cols; j++) {
+      addMultiple(this.parts, this.values, (left + j) * this.rows + top, factor, 0, B.values, j * B.rows, B.rows);
+    }
+    return this;
+  }
+
+  /** A copy with more rows and columns, which hold zeros. */
+  enlarged(rows: number, cols = this.cols): Small {
+    return new Small(this.parts, rows, cols).add(this);
+  }
+
+  /** A copy with each entry multiplied by a real factor. */
+  scaled(factorOf: (i: number, j: number) => number): Small {
+    const { parts, rows, cols } = this;
+    const values = this.values.slice();
+    for (let j = 0, at = 0; j < cols; j++) {
+      for (let i = 0; i < rows; i++) for (let part = 0; part < parts; part++) values[at++] *= factorOf(i, j);
+    }
+    return new Small(parts, rows, cols, values);
+  }
+
+  adjoint(): Small {
+    const { parts, rows, cols } = this;
+    const adjoint = new Small(parts, cols, rows);
+    for (let j = 0; j < cols; j++) {
+      for (let i = 0; i < rows; i++) {
+        adjoint.values[parts * (j + i * cols)] = this.re(i, j);
+        if (parts === 2) adjoint.values[2 * (j + i * cols) + 1] = -this.im(i, j);
+      }
+    }
+    return adjoint;
+  }
+
+  /** Zeros in B cost nothing. */
+  *times(B: Small): Steps<Small> {
+    const { parts, rows, cols, values } = this;
+    const C = new Small(parts, rows, B.cols);
+    yield* inRanges(B.cols, Math.ceil((4 * STEP_ELEMENTS) / (1 + values.length)), (from, to) => {
+      for (let j = from; j < to; j++) {
+        for (let k = 0; k < cols; k++) addMultiple(parts, C.values, j * rows, B.re(k, j), B.im(k, j), values, k * rows, rows);
+      }
+    });
+    return C;
+  }
+
+  /** An orthonormal basis of the columns by Gram-Schmidt, twice over. A column that adds only rounding is left out. */
+  *orthonormalColumns(): Steps<Small> {
+    const { parts, rows } = this;
+    const Q = this.slice(0, rows);
+    const kept: number[] = [];
+    for (let j = 0; j < Q.cols; j++) {
+      const before = Q.columnNorm(j);
+      for (const k of [...kept, ...kept]) {
+        const [re, im] = dot(parts, Q.values, k * rows, Q.values, j * rows, rows);
+        addMultiple(parts, Q.values, j * rows, -re, -im, Q.values, k * rows, rows);
+      }
+      const after = Q.columnNorm(j);
+      if (!(after > 1e-10 * before)) continue;
+      for (let at = parts * j * rows; at < parts * (j + 1) * rows; at++) Q.values[at] /= after;
+      kept.push(j);
+      yield;
+    }
+    return Q.columns(kept);
+  }
+}
+
+/** A above B. */
+export function stacked(A: Small, B: Small): Small {
+  return A.enlarged(A.rows + B.rows).add(B, 1, A.rows);
+}
