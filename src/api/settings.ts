@@ -34,11 +34,11 @@ import type { SolverOptions, StopOptions } from './options.js';
 /** The host's share of a cycle of GMRES grows with the square of its length. */
 const LONGEST_RESTART = 2000;
 
-export async function checkSystemMatrix(given: SystemMatrix, context: WorkContext): Promise<SystemMatrix> {
-  const A = required('A', given);
+export async function checkSystemMatrix(given: SystemMatrix, context: WorkContext, name = 'A'): Promise<SystemMatrix> {
+  const A = required(name, given);
   if (!(A instanceof DeviceMatrix || A instanceof DeviceOperator))
-    return isHostMatrix(A) ? checkInTurns('A', A, context) : checkMap('A', A);
-  A.use('A');
+    return isHostMatrix(A) ? checkInTurns(name, A, context) : checkMap(name, A);
+  A.use(name);
   return A;
 }
 
@@ -51,7 +51,7 @@ function checkOperator(given: HostOperator | DeviceOperator, { dtype }: Shape, r
   throw new SparsolveError('invalid-value', `preconditioner is ${M.dtype}, but A is ${dtype}`);
 }
 
-function checkPreconditioner(
+export function checkPreconditioner(
   given: SolverOptions['preconditioner'],
   A: Shape,
   rows: number,
@@ -114,7 +114,7 @@ export function checkSuits(A: Shape, named: Named): void {
 }
 
 /** Different rows of A. */
-function checkRows(name: string, given: Numbers, rows: number): Int32Array {
+export function checkRows(name: string, given: Numbers, rows: number): Int32Array {
   const [indices, isSeen] = [copyIndices(name, given), new Uint8Array(rows)];
   for (const [k, row] of indices.entries()) {
     if (row < 0 || row >= rows) throw indexOutOfRange(name, k, row, 0, rows);

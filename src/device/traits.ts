@@ -27,6 +27,8 @@ export interface Costs {
   readonly onChip?: { readonly mostEntries: number; readonly iteration: Cost };
   /** By entries. */
   readonly multigrid: { readonly setup: Cost; readonly cycle: Cost };
+  /** By multiplications: a dense product with blocks of vectors. */
+  readonly blocks: Cost;
   /** Present if it has direct methods. */
   readonly factors?: {
     /** By the entries of A. */

@@ -12,15 +12,29 @@ export function blocksByBasis(workspace: Workspace): BlockOperations {
   const [{ backend }, parts, basis] = [workspace, partsOf(workspace.dtype), workspace.basis(BASIS_SIZE)];
   const slotOf = (block: Block, k: number): Slot => ({ block, offset: k * SLOT_BYTES });
   const numbers = workspace.block((BASIS_SIZE + 1) * SLOT_BYTES);
-  backend.write(numbers, 0, Float64Array.from({ length: 2 * (BASIS_SIZE + 1) }, (_, k) => (k % 2 === 0 ? k / 2 : 0)));
+  backend.write(
+    numbers,
+    0,
+    Float64Array.from({ length: 2 * (BASIS_SIZE + 1) }, (_, k) => (k % 2 === 0 ? k / 2 : 0)),
+  );
 
   /** Lets each vector of Y meet all of X, through a table that has a slot for each pair. */
   function meet(X: readonly Span[], Y: readonly Span[], table: Block, use: 'project' | 'subtract'): void {
     for (const [from, to] of rangesOf(X.length, BASIS_SIZE)) {
       const count = slotOf(numbers, to - from);
       backend.submit([
-        ...X.slice(from, to).map((x, j): Command => ({ kind: 'append', basis, index: slotOf(numbers, j), alpha: 1, x })),
-        ...Y.map((w, k): Command => ({ kind: 'orthogonalize', basis, count, w, [use]: { table: slotOf(table, k * X.length + from) } })),
+        ...X.slice(from, to).map(
+          (x, j): Command => ({ kind: 'append', basis, index: slotOf(numbers, j), alpha: 1, x }),
+        ),
+        ...Y.map(
+          (w, k): Command => ({
+            kind: 'orthogonalize',
+            basis,
+            count,
+            w,
+            [use]: { table: slotOf(table, k * X.length + from) },
+          }),
+        ),
       ]);
     }
   }

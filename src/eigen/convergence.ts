@@ -35,12 +35,15 @@ export function passes(problem: Eigenproblem, measure: Measure): boolean {
   return measure.residual <= toleranceOf(problem, measure);
 }
 
-function smallestRowOf({ A: { survey } }: Eigenproblem): number {
+export function smallestRowOf({ A: { survey } }: Eigenproblem): number {
   return survey && survey.largest > 0 ? survey.smallestRow : 0;
 }
 
 /** Also returns the residuals Av − λMv. */
-export async function measureOnDevice(pencil: Pencil, { values, vectors }: Pairs): Promise<{ measures: Measure[]; R: Span[] }> {
+export async function measureOnDevice(
+  pencil: Pencil,
+  { values, vectors }: Pairs,
+): Promise<{ measures: Measure[]; R: Span[] }> {
   const { problem, space, sizes } = pencil;
   const sweep = space.sweeper();
   const [R, images, [weighted]] = [await pencil.timesA(vectors), await pencil.timesM(vectors), space.vectors(1)];
@@ -65,7 +68,11 @@ export async function measureOnDevice(pencil: Pencil, { values, vectors }: Pairs
   return { measures, R };
 }
 
-async function productOnHost({ space }: Pencil, { copies, survey }: Operand, v: Values): Promise<Partial<HostProduct> & Pick<HostProduct, 'values'>> {
+async function productOnHost(
+  { space }: Pencil,
+  { copies, survey }: Operand,
+  v: Values,
+): Promise<Partial<HostProduct> & Pick<HostProduct, 'values'>> {
   const { context } = space;
   if (survey) return space.inTurns(productOf((await copies.localRows(context)).block, v));
   const image = zeros(copies.shape.dtype, copies.rows);
@@ -104,7 +111,10 @@ export async function judge(pencil: Pencil, pairs: Pairs, onDevice: readonly Mea
 export async function measureAll(pencil: Pencil, { values, vectors }: Pairs): Promise<Measure[]> {
   const [measures, sweep] = [[] as Measure[], pencil.space.sweeper()];
   for (let from = 0; from < values.length; from += MEASURED_TOGETHER) {
-    const some = { values: values.slice(from, from + MEASURED_TOGETHER), vectors: vectors.slice(from, from + MEASURED_TOGETHER) };
+    const some = {
+      values: values.slice(from, from + MEASURED_TOGETHER),
+      vectors: vectors.slice(from, from + MEASURED_TOGETHER),
+    };
     measures.push(...(await measureOnDevice(pencil, some)).measures);
     sweep();
   }
@@ -114,6 +124,8 @@ export async function measureAll(pencil: Pencil, { values, vectors }: Pairs): Pr
 /** What a method returns: k pairs, and the measures that decide on them. */
 export interface Found extends Pairs {
   readonly measures: Measure[];
-  /** Why it has ended, if any pair fails. `unproven`: the inertia counts more eigenvalues than it could find. */
-  readonly ending: 'max-iterations' | 'stagnated' | 'unproven';
+  /** The status, unless all pairs pass and none can be missing. */
+  readonly ending: 'max-iterations' | 'stagnated';
+  /** The pairs pass, but better ones may have been missed. */
+  readonly isIncomplete?: boolean;
 }

@@ -1,6 +1,6 @@
 /** LDLᴴ of A − σM for one shift after another, over one analysis and in one memory, on the device if that suits. */
 import type { Connection } from '../device/resource.js';
-import { type BackendTraits } from '../device/traits.js';
+import type { BackendTraits } from '../device/traits.js';
 import { completeAnalysis, countFactors, rescale } from '../direct/analysis/index.js';
 import type { Analysis, CountedAnalysis } from '../direct/analysis/types.js';
 import type { Factorization } from '../direct/factorization.js';
@@ -13,7 +13,7 @@ import { loadOrdering } from '../ordering/index.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
 import { isTooSerial } from '../solvers/device-factoring.js';
-import type { ShiftedMatrices } from './shifted.js';
+import { diagonalScales } from './shifted.js';
 import type { BlockMap, Space } from './space.js';
 
 export interface FactorSettings {
@@ -27,7 +27,6 @@ export interface FactorSettings {
 }
 
 export class ShiftedFactors implements Disposable {
-  readonly #matrices: ShiftedMatrices;
   readonly #settings: FactorSettings;
   #analysis: Analysis | undefined;
   /** The analysis has paired weak pivots by a matching. */
@@ -35,16 +34,15 @@ export class ShiftedFactors implements Disposable {
   #onDevice: DeviceFactorization | undefined;
   #onHost: Factorization | undefined;
   #usesDevice = false;
+  #buffer = zeros('f64', 0);
 
-  constructor(matrices: ShiftedMatrices, settings: FactorSettings) {
-    this.#matrices = matrices;
+  constructor(settings: FactorSettings) {
     this.#settings = settings;
   }
 
-  /** Factors αA + βM in place of any earlier factors. Pivots that are zero to rounding are left out of a solve. */
-  async factor(alpha: number, beta: number): Promise<Inertia> {
+  /** Factors K in place of any earlier factors. Pivots that are zero to rounding are left out of a solve. */
+  async factor(K: CsrMatrix): Promise<Inertia> {
     const { device, context, threads } = this.#settings;
-    const K = await inTurns(this.#matrices.sum(alpha, beta), context);
     const analysis = await this.#analyse(K);
     const inertia = this.#onDevice && (await this.#factorOnDevice(this.#onDevice, K, analysis, device));
     this.#usesDevice = inertia !== undefined;
@@ -70,8 +68,6 @@ export class ShiftedFactors implements Disposable {
     return space.upload(columns);
   };
 
-  #buffer = zeros('f64', 0);
-
   [Symbol.dispose](): void {
     if (this.#settings.device.isOpen) this.#onDevice?.dispose();
     this.#onHost?.dispose();
@@ -79,7 +75,12 @@ export class ShiftedFactors implements Disposable {
   }
 
   /** Nothing if the device has had to replace a pivot, or its factors fail their test. */
-  async #factorOnDevice(factors: DeviceFactorization, K: CsrMatrix, { scaling }: Analysis, { backend }: Connection): Promise<Inertia | undefined> {
+  async #factorOnDevice(
+    factors: DeviceFactorization,
+    K: CsrMatrix,
+    { scaling }: Analysis,
+    { backend }: Connection,
+  ): Promise<Inertia | undefined> {
     const { context } = this.#settings;
     const resident = await backend.upload(K, { context, fewProducts: true });
     try {
@@ -102,7 +103,7 @@ export class ShiftedFactors implements Disposable {
   async #analyse(K: CsrMatrix): Promise<Analysis> {
     const { device, host, context, threads, admit } = this.#settings;
     const [module, earlier] = [await loadOrdering(), this.#analysis];
-    const scaling = this.#isMatched ? undefined : await inTurns(this.#matrices.diagonalScales(), context);
+    const scaling = this.#isMatched ? undefined : await inTurns(diagonalScales(K), context);
     if (earlier && scaling) return { ...earlier, scaling };
     const kept = earlier && this.#isMatched && (await inTurns(rescale(module, K, earlier), context));
     if (kept) return kept;
@@ -117,7 +118,8 @@ export class ShiftedFactors implements Disposable {
     const completed = await inTurns(completeAnalysis(module, K, counts, threads), context);
     this.#analysis = scaling ? { ...completed, kind: 'ldl', scaling } : completed;
     this.#isMatched = !scaling;
-    if (suitsDevice) this.#onDevice = await DeviceFactorization.prepare(device.backend, this.#analysis, { dtype: K.dtype }, context);
+    if (suitsDevice)
+      this.#onDevice = await DeviceFactorization.prepare(device.backend, this.#analysis, { dtype: K.dtype }, context);
     return this.#analysis;
   }
 }

@@ -5,22 +5,18 @@
 import type { Span } from '../device/storage.js';
 import { epsilonOf } from '../matrix/dtype.js';
 import type { Steps } from '../matrix/steps.js';
+import type { Inverse } from './inverse.js';
 import { orthonormalize } from './orthonormalize.js';
 import type { Pencil } from './pencil.js';
-import { indicesByRank, type Monitor, type Pairs, rankOf, type Side } from './problem.js';
+import { indicesByRank, type Monitor, type Pairs, rankOf } from './problem.js';
 import { eigenpairs } from './small/eigenpairs.js';
 import { range, Small, stacked } from './small/matrix.js';
-import type { BlockMap, Vectors } from './space.js';
+import type { Vectors } from './space.js';
 
 export interface Run {
   readonly pencil: Pencil;
   readonly monitor: Monitor;
-  readonly shift: number;
-  /** Multiplies by the inverse of unit·(A − σM). */
-  readonly solve: BlockMap;
-  /** A power of two that keeps θ and its square in range. */
-  readonly unit: number;
-  readonly side: Side;
+  readonly inverse: Inverse;
   /** The run keeps orthogonal to these, and seeks what is to join them among the best k. */
   readonly locked: Pairs;
   /** Any number of guesses. */
@@ -85,13 +81,13 @@ class Relation {
    * is as small as it should be in the rows of a penalty.
    */
   async fill(guesses: Vectors = []): Promise<void> {
-    const { pencil, solve, locked, width } = this.#run;
+    const { pencil, inverse, locked, width } = this.#run;
     const { space, timesM } = pencil;
     for (let given = guesses; this.Q.length < width && !this.#isExhausted; given = []) {
       const basis = [...locked.vectors, ...this.V, ...this.Q];
       let X = [...given, ...(await space.random(width - this.Q.length - given.length))];
       if (basis.length > 0) X = (await orthonormalize(space, timesM, basis, X)).Q;
-      const { Q } = await orthonormalize(space, timesM, basis, await solve(await timesM(X)));
+      const { Q } = await orthonormalize(space, timesM, basis, await inverse.solve(await timesM(X)));
       this.#isExhausted = Q.length === 0 && given.length === 0;
       this.Q.push(...Q);
       this.#sweep(this.V, this.Q);
@@ -100,14 +96,17 @@ class Relation {
   }
 
   async extend(): Promise<void> {
-    const { pencil, solve, locked } = this.#run;
+    const { pencil, inverse, locked } = this.#run;
     const [{ space, timesM }, { V, Q, B }] = [pencil, this];
     const images = await timesM(Q);
-    const W = await solve(images);
+    const W = await inverse.solve(images);
     const diagonal = await space.innerProducts(images, W);
     // The recurrence takes out all but rounding, so that one pass over the whole basis is enough.
     const known = stacked(B.adjoint(), diagonal);
-    const coefficients = stacked(known.scaled(() => -1), Small.identity(space.parts, W.length));
+    const coefficients = stacked(
+      known.scaled(() => -1),
+      Small.identity(space.parts, W.length),
+    );
     const rest = await space.combine([...V.slice(V.length - B.cols), ...Q, ...W], coefficients);
     this.#sweep(V, Q, rest);
     const size = V.length + Q.length;
@@ -122,7 +121,8 @@ class Relation {
 
   /** `isWhole` asks for all coordinates, which takes several times as long as the residuals alone. */
   *ritz(isWhole: boolean): Steps<Ritz> {
-    const [{ shift, unit, side, pencil }, { H, B }] = [this.#run, this];
+    const [{ pencil, inverse }, { H, B }] = [this.#run, this];
+    const { shift, unit, side } = inverse;
     const found = yield* eigenpairs(H, isWhole ? 0 : H.rows - B.cols);
     // A θ on the wrong side of the shift is rounding, or belongs to an infinite eigenvalue.
     const values = found.values.map((theta) => (side * theta < 0 ? side * Infinity : shift + 1 / theta / unit));
@@ -161,10 +161,11 @@ interface Assessment {
 }
 
 function assess(run: Run, { thetas, values, residuals }: Ritz, steps: number): Assessment {
-  const { pencil, locked, side, width, goalOf } = run;
-  const { k, near } = pencil.problem;
+  const { pencil, inverse, locked, width, goalOf } = run;
+  const [{ k, near }, { side, shift }] = [pencil.problem, inverse];
   const rank = (value: number): number => rankOf({ side, near }, value);
-  const isAhead = (value: number, i: number): boolean => i + locked.values.filter((old) => rank(old) <= rank(value)).length < k;
+  const isAhead = (value: number, i: number): boolean =>
+    i + locked.values.filter((old) => rank(old) <= rank(value)).length < k;
   const wanted = Math.max(1, k - locked.values.length, values.filter(isAhead).length);
   const sizes = thetas.map(Math.abs);
   const largest = sizes.reduce((most, size) => Math.max(most, size), 0);
@@ -177,14 +178,16 @@ function assess(run: Run, { thetas, values, residuals }: Ritz, steps: number): A
 
   const dominant = present.filter((i) => sizes[i] * Math.sqrt(SWAMPING) > largest);
   const isGap = sizes.every((size, i) => dominant.includes(i) || size * SWAMPING < largest);
-  if (isGap && dominant.length > 0 && dominant.every((i) => converged.includes(i))) return { ...found, converged: dominant };
+  if (isGap && dominant.length > 0 && dominant.every((i) => converged.includes(i)))
+    return { ...found, converged: dominant };
   if (converged.length === wanted) {
     const unspoiled = converged.filter((i) => floors[i] <= goalOf(Infinity));
     return { ...found, converged: unspoiled.length > 0 ? unspoiled : converged };
   }
   const first = present.find((i) => !converged.includes(i)) ?? 0;
   const spread = Math.abs(values[wanted + width - 1] - values[first]);
-  const isFar = side !== 0 && run.mayMove && steps >= STEPS_BEFORE_MOVE && Math.abs(values[first] - run.shift) > FAR * spread;
+  const isFar =
+    side !== 0 && run.mayMove && steps >= STEPS_BEFORE_MOVE && Math.abs(values[first] - shift) > FAR * spread;
   if (isFar && excess > goalOf(Infinity) ** -0.5) return { ...found, converged: range(0, first), spread };
   return { ...found, isOver: false };
 }
@@ -204,10 +207,19 @@ export async function lanczos(run: Run): Promise<RunOutcome> {
   const guesses = await folded(run);
   const relation = new Relation(run);
   await relation.fill(guesses);
-  let found: Assessment = { wanted: Math.max(1, problem.k - run.locked.values.length), converged: [], excess: Infinity, isOver: false };
+  let found: Assessment = {
+    wanted: Math.max(1, problem.k - run.locked.values.length),
+    converged: [],
+    excess: Infinity,
+    isOver: false,
+  };
   let whole: Ritz | undefined;
   // The Ritz pairs are found only as often as the work on the vectors pays for them.
-  for (let steps = 1, credit = 0; relation.Q.length > 0 && !found.isOver && monitor.iterations < problem.maxIterations; steps++) {
+  for (
+    let steps = 1, credit = 0;
+    relation.Q.length > 0 && !found.isOver && monitor.iterations < problem.maxIterations;
+    steps++
+  ) {
     await relation.extend();
     const size = relation.V.length;
     const capacity = Math.max(found.wanted + 3 * width, Math.min(3 * found.wanted + 8 * width, room));
@@ -226,7 +238,10 @@ export async function lanczos(run: Run): Promise<RunOutcome> {
   if (!found.isOver) found = assess({ ...run, mayMove: false }, ritz, 0);
   const present = range(0, Math.min(found.wanted, ritz.values.length)).filter((i) => Number.isFinite(ritz.values[i]));
   const converged = await relation.pairs(ritz, found.converged);
-  const rest = await relation.pairs(ritz, present.filter((i) => !found.converged.includes(i)));
+  const rest = await relation.pairs(
+    ritz,
+    present.filter((i) => !found.converged.includes(i)),
+  );
   sweep(converged.vectors, rest.vectors);
   const residual = Math.max(0, ...found.converged.map((i) => ritz.residuals[i]));
   return { converged, rest, residual, isExhausted: relation.Q.length === 0, spread: found.spread };

@@ -37,7 +37,10 @@ export function* whiten(G: Small, epsilon: number): Steps<Whitening> {
   const shares = values.map((value) => Math.max(value, epsilon * G.cols));
   const roots = shares.map(Math.sqrt);
   const ofW = vectors.scaled((i, j) => inverses[i] / roots[j]);
-  const T = stacked((yield* C.times(ofW)).scaled(() => -1), ofW);
+  const T = stacked(
+    (yield* C.times(ofW)).scaled(() => -1),
+    ofW,
+  );
   return { C, R: vectors.adjoint().scaled((i, j) => roots[i] * norms[j]), T, norms, shares };
 }
 

@@ -2,7 +2,7 @@
 import type { Connection } from '../device/resource.js';
 import type { Span } from '../device/storage.js';
 import { Workspace } from '../device/workspace.js';
-import { withDtype } from '../matrix/convert.js';
+import { withType } from '../matrix/convert.js';
 import type { DType } from '../matrix/dtype.js';
 import { alsoChecking, type WorkContext } from '../runtime/context.js';
 import { MatrixCopies } from '../system/copies.js';
@@ -16,6 +16,8 @@ export interface Pencil {
   readonly problem: Eigenproblem;
   readonly device: Connection;
   readonly space: Space;
+  /** In the type of the space. */
+  readonly copies: { readonly A: MatrixCopies; readonly M?: MatrixCopies };
   readonly timesA: BlockMap;
   /** Without an M, this returns the vectors themselves. */
   readonly timesM: BlockMap;
@@ -23,7 +25,12 @@ export interface Pencil {
   readonly sizes: Span | number;
 }
 
-async function productsOf(copies: MatrixCopies, device: Connection, space: Space, context: WorkContext): Promise<BlockMap> {
+async function productsOf(
+  copies: MatrixCopies,
+  device: Connection,
+  space: Space,
+  context: WorkContext,
+): Promise<BlockMap> {
   const linear = (await copies.on(device, context)).linear(space.workspace);
   const { matrix } = linear;
   if (!matrix) return space.mapOf((x, y) => linear.apply(x, y));
@@ -59,15 +66,15 @@ export async function withPencil<T>(
   const workspace = new Workspace(device.backend, dtype, problem.rows);
   try {
     const space = await Space.open(workspace, problem.mask, context);
-    const load = async ({ copies }: Operand): Promise<BlockMap> => {
-      if (dtype === problem.dtype) return productsOf(copies, device, space, context);
-      const converted = new MatrixCopies(withDtype((await copies.localRows(context)).block, dtype));
-      return productsOf(workspace.adopt(converted), device, space, context);
-    };
-    const timesA = await load(problem.A);
-    const timesM: BlockMap = problem.M ? await load(problem.M) : async (X) => [...X];
+    const converted = async ({ copies }: Operand): Promise<MatrixCopies> =>
+      dtype === problem.dtype
+        ? copies
+        : workspace.adopt(new MatrixCopies(withType((await copies.localRows(context)).block, dtype)));
+    const copies = { A: await converted(problem.A), M: problem.M && (await converted(problem.M)) };
+    const timesA = await productsOf(copies.A, device, space, context);
+    const timesM: BlockMap = copies.M ? await productsOf(copies.M, device, space, context) : async (X) => [...X];
     const sizes = problem.A.diagonal ? workspace.diagonal(problem.A.diagonal) : await estimateNorm(space, timesA);
-    return await work({ problem, device, space, timesA, timesM, sizes });
+    return await work({ problem, device, space, copies, timesA, timesM, sizes });
   } finally {
     if (device.isOpen) workspace.dispose();
   }

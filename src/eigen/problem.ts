@@ -2,6 +2,7 @@
 import type { Span } from '../device/storage.js';
 import type { Survey } from '../device/survey.js';
 import type { DType, Values } from '../matrix/dtype.js';
+import { SparsolveError } from '../matrix/errors.js';
 import type { PreconditionerSpec } from '../preconditioners/table.js';
 import type { WorkContext } from '../runtime/context.js';
 import type { MatrixCopies } from '../system/copies.js';
@@ -42,6 +43,8 @@ export interface Eigenproblem extends EigenSettings {
   readonly mask?: Float64Array;
   /** How many unknowns are not held. */
   readonly free: number;
+  /** M is not known to be positive definite in those. */
+  readonly mayLackMass: boolean;
 }
 
 /** Hears of the iterations, and counts them over all methods. */
@@ -61,6 +64,11 @@ export interface Pairs {
 
 export function somePairs({ values, vectors }: Pairs, indices: readonly number[]): Pairs {
   return { values: indices.map((i) => values[i]), vectors: indices.map((i) => vectors[i]) };
+}
+
+/** What a singular M leaves of the spectrum is less than was asked for. */
+export function tooFewEigenvalues(k: number, count: string): SparsolveError {
+  return new SparsolveError('invalid-size', `k is ${k}, but M is singular, and ${count} eigenvalues are finite`);
 }
 
 /** The lower, the more an eigenvalue is wanted. */

@@ -45,14 +45,24 @@ export class Space {
   /** `mask` is zero for the unknowns that are held. */
   static async open(workspace: Workspace, mask: Float64Array | undefined, given: WorkContext): Promise<Space> {
     // The iterations report their own progress.
-    const context: WorkContext = { check: () => given.check(), wait: (pending) => given.wait(pending), report(): void {} };
+    const context: WorkContext = {
+      check: () => given.check(),
+      wait: (pending) => given.wait(pending),
+      report(): void {},
+    };
     const blocks =
-      (await workspace.backend.blockOperations?.(context)) ?? (await import('./basis-blocks.js')).blocksByBasis(workspace);
+      (await workspace.backend.blockOperations?.(context)) ??
+      (await import('./basis-blocks.js')).blocksByBasis(workspace);
     context.check();
     return new Space(workspace, blocks, mask, context);
   }
 
-  private constructor(workspace: Workspace, blocks: BlockOperations, mask: Float64Array | undefined, context: WorkContext) {
+  private constructor(
+    workspace: Workspace,
+    blocks: BlockOperations,
+    mask: Float64Array | undefined,
+    context: WorkContext,
+  ) {
     this.workspace = workspace;
     this.backend = workspace.backend;
     this.dtype = workspace.dtype;
@@ -135,11 +145,16 @@ export class Space {
   }
 
   /** The real parts of the slots that `commandsFor` fills, so many for each item. */
-  async sums<T>(items: readonly T[], each: number, commandsFor: (item: T, slots: Slot[]) => Command[]): Promise<number[][]> {
+  async sums<T>(
+    items: readonly T[],
+    each: number,
+    commandsFor: (item: T, slots: Slot[]) => Command[],
+  ): Promise<number[][]> {
     const found = new Float64Array(2 * each * items.length);
     const block = this.backend.allocate(found.byteLength);
     try {
-      const slotsOf = (j: number): Slot[] => range(j * each, (j + 1) * each).map((k) => ({ block, offset: k * SLOT_BYTES }));
+      const slotsOf = (j: number): Slot[] =>
+        range(j * each, (j + 1) * each).map((k) => ({ block, offset: k * SLOT_BYTES }));
       for (const [j, item] of items.entries()) this.submit(commandsFor(item, slotsOf(j)));
       await this.backend.read(block, 0, found);
     } finally {

@@ -11,6 +11,7 @@ const LAYERS = [
   ['distributed'],
   ['index.ts'],
   ['api'],
+  ['eigen'],
   ['auto'],
   ['solvers'],
   ['preconditioners'],

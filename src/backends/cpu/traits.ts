@@ -10,6 +10,7 @@ export const CPU: BackendTraits = {
   costs: {
     product: [0.0005, 0.6],
     vectors: [0.0005, 1.3],
+    blocks: [0.02, 0.22],
     transfer: [0.01, 0.5],
     multigrid: { setup: [1.5, 85], cycle: [0.01, 4.5] },
     factors: {

@@ -24,7 +24,9 @@ export function blocksOn(stream: Stream): BlockOperations {
     async innerProducts(X, Y): Promise<Float64Array> {
       const [{ dtype, length }, entries] = [X[0], X.length * Y.length];
       const { down, across } = SHAPES[isComplex(dtype) ? 'complex' : 'real'];
-      const [kernel, adding] = ['innerProducts', 'addShares'].map((name) => stream.context.kernel('blocks', dtype, name));
+      const [kernel, adding] = ['innerProducts', 'addShares'].map((name) =>
+        stream.context.kernel('blocks', dtype, name),
+      );
       const groups = Math.ceil((Math.ceil(X.length / down) * Math.ceil(Y.length / across) * WARP) / THREADS);
       const shares = Math.max(1, Math.floor(Math.min(kernel.residentBlocks / groups, length / WARP / LEAST_ROWS)));
       const products = new Float64Array(entries * partsOf(dtype));

@@ -25,6 +25,7 @@ export const CUDA: BackendTraits = {
   costs: {
     product: [0.004, 0.005],
     vectors: [0.011, 0.014],
+    blocks: [0.06, 0.0004],
     transfer: [0.02, 1],
     onChip: { mostEntries: 2e6, iteration: [0.0015, 0.002] },
     multigrid: { setup: [3.5, 0.6], cycle: [0.16, 0.02] },

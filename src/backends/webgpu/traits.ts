@@ -12,6 +12,7 @@ export const WEBGPU: BackendTraits = {
   costs: {
     product: [0.015, 0.002],
     vectors: [0.025, 0.007],
+    blocks: [1, 0.002],
     transfer: [0.3, 2],
     multigrid: { setup: [20, 100], cycle: [0.5, 0.02] },
   },

@@ -28,7 +28,16 @@ function reflect(H: Small, k: number, p: Float64Array): void {
   const [twice] = dot(parts, values, k * size + k + 1, p, k + 1, size - k - 1);
   addMultiple(parts, p, k + 1, -twice / 2, 0, values, k * size + k + 1, size - k - 1);
   for (let j = k + 1; j < size; j++) {
-    addMultiple(parts, values, j * size + j, -p[parts * j], parts === 2 ? p[2 * j + 1] : 0, values, k * size + j, size - j);
+    addMultiple(
+      parts,
+      values,
+      j * size + j,
+      -p[parts * j],
+      parts === 2 ? p[2 * j + 1] : 0,
+      values,
+      k * size + j,
+      size - j,
+    );
     addMultiple(parts, values, j * size + j, -H.re(j, k), H.im(j, k), p, j, size - j);
     if (parts === 2) values[2 * (j * size + j) + 1] = 0;
   }

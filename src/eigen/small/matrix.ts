@@ -126,7 +126,8 @@ export class Small {
     const C = new Small(parts, rows, B.cols);
     yield* inRanges(B.cols, Math.ceil((4 * STEP_ELEMENTS) / (1 + values.length)), (from, to) => {
       for (let j = from; j < to; j++) {
-        for (let k = 0; k < cols; k++) addMultiple(parts, C.values, j * rows, B.re(k, j), B.im(k, j), values, k * rows, rows);
+        for (let k = 0; k < cols; k++)
+          addMultiple(parts, C.values, j * rows, B.re(k, j), B.im(k, j), values, k * rows, rows);
       }
     });
     return C;

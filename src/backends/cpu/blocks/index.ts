@@ -26,7 +26,9 @@ const TILE_BYTES = 4096;
 /** The bytes of a chunk, times the vectors of X and those of Y: about 0.3 ms. */
 const CHUNK_WORK = 2 ** 23;
 
-const loadKernels = lazyModule<Kernels>(() => (hasRelaxedSimd() ? import('./binary-relaxed.js') : import('./binary.js')));
+const loadKernels = lazyModule<Kernels>(() =>
+  hasRelaxedSimd() ? import('./binary-relaxed.js') : import('./binary.js'),
+);
 
 /** The device's memory outlives every arena, and counts its own use. */
 class Borrowed extends Lease {
@@ -36,7 +38,12 @@ class Borrowed extends Lease {
 }
 
 /** Calls `visit` with the place of each real number of a small matrix's columns, and its place as `abi.ts` stores it. */
-function forEachPart(X: readonly Span[], from: number, to: number, visit: (plain: number, paired: number) => void): void {
+function forEachPart(
+  X: readonly Span[],
+  from: number,
+  to: number,
+  visit: (plain: number, paired: number) => void,
+): void {
   const [parts, padded] = [partsOf(X[0].dtype), roundUp(X.length, GROUP)];
   for (let half = 0; half < (to - from) * parts; half++) {
     const plain = (from + Math.floor(half / parts)) * X.length * parts + (half % parts);
@@ -52,20 +59,36 @@ function pairedLength(X: readonly Span[], columns: number): number {
 function* pass(
   arena: Arena,
   module: WasmModule<Kernels>,
-  { X, Y, combines, small, threads }: { X: readonly Span[]; Y: readonly Span[]; combines: boolean; small: number; threads?: number },
+  {
+    X,
+    Y,
+    combines,
+    small,
+    threads,
+  }: { X: readonly Span[]; Y: readonly Span[]; combines: boolean; small: number; threads?: number },
 ): Steps {
   const [{ dtype, length }, padded] = [X[0], roundUp(X.length, GROUP)];
   const addresses = arena.array(Uint32Array, padded + Y.length, X[0].block.address);
   addresses.view().set(X.map(({ block }) => block.address));
-  addresses.view().set(Y.map(({ block }) => block.address), padded);
+  addresses.view().set(
+    Y.map(({ block }) => block.address),
+    padded,
+  );
   const chunkBytes = roundUp(CHUNK_WORK / padded / Math.max(4, Y.length * partsOf(dtype)), TILE_BYTES);
   const sizes = [padded, Y.length, small, length * bytesOf(dtype), chunkBytes, TILE_BYTES];
-  const task = arena.kernels(module).newBlockTask(combines, isSingle(dtype), isComplex(dtype), addresses.address, ...sizes);
+  const task = arena
+    .kernels(module)
+    .newBlockTask(combines, isSingle(dtype), isComplex(dtype), addresses.address, ...sizes);
   yield* runTasks(arena, module, task, { threads });
 }
 
 export async function blocksOn(backend: Backend, memory: DeviceMemory, context: WorkContext): Promise<BlockOperations> {
-  const [module, lease, inTurns, { threads }] = [await loadKernels(), new Borrowed(memory.wasm), takingTurns(context), backend];
+  const [module, lease, inTurns, { threads }] = [
+    await loadKernels(),
+    new Borrowed(memory.wasm),
+    takingTurns(context),
+    backend,
+  ];
 
   function* inPasses(count: number, run: (arena: Arena, from: number, to: number) => Steps): Steps {
     for (const [from, to] of rangesOf(count, PASS_VECTORS)) {

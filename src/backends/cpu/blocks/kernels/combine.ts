@@ -10,7 +10,16 @@ import { type BlockTask, nextRound, padGroup } from './task';
 
 /** `bytes` is whole steps. The first group does not read the sums. */
 // @inline
-function addGroupTo<R>(x0: usize, x1: usize, x2: usize, x3: usize, y: usize, bytes: usize, c: usize, isFirst: bool): void {
+function addGroupTo<R>(
+  x0: usize,
+  x1: usize,
+  x2: usize,
+  x3: usize,
+  y: usize,
+  bytes: usize,
+  c: usize,
+  isFirst: bool,
+): void {
   const first0 = v128.load_splat<R>(c);
   const second0 = v128.load_splat<R>(c, sizeof<R>());
   const first1 = v128.load_splat<R>(c, 2 * sizeof<R>());
@@ -42,7 +51,16 @@ function addGroupTo<R>(x0: usize, x1: usize, x2: usize, x3: usize, y: usize, byt
   }
 }
 
-function addGroup<R>(x0: usize, x1: usize, x2: usize, x3: usize, y: usize, bytes: usize, c: usize, isFirst: bool): void {
+function addGroup<R>(
+  x0: usize,
+  x1: usize,
+  x2: usize,
+  x3: usize,
+  y: usize,
+  bytes: usize,
+  c: usize,
+  isFirst: bool,
+): void {
   if (isFirst) addGroupTo<R>(x0, x1, x2, x3, y, bytes, c, true);
   else addGroupTo<R>(x0, x1, x2, x3, y, bytes, c, false);
 }

@@ -1,0 +1,137 @@
+/** Checks the arguments of `eigs`, and opens its device. It is loaded on first use. */
+import type { Choice } from '../auto/report.js';
+import { toCsrInTurns } from '../device/bands.js';
+import { type Connection, Resource } from '../device/resource.js';
+import { checkComputable, checkHoldable } from '../device/traits.js';
+import { type EigenServices, findEigenpairs } from '../eigen/index.js';
+import type { EigenSettings, Monitor } from '../eigen/problem.js';
+import { checkOptions, finite, oneOf, show, size } from '../matrix/arguments.js';
+import { withType } from '../matrix/convert.js';
+import { isComplex, partsOf, type Values } from '../matrix/dtype.js';
+import { notFinite, SparsolveError } from '../matrix/errors.js';
+import { listOf, vectorOf } from '../matrix/vectors.js';
+import { PRECONDITIONERS } from '../preconditioners/table.js';
+import { alsoChecking, type WorkContext } from '../runtime/context.js';
+import { firstNotFinite } from '../solvers/inputs.js';
+import { isHostMatrix, type Shape, type SystemMatrix, shapeOf } from '../system/shape.js';
+import { SolverCall } from './call.js';
+import { checkChoice } from './devices.js';
+import type { EigsOptions, EigsResult } from './eigs.js';
+import type { StopOptions } from './options.js';
+import { checkPreconditioner, checkRows, checkStops, checkSuits, checkSystemMatrix, mergeStops } from './settings.js';
+import { devicesAround, ENTRIES_WORTH_A_GPU, withSharedDevice } from './shared.js';
+import { createSolver } from './solve.js';
+
+function checkWhich(which: EigsOptions['which'] = 'smallest'): Pick<EigenSettings, 'side' | 'near'> {
+  if (which === 'smallest' || which === 'largest') return { side: which === 'smallest' ? 1 : -1, near: 0 };
+  if (typeof which === 'object' && which !== null)
+    return { side: 0, near: finite('which.near', checkOptions(which, ['near'], 'which').near) };
+  throw new SparsolveError(
+    'invalid-value',
+    `which must be 'smallest', 'largest' or { near: a number }, not ${show(which)}`,
+  );
+}
+
+function checkGuesses(given: EigsOptions['x0'], { rows, dtype }: Shape): Values[] {
+  return (given == null ? [] : listOf('x0', given, dtype)).map((item, j) => {
+    const x = vectorOf(`x0[${j}]`, item, dtype, rows);
+    const row = firstNotFinite(x, partsOf(dtype));
+    if (row >= 0) throw notFinite(`x0[${j}]`, row);
+    return x;
+  });
+}
+
+function checkSettings(A: Shape, options: EigsOptions): EigenSettings {
+  const { k, which, fixed, x0, threads, method, rtol, maxIterations } = options;
+  if (A.rows !== A.cols)
+    throw new SparsolveError('invalid-size', `eigs needs a square A, but it is ${A.rows} by ${A.cols}`);
+  const preconditioner = checkPreconditioner(options.preconditioner, A, A.rows);
+  checkSuits(A, { preconditioner });
+  return {
+    k: size('k', k, 1),
+    ...checkWhich(which ?? undefined),
+    ...checkStops(A, { rtol, maxIterations }),
+    fixed: fixed == null ? undefined : checkRows('fixed', fixed, A.rows),
+    x0: checkGuesses(x0, A),
+    preconditioner,
+    method: method && oneOf('method', method, ['lanczos', 'lobpcg']),
+    threads: threads === undefined ? undefined : size('threads', threads, 1),
+  };
+}
+
+/** A host matrix takes the type of A, unless that would drop an imaginary part. */
+async function checkMass(given: SystemMatrix, A: SystemMatrix, context: WorkContext): Promise<SystemMatrix> {
+  const M = await checkSystemMatrix(given, context, 'M');
+  if (M.rows !== A.rows || M.cols !== A.cols) {
+    throw new SparsolveError('invalid-size', `M is ${M.rows} by ${M.cols}, but A is ${A.rows} by ${A.cols}`);
+  }
+  if (M.dtype === A.dtype) return M;
+  if (isHostMatrix(M) && (isComplex(A.dtype) || !isComplex(M.dtype)))
+    return withType(await toCsrInTurns(M, context), A.dtype);
+  throw new SparsolveError('invalid-value', `M is ${M.dtype}, but A is ${A.dtype}`);
+}
+
+/** Runs `work` on the device of the first argument that has one, or else on a shared device. */
+function onDevice<T>(
+  given: readonly unknown[],
+  A: SystemMatrix,
+  settings: EigenSettings,
+  options: EigsOptions,
+  work: (main: Connection, isChosen: boolean) => Promise<T>,
+): Promise<T> {
+  const asked = checkChoice(options.backend ?? 'auto');
+  const [resident, ...others] = given.filter((argument) => argument instanceof Resource);
+  if (!resident) {
+    const isOnHost = settings.preconditioner && PRECONDITIONERS[settings.preconditioner.type].isOnHost;
+    // Each vector costs about as much as a solve.
+    const worthAGpu = (shapeOf(A).nnz ?? 0) * Math.sqrt(settings.k) >= ENTRIES_WORTH_A_GPU && !isOnHost;
+    return withSharedDevice(options, { worthAGpu, dtype: A.dtype }, ({ connection }) =>
+      work(connection, asked === 'auto'),
+    );
+  }
+  const { connection } = resident;
+  if (others.some((other) => other.connection !== connection))
+    throw new SparsolveError('invalid-value', 'A, M and the preconditioner must be on one device');
+  if (asked === 'auto' || asked === connection.traits.name) return work(connection, false);
+  throw new SparsolveError(
+    'invalid-value',
+    `backend is ${asked}, but the data is on a ${connection.traits.name} device`,
+  );
+}
+
+function monitorOf(call: SolverCall, context: WorkContext): Monitor {
+  let iterations = 0;
+  return {
+    context,
+    get iterations(): number {
+      return iterations;
+    },
+    // A call passes the names on to `onProgress`, and does not read them.
+    begin: (method, preconditioner) => call.begin({ method: method as string, preconditioner } as Choice),
+    step: (residual) => call.onIteration(++iterations, Math.min(residual, 1)),
+  };
+}
+
+export async function callEigs(given: SystemMatrix, options: EigsOptions): Promise<EigsResult> {
+  const { signal, preconditioner, threads } = options;
+  const call = new SolverCall(mergeStops(options as StopOptions));
+  const A = await checkSystemMatrix(given, call);
+  using _A = call.reading(A);
+  const settings = checkSettings(shapeOf(A), options);
+  const M = options.M == null ? undefined : await checkMass(options.M, A, call);
+  using _M = M instanceof Resource ? M.pin() : undefined;
+  const context = M instanceof Resource ? alsoChecking(call, () => M.use('M')) : call;
+  context.check();
+  const resources = [A, M, ...Object.values(settings.preconditioner?.settings ?? {})];
+  return await onDevice(resources, A, settings, options, async (main, isChosen) => {
+    checkComputable(main.traits, 'eigensolvers', A.dtype);
+    if (isHostMatrix(A)) checkHoldable(main.traits, A);
+    const services: EigenServices = {
+      devices: devicesAround(main, isChosen, threads),
+      monitor: monitorOf(call.on(main), context),
+      makeSolver: (K, rtol) => createSolver(K, { rtol, preconditioner, signal, threads }),
+    };
+    const outcome = await call.outcome(findEigenpairs(A, M, settings, services), false);
+    return { ...outcome, converged: outcome.status === 'converged', iterations: services.monitor.iterations };
+  });
+}

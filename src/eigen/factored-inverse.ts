@@ -1,0 +1,169 @@
+/**
+ * (A − σM)⁻¹ by factors. By Sylvester's law, their negative pivots count the eigenvalues below σ, apart from a constant
+ * that the null space of M adds. Those counts place the shift, and prove that no eigenvalue was missed.
+ */
+import { ROUNDINGS } from '../device/survey.js';
+import type { Inertia } from '../direct/report.js';
+import { epsilonOf, unitScale } from '../matrix/dtype.js';
+import { inTurns } from '../runtime/event-loop.js';
+import type { Measure } from './convergence.js';
+import { type FactorSettings, ShiftedFactors } from './factors.js';
+import type { Counter, Inverse } from './inverse.js';
+import type { Pencil } from './pencil.js';
+import { type Eigenproblem, rankOf, type Side } from './problem.js';
+import { type Bounds, boundsOf, type Entries, entriesOf, shifted } from './shifted.js';
+import type { BlockMap } from './space.js';
+
+/** A substitution on the CPU takes as long for fewer vectors, and more of them need a larger basis. */
+const WIDTH = 8;
+
+/** A shift that still gives a singular matrix moves this many times further. */
+const RETREAT = 1000;
+/** Beyond this many times the largest row, there is no finite eigenvalue that could be computed. */
+const INFINITE = 1e8;
+/** A count stays at least this far from an eigenvalue, as a share of the way to the shift, so that a GPU's pivots are safe. */
+const LEAST_MARGIN = 1e-8;
+
+export class FactoredInverse implements Inverse, Counter, Disposable {
+  shift = Number.NaN;
+  side: Side;
+  readonly unit: number;
+  readonly solve: BlockMap;
+  readonly width = WIDTH;
+  readonly counter = this;
+  readonly #problem: Eigenproblem;
+  readonly #entries: Entries;
+  readonly #bounds: Bounds;
+  readonly #factors: ShiftedFactors;
+  readonly #settings: FactorSettings;
+  /** The first shift, and its negative pivots. If `side` is not 0, no eigenvalue lies on its other side. */
+  #home = { shift: 0, negative: 0 };
+  /** The dimension of the null space that A and M share, in which no shift helps. */
+  #nullity = 0;
+
+  static async place(pencil: Pencil, settings: FactorSettings): Promise<FactoredInverse> {
+    const entries = await entriesOf(pencil, settings.context);
+    const inverse = new FactoredInverse(
+      pencil.problem,
+      entries,
+      await inTurns(boundsOf(entries), settings.context),
+      settings,
+    );
+    try {
+      const { negative } = await (inverse.side === 0 ? inverse.#placeNear() : inverse.#placeOutside());
+      inverse.#home = { shift: inverse.shift, negative };
+      return inverse;
+    } catch (error) {
+      inverse[Symbol.dispose]();
+      throw error;
+    }
+  }
+
+  private constructor(problem: Eigenproblem, entries: Entries, bounds: Bounds, settings: FactorSettings) {
+    this.#problem = problem;
+    this.#entries = entries;
+    this.#bounds = bounds;
+    this.#settings = settings;
+    this.#factors = new ShiftedFactors(settings);
+    this.side = problem.side;
+    this.unit = unitScale(bounds.least, 'f64');
+    this.solve = this.#factors.solve;
+  }
+
+  async approach(value: number, distance: number, known: readonly number[]): Promise<boolean> {
+    const { side, shift: before } = this;
+    for (let gap = Math.max(distance, this.#offsetAt(value)); 2 * gap < Math.abs(value - before); gap *= 4) {
+      const { negative, zero } = await this.#factor(value - side * gap);
+      const passed = known.filter((other) => side * other < side * this.shift).length;
+      if (zero <= this.#nullity && side * (negative - this.#home.negative) === passed) return true;
+    }
+    if (this.shift !== before) await this.#factor(before);
+    return false;
+  }
+
+  async countMissing(measures: readonly Measure[], caution: number): Promise<number> {
+    const { side, near } = this.#problem;
+    const rounding = caution * 10 * ROUNDINGS * Number.EPSILON;
+    const pairs = measures.map(({ value, residual, image, terms }) => {
+      const least = LEAST_MARGIN * Math.abs(value - this.#home.shift);
+      return { rank: rankOf(this.#problem, value), margin: least + (2 * residual + rounding * terms) / image };
+    });
+    // The limit is just short of the worst pair, so its twins do not count, and clear of all the others.
+    let limit = Math.max(...pairs.map(({ rank }) => rank));
+    for (const { rank, margin } of pairs.toSorted((a, b) => b.rank + b.margin - a.rank - a.margin)) {
+      if (rank + margin >= limit) limit = Math.min(limit, rank - margin);
+    }
+    const [low, high] = side === 0 ? [near - limit, near + limit] : side > 0 ? [-Infinity, limit] : [-limit, Infinity];
+    const count = low < high ? (await this.#countBelow(high)) - (await this.#countBelow(low)) : 0;
+    return count - pairs.filter(({ rank }) => rank < limit).length;
+  }
+
+  async restore(): Promise<void> {
+    if (this.shift !== this.#home.shift) await this.#factor(this.#home.shift);
+  }
+
+  [Symbol.dispose](): void {
+    this.#factors[Symbol.dispose]();
+  }
+
+  async #countBelow(value: number): Promise<number> {
+    const isOutside = this.side !== 0 && this.side * (value - this.#home.shift) <= 0;
+    return (isOutside ? this.#home : await this.#factor(value)).negative;
+  }
+
+  async #factor(shift: number): Promise<Inertia> {
+    this.shift = shift;
+    const inertia = await this.#factors.factor(
+      await inTurns(shifted(this.#entries, shift, this.unit), this.#settings.context),
+    );
+    return { ...inertia, positive: inertia.positive - (this.#problem.rows - this.#problem.free) };
+  }
+
+  /** Enough to keep clear of an eigenvalue there, even if rounding the entries has moved it. */
+  #offsetAt(value: number): number {
+    return epsilonOf(this.#problem.dtype) ** (2 / 3) * Math.max(Math.abs(value), this.#bounds.least);
+  }
+
+  /** Factors just beside a value, which may be an eigenvalue: below it if `side` is 1, and above it if that is −1. */
+  async #factorBeside(value: number, side: number): Promise<Inertia> {
+    const first = this.#offsetAt(value);
+    let inertia = await this.#factor(value - side * first);
+    for (let offset = RETREAT * first; inertia.zero > this.#nullity; offset *= RETREAT) {
+      const isHopeless = offset > Math.min(RETREAT ** 3 * first, this.#bounds.most + Math.abs(value));
+      if (isHopeless) this.#nullity = inertia.zero;
+      inertia = await this.#factor(value - side * (isHopeless ? first : offset));
+      if (isHopeless) break;
+    }
+    return inertia;
+  }
+
+  async #placeNear(): Promise<Inertia> {
+    const { near } = this.#problem;
+    const inertia = await this.#factorBeside(near, near > this.#bounds.highestDiagonal ? -1 : 1);
+    if (inertia.negative === 0) this.side = 1;
+    else if (inertia.positive === 0) this.side = -1;
+    return inertia;
+  }
+
+  /** Tries 0, where a semidefinite A ends, then Gershgorin's bound, and then goes on in growing steps. */
+  async #placeOutside(): Promise<Inertia> {
+    const [{ side }, { M, mayLackMass }, bounds] = [this, this.#problem, this.#bounds];
+    const [bound, diagonal] =
+      side > 0 ? [bounds.lowest, bounds.lowestDiagonal] : [-bounds.highest, -bounds.highestDiagonal];
+    const beyond = ({ negative, positive }: Inertia): number => (side > 0 ? negative : positive);
+    const isBound = !mayLackMass && !M?.survey?.offDiagonal;
+    let end = diagonal < 0 || (isBound && bound > 0) ? bound : 0;
+    let inertia = await this.#factorBeside(side * end, side);
+    let infinite = 0;
+    if (beyond(inertia) > 0 && mayLackMass) {
+      const { shift } = this;
+      infinite = beyond(await this.#factor(-side * INFINITE * bounds.most));
+      inertia = await this.#factor(shift);
+    }
+    while (beyond(inertia) > infinite && -end < INFINITE * bounds.most) {
+      end = bound < end ? bound : end - 3 * Math.max(-end, bounds.least);
+      inertia = await this.#factorBeside(side * end, side);
+    }
+    return inertia;
+  }
+}

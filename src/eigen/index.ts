@@ -1,0 +1,204 @@
+/** Some eigenpairs of Av = λMv: the cheaper method first, and the other if that does not get there. */
+import type { Connection } from '../device/resource.js';
+import { type BackendName, hasDoubles } from '../device/traits.js';
+import { arrayTypeOf, isComplex, partsOf, type Values, zeros } from '../matrix/dtype.js';
+import { isShortage, SparsolveError } from '../matrix/errors.js';
+import type { DenseMatrix } from '../matrix/types.js';
+import type { Devices } from '../solvers/prepared.js';
+import type { SystemMatrix } from '../system/shape.js';
+import { Chooser, type Plan, prefersFactors } from './choice.js';
+import { type Found, passes, toleranceOf } from './convergence.js';
+import { Examiner } from './examine.js';
+import { FactoredInverse } from './factored-inverse.js';
+import { iteratedInverse, type MakeSolver } from './iterated-inverse.js';
+import { lobpcg } from './lobpcg.js';
+import { checkSemidefinite, looksDefinite } from './mass.js';
+import { type Pencil, withPencil } from './pencil.js';
+import { ShiftedPreconditioner } from './preconditioner.js';
+import type { Eigenproblem, EigenSettings, Monitor } from './problem.js';
+import type { EigenMethod, EigenStatus } from './report.js';
+import { shiftInvert } from './shift-invert.js';
+
+export interface EigenOutcome {
+  readonly values: Float64Array;
+  readonly vectors: DenseMatrix;
+  readonly residuals: Float64Array;
+  readonly status: EigenStatus;
+  readonly advice?: string;
+  readonly method: EigenMethod;
+  readonly backend: BackendName;
+}
+
+export interface EigenServices {
+  readonly devices: Devices;
+  readonly monitor: Monitor;
+  readonly makeSolver: MakeSolver;
+}
+
+/** Ends the set-up of factors that turn out dearer than LOBPCG. */
+class TooDear extends Error {}
+
+function adviceFor(
+  problem: Eigenproblem,
+  { measures, ending, isIncomplete }: Found,
+  method: EigenMethod,
+): string | undefined {
+  const failing = measures.filter((measure) => !passes(problem, measure));
+  if (failing.length === 0 && !isIncomplete) return undefined;
+  const excess = Math.max(...failing.map((measure) => measure.residual / toleranceOf(problem, measure)));
+  const cause = isIncomplete
+    ? 'Each pair passes its test, but it is not certain that they are the ones asked for'
+    : `${failing.length} of the ${problem.k} pairs miss the tolerance, by a factor of up to ${excess.toPrecision(2)}`;
+  const remedies = [
+    ending === 'max-iterations' ? 'a larger maxIterations' : 'a larger rtol',
+    ...(method === 'lobpcg' ? ['a stronger preconditioner, such as amg with the coordinates of a solid'] : []),
+  ];
+  return `${cause}. Try ${remedies.join(', or ')}.`;
+}
+
+/** Brings the pairs to the host, in ascending order. */
+async function outcomeOf({ problem, space, device }: Pencil, found: Found, method: EigenMethod): Promise<EigenOutcome> {
+  const { rows, k, dtype } = problem;
+  const order = [...found.values.keys()].sort((i, j) => found.values[i] - found.values[j]);
+  const [values, length] = [zeros(dtype, rows * k), rows * partsOf(dtype)];
+  for (const [j, i] of order.entries()) {
+    const column = values.subarray(j * length, (j + 1) * length);
+    if (dtype === space.dtype) await space.read(found.vectors[i], column);
+    else column.set(await space.read(found.vectors[i]));
+  }
+  const advice = adviceFor(problem, found, method);
+  return {
+    values: Float64Array.from(order, (i) => found.values[i]),
+    vectors: { format: 'dense', dtype, rows, cols: k, order: 'column', ld: rows, values },
+    residuals: Float64Array.from(order, (i) => found.measures[i].residual),
+    status: advice ? found.ending : 'converged',
+    ...(advice && { advice }),
+    method,
+    backend: device.traits.name,
+  };
+}
+
+class Search {
+  readonly #problem: Eigenproblem;
+  readonly #services: EigenServices;
+  /** Its entries have not shown whether M is singular or indefinite, and neither has an iteration. */
+  readonly #isMassInDoubt: boolean;
+  readonly #chooser: Chooser;
+  #guesses: readonly Values[];
+
+  constructor(problem: Eigenproblem, services: EigenServices, isMassInDoubt: boolean) {
+    this.#problem = problem;
+    this.#services = services;
+    this.#isMassInDoubt = isMassInDoubt;
+    this.#chooser = new Chooser(problem, services.devices);
+    this.#guesses = problem.x0;
+  }
+
+  async run(): Promise<EigenOutcome> {
+    const [{ monitor }, { side, near, maxIterations }] = [this.#services, this.#problem];
+    let plan = await this.#chooser.plan(monitor.context);
+    let hasRoom = true;
+    if (prefersFactors(plan)) {
+      const admit = (counts: Parameters<Chooser['knowing']>[0]): void => {
+        plan = this.#chooser.knowing(counts);
+        if (!prefersFactors(plan)) throw new TooDear();
+      };
+      const outcome = await this.#byFactors(plan, admit).catch((error: unknown) => {
+        if (!(error instanceof TooDear || (isShortage(error) && (plan.lobpcg || side === 0)))) throw error;
+        hasRoom = error instanceof TooDear;
+      });
+      if (outcome) return outcome;
+    }
+    if (!plan.lobpcg) return this.#byIterations();
+
+    // LOBPCG gets as long as factors would take.
+    const { factors, lobpcg: iteration } = plan;
+    const mayFactor = hasRoom && factors !== undefined && factors.ms < Infinity;
+    const budget = mayFactor ? monitor.iterations + Math.ceil(factors.ms / iteration.stepMs) : Infinity;
+    const outcome = await this.#byLobpcg(iteration, Math.min(budget, maxIterations));
+    const { values, vectors, status } = outcome;
+    const isNearest = side !== 0 || near - values[0] <= values[values.length - 1] - near;
+    if (isNearest && (status === 'converged' || !mayFactor || monitor.iterations >= maxIterations)) return outcome;
+    const length = vectors.values.length / vectors.cols;
+    if (isNearest) this.#guesses = Array.from(values, (_, j) => vectors.values.subarray(j * length, (j + 1) * length));
+    const second = await (mayFactor ? this.#byFactors(plan) : this.#byIterations()).catch((error: unknown) => {
+      if (!isShortage(error) || !mayFactor) throw error;
+    });
+    return second ?? (isNearest ? this.#byLobpcg(iteration, maxIterations) : this.#byIterations());
+  }
+
+  #on(
+    device: Connection,
+    dtype: Eigenproblem['dtype'],
+    method: EigenMethod,
+    work: (pencil: Pencil, guesses: Found['vectors']) => Promise<Found>,
+  ): Promise<EigenOutcome> {
+    return withPencil(this.#problem, device, dtype, this.#services.monitor.context, async (pencil) => {
+      const type = arrayTypeOf(dtype);
+      const guesses = await pencil.space.upload(this.#guesses.map((x) => (x instanceof type ? x : new type(x))));
+      return outcomeOf(pencil, await work(pencil, guesses), method);
+    });
+  }
+
+  /** Single precision would spoil the factors of any fine mesh, and their counts, so this works in double. */
+  async #byFactors(plan: Plan, admit?: (counts: Parameters<Chooser['knowing']>[0]) => void): Promise<EigenOutcome> {
+    const [{ devices, monitor }, { M, dtype, threads }] = [this.#services, this.#problem];
+    const device = plan.factors?.device === devices.main.traits ? devices.main : await devices.host.open();
+    monitor.begin('lanczos', 'none');
+    return this.#on(device, isComplex(dtype) ? 'c128' : 'f64', 'lanczos', async (pencil, guesses) => {
+      const settings = {
+        device,
+        host: devices.host.traits,
+        space: pencil.space,
+        threads,
+        context: monitor.context,
+        admit,
+      };
+      if (M && this.#isMassInDoubt) await checkSemidefinite(pencil, M, settings);
+      using inverse = await FactoredInverse.place(pencil, settings);
+      return await shiftInvert(pencil, inverse, monitor, guesses);
+    });
+  }
+
+  #byLobpcg({ preconditioner: spec }: NonNullable<Plan['lobpcg']>, limit: number): Promise<EigenOutcome> {
+    const [{ devices, monitor }, side] = [this.#services, this.#problem.side || 1];
+    monitor.begin('lobpcg', spec.type);
+    return this.#on(devices.main, this.#problem.dtype, 'lobpcg', async (pencil, guesses) => {
+      const preconditioner = await ShiftedPreconditioner.build(pencil, spec, side, monitor.context);
+      return lobpcg({ pencil, monitor, side, preconditioner, guesses, limit });
+    });
+  }
+
+  #byIterations(): Promise<EigenOutcome> {
+    const [{ devices, monitor, makeSolver }, { side, dtype, preconditioner }] = [this.#services, this.#problem];
+    if (side !== 0) {
+      const wanted = side < 0 ? 'the largest eigenvalues' : 'the smallest eigenvalues of an indefinite A';
+      const needs = 'factors, and so the entries of A and M, a back end with direct methods, and no preconditioner';
+      throw new SparsolveError('not-implemented', `M is singular, so ${wanted} need ${needs}; or use which: { near }`);
+    }
+    monitor.begin('lanczos', preconditioner?.type ?? 'none');
+    return this.#on(devices.main, dtype, 'lanczos', async (pencil, guesses) =>
+      shiftInvert(pencil, await iteratedInverse(pencil, makeSolver, monitor.context), monitor, guesses),
+    );
+  }
+}
+
+/** A and M are checked, and have one shape and one type. */
+export async function findEigenpairs(
+  A: SystemMatrix,
+  M: SystemMatrix | undefined,
+  settings: EigenSettings,
+  services: EigenServices,
+): Promise<EigenOutcome> {
+  const {
+    devices: { main, host },
+    monitor: { context },
+  } = services;
+  using examiner = new Examiner(hasDoubles(main.traits) ? main : await host.open(), context);
+  const problem = await examiner.examine(A, M, settings);
+  const mass = problem.M?.survey?.offDiagonal === 0 ? undefined : problem.M;
+  const isInDoubt =
+    mass !== undefined &&
+    !(await withPencil(problem, main, problem.dtype, context, (pencil) => looksDefinite(pencil, mass)));
+  return await new Search({ ...problem, mayLackMass: problem.mayLackMass || isInDoubt }, services, isInDoubt).run();
+}

@@ -1,0 +1,259 @@
+/**
+ * The locally optimal block preconditioned conjugate gradient method (Knyazev, 2001), in the stable form of Duersch, Shao,
+ * Yang and Gu (2018). Each step takes the best vectors X in the span of X, the last steps P and the preconditioned
+ * residuals W. [X P] stays orthonormal, and its products with A are never stored: a sparse product is quicker than
+ * updating them. A pair that has converged stays in X, and adds nothing to P and W.
+ */
+import type { Span } from '../device/storage.js';
+import { epsilonOf, isSingle } from '../matrix/dtype.js';
+import type { Steps } from '../matrix/steps.js';
+import {
+  type Found,
+  judge,
+  type Measure,
+  measureAll,
+  measureOnDevice,
+  passes,
+  SURE_SHARE,
+  toleranceOf,
+} from './convergence.js';
+import { orthonormalize, safeShare, type Whitening, whiten } from './orthonormalize.js';
+import type { Pencil } from './pencil.js';
+import type { ShiftedPreconditioner } from './preconditioner.js';
+import { type Monitor, somePairs, tooFewEigenvalues } from './problem.js';
+import { eigenpairs } from './small/eigenpairs.js';
+import { range, Small } from './small/matrix.js';
+import type { BlockMap, Vectors } from './space.js';
+
+/** After this many steps, the products among X and P are computed afresh, before rounding has added up in them. */
+const REFRESH = { single: 4, double: 12 };
+/** Single precision aims at this share of the allowance for rounding, which can exceed a small eigenvalue. */
+const SINGLE_AIM = 0.05;
+/** The iteration has stagnated after this many steps without a gain, and half as many as it has taken. */
+const PATIENCE = { passing: 4, failing: 30 };
+/** The first spare pair must be this accurate, as a share of the spread, before the others are believed to be the best. */
+const SPARE_ACCURACY = 0.05;
+
+/** The vectors beyond k. The last pairs converge with the gap to the first eigenvalue that is left out. */
+export function blockSizeFor(k: number): number {
+  return k + Math.max(2, Math.ceil(k / 6));
+}
+
+/** The coefficients of the next X and P, and the projection of side·A on them. */
+interface Step {
+  readonly coefficients: Small;
+  readonly projection: Small;
+}
+
+/** The lower triangle of `projection` is that of SᴴAS, where S = [V W] and V is orthonormal. `active` are vectors of X. */
+function* stepFrom(projection: Small, { C, R, T }: Whitening, size: number, active: number[]): Steps<Step> {
+  const { parts, rows: all } = projection;
+  const [known, rank] = [C.rows, C.rows + R.rows];
+  const toOrthonormal = Small.identity(parts, known).enlarged(all, rank).add(T, 1, 0, known);
+  const fromOrthonormal = Small.identity(parts, known).enlarged(rank, all).add(C, 1, 0, known).add(R, 1, known, known);
+  const { values, vectors } = yield* eigenpairs(
+    yield* (yield* projection.times(toOrthonormal)).adjoint().times(toOrthonormal),
+  );
+  const [best, others] = [vectors.columns(range(0, size)), vectors.columns(range(size, rank))];
+  // P spans what the old X has outside the new one.
+  const directions = yield* (yield* others.adjoint().times(fromOrthonormal.columns(active))).orthonormalColumns();
+  const count = size + directions.cols;
+  const kept = best.enlarged(rank, count).add(yield* others.times(directions), 1, 0, size);
+  const ofP = yield* directions.adjoint().times(directions.scaled((i) => values[size + i]));
+  return {
+    coefficients: yield* toOrthonormal.times(kept),
+    projection: Small.diagonal(parts, values.slice(0, size)).enlarged(count, count).add(ofP, 1, size, size),
+  };
+}
+
+/**
+ * A singular M gives no inner product, so M + A/c stands in for it. That leaves the vectors as they are, and turns each
+ * eigenvalue λ into λ / (1 + λ/c).
+ */
+class Subspace {
+  X: Span[] = [];
+  P: Span[] = [];
+  #projection: Small;
+  readonly #pencil: Pencil;
+  readonly #side: number;
+  /** 1/c, or 0. */
+  readonly #stiffening: number;
+
+  constructor(pencil: Pencil, side: number, stiffening: number) {
+    this.#pencil = pencil;
+    this.#side = side;
+    this.#stiffening = stiffening;
+    this.#projection = new Small(pencil.space.parts, 0, 0);
+  }
+
+  /** xᴴMx of each vector of X. */
+  get masses(): number[] {
+    return this.X.map((_, j) => 1 - this.#stiffening * this.#projection.re(j, j));
+  }
+
+  get values(): number[] {
+    return this.masses.map((mass, j) => (this.#side * this.#projection.re(j, j)) / Math.max(mass, Number.EPSILON));
+  }
+
+  async #images(X: Vectors, products: Vectors): Promise<Span[]> {
+    const { space, timesM } = this.#pencil;
+    const images = await timesM(X);
+    if (this.#stiffening > 0)
+      space.submit(
+        images.map((out, j) => ({ kind: 'combine', out, alpha: 1, x: out, beta: this.#stiffening, y: products[j] })),
+      );
+    return images;
+  }
+
+  readonly metric: BlockMap = async (X) => this.#images(X, this.#stiffening > 0 ? await this.#pencil.timesA(X) : []);
+
+  /** Keeps `size` vectors. `isAfresh` takes nothing about X and P on trust. */
+  async improve(given: Vectors, size: number, active: number[], isAfresh: boolean): Promise<void> {
+    const { space, timesA } = this.#pencil;
+    const [V, epsilon, sweep] = [[...this.X, ...this.P], epsilonOf(space.dtype), space.sweeper()];
+    for (let W = given; ; W = (await orthonormalize(space, this.metric, V, W)).Q) {
+      const S = [...V, ...W];
+      const fresh = isAfresh ? S : W;
+      const products = await timesA(fresh);
+      const sums = await space.innerProducts(S, [...products, ...(await this.#images(fresh, products))]);
+      sweep(W);
+      const whitening = await space.inTurns(whiten(sums.columns(range(fresh.length, 2 * fresh.length)), epsilon));
+      if (W === given && whitening.shares[0] < safeShare(epsilon)) continue;
+
+      const [known, ofA] = [S.length - fresh.length, sums.columns(range(0, fresh.length))];
+      const projection = (isAfresh ? new Small(space.parts, 0, 0) : this.#projection).enlarged(S.length, S.length);
+      projection.add(ofA, this.#side, 0, known).add(ofA.slice(0, known).adjoint(), this.#side, known, 0);
+      const step = await space.inTurns(stepFrom(projection, whitening, Math.min(size, S.length), active));
+      const next = await space.combine(S, step.coefficients);
+      [this.X, this.P, this.#projection] = [next.slice(0, size), next.slice(size), step.projection];
+      return;
+    }
+  }
+}
+
+/** Tells when neither the residuals nor the values gain any more. */
+class Stagnation {
+  #excess = Infinity;
+  #sum = Infinity;
+  #gainedAt = 0;
+
+  isReached(step: number, excess: number, sum: number, noise: number, isPassing: boolean): boolean {
+    if (excess < 0.9 * this.#excess || (!isPassing && sum < this.#sum - noise)) {
+      [this.#excess, this.#sum, this.#gainedAt] = [Math.min(excess, this.#excess), sum, step];
+    }
+    return step - this.#gainedAt > (isPassing ? PATIENCE.passing : PATIENCE.failing + step / 3);
+  }
+}
+
+export interface LobpcgRequest {
+  readonly pencil: Pencil;
+  readonly monitor: Monitor;
+  /** 1 for the smallest eigenvalues, and −1 for the largest. */
+  readonly side: number;
+  readonly preconditioner: ShiftedPreconditioner;
+  readonly guesses: Vectors;
+  /** The count of the monitor at which it ends. */
+  readonly limit: number;
+}
+
+function scale({ space }: Pencil, X: Span[], factors: number[]): Span[] {
+  space.submit(X.map((x, j) => ({ kind: 'combine', out: x, alpha: factors[j], x, beta: 0, y: x })));
+  return X;
+}
+
+/** Vectors of length 1, whose squares are in range whatever the units. */
+async function normalized(pencil: Pencil, X: Span[]): Promise<Span[]> {
+  return scale(
+    pencil,
+    X,
+    (await pencil.space.norms(X)).map((norm) => norm && 1 / norm),
+  );
+}
+
+async function start({ pencil, side, preconditioner, guesses }: LobpcgRequest, size: number): Promise<Subspace> {
+  const { problem, space, timesA, timesM } = pencil;
+  const random = await timesM(await space.random(Math.max(size - problem.k, size - guesses.length)));
+  const W = await normalized(pencil, [...guesses, ...(await preconditioner.apply(await normalized(pencil, random)))]);
+  const traceWith = async (images: Vectors): Promise<number> =>
+    (await space.sums([...W.keys()], 1, (j, [into]) => [{ kind: 'dot', x: W[j], y: images[j], into }]))
+      .flat()
+      .reduce((a, b) => a + b, 0);
+  const stiffening =
+    problem.mayLackMass && side > 0 ? (await traceWith(await timesM(W))) / (await traceWith(await timesA(W))) : 0;
+  const subspace = new Subspace(pencil, side, stiffening > 0 && stiffening < Infinity ? stiffening : 0);
+  await subspace.improve(W, size, [], true);
+  if (subspace.X.length < size) await subspace.improve(await space.random(size), size, [], true);
+  return subspace;
+}
+
+export async function lobpcg(request: LobpcgRequest): Promise<Found> {
+  const { pencil, monitor, side, preconditioner, limit } = request;
+  const { problem, space } = pencil;
+  const [{ k }, precision, sweep] = [
+    problem,
+    isSingle(space.dtype) ? ('single' as const) : ('double' as const),
+    space.sweeper(),
+  ];
+  const subspace = await start(request, Math.min(blockSizeFor(k), problem.free));
+  const [all, stagnation, measures] = [range(0, subspace.X.length), new Stagnation(), [] as Measure[]];
+  if (all.length < k) throw tooFewEigenvalues(k, `only ${all.length}`);
+  const excessOf = (measure: Measure): number =>
+    measure.residual &&
+    measure.residual / (SURE_SHARE * toleranceOf(problem, measure, precision === 'single' ? SINGLE_AIM : 1));
+
+  for (let step = 0, active = all; monitor.iterations < limit; ) {
+    sweep(subspace.X, subspace.P);
+    const { values, X } = subspace;
+    const { measures: fresh, R } = await measureOnDevice(pencil, somePairs({ values, vectors: X }, active));
+    for (const [at, j] of active.entries()) measures[j] = fresh[at];
+    const wanted = measures.slice(0, k);
+    const spare = measures.at(k);
+    const isSpareKnown =
+      !spare ||
+      excessOf(spare) <= 1 ||
+      spare.residual / spare.image <= SPARE_ACCURACY * Math.abs(values[k] - values[0]);
+    const excess = Math.max(...wanted.map(excessOf));
+    if (excess <= 1 && isSpareKnown) {
+      // Those that had converged were not measured since.
+      if (active.length === all.length) break;
+      active = all;
+      continue;
+    }
+    const noise = epsilonOf(space.dtype) * wanted.reduce((sum, { terms, image }) => sum + terms / image, 0);
+    const [sum, isPassing] = [
+      side * values.slice(0, k).reduce((a, b) => a + b),
+      isSpareKnown && wanted.every((one) => passes(problem, one)),
+    ];
+    if (stagnation.isReached(step, Math.max(1, excess), sum, noise, isPassing)) break;
+    await preconditioner.follow(measures[0], values[values.length - 1]);
+
+    const going = [...active.keys()].filter((at) => excessOf(fresh[at]) > 1);
+    const residuals = scale(
+      pencil,
+      going.map((at) => R[at]),
+      going.map((at) => 1 / fresh[at].residual),
+    );
+    const W = await normalized(pencil, await preconditioner.apply(residuals));
+    sweep(X, subspace.P, W);
+    const isAfresh = ++step % REFRESH[precision] === 0;
+    active = going.map((at) => active[at]);
+    await subspace.improve(W, all.length, active, isAfresh);
+    if (isAfresh || active.length === 0) active = all;
+    monitor.step(excess * SURE_SHARE * Math.max(problem.rtol, Number.EPSILON));
+  }
+
+  const { values, masses, X } = subspace;
+  const finite = masses.filter((mass) => mass > Math.sqrt(epsilonOf(space.dtype))).length;
+  if (finite < k) throw tooFewEigenvalues(k, `only ${finite}`);
+  const vectors = problem.mayLackMass
+    ? scale(
+        pencil,
+        X.slice(0, k),
+        masses.map((mass) => mass ** -0.5),
+      )
+    : X.slice(0, k);
+  const pairs = { values: values.slice(0, k), vectors };
+  sweep(vectors);
+  const ending = monitor.iterations < limit ? 'stagnated' : 'max-iterations';
+  return { ...pairs, measures: await judge(pencil, pairs, await measureAll(pencil, pairs)), ending };
+}

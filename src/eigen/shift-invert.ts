@@ -1,0 +1,141 @@
+/**
+ * Runs the Lanczos method until k pairs pass their test, and the inertia shows that none is missing. One run is usual.
+ * Another keeps orthogonal to the pairs that have passed, and follows if a few eigenvalues swamp the rest, if the shift
+ * has been moved, if the solves were not accurate enough, or if an eigenvalue has more copies than a block has vectors.
+ */
+import { ROUNDINGS } from '../device/survey.js';
+import { bytesOf, epsilonOf } from '../matrix/dtype.js';
+import { type Found, judge, type Measure, measureAll, passes, smallestRowOf } from './convergence.js';
+import type { Inverse } from './inverse.js';
+import { lanczos, type RunOutcome } from './lanczos.js';
+import { rayleighRitz } from './orthonormalize.js';
+import type { Pencil } from './pencil.js';
+import { indicesByRank, type Monitor, type Pairs, somePairs, tooFewEigenvalues } from './problem.js';
+import type { BlockMap, Vectors } from './space.js';
+
+/** A run aims this far below the tolerance, since it measures residuals in the norm of M. */
+const GOAL_SHARE = 0.25;
+/** After pairs have failed their test, the next run aims lower by this factor. */
+const TIGHTENING = 0.01;
+/** How often pairs may fail their test, or a count fail to be met, and how often the shift may move. */
+const MOST_SETBACKS = 3;
+const MOST_MOVES = 12;
+const WIDEST = 32;
+/** A longer basis needs fewer restarts, up to this much memory. */
+const BASIS_BYTES = { host: 2 ** 30, gpu: 2 ** 32 };
+
+interface Judged extends Pairs {
+  readonly onDevice: Measure[];
+  readonly measures: Measure[];
+}
+
+/** With a step of iterative refinement. */
+function refined({ space, timesA, timesM }: Pencil, { solve, shift, unit }: Inverse): BlockMap {
+  return async (B) => {
+    const sweep = space.sweeper();
+    const X = await solve(B);
+    const [R, images] = [await timesA(X), await timesM(X)];
+    space.submit(
+      R.map((out, j) => ({
+        kind: 'combine',
+        out,
+        alpha: -unit,
+        x: out,
+        beta: unit * shift,
+        y: images[j],
+        third: { gamma: 1, z: B[j] },
+      })),
+    );
+    const corrections = await solve(R);
+    space.submit(X.map((out, j) => ({ kind: 'combine', out, alpha: 1, x: out, beta: 1, y: corrections[j] })));
+    sweep(X);
+    return X;
+  };
+}
+
+/** The test of convergence, as a residual relative to θ = 1 / (λ − σ). That is also held to `rtol`, for the sake of the vectors. */
+function goalsFor({ problem, space }: Pencil, shift: number, share: number): (value: number) => number {
+  const epsilon = epsilonOf(space.dtype);
+  const rtol = Math.max(problem.rtol, ROUNDINGS * epsilon);
+  const rounding = (ROUNDINGS * epsilon * smallestRowOf(problem)) / (problem.M?.survey?.largest ?? 1);
+  return (value) =>
+    share *
+    (Number.isFinite(value) ? Math.min(rtol, (rtol * Math.abs(value) + rounding) / Math.abs(value - shift)) : rtol);
+}
+
+async function judged(pencil: Pencil, pairs: Pairs): Promise<Judged> {
+  const onDevice = await measureAll(pencil, pairs);
+  return { ...pairs, onDevice, measures: await judge(pencil, pairs, onDevice) };
+}
+
+/** The best k of the old and the new pairs. Those of several runs may pass only once they have been projected together. */
+async function merged(pencil: Pencil, locked: Pairs, { converged, residual }: RunOutcome): Promise<Judged> {
+  const { problem } = pencil;
+  const all = { values: [...locked.values, ...converged.values], vectors: [...locked.vectors, ...converged.vectors] };
+  const best = somePairs(all, indicesByRank(problem, all.values).slice(0, problem.k));
+  const found = residual ** 2 <= ROUNDINGS * epsilonOf(problem.dtype) ? await judged(pencil, best) : undefined;
+  if (found?.measures.every((measure) => passes(problem, measure))) return found;
+  return judged(pencil, await rayleighRitz(pencil, best.vectors));
+}
+
+/** The best that can be had from some vectors, with random ones for any that are lacking. */
+async function unfinished(pencil: Pencil, X: Vectors, ending: Found['ending']): Promise<Found> {
+  const { problem, space } = pencil;
+  const pairs = await rayleighRitz(pencil, [...X, ...(await space.random(Math.max(0, problem.k - X.length)))]);
+  if (pairs.values.length < problem.k) throw tooFewEigenvalues(problem.k, `only ${pairs.values.length}`);
+  return { ...(await judged(pencil, somePairs(pairs, [...pairs.values.keys()].slice(0, problem.k)))), ending };
+}
+
+export async function shiftInvert(
+  pencil: Pencil,
+  inverse: Inverse,
+  monitor: Monitor,
+  guesses: Vectors,
+): Promise<Found> {
+  const { problem, space, device } = pencil;
+  const [{ k, free, maxIterations }, { counter }, sweep] = [problem, inverse, space.sweeper()];
+  const room = Math.floor(BASIS_BYTES[device.traits.isHost ? 'host' : 'gpu'] / (problem.rows * bytesOf(space.dtype)));
+  let [locked, start]: [Pairs, Vectors] = [{ values: [], vectors: [] }, guesses];
+  let [failures, doubts, moves, missing, widest] = [0, 0, 0, 0, 0];
+  while (monitor.iterations < maxIterations) {
+    const run = await lanczos({
+      pencil,
+      monitor,
+      inverse: failures > 0 ? { ...inverse, solve: refined(pencil, inverse) } : inverse,
+      locked,
+      start,
+      width: Math.min(Math.max(inverse.width, Math.min(widest, WIDEST, k)), free - locked.values.length),
+      room,
+      goalOf: goalsFor(pencil, inverse.shift, GOAL_SHARE * TIGHTENING ** failures),
+      mayMove: counter !== undefined && moves < MOST_MOVES,
+    });
+    const found = await merged(pencil, locked, run);
+    const gained = found.vectors.filter((vector) => run.converged.vectors.includes(vector)).length;
+    const passing = [...found.measures.keys()].filter((j) => passes(problem, found.measures[j]));
+    locked = somePairs(found, passing);
+    start = [...found.vectors.filter((_, j) => !passing.includes(j)), ...run.rest.vectors];
+    sweep(locked.vectors, start);
+    widest = found.values.length - passing.length;
+    if (widest > 0 && ++failures > MOST_SETBACKS) break;
+    if (run.spread !== undefined) {
+      moves = (await counter?.approach(run.rest.values[0], run.spread / 2, locked.values)) ? moves + 1 : MOST_MOVES;
+    } else if (passing.length < k) {
+      if (run.converged.values.length === 0) break;
+    } else if (gained > 0 && gained < missing) {
+      widest = missing -= gained;
+    } else {
+      if (missing !== 0 && gained === 0) doubts++;
+      missing = counter && k < free ? await counter.countMissing(found.onDevice, 100 ** doubts) : 0;
+      while (counter && missing < 0 && ++doubts < MOST_SETBACKS)
+        missing = await counter.countMissing(found.onDevice, 100 ** doubts);
+      if (missing === 0) return { ...found, ending: 'stagnated' };
+      if (doubts >= MOST_SETBACKS) return { ...found, ending: 'stagnated', isIncomplete: true };
+      await counter?.restore();
+      widest = missing;
+    }
+  }
+  const ending = monitor.iterations < maxIterations ? 'stagnated' : 'max-iterations';
+  const last = await unfinished(pencil, [...locked.vectors, ...start], ending);
+  const isPassing = last.measures.every((measure) => passes(problem, measure));
+  return { ...last, isIncomplete: isPassing && k < free && (await counter?.countMissing(last.measures, 1)) !== 0 };
+}
