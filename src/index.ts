@@ -1,7 +1,8 @@
 /** `sparsolve`: matrices, products, solvers and devices. */
 export { type BackendChoice, type DeviceOptions, openDevice } from './api/devices.js';
+export { eigs } from './api/eigs.js';
+export type { EigsOptions, EigsProgress, EigsResult } from './api/eigs-options.js';
 export { type MultiplyOptions, type MultiplySyncOptions, multiply, multiplySync } from './api/multiply.js';
-export { type EigsOptions, type EigsProgress, type EigsResult, eigs } from './api/eigs.js';
 export type {
   PreconditionerSettings,
   SolveManyOptions,

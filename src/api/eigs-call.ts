@@ -16,7 +16,7 @@ import { firstNotFinite } from '../solvers/inputs.js';
 import { isHostMatrix, type Shape, type SystemMatrix, shapeOf } from '../system/shape.js';
 import { SolverCall } from './call.js';
 import { checkChoice } from './devices.js';
-import type { EigsOptions, EigsResult } from './eigs.js';
+import type { EigsOptions, EigsResult } from './eigs-options.js';
 import type { StopOptions } from './options.js';
 import { checkPreconditioner, checkRows, checkStops, checkSuits, checkSystemMatrix, mergeStops } from './settings.js';
 import { devicesAround, ENTRIES_WORTH_A_GPU, withSharedDevice } from './shared.js';

@@ -19,7 +19,12 @@ describeBackends('eigenproblems on which solvers go wrong', (backend) => {
 describeOnly('cpu', 'the same problems', () => {
   test.each(PROBLEMS)('$id in the other types', async ({ A, options, values }) => {
     for (const dtype of DTYPES.filter((type) => type !== 'f64')) {
-      await expectSolved(inType(A, dtype), { ...options, M: options.M && inType(options.M, dtype) }, values, dtype === 'c128' ? 1e-9 : 1e-3);
+      await expectSolved(
+        inType(A, dtype),
+        { ...options, M: options.M && inType(options.M, dtype) },
+        values,
+        dtype === 'c128' ? 1e-9 : 1e-3,
+      );
     }
   });
 
@@ -28,10 +33,13 @@ describeOnly('cpu', 'the same problems', () => {
   });
 
   // Rounding beside 1e30 hides all else from a function.
-  test.each(PROBLEMS.filter(({ id }) => id !== 'penalty-modes'))('$id with functions', async ({ A, options, values }) => {
-    const result = await eigs(asFunction(A), { ...options, M: options.M && asFunction(options.M) });
-    expect(result.status, result.advice).toBe('converged');
-    expectHonest(A, options, result, true);
-    expectValues(result, values, 1e-8);
-  });
+  test.each(PROBLEMS.filter(({ id }) => id !== 'penalty-modes'))(
+    '$id with functions',
+    async ({ A, options, values }) => {
+      const result = await eigs(asFunction(A), { ...options, M: options.M && asFunction(options.M) });
+      expect(result.status, result.advice).toBe('converged');
+      expectHonest(A, options, result, true);
+      expectValues(result, values, 1e-8);
+    },
+  );
 });

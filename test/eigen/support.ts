@@ -29,7 +29,18 @@ export const link = (i: number, j: number, weight = 1) =>
 
 /** The symmetric tridiagonal matrix with constant diagonals, and its eigenvalues in the order of their sines. */
 export function chain(n: number, diagonal = 2, beside = -1) {
-  const A = matrixOf(n, range(n).flatMap((i) => [[i, i, diagonal] as const, ...(i > 0 ? ([[i, i - 1, beside], [i - 1, i, beside]] as const) : [])]));
+  const A = matrixOf(
+    n,
+    range(n).flatMap((i) => [
+      [i, i, diagonal] as const,
+      ...(i > 0
+        ? ([
+            [i, i - 1, beside],
+            [i - 1, i, beside],
+          ] as const)
+        : []),
+    ]),
+  );
   return { A, spectrum: range(n).map((j) => diagonal + 2 * beside * Math.cos((Math.PI * (j + 1)) / (n + 1))) };
 }
 
@@ -81,21 +92,36 @@ export type Options = Omit<EigsOptions, 'M'> & { M?: CsrMatrix };
 
 /** The k values of a spectrum that are asked for, ascending. */
 export function wanted(spectrum: readonly number[], { k, which = 'smallest' }: Pick<Options, 'k' | 'which'>): number[] {
-  const rank = (value: number) => (which === 'smallest' ? value : which === 'largest' ? -value : Math.abs(value - which.near));
-  return spectrum.toSorted((a, b) => rank(a) - rank(b)).slice(0, k).sort((a, b) => a - b);
+  const rank = (value: number) =>
+    which === 'smallest' ? value : which === 'largest' ? -value : Math.abs(value - which.near);
+  return spectrum
+    .toSorted((a, b) => rank(a) - rank(b))
+    .slice(0, k)
+    .sort((a, b) => a - b);
 }
 
 /** Recomputes the test of each pair and the inner products of the vectors, and holds the result to what it claims. */
-export function expectHonest(A: CsrMatrix, { M, k, rtol, fixed = [] }: Options, result: EigsResult, isFunction = false): void {
+export function expectHonest(
+  A: CsrMatrix,
+  { M, k, rtol, fixed = [] }: Options,
+  result: EigsResult,
+  isFunction = false,
+): void {
   const { rows, dtype } = A;
   const [parts, epsilon, held] = [isComplex(dtype) ? 2 : 1, epsilonOf(dtype), new Set(Array.from(fixed))];
   expect(result.vectors).toMatchObject({ format: 'dense', dtype, rows, cols: k, order: 'column', ld: rows });
   expect([...result.values]).toEqual([...result.values].sort((a, b) => a - b));
   const free = (x: Float64Array) => x.map((value, at) => (held.has(Math.floor((at * rows) / x.length)) ? 0 : value));
-  const V = range(k).map((j) => Float64Array.from(result.vectors.values.subarray(j * rows * parts, (j + 1) * rows * parts)));
+  const V = range(k).map((j) =>
+    Float64Array.from(result.vectors.values.subarray(j * rows * parts, (j + 1) * rows * parts)),
+  );
   const images = V.map((v) => (M ? free(times(toCsr(M, { dtype }), v).product) : v));
-  const sizes = range(rows).map((i) => norm(Float64Array.from(A.values.subarray(parts * A.rowPtr[i], parts * A.rowPtr[i + 1]))));
-  const rowSize = isFunction ? Math.sqrt(rows) * Math.max(...sizes) : Math.min(Number.MAX_VALUE, ...sizes.filter((size) => size > 0));
+  const sizes = range(rows).map((i) =>
+    norm(Float64Array.from(A.values.subarray(parts * A.rowPtr[i], parts * A.rowPtr[i + 1]))),
+  );
+  const rowSize = isFunction
+    ? Math.sqrt(rows) * Math.max(...sizes)
+    : Math.min(Number.MAX_VALUE, ...sizes.filter((size) => size > 0));
   const passing = V.map((v, j) => {
     expect(norm(free(v))).toBe(norm(v));
     const [{ product, terms }, value] = [times(A, v), result.values[j]];
@@ -126,7 +152,12 @@ export function expectValues({ values }: EigsResult, expected: readonly number[]
 }
 
 /** Solves, and expects the wanted part of a spectrum. `bound` is relative to the largest of that. */
-export async function expectSolved(A: CsrMatrix, options: Options, spectrum: readonly number[], bound?: number): Promise<EigsResult> {
+export async function expectSolved(
+  A: CsrMatrix,
+  options: Options,
+  spectrum: readonly number[],
+  bound?: number,
+): Promise<EigsResult> {
   const result = await eigs(A, options);
   expect(result.status, result.advice).toBe('converged');
   expectHonest(A, options, result);
@@ -137,7 +168,14 @@ export async function expectSolved(A: CsrMatrix, options: Options, spectrum: rea
 /** All eigenvalues of a small real pencil with a definite M, by Cholesky's factor and Jacobi's rotations. */
 export function denseSpectrum(A: CsrMatrix, M?: CsrMatrix): number[] {
   const n = A.rows;
-  const full = (B: CsrMatrix) => range(n).map((j) => times(B, range(n).map((i) => Number(i === j))).product);
+  const full = (B: CsrMatrix) =>
+    range(n).map(
+      (j) =>
+        times(
+          B,
+          range(n).map((i) => Number(i === j)),
+        ).product,
+    );
   let H = full(A);
   if (M) {
     const L = full(M);
@@ -148,7 +186,8 @@ export function denseSpectrum(A: CsrMatrix, M?: CsrMatrix): number[] {
       }
     }
     for (let side = 0; side < 2; side++) {
-      for (const row of H) for (let i = 0; i < n; i++) row[i] = range(i).reduce((rest, k) => rest - L[i][k] * row[k], row[i]) / L[i][i];
+      for (const row of H)
+        for (let i = 0; i < n; i++) row[i] = range(i).reduce((rest, k) => rest - L[i][k] * row[k], row[i]) / L[i][i];
       H = H.map((row, i) => row.map((_, j) => H[j][i]));
     }
   }

@@ -5,7 +5,7 @@ import { MANIFEST, ROOT } from '../support/package.js';
 import { Module, withReferences } from './declarations.js';
 
 const VALUES = {
-  '.': `SparsolveError add assembler bsr createSolver csc csr dense diagonal fromBlocks fromDiagonal fromTriplets gallery
+  '.': `SparsolveError add assembler bsr createSolver csc csr dense diagonal eigs fromBlocks fromDiagonal fromTriplets gallery
     identity matmul multiply multiplySync openDevice relax rigidBodyModes scale solve submatrix toBsr toComplex toCsr transpose`,
   './io': 'readMatrix readVector writeMatrix writeVector',
   './mpi': 'openWorld',
