@@ -9,6 +9,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { gallery, solve } from '../../dist/index.js';
 import { expectSolved } from '../solve/systems.js';
 import { launchChromium, NO_CHROMIUM } from '../support/chromium.js';
+import { NO_FIREFOX, reportInFirefox } from '../support/firefox.js';
 import { install, pack, ROOT } from '../support/package.js';
 import { describeWith } from '../support/tools.js';
 import { bundle, ISOLATION, type Site, serve, WAYS, writeApp } from './site.js';
@@ -111,6 +112,17 @@ describeWith('the packed package', NO_CHROMIUM, () => {
         // The rest does not depend on isolation.
         if (headers !== ISOLATION) return;
 
+        if (place === 'the main thread' && way === 'plain ES modules') {
+          test('the CPU has its threads where Trusted Types allow it a policy', async () => {
+            const policy = "require-trusted-types-for 'script'; trusted-types sparsolve";
+            const strict = await serve(project, folder, way, { ...ISOLATION, 'Content-Security-Policy': policy });
+            const { page } = await visit(strict);
+            onTestFinished(() => page.close().then(strict.close));
+            const { chunks } = await runOn(page, place, 'useThreads', { name: 'diffusion2d:100', threads: 2 });
+            expect(chunks[1]).toBeGreaterThan(0);
+          });
+        }
+
         test('a timer can abort a solve', async () => {
           expect(await run('abortOnTimer')).toBe('stopped');
         });
@@ -133,6 +145,22 @@ describeWith('the packed package', NO_CHROMIUM, () => {
           ]);
         });
       });
+    });
+  });
+
+  describeWith('in Firefox', NO_FIREFOX, () => {
+    test("the CPU gives Node's bits on threads, and factors", async () => {
+      const [name, A] = ['diffusion2d:100', gallery('diffusion2d:100')];
+      const main = `import { tasks } from './tasks.js';
+        const work = async () => [await tasks.useThreads({ name: '${name}', threads: 2 }), await tasks.solveGallery({ name: '${name}', method: 'cholesky' })];
+        fetch(location.hash.slice(1), { method: 'POST', body: JSON.stringify(await work().catch((error) => [String(error)])) });`;
+      writeApp(project, 'firefox', 'plain ES modules', main);
+      const site = await serve(project, 'firefox', 'plain ES modules', ISOLATION);
+      onTestFinished(site.close);
+      const [threaded, factored] = await reportInFirefox(site.url);
+      const { x } = await solve(A, ones(A.rows), { ...CG, backend: 'cpu' });
+      expect(threaded).toEqual({ x: [...x], chunks: [expect.any(Number), expect.toSatisfy((n) => n > 0)] });
+      expectSolved(A, ones(A.rows), factored);
     });
   });
 
@@ -187,6 +215,13 @@ describeWith('the packed package', NO_CHROMIUM, () => {
       const { page, errors } = await open({ ...ISOLATION, 'Content-Security-Policy': "worker-src 'none'" });
       expect(await runOn(page, '', 'diffusion2d:200', { threads: 2 })).toEqual(['converged', 'cpu']);
       expect(errors).toEqual([]);
+    });
+
+    test('works on one thread where Trusted Types allow it no policy', async () => {
+      const policy = "require-trusted-types-for 'script'; trusted-types another";
+      const { page, errors } = await open({ ...ISOLATION, 'Content-Security-Policy': policy });
+      expect(await runOn(page, '', 'diffusion2d:200', { threads: 2 })).toEqual(['converged', 'cpu']);
+      expect([errors, page.workers()]).toEqual([[], []]);
     });
 
     test('works in a browser that has neither WebGPU nor Symbol.dispose', async () => {

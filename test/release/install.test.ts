@@ -3,12 +3,14 @@ import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, sta
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { build } from 'esbuild';
 import { publint } from 'publint';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { gallery } from '../../dist/index.js';
 import { readVector } from '../../dist/io/index.js';
+import { xOfThreads } from '../platforms/programs.js';
 import { distance, expectSolved, norm, product } from '../solve/systems.js';
-import { describeStandIn } from '../support/backends.js';
+import { describeOnly, describeStandIn } from '../support/backends.js';
 import { compile, environmentOf, install, MANIFEST, outputOf, pack, ROOT } from '../support/package.js';
 import { describeWith, missingVariable } from '../support/tools.js';
 
@@ -36,6 +38,7 @@ async function projectWith(name: string, source: string, node?: string): Promise
   const project = join(scratch, name);
   await install(project, source, node);
   cpSync(USER, project, { recursive: true });
+  cpSync(join(ROOT, 'test/platforms/tasks.js'), join(project, 'tasks.js'));
   return project;
 }
 
@@ -117,6 +120,11 @@ describe('the tarball of npm pack', () => {
     expect(filesIn(packed).filter((file) => !isNeeded(file))).toEqual(['LICENSE', 'README.md', 'package.json']);
   });
 
+  test('exports its package.json', async () => {
+    const printed = await outputOf(['node', '-p', `require('sparsolve/package.json').version`], packed);
+    expect(printed.trim()).toBe(MANIFEST.version);
+  });
+
   test('holds no declaration that a user cannot reach', async () => {
     const read = await compile(packed, ['types.ts', '--module', 'nodenext', '--listFilesOnly']);
     const declarations = filesIn(packed).filter((file) => file.endsWith('.d.ts'));
@@ -148,6 +156,72 @@ describe('the tarball of npm pack', () => {
       testMainJob(major, () => project);
     });
   }
+});
+
+/** Runs the tasks of hosts.js, and checks that its solves are right, and that a worker has helped. */
+async function expectTasks(command: string[], tasks: string[], env: NodeJS.ProcessEnv = {}, cwd = packed) {
+  const report = JSON.parse(await outputOf([...command, ...tasks], cwd, { ...environmentOf(), ...env }));
+  const { threads, files, ...solves } = report;
+  expect(Object.keys(report)).toEqual(tasks);
+  if (threads)
+    expect(threads).toEqual({ x: await xOfThreads(), chunks: [expect.any(Number), expect.toSatisfy((n) => n > 0)] });
+  if (files) expect(files).toEqual([6, 'function']);
+  for (const [task, result] of Object.entries(solves)) {
+    const backend = ['cuda', 'webgpu'].includes(task) ? task : expect.any(String);
+    expect(result, task).toMatchObject({
+      status: 'converged',
+      backend,
+      error: expect.toSatisfy((error) => error < 1e-4),
+    });
+  }
+}
+
+describe.each(['esm', 'cjs'] as const)('a program that esbuild has bundled for Node, as %s,', (format) => {
+  const file = `bundle.${format === 'esm' ? 'mjs' : 'cjs'}`;
+  let folder: string;
+  beforeAll(async () => {
+    folder = join(scratch, format);
+    const settings = { bundle: true, platform: 'node', format, minify: format === 'cjs', logLevel: 'silent' } as const;
+    const { warnings } = await build({
+      ...settings,
+      entryPoints: [join(packed, 'hosts.js')],
+      outfile: join(folder, file),
+    });
+    expect(warnings).toEqual([]);
+  });
+
+  test('has its workers, with no file beside it', async () => {
+    expect(readdirSync(folder)).toEqual([file]);
+    await expectTasks(['node', file], ['threads', 'factors', 'files'], {}, folder);
+  });
+
+  describeStandIn('with koffi installed beside it', () => {
+    test('has its CUDA kernels', async () => {
+      for (const name of ['koffi', '@koromix'])
+        cpSync(join(packed, 'node_modules', name), join(folder, 'node_modules', name), { recursive: true });
+      const { SPARSOLVE_CUDA_LIBRARY } = process.env;
+      await expectTasks(['node', file], ['cuda'], { SPARSOLVE_CUDA_LIBRARY }, folder);
+    });
+  });
+});
+
+describeWith('on Deno', missingVariable('SPARSOLVE_DENO', 'Deno'), () => {
+  const deno = (...flags: string[]) => [process.env.SPARSOLVE_DENO, 'run', '--no-prompt', ...flags, 'hosts.js'];
+  const env = () => ({ DENO_NO_UPDATE_CHECK: '1', DENO_DIR: join(scratch, 'deno') });
+
+  test('the CPU solves on threads, with no permission', () =>
+    expectTasks(deno(), ['threads', 'auto', 'factors'], env()));
+
+  describeOnly('webgpu', "with Deno's own WebGPU", () => {
+    test('a solve needs no webgpu package', () => expectTasks(deno('--allow-all'), ['webgpu', 'files'], env()));
+  });
+});
+
+describeWith('on Bun', missingVariable('SPARSOLVE_BUN', 'Bun'), () => {
+  test('the CPU solves on threads', () =>
+    expectTasks([process.env.SPARSOLVE_BUN, '--no-install', 'hosts.js'], ['threads', 'factors', 'files'], {
+      DO_NOT_TRACK: '1',
+    }));
 });
 
 // npm builds such a package. The newest Node does it here, as the Node of the tests has built the checkout.
