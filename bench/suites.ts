@@ -1,11 +1,13 @@
 /** The suites of `npm run bench`, by the names that it takes. */
 import type { Comparison, Standalone } from './suite.js';
+import { algebra } from './suites/algebra.js';
 import { autoCases } from './suites/auto-cases.js';
 import { autoGallery } from './suites/auto-gallery.js';
 import { cgLarge, cgMiddle, cgSmall, cgVaried } from './suites/cg.js';
 import { autoSystems, direct, directAgain, directShapes } from './suites/direct.js';
 import { directCuda } from './suites/direct-cuda.js';
 import { directAborts, directMemory } from './suites/direct-limits.js';
+import { frames } from './suites/frames.js';
 import { bsr, gemv, relax, spmv } from './suites/kernels.js';
 import { krylov } from './suites/krylov.js';
 import { mpiMultigrid } from './suites/mpi-multigrid.js';
@@ -39,6 +41,8 @@ export const SUITES = {
   bsr,
   gemv,
   relax,
+  algebra,
+  frames,
   webgpu,
   read,
   stress,

@@ -21,8 +21,8 @@ await Promise.all([
   run(
     'tsc --emitDeclarationOnly',
     'node scripts/build-bundle.js',
-    'tsc -p bench',
     'tsc -p examples',
+    'tsc -p bench',
     'node scripts/build-ignore.js',
   ),
 ]);

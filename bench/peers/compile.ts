@@ -16,6 +16,7 @@ export type LibraryName =
   | 'cuda-textbook.cu'
   | 'cudss.cu'
   | 'eigen.cpp'
+  | 'eigen-frame.cpp'
   | 'loop.cpp'
   | 'mumps.cpp';
 

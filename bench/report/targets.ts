@@ -102,6 +102,10 @@ const OVER_PYAMG = ofOurs(
     ending === 'converged' ? iterations / (3 * scipyIterations + 5) : Infinity,
 );
 
+function onHost(start: string, count: number): Cases {
+  return [`From host arrays, ${start}`, count, cases('cpu', ['algebra', 'frames'], (m) => m.case.startsWith(start))];
+}
+
 const TARGETS: readonly Target[] = [
   [SMALL, LIBRARY, ['geometric mean', 25]],
   [SMALL, LIBRARY, ['least', 8]],
@@ -162,6 +166,10 @@ const TARGETS: readonly Target[] = [
   [['CPU BSR', 12, cases('cpu', ['bsr'], f64)], against(['SciPy']), ['least', 1.5]],
   [['CPU dense', 16, cases('cpu', ['gemv'])], EIGEN, ['least', 0.8]],
   [['CPU relaxation', 2, cases('cpu', ['relax'])], against(['C loop']), ['least', 1.5]],
+  [onHost('matmul mesh2d:1000', 1), against(['SciPy']), ['least', 0.7]],
+  [onHost('assemble', 2), against(['SciPy']), ['least', 5]],
+  [onHost('multiply', 2), against(['JS loop']), ['least', 0.67]],
+  [onHost('cloth', 2), EIGEN, ['least', 1.5]],
 ];
 
 /** A header, and a row for each target that has a measured case. */

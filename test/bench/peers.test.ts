@@ -6,6 +6,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { cgPeer, productPeer, relaxPeer, slicedEllPeer } from '../../dist/bench/peers/contenders.js';
 import { scipyBsr } from '../../dist/bench/peers/scipy-bsr.js';
 import { targetTable } from '../../dist/bench/report/targets.js';
+import { assemblyCase, scipyAlgebra, squareCase } from '../../dist/bench/suites/algebra.js';
+import { clothCase, eigenFrame, ourFrame } from '../../dist/bench/suites/frames.js';
 import { krylovCase, PythonSolvers } from '../../dist/bench/suites/krylov.js';
 import { cgCase } from '../../dist/cli/bench/cg.js';
 import { compare } from '../../dist/cli/bench/compare.js';
@@ -41,6 +43,13 @@ describeWith('the Eigen peer', noEigen, () => {
     await expectRight(spmvCase(source('powerlaw:200', dtype), PLAIN), peer);
     for (const order of ['row', 'column'])
       await expectRight(gemvCase({ dtype, rows: 37, cols: 11, order }, PLAIN), peer);
+  });
+
+  test('solves a frame of cloth from its triplets, in as many iterations as we do', async () => {
+    const [ours, theirs] = (await compare(clothCase(8, 60), [ourFrame('sparsolve', 1), eigenFrame], { repeat: 1 }))
+      .entries;
+    expect([ours.status, theirs.status]).toEqual(['timed', 'timed']);
+    expect(Math.abs(theirs.iterations / ours.iterations - 1)).toBeLessThan(0.1);
   });
 
   test('solves in single precision', () =>
@@ -85,6 +94,11 @@ describeWith('the SciPy peer', missingVariable('SPARSOLVE_PYTHON', 'a Python wit
   ])('multiplies %s blocks stored by %s', (dtype, direction) =>
     expectRight(bsrCase(source('powerlaw:9000', dtype), { blockSize: 3, direction, maskFraction: 1 }, PLAIN), scipyBsr),
   );
+
+  test('squares a matrix, and sums triplets', async () => {
+    await expectRight(squareCase('convection2d:9'), scipyAlgebra);
+    await expectRight(assemblyCase('mesh2d:9'), scipyAlgebra);
+  });
 
   test('does the iterations asked for, on one system after another, and one that converges first fails', async () => {
     const solvers = new PythonSolvers('SciPy');
