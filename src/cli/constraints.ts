@@ -21,7 +21,7 @@ export function constraintFiles(options: ConstraintOptions): (string | undefined
 }
 
 async function loadFixed(path: string, dtype: DType, options: InputOptions): Promise<Constraints> {
-  const table = await readColumns(path, options);
+  const table = await readColumns(path, options, { indexed: true });
   const [{ rows, cols, values }, parts] = [table, partsOf(table.dtype)];
   if (cols > 2) {
     throw new SparsolveError(

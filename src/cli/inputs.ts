@@ -3,26 +3,34 @@ import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { FAMILY_NAMES, gallery } from '../gallery/index.js';
 import { randomValues } from '../gallery/random.js';
-import { type ReadOptions, readMatrix, readVector, type Source, type Vectors } from '../io/index.js';
-import { checkShape, DEFAULT_MAX_BYTES, formatBytes, type Shape } from '../io/reading.js';
-import { copyValues } from '../matrix/arguments.js';
-import { type DType, isComplex, isSingle, madeComplex, partsOf, type Values, zeros } from '../matrix/dtype.js';
+import { type ReadOptions, read, type Vectors } from '../io/calls.js';
+import {
+  type Contents,
+  checkShape,
+  DEFAULT_MAX_BYTES,
+  formatBytes,
+  type Hints,
+  type Labels,
+  type Reading,
+  type Shape,
+} from '../io/reading.js';
+import { type DType, isComplex, isSingle, partsOf, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { entriesOf } from '../matrix/pattern.js';
 import { nearest } from '../matrix/suggest.js';
 import type { Matrix } from '../matrix/types.js';
+import { choicesFor, type FileOptions, isGenerated, split } from './files.js';
 import { progress } from './progress.js';
 import { counted, shapeText } from './report.js';
 
+export { cast } from '../io/rounding.js';
+export { isGenerated };
+
 /** The flags that bear on every input. */
-export interface InputOptions {
+export interface InputOptions extends FileOptions {
   readonly dtype?: DType;
   readonly seed?: number;
   readonly maxBytes?: number;
-}
-
-function sourceOf(argument: string): Source {
-  return argument === '-' ? process.stdin : argument;
 }
 
 /** Shows how far a file has been read. */
@@ -38,11 +46,25 @@ export function meansGallery(argument: string): boolean {
   return /^\w[\w-]+:[^/\\]*$/.test(argument) || isNearFamily;
 }
 
+function readFile(argument: string, want: Reading['want'], options: InputOptions, hints?: Hints): Promise<Contents> {
+  const { dtype, maxBytes } = options;
+  const settings = { dtype, maxBytes, onProgress: watching(argument), ...choicesFor(argument, options), ...hints };
+  return read(argument === '-' ? process.stdin : split(argument).path, want, settings);
+}
+
+/** A gallery matrix has no use for `--as` or `--name`. */
+export function checkGenerated(argument: string, options: InputOptions): void {
+  const { as, name } = choicesFor(argument, options);
+  const unused = Object.entries({ as, name }).find(([, value]) => value !== undefined)?.[0];
+  if (unused) throw new SparsolveError('invalid-value', `--${unused} is for a file, but ${argument} is generated`);
+}
+
 /** Reads a file or standard input, or generates a gallery matrix. */
-export async function loadMatrix(argument: string, { dtype, seed, maxBytes }: InputOptions): Promise<Matrix> {
-  if (!meansGallery(argument))
-    return readMatrix(sourceOf(argument), { dtype, maxBytes, onProgress: watching(argument) });
+export async function loadMatrix(argument: string, options: InputOptions): Promise<Contents> {
+  if (!meansGallery(argument)) return readFile(argument, 'matrix', options);
+  checkGenerated(argument, options);
   progress.announce(`generating ${argument}`);
+  const { dtype, seed, maxBytes } = options;
   return gallery(argument, { dtype, seed, maxBytes });
 }
 
@@ -50,14 +72,6 @@ export async function loadMatrix(argument: string, { dtype, seed, maxBytes }: In
 export function describeMatrix(argument: string, A: Matrix | (Shape & { readonly nnz: number })): string {
   const entries = 'nnz' in A ? A.nnz : entriesOf(A);
   return `${argument}: ${shapeText(A.rows, A.cols)}, ${counted(entries, 'entry', 'entries')}, ${A.dtype}`;
-}
-
-/** The same values in another type, which is complex if theirs is. */
-export function cast<T extends { dtype: DType; values: Values }>(name: string, data: T, dtype: DType): T {
-  if (data.dtype === dtype) return data;
-  const copy = copyValues(name, data.values, dtype);
-  if (partsOf(data.dtype) === partsOf(dtype)) return { ...data, dtype, values: copy };
-  return { ...data, dtype, values: madeComplex(copy, dtype) };
 }
 
 /** A's type, made complex if any of the other operands is and no real type was asked for. */
@@ -68,14 +82,10 @@ export function commonType(A: Shape, anyComplex: boolean, { dtype }: InputOption
   throw new SparsolveError('invalid-value', `--dtype is ${dtype}, but an operand is complex; use ${complex}`);
 }
 
-/** Whether a word stands for a vector that is generated, and not read. */
-export function isGenerated(argument: string): boolean {
-  return argument === 'ones' || argument === 'random';
-}
-
 /** The columns of a file or of standard input, in their own type. */
-export function readColumns(argument: string, { maxBytes }: InputOptions): Promise<Vectors> {
-  return readVector(sourceOf(argument), { maxBytes, onProgress: watching(argument) });
+export async function readColumns(argument: string, options: InputOptions, hints?: Hints): Promise<Vectors> {
+  const { dtype, rows, cols, values } = await readFile(argument, 'vector', { ...options, dtype: undefined }, hints);
+  return { dtype, rows, cols, values };
 }
 
 /** `ones` or `random`. Vectors of different streams are unrelated. With `first`, it is the rows from there on. */
@@ -101,9 +111,10 @@ export async function loadColumns(
   argument: string,
   shape: Omit<Vectors, 'values'>,
   options: InputOptions,
+  { nodes, dofs }: Labels = {},
 ): Promise<Vectors> {
   if (isGenerated(argument)) return generate(argument, shape, options, flag === '--y' ? 1 : 0);
-  const given = await readColumns(argument, options);
+  const given = await readColumns(argument, options, { matrix: { rows: shape.rows, nodes, dofs } });
   if (given.rows === shape.rows && given.cols > 0) return given;
   if (given.rows === 1 && given.cols === shape.rows) return { ...given, rows: given.cols, cols: 1 };
   const found = given.cols === 1 ? counted(given.rows, 'value') : `${shapeText(given.rows, given.cols)} values`;

@@ -3,10 +3,11 @@ import { fstatSync, statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import type { Destination, FileFormat, WriteOptions } from '../io/index.js';
 import { naming } from '../io/reading.js';
-import { checkWritable, writeWhole } from '../io/stream/files.js';
+import { checkWritable, otherParts, writeWhole } from '../io/stream/files.js';
 import { paced } from '../io/stream/source.js';
 import { formatOf } from '../io/write.js';
 import { SparsolveError } from '../matrix/errors.js';
+import { split } from './files.js';
 import { progress } from './progress.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -62,7 +63,9 @@ export async function checkOutputs(
   const read = inputs.filter((input) => input !== undefined);
   if (read.indexOf('-') !== read.lastIndexOf('-')) refuse('only one input can be -, the standard input');
   checkFormat(data);
-  const identities = read.map((input) => identityOf(input, STDIN));
+  const paths = read.map((input) => split(input).path);
+  const parts = await Promise.all(paths.map(otherParts));
+  const identities = [...paths, ...parts.flat()].map((input) => identityOf(input, STDIN));
   const written = new Set<string>();
   for (const [path, ending] of [[data.out, ''], ...pictures] satisfies Picture[]) {
     if (path === undefined) continue;

@@ -6,6 +6,7 @@ import { ENDINGS, FORMATS } from '../io/endings.js';
 import { PRECONDITIONER_NAMES } from '../preconditioners/table.js';
 import { METHOD_NAMES, ORDERINGS } from '../solvers/table.js';
 import { addBenchCommand } from './bench/index.js';
+import { columnList } from './files.js';
 import { OVERVIEW } from './overview.js';
 import { complain } from './terminal.js';
 import { byteCount, count, numberFrom, positiveCount, real, scalar } from './values.js';
@@ -46,7 +47,16 @@ function withInput(command: Command, dtypes = ['f32', 'f64', 'c64', 'c128']): Co
   return command
     .addOption(choice('--dtype <type>', "scalar type, if not the input's own", dtypes))
     .option('--seed <n>', 'seed of generated matrices and vectors (default: 1)', count)
-    .option('--max-bytes <size>', 'refuse input that is larger when unpacked or in memory (default: 4GiB)', byteCount);
+    .option('--max-bytes <size>', 'refuse input that is larger when unpacked or in memory (default: 4GiB)', byteCount)
+    .addOption(choice('--as <kind>', 'what a text of bare numbers is', ['triplets', 'abaqus', 'table']))
+    .option('--name <variable>', 'the variable of a .mat file; FILE:NAME does the same for any input')
+    .option('--header', 'a table has a heading')
+    .option('--no-header', 'a table has none')
+    .option(
+      '--column <columns>',
+      'the columns of a table, by heading or from 0, as in load or 1,2; or FILE:COLUMNS',
+      (text, earlier: (string | number)[] = []) => [...earlier, ...columnList(text)],
+    );
 }
 
 function finish(command: Command, examples: readonly string[]): void {
@@ -55,7 +65,7 @@ function finish(command: Command, examples: readonly string[]): void {
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  sparsolve ${example}`).join('\n')}`)
     .action(async () => {
       const { run } = await import(new URL(`./commands/${command.name()}.js`, import.meta.url).href);
-      await run(...command.processedArgs, command.opts());
+      await run(...command.processedArgs, { ...command.opts(), matrix: command.processedArgs[0] });
     });
 }
 
@@ -66,7 +76,10 @@ function addSolve(program: Command): void {
       'Solve Ax = b, by least squares if A is not square. Exits with 0 if it is solved, 1 if not, and 2 on bad input.',
     )
     .argument('<matrix>', MATRIX)
-    .option('--rhs <file|ones|random>', 'the right-hand side b (default: A times ones)')
+    .option(
+      '--rhs <file|ones|random>',
+      "the right-hand side b (default: that of the matrix's file, or else A times ones)",
+    )
     .addOption(choice('--method <name>', 'an iterative or a direct method', ['auto', ...METHOD_NAMES], 'auto'))
     .addOption(choice('--preconditioner <name>', 'preconditioner', ['auto', ...PRECONDITIONER_NAMES], 'auto'))
     .addOption(choice('--ordering <name>', 'direct methods: the order of elimination (default: auto)', ORDERINGS))
@@ -152,7 +165,8 @@ function addFileCommands(program: Command): void {
     .command('info')
     .description('Show the shape, symmetry, diagonal and row lengths of a matrix, and its layout and first solver.')
     .argument('<matrix>', MATRIX)
-    .option('--spy <file.png>', 'draw where the entries are');
+    .option('--spy <file.png>', 'draw where the entries are')
+    .option('--dofs <file.csv>', "write each row's node and degree of freedom, from a file of Abaqus");
   finish(withInput(withDevice(info)), ['info bcsstk18.tar.gz', 'info mesh2d:64 --spy pattern.png --json']);
 
   const convert = program

@@ -3,13 +3,14 @@
 import { statSync } from 'node:fs';
 import { type DistributedMatrix, openWorld, type World } from '../distributed/index.js';
 import type { RankSolverOptions } from '../distributed/solver.js';
-import type { Vectors } from '../io/index.js';
+import type { ReadOptions, Vectors } from '../io/index.js';
 import { checkPiecewise } from '../io/pieces.js';
 import { formatOf } from '../io/write.js';
-import { isComplex } from '../matrix/dtype.js';
+import { type DType, isComplex, isSingle } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { rowSums } from '../matrix/rows.js';
-import { cast, commonType, generate, isGenerated, meansGallery, watching } from './inputs.js';
+import { choicesFor, split } from './files.js';
+import { cast, checkGenerated, commonType, generate, isGenerated, meansGallery, watching } from './inputs.js';
 import { progress } from './progress.js';
 import type { Job, LinearSystem, SystemOptions } from './systems.js';
 
@@ -27,20 +28,31 @@ function checkShared(path: string | undefined): void {
   }
 }
 
-function loadRows(
-  world: World,
-  argument: string,
-  { dtype, seed, maxBytes, blockSize, coordinates }: SystemOptions,
-): Promise<DistributedMatrix> {
-  const options = { dtype, maxBytes, blockSize: blockSize ?? (coordinates === undefined ? undefined : WHOLE_NODES) };
-  if (!meansGallery(argument)) return world.readMatrix(argument, { ...options, onProgress: watching(argument) });
+function readingOf(argument: string, options: SystemOptions): ReadOptions {
+  const { fallback: _, ...choices } = choicesFor(argument, options);
+  return { ...choices, maxBytes: options.maxBytes, onProgress: watching(argument) };
+}
+
+function loadRows(world: World, argument: string, options: SystemOptions): ReturnType<World['readMatrix']> {
+  const { dtype, seed, maxBytes, coordinates } = options;
+  const blockSize = options.blockSize ?? (coordinates === undefined ? undefined : WHOLE_NODES);
+  if (!meansGallery(argument))
+    return world.readMatrix(split(argument).path, { ...readingOf(argument, options), dtype, blockSize });
+  checkGenerated(argument, options);
   progress.announce(`generating ${argument}`);
-  return world.gallery(argument, { ...options, seed });
+  return world.gallery(argument, { dtype, maxBytes, blockSize, seed });
+}
+
+/** Only the whole of b may not vanish in single precision. A rank's own rows may. */
+async function inType(world: World, name: string, b: Vectors, dtype: DType): Promise<Vectors> {
+  const isKept = (value: number): boolean => Math.fround(value) !== 0;
+  const survives = isSingle(dtype) && (await world.team.gather(b.values.some(isKept))).includes(true);
+  return cast(name, survives ? { ...b, values: b.values.map((value) => (isKept(value) ? value : 0)) } : b, dtype);
 }
 
 function loadRhs(world: World, A: DistributedMatrix, options: SystemOptions): Promise<Vectors> {
-  const { rhs, maxBytes } = options;
-  if (rhs !== undefined && !isGenerated(rhs)) return world.readVector(rhs, A, { maxBytes, onProgress: watching(rhs) });
+  const { rhs } = options;
+  if (rhs !== undefined && !isGenerated(rhs)) return world.readVector(split(rhs).path, A, readingOf(rhs, options));
   const shape = { dtype: A.dtype, rows: A.end - A.start, cols: 1 };
   return world.team.call('b', async () =>
     rhs === undefined
@@ -54,8 +66,10 @@ async function load(world: World, argument: string, options: SystemOptions): Pro
     for (const path of [argument, options.rhs, options.coordinates]) checkShared(path);
     if (options.out !== undefined) checkPiecewise(formatOf(options.out, options.format).split('.')[0]);
   });
-  let A = await loadRows(world, argument, options);
-  const rhs = await loadRhs(world, A, options);
+  const given = await loadRows(world, argument, options);
+  const own = options.rhs === undefined ? given.rhs : undefined;
+  const rhs = own ?? (await loadRhs(world, given, options));
+  let A: DistributedMatrix = given;
   if (rhs.cols === 0) throw new SparsolveError('invalid-size', `--rhs ${options.rhs} holds no column`);
   const dtype = commonType(A, isComplex(rhs.dtype), options);
   if (dtype !== A.dtype) A = A.converted((part) => cast('A', part, dtype));
@@ -65,7 +79,8 @@ async function load(world: World, argument: string, options: SystemOptions): Pro
     cols: A.cols,
     nnz: A.nnz,
     firstRow: A.start,
-    b: await world.team.call('b', async () => cast(options.rhs ?? 'b', rhs, dtype)),
+    b: await world.team.call('b', () => inType(world, options.rhs ?? 'b', rhs, dtype)),
+    rhsName: own && 'the right-hand side',
     createSolver: (settings) => world.createSolver(A, settings as RankSolverOptions),
     write: (destination, x, how) => world.writeVector(destination, x, how),
   };

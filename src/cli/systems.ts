@@ -1,9 +1,13 @@
 /** The system that `solve` works on, wherever its rows are. */
 import type { SolveOptions, SolveResult, SolverOptions } from '../api/options.js';
 import { createSolver } from '../api/solve.js';
+import { rhsOf } from '../io/calls.js';
 import { type Destination, type Vectors, type WriteOptions, writeVector } from '../io/index.js';
+import { questionOf } from '../io/questions.js';
+import { type Contents, DEFAULT_MAX_BYTES, orFault } from '../io/reading.js';
 import { toCsr } from '../matrix/convert.js';
 import { type DType, isComplex, type Values } from '../matrix/dtype.js';
+import { SparsolveError } from '../matrix/errors.js';
 import { entriesOf } from '../matrix/pattern.js';
 import { rowSums } from '../matrix/rows.js';
 import { cast, commonType, type InputOptions, loadColumns, loadMatrix } from './inputs.js';
@@ -29,7 +33,9 @@ export interface LinearSystem {
   readonly nnz: number;
   /** The rows that this process holds. */
   readonly b: Vectors;
-  /** The first of them. Default 0. */
+  /** What b is called in the matrix's file, if it is from there. */
+  readonly rhsName?: string;
+  /** The first of the rows. Default 0. */
   readonly firstRow?: number;
   createSolver(options: SolverOptions): Promise<ColumnSolver>;
   write(destination: Destination, x: Vectors, options: WriteOptions): Promise<void>;
@@ -44,14 +50,29 @@ export interface Job {
   load(argument: string, options: SystemOptions): Promise<LinearSystem>;
 }
 
+/** The right-hand side that the matrix's file holds. One with a fault is not passed over in silence. */
+async function ownRhs(
+  argument: string,
+  A: Contents,
+  { maxBytes = DEFAULT_MAX_BYTES }: SystemOptions,
+): Promise<{ b: Vectors; name: string } | undefined> {
+  const b = await orFault(() => rhsOf(A, maxBytes));
+  if (b instanceof SparsolveError) {
+    const cause = questionOf(b) ? `${questionOf(b)?.doubt}; give one as --rhs FILE:NAME` : `${b.message}; give --rhs`;
+    throw new SparsolveError(b.code, `${argument}: ${cause}`);
+  }
+  return b && A.rhs && { b, name: A.rhs.name };
+}
+
 async function load(argument: string, options: SystemOptions): Promise<LinearSystem> {
   const given = await loadMatrix(argument, options);
   const { rows, cols } = given;
   const shape = { dtype: given.dtype, rows, cols: 1 };
+  const own = options.rhs === undefined ? await ownRhs(argument, given, options) : undefined;
   const rhs =
     options.rhs === undefined
-      ? { ...shape, values: rowSums(toCsr(given)) }
-      : await loadColumns('--rhs', options.rhs, shape, options);
+      ? (own?.b ?? { ...shape, values: rowSums(toCsr(given)) })
+      : await loadColumns('--rhs', options.rhs, shape, options, given);
   const dtype = commonType(given, isComplex(rhs.dtype), options);
   const A = cast('A', given, dtype);
   return {
@@ -60,6 +81,7 @@ async function load(argument: string, options: SystemOptions): Promise<LinearSys
     cols,
     nnz: entriesOf(A),
     b: cast(options.rhs ?? 'b', rhs, dtype),
+    rhsName: own?.name,
     createSolver: (settings) => createSolver(A, settings),
     write: writeVector,
   };

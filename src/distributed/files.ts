@@ -1,7 +1,16 @@
 /** Files that all ranks read through, each keeping its rows, and that rank 0 writes for all. */
 import { open, stat } from 'node:fs/promises';
-import { columnsOf, type ReadOptions, read, type Vectors, type WriteOptions } from '../io/calls.js';
-import { encodePieces, type Pieces } from '../io/pieces.js';
+import {
+  columnsOf,
+  type FileMatrix,
+  published,
+  type ReadOptions,
+  read,
+  type Vectors,
+  type WriteOptions,
+} from '../io/calls.js';
+import type { Pieces } from '../io/columns.js';
+import { encodePieces } from '../io/pieces.js';
 import type { Portion, Reading } from '../io/reading.js';
 import type { Sifted } from '../io/sieve.js';
 import { nameOf, type Source } from '../io/stream/source.js';
@@ -42,13 +51,15 @@ export async function readRows(
   source: Source,
   options: ReadOptions,
   keep: Keep,
-): Promise<DistributedMatrix> {
-  const A = (await readPortion(source, 'matrix', options, { keep })) as Sifted;
+): Promise<DistributedMatrix & { readonly rhs?: Vectors }> {
+  const { rhs, ...A } = (await published(await readPortion(source, 'matrix', options, { keep }), options)) as Sifted &
+    FileMatrix;
   if (A.allRows !== A.cols) {
     const shape = `${nameOf(source) ?? 'the input'} is ${A.allRows} by ${A.cols}`;
     throw new SparsolveError('invalid-size', `a matrix that is split among ranks must be square, but ${shape}`);
   }
-  return assemble(team, { ...A, origin: 0 });
+  const matrix = await assemble(team, { ...A, origin: 0 });
+  return (await team.gather(rhs !== undefined)).includes(false) ? matrix : Object.assign(matrix, { rhs });
 }
 
 /** Columns, of which this rank keeps the rows that it has of A. */

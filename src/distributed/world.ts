@@ -70,8 +70,11 @@ export class World {
     });
   }
 
-  /** Each rank reads through the file, and keeps its share. `maxBytes` bounds that share. */
-  readMatrix(source: Source, options: ReadOptions & SplitOptions = {}): Promise<DistributedMatrix> {
+  /** Each rank reads through the file, and keeps its share, of any `rhs` too. `maxBytes` bounds that share. */
+  readMatrix(
+    source: Source,
+    options: ReadOptions & SplitOptions = {},
+  ): Promise<DistributedMatrix & { readonly rhs?: Vectors }> {
     return this.#call('readMatrix', options, [...FILE_OPTIONS.read, 'blockSize'], async (copied) => {
       const keep = this.#keep(copied);
       await this.team.checkSame({ blockSize: copied.blockSize });

@@ -26,6 +26,17 @@ export function toColumns(matrix: Matrix, maxBytes: number): DenseMatrix {
   return { ...packed, values };
 }
 
+/** Gives `count` columns from `first` on, as packed columns of consecutive rows, from the top down. */
+export type Pieces = (first: number, count: number) => AsyncIterable<DenseMatrix>;
+
+/** Packed columns that are all at hand. */
+export function whole(A: DenseMatrix): Pieces {
+  const length = A.rows * partsOf(A.dtype);
+  return async function* (first, cols) {
+    yield { ...A, cols, values: A.values.subarray(first * length, (first + cols) * length) };
+  };
+}
+
 /** Packed columns as CSR. Unlike `toCsr`, it stores negative zeros. */
 export function fromColumns(A: DenseMatrix): CsrMatrix {
   const parts = partsOf(A.dtype);

@@ -1,5 +1,5 @@
 /** The formats that can be written, by the endings of their names. */
-export const ENDINGS = ['mtx', 'rb', 'npz', 'npy', 'txt', 'csv', 'tsv'] as const;
+export const ENDINGS = ['mtx', 'rb', 'npz', 'npy', 'mat', 'petsc', 'bin', 'txt', 'csv', 'tsv'] as const;
 
 /** A format, before any compression. */
 export type Plain = (typeof ENDINGS)[number];

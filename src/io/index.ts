@@ -3,16 +3,27 @@ import { checkOptions } from '../matrix/arguments.js';
 import { checkMatrix } from '../matrix/check.js';
 import type { DType } from '../matrix/dtype.js';
 import type { Matrix, Numbers } from '../matrix/types.js';
-import { columnsOf, limitOf, OPTIONS, type ReadOptions, read, type Vectors, type WriteOptions } from './calls.js';
+import {
+  columnsOf,
+  type FileMatrix,
+  limitOf,
+  OPTIONS,
+  published,
+  type ReadOptions,
+  read,
+  type Vectors,
+  type WriteOptions,
+} from './calls.js';
 import type { FileFormat } from './endings.js';
 import type { ReadProgress, Source } from './stream/source.js';
 import { type Destination, writeAny } from './write.js';
 
-export type { Destination, FileFormat, ReadOptions, ReadProgress, Source, Vectors, WriteOptions };
+export type { Destination, FileFormat, FileMatrix, ReadOptions, ReadProgress, Source, Vectors, WriteOptions };
 
 /** Reads a matrix, whose format is told from the contents. Sparse files give CSR or BSR, and the rest dense. */
-export async function readMatrix(source: Source, options: ReadOptions = {}): Promise<Matrix> {
-  return read(source, 'matrix', checkOptions(options, OPTIONS.read));
+export async function readMatrix(source: Source, options: ReadOptions = {}): Promise<FileMatrix> {
+  const copied = { ...checkOptions(options, OPTIONS.read) };
+  return published(await read(source, 'matrix', options), copied);
 }
 
 /** Reads one or more columns. From a file that holds a matrix and its right-hand side, it reads the latter. */

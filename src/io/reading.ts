@@ -2,7 +2,7 @@
 import { bytesOf, type DType, isComplex, isSingle } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Keep } from '../matrix/rows.js';
-import { MAX_INDEX } from '../matrix/types.js';
+import { MAX_INDEX, type Matrix } from '../matrix/types.js';
 
 /** 4 GiB. */
 export const DEFAULT_MAX_BYTES = 2 ** 32;
@@ -24,19 +24,81 @@ export interface Portion {
   readonly file?: Seekable;
 }
 
+/** How a table is laid out, where that cannot be told. */
+export interface TableChoices {
+  /** Whether a table has a heading. */
+  readonly header?: boolean;
+  /** The columns of a table to take: by heading, or by their place in the file, from 0. */
+  readonly columns?: readonly (string | number)[];
+}
+
+/** What a caller may say about a file. */
+export interface Choices extends TableChoices {
+  /** What a text of bare numbers is. */
+  readonly as?: 'triplets' | 'abaqus' | 'table';
+  /** The variable to take from a file that has several, such as `K` or `Problem.A`. */
+  readonly name?: string;
+}
+
+/** What Abaqus calls the rows of a matrix. */
+export interface Labels {
+  /** The node of each row, if Abaqus wrote the file. */
+  readonly nodes?: Int32Array;
+  /** The degree of freedom of each row at its node, from 1. */
+  readonly dofs?: Int32Array;
+}
+
+/** What the command knows about a file from its place on the command line. */
+export interface Hints {
+  /** Meant for another file, and used for this one only if it is refused without them. */
+  readonly fallback?: TableChoices;
+  /** The leading columns of a table hold indices, which are data. */
+  readonly indexed?: boolean;
+  /** The matrix that a vector belongs to. */
+  readonly matrix?: Labels & { readonly rows: number };
+}
+
+/** A right-hand side that came with a matrix. A fault in it is none in the matrix, so it is passed on as a value. */
+export type Rhs = { readonly name: string; readonly columns: Matrix } | SparsolveError;
+
+/** What a reader returns. */
+export type Contents = Matrix & Labels & { readonly rhs?: Rhs };
+
 /** What is wanted of a file, and within which limits. */
-export interface Reading {
+export interface Reading extends Choices, Hints {
   /** Some files hold a matrix and its right-hand side. */
   readonly want: 'matrix' | 'vector';
   readonly dtype: DType | undefined;
   readonly maxBytes: number;
   readonly signal: AbortSignal | undefined;
   readonly portion?: Portion;
+  /** The file, if it is on disk and not inside an archive. */
+  readonly path?: string | URL;
 }
 
 /** The error for a malformed file. */
 export function parseError(cause: string, line?: number): SparsolveError {
   return new SparsolveError('parse', line === undefined ? cause : `line ${line}: ${cause}`);
+}
+
+/** The error for a file that ends too soon. */
+export function truncated(where: string, line?: number): SparsolveError {
+  return parseError(`the file is truncated: it ends ${where}`, line);
+}
+
+/** The result of some work, or the error that the file caused. */
+export async function orFault<T>(work: () => T | Promise<T>): Promise<T | SparsolveError> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof SparsolveError) return error;
+    throw error;
+  }
+}
+
+/** The first of many names, for a message. */
+export function listed(names: readonly string[], most = 5): string {
+  return names.slice(0, most).join(', ') + (names.length > most ? ', and more' : '');
 }
 
 /** Puts the name of a file, or of an archive's member, before the message of any failure. */
@@ -45,7 +107,8 @@ export async function naming<T>(name: string, work: () => Promise<T>): Promise<T
     return await work();
   } catch (error) {
     if (!(error instanceof SparsolveError)) throw error;
-    throw new SparsolveError(error.code, `${name}: ${error.message}`, { cause: error.cause });
+    const named = new SparsolveError(error.code, `${name}: ${error.message}`, { cause: error.cause });
+    throw 'question' in error ? Object.assign(named, { question: error.question }) : named;
   }
 }
 

@@ -4,7 +4,7 @@ import { oneOf, required, show } from '../matrix/arguments.js';
 import { toCsr } from '../matrix/convert.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { BsrMatrix, CsrMatrix, Matrix } from '../matrix/types.js';
-import { fromColumns, toColumns } from './columns.js';
+import { fromColumns, toColumns, whole } from './columns.js';
 import { ENDINGS, type FileFormat, FORMATS, type Plain } from './endings.js';
 import { rutherfordBoeingLines } from './harwell-boeing/write.js';
 import { matrixMarketLines } from './matrix-market/write.js';
@@ -38,6 +38,11 @@ function sparse(A: Matrix, maxBytes: number): CsrMatrix | BsrMatrix {
   return A.format === 'dense' ? fromColumns(toColumns(A, maxBytes)) : A;
 }
 
+async function* petsc(A: Matrix, { maxBytes, flat }: Writing): AsyncGenerator<Uint8Array> {
+  const { matrixFile, vectorsFile } = await import('./petsc/write.js');
+  yield* flat ? vectorsFile(A, whole(toColumns(A, maxBytes))) : matrixFile(toCsr(sparse(A, maxBytes)));
+}
+
 const ENCODERS: Record<Plain, Encoder> = {
   mtx: (A, { maxBytes }) => encode(matrixMarketLines(A.format === 'dense' ? toColumns(A, maxBytes) : toCsr(A))),
   rb: (A, { maxBytes }) => encode(rutherfordBoeingLines(toCsr(sparse(A, maxBytes)))),
@@ -45,6 +50,13 @@ const ENCODERS: Record<Plain, Encoder> = {
     yield* (await import('./archive/zip.js')).zipChunks(npzMembers(sparse(A, maxBytes)));
   },
   npy: (A, { maxBytes, flat = false }) => npyFile(toColumns(A, maxBytes), flat),
+  async *mat(A, { maxBytes, flat }) {
+    const { denseFile, sparseFile } = await import('./matlab/write.js');
+    if (A.format !== 'dense') yield* sparseFile(toCsr(A));
+    else yield* denseFile(flat ? 'x' : 'A', A, whole(toColumns(A, maxBytes)));
+  },
+  petsc,
+  bin: petsc,
   txt: table('txt'),
   csv: table('csv'),
   tsv: table('tsv'),

@@ -77,6 +77,24 @@ test('a changed byte is caught by the checksum of gzip or zip', async () => {
   }
 });
 
+test('a gzip file that is cut anywhere, or followed by other bytes than zeros, is refused', async () => {
+  const [first, second] = [gzipSync(holding(7)), gzipSync('% the end\n')];
+  const data = Buffer.concat([first, second]);
+  for (let length = 2; length < data.length; length++) {
+    if (length !== first.length)
+      expect((await failure(readMatrix(data.subarray(0, length)))).message).toMatch(/truncated/);
+  }
+  expect((await failure(readMatrix(Buffer.concat([data, Buffer.from('more')])))).message).toMatch(/damaged/);
+  expect(await valueIn(Buffer.concat([data, gzipSync(''), Buffer.alloc(9)]))).toBe(7);
+});
+
+test("an archive's right-hand side comes with its matrix", async () => {
+  for (const folder of ['m/', '']) {
+    const A = await readMatrix(await zip({ [`${folder}m_b.mtx`]: holding(3), [`${folder}m.mtx`]: holding(7) }));
+    expect([A.values[0], A.rhs.values[0]]).toEqual([7, 3]);
+  }
+});
+
 test('gzip members that follow one another, as bgzip writes them, are one file', async () => {
   const text = holding(7);
   expect(await valueIn(Buffer.concat([gzipSync(text.subarray(0, 20)), gzipSync(text.subarray(20))]))).toBe(7);

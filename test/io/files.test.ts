@@ -76,7 +76,7 @@ test('paths and sources that cannot be used are named, with the cause', async ()
   expect(await message(readMatrix(join(folder, 'A.mtx')))).toMatch(/A.mtx: cannot read the file: no such file/);
   expect(await message(readMatrix(folder))).toMatch(/directory/);
   expect(await message(writeVector(join(folder, 'no', 'x.npy'), [1]))).toMatch(/x.npy: cannot write the file/);
-  expect(await message(writeVector(join(folder, 'x.mat'), [1]))).toMatch(/x.mat: the name must end in one of .mtx/);
+  expect(await message(writeVector(join(folder, 'x.xls'), [1]))).toMatch(/x.xls: the name must end in one of .mtx/);
   expect(await message(writeVector(new WritableStream(), [1]))).toMatch(/format is missing/);
   expect(await message(readMatrix(7))).toMatch(/a path, bytes, a blob or a stream/);
   expect(await message(readMatrix(ReadableStream.from(['text'])))).toMatch(/must deliver bytes/);

@@ -9,6 +9,8 @@ import { SparsolveError } from '../../dist/matrix/errors.js';
 
 export const FIXTURES = fileURLToPath(new URL('../fixtures/files/', import.meta.url));
 
+export const EXPORTS = fileURLToPath(new URL('../fixtures/exports/', import.meta.url));
+
 export const bytes = (text) => new TextEncoder().encode(text);
 
 export const market = (keywords, ...lines) => bytes(`%%MatrixMarket matrix ${keywords}\n${lines.join('\n')}\n`);

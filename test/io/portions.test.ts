@@ -58,22 +58,26 @@ test.each(['mtx', 'mtx.gz', 'rb', 'npz'])(
   },
 );
 
-test.each(['mtx', 'npy', 'csv'])('columns in a .%s keep their bits, and one row serves as a column', async (format) => {
-  for (const [rows, cols] of [
-    [7, 1],
-    [7, 2],
-    [7, 7],
-    [1, 7],
-  ]) {
-    const values = randomVector('c128', rows * cols, 1)
-      .fill(-0, 2, 4)
-      .fill(0, 4, 6);
-    const file = await written(writeVector, { dtype: 'c128', rows, cols, values }, format);
-    const portions = await Promise.all(thirds(file, 'vector', 7));
-    const column = (j) => portions.flatMap((one) => [...one.values.subarray(2 * j * one.rows, 2 * (j + 1) * one.rows)]);
-    expect(Array.from({ length: portions[0].cols }, (_, j) => column(j)).flat()).toEqual([...values]);
-  }
-});
+test.each(['mtx', 'npy', 'csv', 'mat', 'petsc'])(
+  'columns in a .%s keep their bits, and one row serves as a column',
+  async (format) => {
+    for (const [rows, cols] of [
+      [7, 1],
+      [7, 2],
+      [7, 7],
+      [1, 7],
+    ]) {
+      const values = randomVector('c128', rows * cols, 1)
+        .fill(-0, 2, 4)
+        .fill(0, 4, 6);
+      const file = await written(writeVector, { dtype: 'c128', rows, cols, values }, format);
+      const portions = await Promise.all(thirds(file, 'vector', 7));
+      const column = (j) =>
+        portions.flatMap((one) => [...one.values.subarray(2 * j * one.rows, 2 * (j + 1) * one.rows)]);
+      expect(Array.from({ length: portions[0].cols }, (_, j) => column(j)).flat()).toEqual([...values]);
+    }
+  },
+);
 
 test('a table is complex in all portions if it is in one', async () => {
   const portions = await Promise.all(thirds(bytes('1\n2+3j\n4\n'), 'vector', 3));

@@ -9,7 +9,7 @@ import { checkMatrix } from '../../dist/matrix/check.js';
 import { dense, fromTriplets } from '../../dist/matrix/construct.js';
 import { toBsr, toCsr } from '../../dist/matrix/convert.js';
 import { SparsolveError } from '../../dist/matrix/errors.js';
-import { bytes, encoded, FIXTURES } from './helpers.js';
+import { bytes, EXPORTS, encoded, FIXTURES } from './helpers.js';
 
 const dtypes = fc.constantFrom('f32', 'f64', 'c64', 'c128');
 const sizes = fc.integer({ min: 0, max: 7 });
@@ -49,7 +49,7 @@ const densePairs = fc.tuple(dtypes, sizes, sizes).chain(([dtype, rows, cols]) =>
   }),
 );
 
-test.each(['mtx', 'mtx.gz', 'rb', 'npz'])(
+test.each(['mtx', 'mtx.gz', 'rb', 'npz', 'mat', 'petsc'])(
   'a sparse matrix comes back from %s with the same pattern and bits',
   (format) =>
     fc.assert(
@@ -57,7 +57,7 @@ test.each(['mtx', 'mtx.gz', 'rb', 'npz'])(
         const options = format === 'npz' ? {} : { dtype: A.dtype };
         expect(toCsr(await readMatrix(await encoded(A, format), options))).toEqual(toCsr(A));
       }),
-      { seed: 4, numRuns: format === 'npz' ? 60 : 150 },
+      { seed: 4, numRuns: /npz|mat|petsc/.test(format) ? 60 : 150 },
     ),
 );
 
@@ -129,7 +129,15 @@ const named = (pattern) =>
     .filter((name) => pattern.test(name))
     .map(fixture);
 
+const exported = (pattern) =>
+  readdirSync(EXPORTS)
+    .filter((name) => pattern.test(name))
+    .map((name) => readFileSync(join(EXPORTS, name)));
+
 test.each([
+  ['MATLAB', exported(/(?<!73)\.mat$/), 1000],
+  ['PETSc', exported(/^petsc/), 800],
+  ['exported text', exported(/^(abaqus|amgx|hypre|spconvert)/), 600],
   ['Matrix Market', named(/\.mtx$/), 2000],
   ['Harwell-Boeing', named(/^hb-/), 1500],
   ['.npy', named(/\.npy$/), 1000],

@@ -48,6 +48,18 @@ describeWith('with SciPy', missingVariable('SPARSOLVE_PYTHON', 'a Python that ha
         expected[`${dtype}-vector.${format}`] = { shape: format === 'npy' ? [24] : [24, 1], values: asComplex };
       }
     }
+    // SciPy multiplies a MAT-file's imaginary parts by 1j, which spreads a NaN.
+    for (const dtype of ['f32', 'f64', 'c64', 'c128']) {
+      const values = randomValues(dtype, 15, 2).fill(0, 4, 6);
+      const A = dense({ dtype, rows: 3, cols: 5, order: 'column', values });
+      await writeMatrix(join(folder, `${dtype}-dense.mat`), A);
+      await writeMatrix(join(folder, `${dtype}-csr.mat`), toCsr(A));
+      await writeVector(join(folder, `${dtype}-vector.mat`), A);
+      for (const form of ['dense', 'csr', 'vector']) {
+        const asComplex = dtype.startsWith('c') ? [...values] : [...values].flatMap((value) => [value, 0]);
+        expected[`${dtype}-${form}.mat`] = { shape: [3, 5], values: asComplex };
+      }
+    }
     expect(Object.fromEntries(scipy('read', folder).map(({ name, ...rest }) => [name, rest]))).toEqual(expected);
   });
 

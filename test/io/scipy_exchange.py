@@ -29,10 +29,17 @@ def load(path):
         return sp.load_npz(path)
     if path.suffix == ".npy":
         return np.load(path)
+    if path.suffix == ".mat":
+        variables = scipy.io.loadmat(path)
+        return variables["x" if "vector" in path.name else "A"]
     if path.suffix == ".rb":
         return scipy.io.hb_read(path)
     delimiter = "," if path.suffix == ".csv" else None
     return np.loadtxt(path, complex if path.name.startswith("c") else float, delimiter=delimiter, ndmin=2)
+
+
+def saver(others, **options):
+    return lambda path, matrix: scipy.io.savemat(path, {**others, "K": matrix}, **options)
 
 
 def samples():
@@ -66,6 +73,14 @@ def samples():
     for name, array in matrices.items():
         yield f"{name}-array.mtx", scipy.io.mmwrite, array
         yield f"{name}-sparse.mtx", scipy.io.mmwrite, sp.coo_array(array)
+    for name, array in [("f8", wide), ("c16", complex_), ("i2", (100 * real).astype("i2")), ("bool", real > 0)]:
+        for form, matrix in [("dense", array), ("sparse", sp.csc_array(array))]:
+            yield f"{name}-{form}-4.mat", saver({"note": "text"}, format="4"), matrix
+            yield f"{name}-{form}-6.mat", saver({"note": "text", "n": 6, "cube": np.ones((2, 2, 2))}), matrix
+            yield f"{name}-{form}-7.mat", saver({"cells": np.array(["a", 1], object)}, do_compression=True), matrix
+    yield "single.mat", saver({}), complex_.astype("c8")
+    yield "row.mat", saver({}), real[0]
+    yield "nested.mat", lambda path, A: scipy.io.savemat(path, {"s": {"t": "text", "u": {"K": A}}}), sp.csc_array(wide)
     yield "scipy.rua", scipy.io.hb_write, sp.csc_array(wide)
     yield "real.txt", np.savetxt, wide
     yield "complex.txt", np.savetxt, complex_

@@ -90,6 +90,7 @@ describe('Harwell-Boeing', () => {
   test('readVector takes the right-hand side', async () => {
     const b = await readVector(new URL('../fixtures/files/hb-fields-touch.rsa', import.meta.url));
     expect(b).toEqual({ dtype: 'f64', rows: 3, cols: 1, values: Float64Array.of(3, 6, 8) });
+    expect((await readMatrix(new URL('../fixtures/files/hb-fields-touch.rsa', import.meta.url))).rhs).toEqual(b);
   });
 
   test.each([
@@ -103,80 +104,6 @@ describe('Harwell-Boeing', () => {
     [file('PUA 2 2 1 0', '(3I2) (3I2)', ' 1 2 2', ' 3'), /line 6: row index 3 is out of range/],
   ])('fault %# is refused at its line', async (data, pattern) => {
     expect((await failure(readMatrix(data))).message).toMatch(pattern);
-  });
-});
-
-describe('text and CSV', () => {
-  test.each([
-    ['one column', '1.5\n-2\n4'],
-    ["Excel's byte order mark, heading and line ends", '\ufeffLoad (kN)\r\n1.5\r\n-2\r\n4\r\n\r\n'],
-    ['a title and empty columns', 'Loads of run 7,,\n,,\nb,,\n1.5,,\n-2,,\n4,,\n,,\n'],
-    ['an empty first column', ',b\n,1.5\n,-2\n,4\n'],
-    ['columns of words beside it', 'node,b,note\nA,1.5,checked\nB,-2,\nC,4,new\n'],
-    ['a title and an empty quoted row', 'Loads\n""\nb\n1.5\n-2\n4\n'],
-    ['a code fence', '```csv\nb\n1.5\n-2\n4\n```\n'],
-    ['wide digits', '１．５\n-2\n4\n'],
-    ['quotes', '"b"\n"1.5"\n"-2"\n"4"\n'],
-    ['quoted decimal commas', '"1,5"\n-2\n4\n'],
-    ['semicolons and decimal commas', 'sep=;\nb;\n1,5;\n-2;\n4;\n'],
-    ["pandas's index", ',0\n0,1.5\n1,-2.0\n2,4.0\n'],
-    ["R's write.csv", '"","x"\n"1",1.5\n"2",-2\n"3",4\n'],
-    ["R's write.table", '"x"\n"1" 1.5\n"2" -2\n"3" 4\n'],
-    ["Octave's save", '# Created by Octave\n# name: b\n# type: matrix\n# rows: 3\n# columns: 1\n 1.5\n -2\n 4\n\n\n'],
-    ["MATLAB's save -ascii -tabs", '   1.5000000e+00\t\n  -2.0000000e+00\t\n   4.0000000e+00\t\n'],
-    ['a typographic minus and a remark', '1.5 # first\n−2\n4D0\n'],
-  ])('a vector is read from %s', async (_about, text) => {
-    expect(await readVector(bytes(text))).toEqual({
-      dtype: 'f64',
-      rows: 3,
-      cols: 1,
-      values: Float64Array.of(1.5, -2, 4),
-    });
-  });
-
-  test.each(['1.5,2\n3,4\n', '1.5 2\n3\t4\n', '1,5;2\n3;4\n', '1,5\t2\n3\t4\n', 'u, v\n1.5,\t2\n3,\t4\n'])(
-    'the columns of %j come one after another',
-    async (text) => {
-      expect(await readVector(bytes(text))).toMatchObject({ rows: 2, cols: 2, values: Float64Array.of(1.5, 3, 2, 4) });
-    },
-  );
-
-  test.each([
-    ' (1.0e+00-2.0e+00j)\n (3.0e+00+0.0e+00j)\n',
-    '1-2i\n3\n',
-    '1.0 - 2.0im\n3.0 + 0.0im\n',
-    '(1.0, -2.0)\n(3.0,0.0)\n',
-  ])('%j is complex', async (text) => {
-    expect(await readVector(bytes(text))).toMatchObject({ dtype: 'c128', values: Float64Array.of(1, -2, 3, 0) });
-  });
-
-  test.each([
-    ['1,5\n2,25\n', /line 1: "1,5" could be two columns, or one number/],
-    ['2\n3,75\n', /line 2: "3,75" is not a number; write a decimal point/],
-    ['3,75\n2\n', /line 1: "3,75" seems to have a decimal comma/],
-    ['"1,234"\n"5,678"\n', /line 1: the comma in "1,234" could be decimal or mark thousands/],
-    ['b\n1,234.5\n2,345.5\n', /line 2: .*thousands/],
-    ['1.5x\n2\n', /line 1: "1.5x" is not a number/],
-    ['b\nabout 1.5\n2\n', /line 2: "about 1.5" is not a number/],
-    ['b\n""\n2\n', /line 2: a value is missing/],
-    ['x,1.5\n2.5,3.5\n', /line 2: .*more numbers.*line 1, "x,1.5"/],
-    ['a,b,c\n1.5,,2.5\n3.5,4.5,5.5\n', /line 3: .*more numbers.*line 2, "1.5,,2.5"/],
-    ['NA\n2\n', /line 1: "NA" is not a number/],
-    ['1\n#N/A\n2\n', /line 2: "#N\/A" is not a number/],
-    ['1\n""\n2\n', /line 2: a value is missing/],
-    ['1.0,\n,2.0\n', /line 2: a value is missing/],
-    ['1 2\n3\n', /line 2: a value is missing/],
-    ['1\n2\ntotal\n', /line 3: "total" is not a number/],
-    ['just words\n', /no row of numbers/],
-  ])('%j is refused, not guessed at', async (text, pattern) => {
-    expect((await failure(readVector(bytes(text)))).message).toMatch(pattern);
-  });
-
-  test('a matrix is read from a table only if its name says so and it cannot be a list of entries', async () => {
-    const named = (text) => new File([text], 'A.txt');
-    expect(rowsOf(await readMatrix(named('1.5 0\n-2 4\n')))).toEqual(SMALL);
-    expect((await failure(readMatrix(bytes('1.5 0\n-2 4\n')))).message).toMatch(/banner/);
-    expect((await failure(readMatrix(named('1 1 1.5\n2 1 -2\n2 2 4\n1 2 0\n')))).message).toMatch(/A.txt: .*indices/);
   });
 });
 

@@ -1,8 +1,9 @@
 import { openDevice } from '../../api/devices.js';
 import { type PredictedFactors, plannedChoice } from '../../api/planned.js';
 import type { BackendSettings } from '../../api/shared.js';
-import { formatBytes } from '../../io/reading.js';
+import { formatBytes, type Labels } from '../../io/reading.js';
 import { toCsr } from '../../matrix/convert.js';
+import { SparsolveError } from '../../matrix/errors.js';
 import { choiceText } from '../choices.js';
 import { describeMatrix, type InputOptions, loadMatrix } from '../inputs.js';
 import { checkOutputs, savePicture } from '../outputs.js';
@@ -20,6 +21,7 @@ import {
 
 interface Options extends InputOptions, ReportOptions, BackendSettings {
   readonly spy?: string;
+  readonly dofs?: string;
 }
 
 function symmetryText({ symmetry, symmetricPattern, asymmetry }: SymmetryFacts): string {
@@ -39,11 +41,23 @@ function factorsText({ method, ordering, nnz, flops, bytes }: PredictedFactors):
   return `${method} by ${ordering}: ${grouped(nnz)} entries, ${rounded(flops)} flops, ${formatBytes(bytes)}`;
 }
 
+async function saveLabels(path: string, argument: string, { nodes, dofs }: Labels): Promise<void> {
+  if (!nodes || !dofs) {
+    throw new SparsolveError(
+      'invalid-value',
+      `--dofs needs Abaqus's format MATRIX INPUT, but ${argument} names no nodes`,
+    );
+  }
+  const rows = Array.from(nodes, (node, row) => `${node},${dofs[row]}\n`);
+  await savePicture(path, new TextEncoder().encode(`node,dof\n${rows.join('')}`));
+}
+
 /** `sparsolve info`. */
 export async function run(argument: string, options: Options): Promise<void> {
   const { spy } = options;
-  await checkOutputs([argument], {}, [spy, '.png']);
+  await checkOutputs([argument], {}, [spy, '.png'], [options.dofs, '.csv']);
   const given = await loadMatrix(argument, withPrecision(options, argument));
+  if (options.dofs !== undefined) await saveLabels(options.dofs, argument, given);
   checkPrecision(options, given.dtype);
   progress.announce('examining the matrix');
   using device = await openDevice(options.backend, { threads: options.threads, dtype: given.dtype });
@@ -63,6 +77,7 @@ export async function run(argument: string, options: Options): Promise<void> {
   const facts = { rows, cols, nnz, dtype, format, ...symmetry, diagonal, rowLengths, ...entries, ...resident };
   report(options, { ...facts, factors, firstChoice: choice, reason: plan?.reason }, [
     ['matrix', `${describeMatrix(argument, given)}, ${format}`],
+    ['b', given.rhs instanceof SparsolveError ? given.rhs.message : given.rhs?.name],
     ['symmetry', symmetryText(symmetry)],
     ['diagonal', diagonalText(diagonal)],
     ['row lengths', `${grouped(min)} to ${grouped(max)}, mean ${rounded(mean)}; ${counted(empty, 'empty row')}`],
@@ -76,5 +91,6 @@ export async function run(argument: string, options: Options): Promise<void> {
     ['first choice', choice && choiceText(choice)],
     ['reason', plan?.reason],
     ['wrote', spy],
+    ['wrote', options.dofs],
   ]);
 }

@@ -136,8 +136,16 @@ async function present(argument: string, A: LinearSystem, solution: Solution, op
   const several = results.length > 1;
   const solveMs = results.reduce((sum, result) => sum + result.solveMs, 0);
   const extras = { ...(saved && { written: saved[0] === 'wrote' }), ...(several && { columns: results.map(fields) }) };
-  report(options, { ...fields(worst), solveMs, rows: A.rows, nnz: A.nnz, ranks, ...extras }, [
+  report(options, { ...fields(worst), solveMs, rows: A.rows, nnz: A.nnz, rhs: A.rhsName, ranks, ...extras }, [
     ['matrix', describeMatrix(argument, A)],
+    [
+      'b',
+      options.rhs === undefined
+        ? A.rhsName
+          ? `${A.rhsName}, from ${argument}; --rhs gives another right-hand side`
+          : 'A times ones'
+        : undefined,
+    ],
     ['solver', solver],
     ['reason', worst.reason],
     ['levels', worst.hierarchy && levelsText(worst.hierarchy)],

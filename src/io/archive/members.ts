@@ -1,6 +1,5 @@
 /** Chooses the file to read from an archive. */
-import type { Matrix } from '../../matrix/types.js';
-import { naming, parseError, type Reading } from '../reading.js';
+import { type Contents, listed, naming, orFault, parseError, type Reading, type Rhs } from '../reading.js';
 import type { Chunks } from '../stream/byte-reader.js';
 
 /** A file in an archive. */
@@ -24,10 +23,6 @@ function roleOf(path: string, want: Reading['want']): 'wanted' | 'possible' | 'n
   return stem.startsWith(`${folder}_`) ? 'none' : 'possible';
 }
 
-function listed(paths: readonly string[]): string {
-  return paths.slice(0, 5).join(', ') + (paths.length > 5 ? ', and more' : '');
-}
-
 /** The one path that is meant. Without NAME/NAME.mtx, that is the only data file, less its companions. */
 function choose(paths: readonly string[], want: Reading['want']): string {
   const having = (role: string): string[] => paths.filter((path) => roleOf(path, want) === role);
@@ -49,22 +44,36 @@ const MOST_GUESSES = 2;
 export async function readArchive(
   members: AsyncIterable<Member> | Iterable<Member>,
   want: Reading['want'],
-  read: (member: Member) => Promise<Matrix>,
-): Promise<Matrix> {
+  read: (member: Member, want: Reading['want']) => Promise<Contents>,
+): Promise<Contents> {
   const paths: string[] = [];
-  const outcomes = new Map<string, Promise<Matrix>>();
+  const outcomes = new Map<string, Promise<Contents>>();
+  let rhs: { readonly path: string; readonly outcome: Rhs } | undefined;
   let found = false;
   for await (const member of members) {
     const role = roleOf(member.path, want);
     paths.push(member.path);
+    if (!rhs && role === 'none' && roleOf(member.path, 'vector') === 'wanted') {
+      const { path } = member;
+      const columns = (): Promise<Contents> => naming(path, () => read(member, 'vector'));
+      rhs = { path, outcome: await orFault(async () => ({ name: path, columns: await columns() })) };
+    }
     if (found || role === 'none' || (role === 'possible' && outcomes.size >= MOST_GUESSES)) continue;
     found = role === 'wanted';
     if (found) outcomes.clear();
-    const outcome = naming(member.path, () => read(member));
+    const outcome = naming(member.path, () => read(member, want));
     outcomes.set(member.path, outcome);
     await (found ? outcome : outcome.catch(() => {}));
   }
-  const chosen = outcomes.get(choose(paths, want));
+  const path = choose(paths, want);
+  const chosen = outcomes.get(path);
   if (!chosen) throw parseError(`the archive holds several files (${listed(paths)}); unpack the one you need`);
-  return chosen;
+  const companion = `${DATA_FILE.exec(path)?.[1]}_b.`;
+  if (want === 'vector') return chosen;
+  if (rhs?.path.startsWith(companion)) return { ...(await chosen), rhs: rhs.outcome };
+  // Outside a folder of its name, a companion was read as a guess at the matrix.
+  const [name, guess] = [...outcomes].find(([other]) => other.startsWith(companion)) ?? [];
+  return name && guess
+    ? { ...(await chosen), rhs: await orFault(async () => ({ name, columns: await guess })) }
+    : chosen;
 }

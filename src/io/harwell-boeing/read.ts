@@ -5,7 +5,17 @@ import { SparsolveError } from '../../matrix/errors.js';
 import type { CsrMatrix, Matrix } from '../../matrix/types.js';
 import { allocateValues, grown, nextCapacity } from '../arrays.js';
 import { checkIndex, checkSquare, Entries, type Symmetry } from '../entries.js';
-import { checkBytes, checkShape, parseError, type Reading, resultType, type Shape } from '../reading.js';
+import {
+  type Contents,
+  checkBytes,
+  checkShape,
+  orFault,
+  parseError,
+  type Reading,
+  resultType,
+  type Shape,
+} from '../reading.js';
+import { Rounding } from '../rounding.js';
 import { Sieve } from '../sieve.js';
 import type { ByteReader } from '../stream/byte-reader.js';
 import { Lines, words } from '../text/lines.js';
@@ -13,10 +23,12 @@ import { realOf, wholeOf } from '../text/numbers.js';
 import { readFields, spellOut } from './fields.js';
 import { type Field, type Format, parseFormat, splitFormats } from './format.js';
 
-/** The third line starts with the type: values, symmetry, and whether the matrix is assembled. */
-export const TYPE_LINE = /^\s*([rcpiq])([suhzr])([ae])\s+\d/i;
-
 const SYMMETRIES: Record<string, Symmetry> = { s: 'symmetric', h: 'hermitian', z: 'skew-symmetric' };
+
+interface RhsHeader {
+  readonly cols: number;
+  readonly format: Format;
+}
 
 interface Header extends Shape {
   readonly symmetry: Symmetry;
@@ -25,8 +37,8 @@ interface Header extends Shape {
   readonly numbers: number;
   /** Of the pointers, the indices and, unless it is a pattern, the values. */
   readonly formats: readonly Format[];
-  /** Full right-hand sides, if they follow and are wanted. */
-  readonly rhs?: { readonly cols: number; readonly format: Format };
+  /** The right-hand sides that follow, or why they cannot be read. */
+  readonly rhs?: RhsHeader | SparsolveError;
 }
 
 async function headerLine(lines: Lines): Promise<string> {
@@ -39,6 +51,14 @@ function counts(fields: readonly string[], least: number, lines: Lines): number[
   const numbers = fields.map((field) => wholeOf(field, 'the count', lines));
   if (numbers.length >= least && numbers.every((count) => count >= 0)) return numbers;
   throw lines.error(`the header needs ${least} counts from 0 up here, not ${show(fields.join(' '))}`);
+}
+
+function rhsHeader(line: string, formatText: string, lines: Lines): RhsHeader {
+  const [kind = '', ...rhsCounts] = words(line.replace(/^(\w)[\w ]{2}/, '$1  '));
+  if (kind.toUpperCase() !== 'F') {
+    throw new SparsolveError('not-implemented', 'line 5: only full right-hand sides (type F) are supported');
+  }
+  return { cols: counts(rhsCounts, 1, lines)[0], format: parseFormat(formatText, lines) };
 }
 
 async function readHeader(lines: Lines, reading: Reading): Promise<Header> {
@@ -63,13 +83,8 @@ async function readHeader(lines: Lines, reading: Reading): Promise<Header> {
   const formats = texts.slice(0, needed).map((text) => parseFormat(text, lines));
   const header = { ...shape, symmetry, entries, numbers, formats };
   if (!hasRhs) return header;
-  const format = reading.want === 'vector' ? parseFormat(texts[texts.length - 1], lines) : undefined;
-  const [kind = '', ...rhsCounts] = words((await headerLine(lines)).replace(/^(\w)[\w ]{2}/, '$1  '));
-  if (!format) return header;
-  if (kind.toUpperCase() !== 'F') {
-    throw new SparsolveError('not-implemented', 'line 5: only full right-hand sides (type F) are supported');
-  }
-  return { ...header, rhs: { cols: counts(rhsCounts, 1, lines)[0], format } };
+  const line = await headerLine(lines);
+  return { ...header, rhs: await orFault(() => rhsHeader(line, texts[texts.length - 1], lines)) };
 }
 
 async function readPointers(lines: Lines, { cols, entries, formats }: Header): Promise<Int32Array> {
@@ -87,8 +102,8 @@ async function readPointers(lines: Lines, { cols, entries, formats }: Header): P
   return pointers;
 }
 
-function realField(text: string, field: Field, header: Header, lines: Lines): number {
-  return realOf(spellOut(text, field), isSingle(header.dtype), lines);
+function realField(text: string, field: Field, rounding: Rounding, lines: Lines): number {
+  return rounding.see(realOf(spellOut(text, field), isSingle(rounding.dtype), lines));
 }
 
 /** All indices come before the values, so the places in the file of the entries that a sieve wants are remembered. */
@@ -114,13 +129,15 @@ async function readEntries(lines: Lines, header: Header, { maxBytes, portion }: 
     if (kept === places.length) places = grown(places, entries.rowIdx.length);
     places[kept] = k;
   });
+  const rounding = new Rounding(header.dtype);
   let next = 0;
   await readFields(lines, 'values', header.entries * numbers, formats[2], (text, at, field) => {
     if (sieve && (next === entries.count || places[next] !== Math.floor(at / numbers))) return;
-    entries.values[next * parts + (at % numbers)] = realField(text, field, header, lines);
+    entries.values[next * parts + (at % numbers)] = realField(text, field, rounding, lines);
     entries.checkDiagonal(next, lines);
     if (at % numbers === numbers - 1) next++;
   });
+  rounding.check();
   if (!sieve) return entries.toCsr();
   for (let k = 0; k < entries.count; k++) sieve.add(entries.rowIdx[k], entries.colIdx[k], entries.values, k);
   return sieve.finish();
@@ -129,10 +146,12 @@ async function readEntries(lines: Lines, header: Header, { maxBytes, portion }: 
 async function readRhs(
   lines: Lines,
   header: Header,
-  format: Format,
-  cols: number,
+  rhs: RhsHeader | SparsolveError,
   { maxBytes, portion }: Reading,
 ): Promise<Matrix> {
+  if (rhs instanceof SparsolveError) throw rhs;
+  const { cols, format } = rhs;
+  const rounding = new Rounding(header.dtype);
   const { dtype, rows } = header;
   const [numbers, parts] = [header.numbers || 1, partsOf(dtype)];
   checkShape({ dtype, rows, cols }, maxBytes, undefined, 5);
@@ -142,18 +161,23 @@ async function readRhs(
     const place = Math.floor(at / numbers);
     const k = sieve ? 0 : place;
     if (k * parts === values.length) values = grown(values, nextCapacity(k + 1, rows * cols) * parts);
-    values[k * parts + (at % numbers)] = realField(text, field, header, lines);
+    values[k * parts + (at % numbers)] = realField(text, field, rounding, lines);
     if (at % numbers === numbers - 1) sieve?.addUnlessZero(place % rows, Math.floor(place / rows), values, 0);
   });
+  rounding.check();
   return sieve?.finish() ?? { format: 'dense', dtype, rows, cols, order: 'column', ld: rows, values };
 }
 
-/** The matrix or, if a vector is wanted and the file has them, its right-hand sides. */
-export async function readHarwellBoeing(input: ByteReader, reading: Reading): Promise<Matrix> {
+/** The matrix with any right-hand sides or, if a vector is wanted and the file has them, those alone. */
+export async function read(input: ByteReader, reading: Reading): Promise<Contents> {
   const lines = new Lines(input, reading.maxBytes);
   const header = await readHeader(lines, reading);
   const A = await readEntries(lines, header, reading);
-  const result = header.rhs ? await readRhs(lines, header, header.rhs.format, header.rhs.cols, reading) : A;
+  const { rhs } = header;
+  const columns = rhs && (await orFault(() => readRhs(lines, header, rhs, reading)));
+  const isFaulty = columns instanceof SparsolveError;
+  if (isFaulty && reading.want === 'vector') throw columns;
   await input.drain();
-  return result;
+  if (!columns || isFaulty) return columns ? { ...A, rhs: columns } : A;
+  return reading.want === 'vector' ? columns : { ...A, rhs: { name: 'the right-hand side', columns } };
 }

@@ -2,11 +2,9 @@
 import { show } from '../../matrix/arguments.js';
 import { checkSquare, type Symmetry } from '../entries.js';
 import { checkDeclared, parseError, type Reading, resultType, type Shape } from '../reading.js';
+import { AMGX_LINE, BANNER } from '../signatures.js';
 import { type Lines, words } from '../text/lines.js';
 import { wholeOf } from '../text/numbers.js';
-
-/** The start of the first line, as people mistype it too. */
-export const BANNER = /^\s*%+\s*matrix ?market/i;
 
 const OBJECTS = ['matrix', 'vector'] as const;
 const FORMATS = ['coordinate', 'array'] as const;
@@ -23,6 +21,8 @@ export interface Header extends Shape {
   /** How many indices such a line has, and how many numbers after them. */
   readonly indices: number;
   readonly numbers: number;
+  /** The words of AmgX's line, if there is one. */
+  readonly amgx: readonly string[];
 }
 
 /** The fields of a line, without any comment. */
@@ -37,10 +37,12 @@ function keyword<T extends string>(word: string | undefined, what: string, choic
   throw lines.error(`the banner ${fault}; expected one of ${choices.join(', ')}`);
 }
 
-async function readSizes(lines: Lines, names: readonly string[]): Promise<number[]> {
+async function readSizes(lines: Lines, names: readonly string[], amgx: string[]): Promise<number[]> {
   while (await lines.fill()) {
     while (lines.at < lines.end) {
-      const fields = fieldsOf(lines.take());
+      const line = lines.take();
+      if (AMGX_LINE.test(line)) amgx.push(...words(line.toLowerCase()).slice(1, 20));
+      const fields = fieldsOf(line);
       if (fields.length === 0) continue;
       if (fields.length !== names.length) {
         throw lines.error(`the size line must hold the numbers of ${names.join(', ')}, not ${show(fields.join(' '))}`);
@@ -74,12 +76,13 @@ export async function readHeader(lines: Lines, reading: Reading): Promise<Header
   if (field === 'pattern' && !isSparse) throw lines.error('a pattern needs the coordinate format, not array');
 
   const axes = isVector ? ['rows'] : ['rows', 'columns'];
-  const sizes = await readSizes(lines, isSparse ? [...axes, 'entries'] : axes);
+  const amgx: string[] = [];
+  const sizes = await readSizes(lines, isSparse ? [...axes, 'entries'] : axes, amgx);
   const dtype = resultType(field === 'complex' ? 'c128' : 'f64', reading.dtype);
   const shape = { dtype, rows: sizes[0], cols: isVector ? 1 : sizes[1] };
   const entries = isSparse ? sizes[axes.length] : arrayEntries(shape.rows, shape.cols, symmetry);
   checkSquare(shape, symmetry, lines);
   checkDeclared(shape, reading, isSparse ? entries : undefined, lines.number);
   const numbers = field === 'pattern' ? 0 : field === 'complex' ? 2 : 1;
-  return { ...shape, format, field, symmetry, entries, indices: isSparse ? axes.length : 0, numbers };
+  return { ...shape, format, field, symmetry, entries, indices: isSparse ? axes.length : 0, numbers, amgx };
 }

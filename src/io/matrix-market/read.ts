@@ -4,6 +4,7 @@ import type { DenseMatrix, Matrix } from '../../matrix/types.js';
 import { allocateValues, grown, nextCapacity } from '../arrays.js';
 import { checkIndex, Entries, mirrored } from '../entries.js';
 import type { Reading } from '../reading.js';
+import { Rounding } from '../rounding.js';
 import { Sieve } from '../sieve.js';
 import type { ByteReader } from '../stream/byte-reader.js';
 import { Lines } from '../text/lines.js';
@@ -65,7 +66,13 @@ function checkFieldCount(fields: readonly string[], header: Header, lines: Lines
 }
 
 /** Takes a line that the fast path left: a comment, a rare spelling or a fault. */
-function parseLine(lines: Lines, header: Header, store: Entries | ArrayStore, passedOn: number): void {
+function parseLine(
+  lines: Lines,
+  header: Header,
+  store: Entries | ArrayStore,
+  passedOn: number,
+  rounding: Rounding,
+): void {
   const line = lines.take();
   // Fortran prints a complex number as (re,im).
   const fields = fieldsOf(header.numbers === 2 ? line.replace(/\(([^(),]*),([^(),]*)\)/, ' $1 $2 ') : line);
@@ -74,7 +81,7 @@ function parseLine(lines: Lines, header: Header, store: Entries | ArrayStore, pa
   checkFieldCount(fields, header, lines);
   const k = store.count++;
   for (const [position, axis] of (['row', 'column'] as const).slice(0, header.indices).entries()) {
-    const index = wholeOf(fields[position], `the ${axis} index`, lines);
+    const index = wholeOf(fields[position], `the ${axis} index`, lines) + Number(header.amgx.includes('base0'));
     checkIndex(index, axis === 'row' ? header.rows : header.cols, axis, lines);
     (axis === 'row' ? store.rowIdx : store.colIdx)[k] = index - 1;
   }
@@ -82,7 +89,7 @@ function parseLine(lines: Lines, header: Header, store: Entries | ArrayStore, pa
     if (header.field.endsWith('integer') && !Number.isInteger(realOf(token, false, lines))) {
       throw lines.error(`${show(token)} is not an integer, as the banner says; change it to real`);
     }
-    store.values[k * partsOf(header.dtype) + part] = realOf(token, isSingle(header.dtype), lines);
+    store.values[k * partsOf(header.dtype) + part] = rounding.see(realOf(token, isSingle(header.dtype), lines));
   }
   if (store instanceof Entries) store.checkDiagonal(k, lines);
 }
@@ -102,22 +109,23 @@ function pourer({ format, symmetry, rows }: Header, sieve: Sieve): (store: Store
   };
 }
 
-/** The coordinate format gives CSR, and the array format a dense matrix. */
-export async function readMatrixMarket(input: ByteReader, reading: Reading): Promise<Matrix> {
-  const lines = new Lines(input, reading.maxBytes);
-  const header = await readHeader(lines, reading);
+/** What follows the header: to the end of the file or, with `stops`, to the last entry. */
+export async function readBody(lines: Lines, header: Header, reading: Reading, stops = false): Promise<Matrix> {
   const { format, symmetry, entries } = header;
   const store = format === 'array' ? new ArrayStore(header) : new Entries(header, symmetry, entries, reading.maxBytes);
   const sieve = reading.portion && new Sieve(header, reading.portion, symmetry);
   const pour = sieve && pourer(header, sieve);
   let passedOn = 0;
-  while (await lines.fill()) {
+  const rounding = new Rounding(header.dtype);
+  const countsFromOne = !header.amgx.includes('base0');
+  const goesOn = (): boolean => !stops || passedOn + store.count < entries;
+  while (goesOn() && (await lines.fill())) {
     // A line takes two bytes at least.
     const limit = Math.min(entries - passedOn, store.count + Math.ceil((lines.end - lines.at) / 2));
     store.reserve(limit);
-    while (lines.at < lines.end) {
-      scanLines(lines, header, store, limit);
-      if (lines.at < lines.end) parseLine(lines, header, store, passedOn);
+    while (lines.at < lines.end && goesOn()) {
+      if (countsFromOne && rounding.isSettled) scanLines(lines, header, store, limit);
+      if (lines.at < lines.end && goesOn()) parseLine(lines, header, store, passedOn, rounding);
     }
     if (!pour) continue;
     pour(store);
@@ -128,6 +136,13 @@ export async function readMatrixMarket(input: ByteReader, reading: Reading): Pro
   if (found < entries) {
     throw lines.error(`the file is truncated: expected ${entries} entries, found ${found}`);
   }
+  rounding.check();
   if (sieve) return sieve.finish();
   return store instanceof Entries ? store.toCsr() : store.toDense();
+}
+
+/** The coordinate format gives CSR, and the array format a dense matrix. */
+export async function read(input: ByteReader, reading: Reading): Promise<Matrix> {
+  const lines = new Lines(input, reading.maxBytes);
+  return readBody(lines, await readHeader(lines, reading), reading);
 }

@@ -24,8 +24,7 @@ const scanned = new Float64Array(1);
 
 /** Consumes buffered lines until the store holds `limit` entries. */
 export function scanLines(lines: Lines, header: Header, store: Store, limit: number): void {
-  const { bytes, end } = lines;
-  const view = new DataView(bytes.buffer);
+  const { bytes, view, end } = lines;
   const { rows, cols, indices, numbers } = header;
   const { rowIdx, colIdx, values } = store;
   const parts = partsOf(header.dtype);

@@ -3,20 +3,12 @@ import { show } from '../../matrix/arguments.js';
 import { bytesIn } from '../../matrix/bytes.js';
 import { bytesOf, type DType, isSingle, partsOf, type Values, zeros } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
-import type { Matrix } from '../../matrix/types.js';
 import { allocateValues, grown, nextCapacity } from '../arrays.js';
-import { checkBytes, checkShape, type Portion, parseError, type Reading, resultType, type Shape } from '../reading.js';
-import { Sieve } from '../sieve.js';
+import { GETTERS, type Getter } from '../binary.js';
+import { checkBytes, parseError, type Reading, resultType } from '../reading.js';
+import { Rounding } from '../rounding.js';
 import type { ByteReader } from '../stream/byte-reader.js';
-import { type NpyHeader, readNpyHeader } from './header.js';
-
-type Getter = (view: DataView, at: number, little: boolean) => number;
-
-/** The sum of the two halves rounds once, and so correctly. */
-function long(getHigh: Getter): Getter {
-  return (view, at, little) =>
-    getHigh(view, at + (little ? 4 : 0), little) * 2 ** 32 + view.getUint32(at + (little ? 0 : 4), little);
-}
+import type { NpyHeader } from './header.js';
 
 function half(view: DataView, at: number, little: boolean): number {
   const bits = view.getUint16(at, little);
@@ -25,27 +17,13 @@ function half(view: DataView, at: number, little: boolean): number {
   return (sign * (exponent ? (1024 + fraction) * (1 << (exponent - 1)) : fraction)) / (1 << 24);
 }
 
-const int32: Getter = (view, at, little) => view.getInt32(at, little);
-const uint32: Getter = (view, at, little) => view.getUint32(at, little);
-const float32: Getter = (view, at, little) => view.getFloat32(at, little);
-const float64: Getter = (view, at, little) => view.getFloat64(at, little);
-
 /** For each of NumPy's types: the type that holds it, and how to get one real number of it. */
 const TYPES = new Map<string, readonly [DType, Getter]>([
   ['b1', ['f64', (view, at) => Math.sign(view.getUint8(at))]],
-  ['i1', ['f64', (view, at) => view.getInt8(at)]],
-  ['u1', ['f64', (view, at) => view.getUint8(at)]],
-  ['i2', ['f64', (view, at, little) => view.getInt16(at, little)]],
-  ['u2', ['f64', (view, at, little) => view.getUint16(at, little)]],
-  ['i4', ['f64', int32]],
-  ['u4', ['f64', uint32]],
-  ['i8', ['f64', long(int32)]],
-  ['u8', ['f64', long(uint32)]],
+  ...Object.entries(GETTERS).map(([type, get]) => [type, [type === 'f4' ? 'f32' : 'f64', get]] as const),
   ['f2', ['f32', half]],
-  ['f4', ['f32', float32]],
-  ['f8', ['f64', float64]],
-  ['c8', ['c64', float32]],
-  ['c16', ['c128', float64]],
+  ['c8', ['c64', GETTERS.f4]],
+  ['c16', ['c128', GETTERS.f8]],
 ]);
 
 /** NumPy's code for each of our types. */
@@ -81,7 +59,15 @@ export function npyType(header: NpyHeader, reading: Reading): DType {
 }
 
 /** Puts `count` stored values into `values`, from number `first` on. */
-function decode(view: DataView, count: number, header: NpyHeader, dtype: DType, values: Values, first: number): void {
+function decode(
+  view: DataView,
+  count: number,
+  header: NpyHeader,
+  rounding: Rounding,
+  values: Values,
+  first: number,
+): void {
+  const { dtype } = rounding;
   if (header.littleEndian && header.type === NUMPY_TYPE[dtype]) {
     bytesIn(values).set(bytesIn(view), first * bytesOf(dtype));
     return;
@@ -95,7 +81,7 @@ function decode(view: DataView, count: number, header: NpyHeader, dtype: DType, 
     if (narrows && Number.isFinite(value) && !Number.isFinite(Math.fround(value))) {
       throw new SparsolveError('invalid-value', `the value ${value} is beyond the range of ${dtype}`);
     }
-    values[first * parts + (k * parts) / storedParts] = value;
+    values[first * parts + (k * parts) / storedParts] = rounding.see(value);
   }
 }
 
@@ -104,39 +90,26 @@ export async function readNpyValues(input: ByteReader, header: NpyHeader, readin
   const dtype = npyType(header, reading);
   const parts = partsOf(dtype);
   checkBytes(`an array of ${header.count} values`, header.count * bytesOf(dtype), reading.maxBytes);
+  const rounding = new Rounding(dtype);
   let values = allocateValues(dtype, 0);
   for await (const [view, first, count] of blocks(input, header)) {
     if ((first + count) * parts > values.length)
       values = grown(values, nextCapacity(first + count, header.count) * parts);
-    decode(view, count, header, dtype, values, first);
+    decode(view, count, header, rounding, values, first);
   }
+  rounding.check();
   return values;
 }
 
 /** The values in small arrays, none of them empty. */
 export async function* streamNpyValues(input: ByteReader, header: NpyHeader, dtype: DType): AsyncGenerator<Values> {
+  const rounding = new Rounding(dtype);
   for await (const [view, , count] of blocks(input, header)) {
     const values = zeros(dtype, count);
-    decode(view, count, header, dtype, values, 0);
+    decode(view, count, header, rounding, values, 0);
     yield values;
   }
-}
-
-async function siftNpy(
-  input: ByteReader,
-  header: NpyHeader,
-  { dtype, rows, cols }: Shape,
-  portion: Portion,
-): Promise<Matrix> {
-  const sieve = new Sieve({ dtype, rows, cols }, portion);
-  let at = 0;
-  for await (const values of streamNpyValues(input, header, dtype)) {
-    for (let k = 0; k < values.length / partsOf(dtype); k++, at++) {
-      if (header.fortranOrder) sieve.addUnlessZero(at % rows, Math.floor(at / rows), values, k);
-      else sieve.addUnlessZero(Math.floor(at / cols), at % cols, values, k);
-    }
-  }
-  return sieve.finish();
+  rounding.check();
 }
 
 /** The same for whole numbers that must fit 32 bits. */
@@ -155,17 +128,4 @@ export async function readNpyIndices(input: ByteReader, header: NpyHeader, readi
     }
   }
   return indices;
-}
-
-/** An array of one dimension becomes a column. */
-export async function readNpy(input: ByteReader, reading: Reading): Promise<Matrix> {
-  const header = await readNpyHeader(input);
-  const dtype = npyType(header, reading);
-  if (header.shape.length > 2) throw parseError(`the array has ${header.shape.length} dimensions, not 1 or 2`);
-  const [rows = 1, cols = 1] = header.shape;
-  checkShape({ dtype, rows, cols }, reading.maxBytes);
-  if (reading.portion) return siftNpy(input, header, { dtype, rows, cols }, reading.portion);
-  const values = await readNpyValues(input, header, reading);
-  const byColumn = header.fortranOrder || cols === 1;
-  return { format: 'dense', dtype, rows, cols, order: byColumn ? 'column' : 'row', ld: byColumn ? rows : cols, values };
 }

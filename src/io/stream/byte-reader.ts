@@ -25,6 +25,11 @@ export class ByteReader implements Chunks {
     this.#maxBytes = maxBytes;
   }
 
+  /** The bytes that have been taken from the source. */
+  get total(): number {
+    return this.#total;
+  }
+
   async #pull(): Promise<Uint8Array | undefined> {
     for (;;) {
       const { done, value } = await this.#chunks.next();

@@ -14,6 +14,11 @@ export async function openFile(path: string | URL): Promise<Opened> {
   return (await fileSystem('a File, a Blob, bytes or the body of a fetch')).openFile(path);
 }
 
+/** The other files of a numbered set, such as A.00001 beside A.00000. */
+export async function otherParts(path: string | URL): Promise<string[]> {
+  return (await fileSystem('the parts in one Blob')).otherParts(path);
+}
+
 /** Fails now if writing would, so that no long computation is lost to a mistyped path. */
 export async function checkWritable(path: string): Promise<void> {
   return (await fileSystem('a WritableStream')).checkWritable(path);

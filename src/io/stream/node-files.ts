@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { closeSync, constants, createReadStream, fchmodSync, fsync, openSync, rmSync, writeFile } from 'node:fs';
 import * as fs from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { unlessAborted } from '../../matrix/abort.js';
@@ -32,6 +32,19 @@ export async function openFile(path: string | URL): Promise<Opened> {
     }
   }
   return { chunks: chunks(), size: stats.isFile() ? stats.size : undefined };
+}
+
+/** The files whose names differ from this one's only in a closing number, and in .gz. None, if it has no such number. */
+export async function otherParts(given: string | URL): Promise<string[]> {
+  const path = given instanceof URL ? fileURLToPath(given) : given;
+  const split = (name: string): string[] => /^(.*)\.(\d+)(?:\.gz)?$/.exec(name)?.slice(1) ?? [];
+  const [stem, own] = split(basename(path));
+  const parts = new Map<string, string>();
+  for (const name of own ? (await fs.readdir(dirname(path)).catch(() => [])).sort() : []) {
+    const [other, number] = split(name);
+    if (other === stem && number !== own && !parts.has(number)) parts.set(number, join(dirname(path), name));
+  }
+  return [...parts.values()];
 }
 
 interface Target {

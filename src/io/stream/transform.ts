@@ -19,17 +19,16 @@ export async function* iterate<T>(stream: ReadableStream<T>, blame = asItIs, sig
   }
 }
 
-/** Deflate expands at most 1,032 times, so a slice of this size never queues more than 33 MiB. */
+/** How much is fed at a time. */
 const SLICE_BYTES = 32 * 1024;
 
 /**
  * Sends chunks through one of the platform's transforms. Input is fed only while output is awaited: Node's
- * compression streams would otherwise run hundreds of megabytes ahead. `blame` words the transform's own failures.
+ * compression streams would otherwise run hundreds of megabytes ahead.
  */
 export async function* transform(
   chunks: Chunks,
   stream: ReadableWritablePair<Uint8Array, BufferSource>,
-  blame = asItIs,
 ): AsyncGenerator<Uint8Array> {
   const writer = stream.writable.getWriter();
   const reader = stream.readable.getReader();
@@ -59,7 +58,7 @@ export async function* transform(
       awaited = true;
       wake();
       const step = await reader.read().catch((cause: unknown) => {
-        throw sourceFailure ? sourceFailure.cause : blame(cause);
+        throw sourceFailure ? sourceFailure.cause : cause;
       });
       awaited = false;
       if (sourceFailure) throw sourceFailure.cause;

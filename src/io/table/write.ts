@@ -1,6 +1,7 @@
 import { isComplex } from '../../matrix/dtype.js';
 import type { DenseMatrix } from '../../matrix/types.js';
 import { formatReal } from '../text/numbers.js';
+import { isYear } from './words.js';
 
 /** What sets the cells of a row apart, by format. */
 export const SEPARATORS = { txt: ' ', csv: ',', tsv: '\t' };
@@ -11,8 +12,9 @@ export function* tableLines({ dtype, rows, cols, values }: DenseMatrix, separato
     yield `# empty: ${rows} x ${cols}\n`;
     return;
   }
-  // Beside others, a bare whole number could pass for an index, or for half of a number with a decimal comma.
-  const real = (value: number): string => (cols > 1 ? formatReal(value).replace(/^-?\d+$/, '$&.0') : formatReal(value));
+  // A bare whole number could pass for a year in a heading and, beside others, for an index or half of 1,5.
+  const real = (value: number): string =>
+    cols > 1 || isYear(String(value)) ? formatReal(value).replace(/^-?\d+$/, '$&.0') : formatReal(value);
   const complex = (k: number): string =>
     `${formatReal(values[2 * k])}+${formatReal(values[2 * k + 1])}j`.replace('+-', '-');
   for (let i = 0; i < rows; i++) {

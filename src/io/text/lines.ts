@@ -20,6 +20,8 @@ const decoder = new TextDecoder();
 export class Lines {
   /** From `at` to `end` it holds whole lines, each with its line end. */
   bytes: Uint8Array = new Uint8Array(SLACK);
+  /** Of the same bytes. */
+  view = new DataView(this.bytes.buffer);
   at = 0;
   end = 0;
   /** How many lines have been consumed, which is the number of the last of them. */
@@ -61,7 +63,10 @@ export class Lines {
   #append(chunk: Uint8Array): void {
     const start = this.#filled;
     this.#filled += chunk.length;
-    if (this.#filled + SLACK > this.bytes.length) this.bytes = grown(this.bytes, 2 * (this.#filled + SLACK));
+    if (this.#filled + SLACK > this.bytes.length) {
+      this.bytes = grown(this.bytes, 2 * (this.#filled + SLACK));
+      this.view = new DataView(this.bytes.buffer);
+    }
     const { bytes } = this;
     bytes.set(chunk, start);
     // A CR at the very end may be the first half of CR LF.
@@ -94,6 +99,11 @@ export class Lines {
   /** The next line, or nothing at the end of the input. */
   async next(): Promise<string | undefined> {
     return (await this.fill()) ? this.take() : undefined;
+  }
+
+  /** Calls `step`, which must consume a line, until none is left. */
+  async consume(step: () => void): Promise<void> {
+    while (await this.fill()) while (this.at < this.end) step();
   }
 
   /** An error in the line that was taken last. */

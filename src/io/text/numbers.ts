@@ -2,6 +2,9 @@
 import { show } from '../../matrix/arguments.js';
 import type { Lines } from './lines.js';
 
+/** Where a token is from. */
+export type Place = Pick<Lines, 'error'>;
+
 /** What `Number` reads as it stands. */
 const PLAIN = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 /** Fortran writes D or Q for E, and drops the letter from an exponent of three digits. */
@@ -62,7 +65,7 @@ function hintFor(token: string): string {
 }
 
 /** The value of a token of the line that was taken last. */
-export function realOf(token: string, single: boolean, lines: Lines): number {
+export function realOf(token: string, single: boolean, lines: Place): number {
   const value = parseReal(token, single);
   if (value === undefined) throw lines.error(`${show(token)} is not a number${hintFor(token)}`);
   if (single && Number.isFinite(value) && Math.abs(value) >= SINGLE_OVERFLOW) {
@@ -72,7 +75,7 @@ export function realOf(token: string, single: boolean, lines: Lines): number {
 }
 
 /** A count or an index. Programs that keep those among their values print them as 3.0 or 3.000e+00. */
-export function wholeOf(token: string, what: string, lines: Lines): number {
+export function wholeOf(token: string, what: string, lines: Place): number {
   const value = parseReal(token);
   if (value === undefined || !Number.isInteger(value))
     throw lines.error(`${what} ${show(token)} is not a whole number`);

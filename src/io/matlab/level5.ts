@@ -1,0 +1,172 @@
+/** MAT-files of versions 5 to 7 (MathWorks, "MAT-File Format", chapter 1): tagged elements, which may be compressed. */
+import { expandPointers } from '../../matrix/compress.js';
+import type { Matrix } from '../../matrix/types.js';
+import { interleaved, type NumberType, Stored } from '../binary.js';
+import { type Contents, checkBytes, checkShape, parseError, type Reading, truncated } from '../reading.js';
+import { regroup } from '../regroup.js';
+import { ByteReader } from '../stream/byte-reader.js';
+import { inflate } from '../stream/inflate.js';
+import { paced } from '../stream/source.js';
+import { choose, type Variable } from '../variables.js';
+import { CLASSES, COMPLEX, ELEMENTS, HEADER_BYTES, LOGICAL } from './codes.js';
+
+/** Structs within structs. */
+const DEEPEST = 32;
+/** A cell array of many small arrays takes far more memory as variables than as bytes. */
+const MOST_VARIABLES = 100_000;
+
+const NUMBER_TYPES = new Map(Object.entries(ELEMENTS).map(([type, code]) => [code as number, type]));
+
+const damaged = (cause: string): Error => parseError(`the file is damaged: ${cause}`);
+const textOf = (bytes: Uint8Array): string => new TextDecoder().decode(bytes.subarray(0, 256)).split('\0', 1)[0];
+
+/** The elements that lie one after another in some bytes. */
+class Elements {
+  readonly little: boolean;
+  #bytes: Uint8Array;
+
+  constructor(bytes: Uint8Array, little: boolean) {
+    this.#bytes = bytes;
+    this.little = little;
+  }
+
+  next(): { readonly type: number; readonly data: Uint8Array } {
+    const bytes = this.#bytes;
+    const tag = new Stored(bytes, 'u4', this.little).need(2, 'words of a tag');
+    // Up to four bytes may share the tag, whose first word then holds their count too.
+    const small = tag.at(0) >>> 16;
+    const [start, length] = small ? [4, small] : [8, tag.at(1)];
+    const type = tag.at(0) & 0xffff;
+    // Octave overstates the length of some arrays of text.
+    if (small > 4 || (start + length > bytes.length && type !== ELEMENTS.matrix))
+      throw damaged('an element is too long');
+    this.#bytes = bytes.subarray(8 * Math.ceil((start + length) / 8));
+    return { type, data: bytes.subarray(start, start + length) };
+  }
+
+  /** An array may be stored in a narrower type than its own. `bytesBelow` is the length under which it is of bytes. */
+  numbers(bytesBelow = 0): Stored {
+    const { type, data } = this.next();
+    const name = NUMBER_TYPES.get(type);
+    if (name?.length !== 2) throw damaged(`an element of type ${type} stands where numbers belong`);
+    return new Stored(data, data.length < bytesBelow ? 'u1' : (name as NumberType), this.little);
+  }
+}
+
+function numericArray(elements: Elements, flags: number, rows: number, cols: number, maxBytes: number): Matrix {
+  const kind = flags & 0xff;
+  const isSingle = kind === CLASSES.single;
+  const dtype = flags & COMPLEX ? (isSingle ? 'c64' : 'c128') : isSingle ? 'f32' : 'f64';
+  const parts = (real: Stored): Stored[] => (flags & COMPLEX ? [real, elements.numbers()] : [real]);
+  if (kind !== CLASSES.sparse) {
+    checkShape({ dtype, rows, cols }, maxBytes);
+    const real = elements.numbers();
+    if (real.length > rows * cols) throw damaged(`expected ${rows * cols} values, found ${real.length}`);
+    return {
+      format: 'dense',
+      dtype,
+      rows,
+      cols,
+      order: 'column',
+      ld: rows,
+      values: interleaved(dtype, rows * cols, parts(real)),
+    };
+  }
+  // The arrays may have room for more entries than the last pointer counts.
+  const stored = elements.numbers();
+  const pointers = elements.numbers().indices(cols + 1, stored.length, 'column pointers');
+  if (pointers[0] !== 0 || pointers.some((pointer, j) => pointer < pointers[j - 1])) {
+    throw damaged('the column pointers do not rise from 0');
+  }
+  const count = pointers[cols];
+  checkShape({ dtype, rows, cols }, maxBytes, count);
+  // MATLAB tags the bytes of a logical matrix as doubles.
+  const values = interleaved(dtype, count, parts(elements.numbers(flags & LOGICAL ? 8 * count : 0)));
+  const rowIdx = stored.indices(count, rows - 1, 'row indices');
+  return regroup({ dtype, rows, cols, rowIdx, colIdx: expandPointers(pointers), values });
+}
+
+/** The names of what a struct or a cell array holds, in the order in which it is stored. */
+function* memberNames(elements: Elements, kind: number, name: string, count: number): Generator<string> {
+  if (kind === CLASSES.cell) {
+    for (let k = 1; k <= count; k++) yield `${name}{${k}}`;
+    return;
+  }
+  const width = elements.numbers().need(1, 'lengths of names').at(0);
+  const { data } = elements.next();
+  for (let k = 1; k <= count && width >= 1 && data.length > 0; k++) {
+    const owner = count > 1 ? `${name}(${k})` : name;
+    for (let at = 0; at < data.length; at += width) yield `${owner}.${textOf(data.subarray(at, at + width))}`;
+  }
+}
+
+/** The numeric arrays in the next element. Text, objects and arrays of more than two dimensions are passed over. */
+function* variablesIn(outer: Elements, maxBytes: number, path?: string, depth = 0): Generator<Variable> {
+  const { type, data } = outer.next();
+  if (type !== ELEMENTS.matrix) throw damaged(`an element of type ${type} stands where an array belongs`);
+  if (data.length === 0 || depth > DEEPEST) return;
+  const elements = new Elements(data, outer.little);
+  const flags = elements.numbers().need(1, 'words of flags').at(0);
+  const kind = flags & 0xff;
+  if (kind > CLASSES.lastNumeric || kind === CLASSES.object || kind === CLASSES.text) return;
+  if (kind === 0) throw damaged('an array has no class');
+  const sizes = elements.numbers().need(2, 'dimensions');
+  const [rows, cols, ...others] = sizes.indices(Math.min(sizes.length, 64), 2 ** 31 - 1, 'dimensions');
+  const own = textOf(elements.next().data);
+  const name = path ?? own;
+  const pages = others.reduce((product, size) => product * size, 1);
+  if (kind === CLASSES.cell || kind === CLASSES.struct) {
+    for (const member of memberNames(elements, kind, name, rows * cols * pages)) {
+      yield* variablesIn(elements, maxBytes, member, depth + 1);
+    }
+  } else if (name !== '' && pages === 1) {
+    // The array without a name is MATLAB's own, with the contents of objects.
+    yield {
+      name,
+      rows,
+      cols,
+      isSparse: kind === CLASSES.sparse,
+      load: () => numericArray(elements, flags, rows, cols, maxBytes),
+    };
+  }
+}
+
+async function* nextBytes(input: ByteReader, length: number): AsyncGenerator<Uint8Array> {
+  for (let left = length; left > 0; ) {
+    const chunk = await input.next(left);
+    if (!chunk) throw truncated('inside a variable');
+    left -= chunk.length;
+    yield chunk;
+  }
+}
+
+export async function read(input: ByteReader, reading: Reading): Promise<Contents> {
+  const { maxBytes, signal } = reading;
+  const header = await input.read(HEADER_BYTES);
+  if (header.length < HEADER_BYTES) throw truncated("inside MATLAB's header");
+  const order = textOf(header.subarray(-2));
+  if (order !== 'IM' && order !== 'MI') throw damaged("MATLAB's header does not tell the byte order");
+  const little = order === 'IM';
+  const variables: Variable[] = [];
+  let unpacked = 0;
+  for (let bytes = await input.peek(8); bytes.length > 0; bytes = await input.peek(8)) {
+    if (bytes.length < 8) throw truncated('inside the tag of a variable');
+    const tag = new Stored(bytes, 'u4', little);
+    const [isPacked, length] = [tag.at(0) === ELEMENTS.compressed, tag.at(1)];
+    if (isPacked) await input.read(8);
+    const chunks = isPacked ? inflate(nextBytes(input, length), 'zlib') : nextBytes(input, 8 + length);
+    async function* counted(): AsyncGenerator<Uint8Array> {
+      for await (const chunk of paced(chunks, signal)) {
+        unpacked += chunk.length;
+        checkBytes('the unpacked variables', unpacked, maxBytes);
+        yield chunk;
+      }
+    }
+    const element = await new ByteReader(counted(), maxBytes).read(Infinity);
+    for (const variable of variablesIn(new Elements(element, little), maxBytes)) {
+      if (variables.push(variable) > MOST_VARIABLES)
+        throw parseError(`the file has more than ${MOST_VARIABLES} arrays`);
+    }
+  }
+  return choose(variables, reading);
+}
