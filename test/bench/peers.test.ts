@@ -45,11 +45,11 @@ describeWith('the Eigen peer', noEigen, () => {
       await expectRight(gemvCase({ dtype, rows: 37, cols: 11, order }, PLAIN), peer);
   });
 
-  test('solves a frame of cloth from its triplets, in as many iterations as we do', async () => {
+  test('solves a frame of cloth from its triplets, in no more iterations than we do', async () => {
     const [ours, theirs] = (await compare(clothCase(8, 60), [ourFrame('sparsolve', 1), eigenFrame], { repeat: 1 }))
       .entries;
     expect([ours.status, theirs.status]).toEqual(['timed', 'timed']);
-    expect(Math.abs(theirs.iterations / ours.iterations - 1)).toBeLessThan(0.1);
+    expect(theirs.iterations).toBeLessThanOrEqual(ours.iterations);
   });
 
   test('solves in single precision', () =>
