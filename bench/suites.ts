@@ -7,6 +7,7 @@ import { cgLarge, cgMiddle, cgSmall, cgVaried } from './suites/cg.js';
 import { autoSystems, direct, directAgain, directShapes } from './suites/direct.js';
 import { directCuda } from './suites/direct-cuda.js';
 import { directAborts, directMemory } from './suites/direct-limits.js';
+import { eigenpairs } from './suites/eigs.js';
 import { frames } from './suites/frames.js';
 import { bsr, gemv, relax, spmv } from './suites/kernels.js';
 import { krylov } from './suites/krylov.js';
@@ -37,6 +38,7 @@ export const SUITES = {
   'auto-systems': autoSystems,
   'auto-cases': autoCases,
   'auto-gallery': autoGallery,
+  eigs: eigenpairs,
   spmv,
   bsr,
   gemv,

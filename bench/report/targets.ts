@@ -1,10 +1,12 @@
 /** The speeds that the project holds itself to, and how measurements compare with them. */
+
 import { STANDARD_SYSTEMS } from '#built/cli/bench/cg.js';
 import type { Timed } from '#built/cli/bench/compare.js';
 import { LARGE_LAPLACIANS, LARGE_VARIABLE } from '../suites/cg.js';
 import { type MultigridFacts, SIZES } from '../suites/multigrid.js';
 import type { RealMatrixFacts } from '../suites/real-matrices.js';
 import { AUTO_TARGETS, DIRECT_TARGETS, SECONDS } from './direct-targets.js';
+import { EIGS_TARGETS } from './eigs-targets.js';
 import { type Measurement, timed } from './results.js';
 import { against, type Cases, cases, type Measure, type Target, verdictOn } from './verdicts.js';
 
@@ -174,6 +176,8 @@ const TARGETS: readonly Target[] = [
 
 /** A header, and a row for each target that has a measured case. */
 export function targetTable(measurements: readonly Measurement[]): string[][] {
-  const rows = [...TARGETS, ...DIRECT_TARGETS, ...AUTO_TARGETS].flatMap((target) => verdictOn(target, measurements));
+  const rows = [...TARGETS, ...DIRECT_TARGETS, ...AUTO_TARGETS, ...EIGS_TARGETS].flatMap((target) =>
+    verdictOn(target, measurements),
+  );
   return [['Work', 'Figure', 'Measured', 'Target', 'Verdict'], ...rows];
 }

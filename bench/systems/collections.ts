@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Skip } from '#built/cli/bench/compare.js';
-import { toCsr } from '#built/index.js';
+import { type CsrMatrix, toCsr } from '#built/index.js';
 import { readMatrix, readVector } from '#built/io/index.js';
 import { SOURCES } from '../peers/compile.js';
 import { requirePackage, runScript } from '../peers/python.js';
@@ -44,6 +44,11 @@ export async function assembled(name: string, scale: number): Promise<Omit<Known
     await runScript('make_problems.py', folderAt(scale), String(scale), name);
   }
   return { A: toCsr(await readMatrix(`${stem}.npz`)), b: (await readVector(`${stem}.b.npy`)).values };
+}
+
+/** Of a system that has one, and has been assembled. */
+export async function massMatrix(name: string, scale: number): Promise<CsrMatrix> {
+  return toCsr(await readMatrix(join(folderAt(scale), `${name}.mass.npz`)));
 }
 
 async function finiteElementSystem(name: string, scale: number): Promise<KnownSystem> {

@@ -1,0 +1,12 @@
+/** The targets of the eigensolvers. */
+import { CPU_COUNTS, CPU_PENCILS } from '../suites/eigs.js';
+import { against, cases, type Target } from './verdicts.js';
+
+export const EIGS_TARGETS: readonly Target[] = [
+  [
+    ['CPU eigenpairs', CPU_PENCILS.length * CPU_COUNTS.length, cases('cpu', ['eigs'])],
+    against(['SciPy']),
+    ['geometric mean', 1.5],
+  ],
+  [['CUDA eigenpairs', 1, cases('cuda', ['eigs'])], against(['CuPy-eigsh', 'CuPy-lobpcg']), ['least', 5]],
+];

@@ -1,0 +1,213 @@
+/** The smallest eigenpairs: beside SciPy with CHOLMOD's factors on one core, and beside CuPy on a GPU. */
+import {
+  type Contender,
+  compare,
+  type Entry,
+  type Facts,
+  type Outcome,
+  runnerOf,
+  type Workload,
+} from '#built/cli/bench/compare.js';
+import { type CsrMatrix, type Device, type EigsResult, eigs, gallery } from '#built/index.js';
+import { Python, requirePackage } from '../peers/python.js';
+import { timed } from '../report/results.js';
+import { type Benchmark, type Comparison, onGpu, type RunContext } from '../suite.js';
+import { assembled, massMatrix } from '../systems/collections.js';
+import { sizeOf } from '../systems/system.js';
+
+export const CPU_PENCILS = ['mesh2d:500', 'diffusion3d:40', 'poisson3d_p2', 'beam3d'];
+export const CPU_COUNTS = [10, 50];
+const GPU_PENCIL = 'diffusion3d:100';
+
+const RTOL = 1e-8;
+/** The peers have tests of their own, so their residuals may exceed our tolerance by this factor. */
+const PEER_ALLOWANCE = 1000;
+/** A sum of eigenvalues that is larger than another contender's by this share has missed one. */
+const MISSED = 1e-7;
+/** The Lanczos vectors of CuPy's `eigsh`. Of 30 to 200, this many were the fastest. */
+const CUPY_VECTORS = 64;
+
+interface Problem {
+  readonly A: CsrMatrix;
+  readonly M?: CsrMatrix;
+  readonly k: number;
+}
+
+/** The vectors lie one after another. */
+interface Pairs {
+  readonly values: Float64Array;
+  readonly vectors: Float64Array;
+}
+
+interface EigenFacts extends Facts {
+  /** The largest residual over its tolerance. */
+  readonly excess?: number;
+  readonly sum?: number;
+  readonly method?: string;
+}
+
+function times(
+  { rows, rowPtr, colIdx, values }: CsrMatrix,
+  x: Float64Array,
+): [product: Float64Array, terms: Float64Array] {
+  const [product, terms] = [new Float64Array(rows), new Float64Array(rows)];
+  for (let i = 0; i < rows; i++) {
+    for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) {
+      product[i] += values[k] * x[colIdx[k]];
+      terms[i] += Math.abs(values[k] * x[colIdx[k]]);
+    }
+  }
+  return [product, terms];
+}
+
+function dot(x: Float64Array, y: Float64Array = x): number {
+  let sum = 0;
+  for (let i = 0; i < x.length; i++) sum += x[i] * y[i];
+  return sum;
+}
+
+function checkPairs({ A, M }: Problem, { values, vectors }: Pairs): EigenFacts {
+  const V = Array.from(values, (_, j) => vectors.subarray(j * A.rows, (j + 1) * A.rows));
+  let excess = 0;
+  for (const [j, v] of V.entries()) {
+    const [[residual, terms], image] = [times(A, v), M ? times(M, v)[0] : v];
+    for (let i = 0; i < A.rows; i++) residual[i] -= values[j] * image[i];
+    const tolerance = RTOL * Math.abs(values[j]) * Math.sqrt(dot(image)) + 100 * Number.EPSILON * Math.sqrt(dot(terms));
+    excess = Math.max(excess, Math.sqrt(dot(residual)) / tolerance);
+    const isOrthonormal = V.slice(0, j + 1).every((u, i) => Math.abs(dot(u, image) - Number(i === j)) <= RTOL);
+    if (!isOrthonormal) throw new Error(`wrong result: vector ${j} is not orthonormal to those before it`);
+  }
+  return { excess, sum: values.reduce((sum, value) => sum + value) };
+}
+
+/** Takes the time away from a contender whose residuals are too large, or that has missed an eigenvalue. */
+function failWrong(outcome: Outcome): Outcome {
+  const factsOf = ({ contender }: Entry): EigenFacts => timed<EigenFacts>(outcome, contender) ?? {};
+  const allowanceOf = ({ contender }: Entry): number => (contender === 'sparsolve' ? 1 : PEER_ALLOWANCE);
+  const least = Math.min(...outcome.entries.map((entry) => factsOf(entry).sum ?? Infinity));
+  const entries = outcome.entries.map((entry): Entry => {
+    const { excess = 0, sum = least } = factsOf(entry);
+    if (entry.status !== 'timed' || (excess <= allowanceOf(entry) && sum <= least * (1 + MISSED))) return entry;
+    const reason = `wrong result: residuals of ${excess.toPrecision(2)} tolerances, and a sum of ${sum} beside ${least}`;
+    return { contender: entry.contender, status: 'failed', reason };
+  });
+  return { ...outcome, entries };
+}
+
+/** On the CPU it starts from host arrays, and on a GPU from a matrix that is there. Its vectors come to the host. */
+function ours(device: Device): Contender<Problem, Pairs> {
+  const prepare: Contender<Problem, Pairs>['prepare'] = ({ A, M, k }) =>
+    runnerOf(async (keep) => {
+      const isCpu = device.backend === 'cpu';
+      const [matrix, where] = isCpu ? [A, { backend: 'cpu', threads: 1 } as const] : [keep(await device.matrix(A)), {}];
+      const blas = process.env.SPARSOLVE_BLAS ?? '';
+      process.env.SPARSOLVE_BLAS = 'none';
+      keep({ [Symbol.dispose]: () => Object.assign(process.env, { SPARSOLVE_BLAS: blas }) });
+      let result: EigsResult;
+      const run = async (count: number): Promise<void> => {
+        for (let time = 0; time < count; time++) result = await eigs(matrix, { k, M, ...where });
+      };
+      const warmOnSmall = async (): Promise<void> => {
+        for (const preconditioner of ['auto', 'amg'] as const)
+          await eigs(gallery('diffusion3d:20'), { k: 10, preconditioner, ...where });
+      };
+      return {
+        warm: isCpu ? warmOnSmall : () => run(1),
+        run,
+        answer: async () => {
+          if (!result.converged) throw new Error(`not solved: ${result.advice}`);
+          return { values: result.values, vectors: result.vectors.values as Float64Array };
+        },
+        facts: (): EigenFacts => ({ method: result.method, iterations: result.iterations }),
+      };
+    });
+  return { name: 'sparsolve', prepare };
+}
+
+/** `settingsFor` gives the arguments of that method of eigs.py. */
+function peer(
+  name: string,
+  method: string,
+  settingsFor: (problem: Problem) => Promise<object>,
+): Contender<Problem, Pairs> {
+  const prepare: Contender<Problem, Pairs>['prepare'] = (problem) =>
+    runnerOf(async (keep) => {
+      const [{ A, M, k }, isCuPy] = [problem, name.startsWith('CuPy')];
+      await requirePackage(isCuPy ? 'CuPy' : 'scikit-sparse 0.5');
+      const python = keep(new Python('eigs.py', isCuPy ? 'CuPy' : 'SciPy'));
+      const load = (matrix: string, { rows, rowPtr, colIdx, values }: CsrMatrix): Promise<unknown> =>
+        python.call('load', { name: matrix, rows, entries: colIdx.length }, [rowPtr, colIdx, values]);
+      const settings = { method, k, limit: null, ...(await settingsFor(problem)) };
+      const run = async (more: object): Promise<void> => void (await python.call('run', { ...settings, ...more }));
+      if (!isCuPy) await load('A', gallery('diffusion3d:20')).then(() => run({ k: 10, times: 1 }));
+      await load('A', A);
+      if (M) await load('M', M);
+      return {
+        // CuPy compiles its kernels in the first steps.
+        warm: () => run(isCuPy ? { times: 1, limit: method === 'eigsh' ? 3 * CUPY_VECTORS : 5 } : { times: 0 }),
+        run: (count) => run({ times: count }),
+        answer: async () => {
+          const numbers = await python.call('read', { method }, [], k * (1 + A.rows));
+          return { values: numbers.subarray(0, k), vectors: numbers.subarray(k) };
+        },
+      };
+    });
+  return { name, prepare };
+}
+
+/** CuPy's tolerances are absolute: on the 2-norm of all residuals for `eigsh`, and on each for `lobpcg`. */
+function peersOn({ device }: RunContext): Contender<Problem, Pairs>[] {
+  if (device.backend === 'cpu') return [peer('SciPy', 'shift_invert', async () => ({ tolerance: RTOL }))];
+  const valuesOf = async ({ A, k }: Problem): Promise<Float64Array> =>
+    (await eigs(A, { k, backend: device.backend })).values;
+  return [
+    peer('CuPy-eigsh', 'eigsh', async (problem) => ({
+      tolerance: RTOL * Math.hypot(...(await valuesOf(problem))),
+      ncv: CUPY_VECTORS,
+    })),
+    peer('CuPy-lobpcg', 'lobpcg', async (problem) => ({ tolerance: RTOL * Math.max(...(await valuesOf(problem))) })),
+  ];
+}
+
+/** The gallery's pencils shrink with the scale as the finite elements do. */
+async function load(name: string, scale: number): Promise<Omit<Problem, 'k'>> {
+  const [family, side] = name.split(':');
+  if (!side) return { A: (await assembled(name, scale)).A, M: await massMatrix(name, scale) };
+  return { A: gallery(`${family}:${Math.round(Number(side) * scale ** (family.endsWith('3d') ? 1 / 3 : 1 / 2))}`) };
+}
+
+function benchmarkFor(pencil: string, k: number, context: RunContext): Benchmark {
+  const name = `${pencil} k=${k}`;
+  const build = async (): Promise<Workload<Problem, Pairs>> => {
+    const problem = { ...(await load(pencil, context.scale)), k };
+    return { problem, size: sizeOf(problem.A), check: (pairs) => checkPairs(problem, pairs) };
+  };
+  const contenders = [ours(context.device), ...peersOn(context)];
+  return {
+    name,
+    dtype: 'f64',
+    run: async (timing) => failWrong(await compare({ name, dtype: 'f64', build }, contenders, timing)),
+  };
+}
+
+export const eigenpairs: Comparison = {
+  title: 'The smallest eigenpairs',
+  libraries: { cpu: [], cuda: [] },
+  benchmarks(context) {
+    if (onGpu(context)) return [benchmarkFor(GPU_PENCIL, 10, context)];
+    return CPU_PENCILS.flatMap((pencil) => CPU_COUNTS.map((k) => benchmarkFor(pencil, k, context)));
+  },
+  cells(measurement) {
+    const { method, iterations, excess } = timed<EigenFacts>(measurement, 'sparsolve') ?? {};
+    const peers = measurement.entries
+      .slice(1)
+      .flatMap(({ contender }) => timed<EigenFacts>(measurement, contender)?.excess ?? []);
+    return {
+      Rows: measurement.rows.toString(),
+      Method: method,
+      Steps: iterations?.toString(),
+      'Residual over tolerance': excess?.toPrecision(2),
+      "Peers'": peers.map((one) => one.toPrecision(2)).join(', '),
+    };
+  },
+};
