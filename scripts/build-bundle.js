@@ -17,6 +17,12 @@ const COMMAND = join(SOURCES, relative('dist', dirname(MANIFEST.bin.sparsolve)),
 
 const { values: flags } = parseArgs({ options: { names: { type: 'boolean', default: false } } });
 
+/** The names of the functions and classes at the top of a program. */
+function functionsOf({ body }) {
+  const declared = body.flatMap((statement) => statement.declarations ?? [statement]);
+  return declared.flatMap((node) => (/Function|Class|Call/.test((node.init ?? node).type) && node.id?.name) || []);
+}
+
 /**
  * Shortens a chunk, but for the names of classes, methods and the public functions. Each function has a line, which is
  * the same with `--names`, so that such a build explains a stack trace of the other.
@@ -24,18 +30,22 @@ const { values: flags } = parseArgs({ options: { names: { type: 'boolean', defau
 const shorten = (reserved) => ({
   name: 'shorten',
   renderChunk(source, { fileName }) {
-    // With `unused`, a function that is called once moves into its caller, whose arrays its closures then keep alive.
-    const compress = { unused: false, target: 'es2022', keepNames: { function: true, class: true } };
+    // Compressing moves a function that is used once into its caller, whose arrays its closures then keep alive. A list
+    // of them all is a second use, and is left out afterwards.
+    const listed = `${source}\nexport default [${functionsOf(parseSync(fileName, source).program)}];`;
+    const compress = { target: 'es2022', keepNames: { function: flags.names, class: true } };
     const mangle = { toplevel: true, reserved, keepNames: { function: flags.names, class: true } };
-    const { code, errors } = minifySync(fileName, source, { compress, mangle });
+    const { code, errors } = minifySync(fileName, listed, { compress, mangle });
     if (errors.length > 0) throw new Error(`${fileName}: ${errors[0].message}`);
     const starts = new Set([0]);
     const note = ({ body }) => {
       for (const { start } of body) starts.add(start);
     };
-    new Visitor({ Program: note, ClassBody: note }).visit(parseSync(fileName, code).program);
+    const { program } = parseSync(fileName, code);
+    new Visitor({ Program: note, ClassBody: note }).visit(program);
+    const list = program.body.find(({ type }) => type === 'ExportDefaultDeclaration');
     const sorted = [...starts].sort((a, b) => a - b);
-    return sorted.map((start, k) => `${code.slice(start, sorted[k + 1])}\n`).join('');
+    return sorted.map((start, k) => (start === list.start ? '' : `${code.slice(start, sorted[k + 1])}\n`)).join('');
   },
 });
 

@@ -4,9 +4,9 @@ import { addressAdvice, freeAddresses, threadsWithinQuota } from './node-limits.
 import type { Platform } from './platform.js';
 import { SOURCE } from './worker-source.js';
 
-/** An address from which any thread can import a module, also in a program that has been bundled into one file. */
+/** An address from which any thread can import a module, also in a program that has been bundled into one file. Bun needs Base64. */
 export function moduleUrl(source: string): string {
-  return `data:text/javascript,${encodeURIComponent(source)}`;
+  return `data:text/javascript;base64,${Buffer.from(source).toString('base64')}`;
 }
 
 const WORKER = `import { parentPort } from 'node:worker_threads'; ${SOURCE}; listen(parentPort, (url) => import(url));`;

@@ -7,7 +7,7 @@ import { JACOBI, solveKnown, useThreads } from './tasks.js';
 const TASKS = {
   threads: () => useThreads(2),
   auto: () => solveKnown('laplacian3d:53'),
-  factors: () => solveKnown('diffusion3d:25', { method: 'cholesky' }),
+  factors: () => solveKnown('diffusion3d:28', { method: 'cholesky' }),
   cuda: () => solveKnown('diffusion2d:12', { backend: 'cuda', preconditioner: 'amg' }),
   webgpu: () => solveKnown('diffusion2d:8', { backend: 'webgpu', ...JACOBI }),
   async files() {
