@@ -42,8 +42,9 @@ export function ownRows(input: CsrInput): OwnRows {
   const colIdx = cols < MAX_INDEX ? copyIndices('colIdx', input.colIdx) : wideIndices(input.colIdx, cols, base);
   // Wide indices have been checked, so a row of valid ones stands in for them.
   const indices = colIdx instanceof Int32Array ? colIdx : new Int32Array(colIdx.length).fill(base);
-  checkCompressed({ pointerName: 'rowPtr', indexName: 'colIdx', pointers, indices, major: rows, minor: cols, base });
+  const arrays = { pointerName: 'rowPtr', indexName: 'colIdx', pointers, indices, major: rows, minor: cols, base };
+  const isSorted = checkCompressed(arrays) && indices === colIdx;
   const values = copyValues('values', input.values, dtype);
   sameLength('values', values.length, colIdx.length * partsOf(dtype), countOf(colIdx.length, dtype));
-  return { dtype, cols, rowPtr: zeroBased(pointers, base), colIdx, origin: -base, values };
+  return { dtype, cols, rowPtr: zeroBased(pointers, base), colIdx, origin: -base, values, isSorted };
 }

@@ -16,6 +16,8 @@ export interface OwnRows {
   /** The column that an index of 0 stands for. */
   readonly origin: number;
   readonly values: Values;
+  /** The columns of each row are known to ascend. */
+  readonly isSorted?: boolean;
 }
 
 /** @internal What a rank's rows have outside its block. */
@@ -86,32 +88,65 @@ export function distinct<T extends Int32Array | Float64Array>(numbers: T): T {
   return sorted.slice(0, count) as T;
 }
 
-/** Leaves the block in the arrays that it came in, so that the rows are never held twice. */
-function split({ dtype, rowPtr, colIdx, origin, values }: OwnRows, start: number): Parts {
-  const [rows, parts, shift] = [rowPtr.length - 1, partsOf(dtype), origin - start];
-  let outside = 0;
-  for (let k = 0; k < colIdx.length; k++) if (colIdx[k] + shift < 0 || colIdx[k] + shift >= rows) outside++;
-  const inside = colIdx.length - outside;
-  const blockIdx = colIdx instanceof Int32Array ? colIdx.subarray(0, inside) : new Int32Array(inside);
-  const [farColumns, farValues] = [new Float64Array(outside), zeros(dtype, outside)];
-  const [boundary, farPtr] = [new Int32Array(Math.min(rows, outside)), new Int32Array(Math.min(rows, outside) + 1)];
+function countOutside(colIdx: OwnRows['colIdx'], first: number, end: number): number {
   let count = 0;
-  for (let i = 0, k = 0, near = 0, far = 0; i < rows; i++) {
+  for (let k = 0; k < colIdx.length; k++) if (colIdx[k] < first || colIdx[k] >= end) count++;
+  return count;
+}
+
+/** Where the entries outside the block go, with the place that each had. */
+interface Outside {
+  readonly places: Int32Array;
+  readonly columns: Float64Array;
+  readonly boundary: Int32Array;
+  readonly rowPtr: Int32Array;
+}
+
+/** Parts the indices, and counts those of the block from 0. Returns how many rows have any outside it. */
+function partIndices({ rowPtr, colIdx }: OwnRows, first: number, blockIdx: Int32Array, outside: Outside): number {
+  const rows = rowPtr.length - 1;
+  let [count, near, far] = [0, 0, 0];
+  for (let i = 0, k = 0; i < rows; i++) {
+    const before = far;
     for (const end = rowPtr[i + 1]; k < end; k++) {
-      const j = colIdx[k] + shift;
+      const j = colIdx[k] - first;
       if (j >= 0 && j < rows) {
-        for (let part = 0; part < parts; part++) values[near * parts + part] = values[k * parts + part];
         blockIdx[near++] = j;
       } else {
-        for (let part = 0; part < parts; part++) farValues[far * parts + part] = values[k * parts + part];
-        farColumns[far++] = j + start;
+        outside.places[far] = k;
+        outside.columns[far++] = j;
       }
     }
     rowPtr[i + 1] = near;
-    if (far === farPtr[count]) continue;
-    boundary[count++] = i;
-    farPtr[count] = far;
+    if (far === before) continue;
+    outside.boundary[count++] = i;
+    outside.rowPtr[count] = far;
   }
+  return count;
+}
+
+/** Takes the values at those places out, and closes the gaps. */
+function takeValues(values: Values, dtype: DType, places: Int32Array): Values {
+  const [taken, parts] = [zeros(dtype, places.length), partsOf(dtype)];
+  for (let k = 0; k < places.length; k++) {
+    const [at, end] = [places[k] * parts, k + 1 < places.length ? places[k + 1] * parts : values.length];
+    for (let part = 0; part < parts; part++) taken[k * parts + part] = values[at + part];
+    if (at + parts < end) values.copyWithin(at - k * parts, at + parts, end);
+  }
+  return taken;
+}
+
+/** Leaves the block in the arrays that it came in, so that the rows are never held twice. */
+function split(own: OwnRows, start: number): Parts {
+  const { dtype, rowPtr, colIdx, origin, values } = own;
+  const [rows, parts, first] = [rowPtr.length - 1, partsOf(dtype), start - origin];
+  const outside = countOutside(colIdx, first, first + rows);
+  const inside = colIdx.length - outside;
+  const blockIdx = colIdx instanceof Int32Array ? colIdx.subarray(0, inside) : new Int32Array(inside);
+  const [places, columns] = [new Int32Array(outside), new Float64Array(outside)];
+  const [boundary, farPtr] = [new Int32Array(Math.min(rows, outside)), new Int32Array(Math.min(rows, outside) + 1)];
+  const count = partIndices(own, first, blockIdx, { places, columns, boundary, rowPtr: farPtr });
+  const [farColumns, farValues] = [columns.map((j) => j + start), takeValues(values, dtype, places)];
   const ghosts = distinct(farColumns);
   const common = { format: 'csr', dtype } as const;
   const block = { rows, cols: rows, rowPtr, colIdx: blockIdx, values: values.subarray(0, inside * parts) };
@@ -123,7 +158,7 @@ function split({ dtype, rowPtr, colIdx, origin, values }: OwnRows, start: number
     values: farValues,
   };
   return {
-    block: sortRows({ ...common, ...block }),
+    block: own.isSorted ? { ...common, ...block } : sortRows({ ...common, ...block }),
     ghosts,
     boundary: boundary.slice(0, count),
     coupling: sortRows({ ...common, ...coupling }),
