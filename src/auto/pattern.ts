@@ -3,6 +3,7 @@ import { isShortage } from '../matrix/errors.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
+import { gather } from '../system/communicator.js';
 import type { Problem } from '../system/problem.js';
 import { needsPrediction, planAttempts } from './plan.js';
 import type { Finding, Situation } from './situation.js';
@@ -19,17 +20,29 @@ function isNode({ rowPtr, colIdx }: CsrMatrix, node: number, size: number): bool
   return first.length > 1 && others.every((nodes) => nodes.join() === first.join());
 }
 
-/** 3 or 2 if the unknowns come in such nodes, as displacements and velocities do, and else 1. */
-export function nodeSizeOf(A: CsrMatrix): number {
-  const fits = (size: number): boolean => {
+const NODE_SIZES = [3, 2];
+
+/** For each of those, the rows of A that lie in such nodes, less the share that must; or null if a node would be cut. */
+function evidenceOfNodes(A: CsrMatrix): (number | null)[] {
+  return NODE_SIZES.map((size) => {
     const nodes = A.rows / size;
-    if (!Number.isInteger(nodes)) return false;
+    if (!Number.isInteger(nodes)) return null;
     const count = Math.min(nodes, SAMPLE.nodes);
     // The golden ratio spreads the sample evenly, and in step with no grid.
     const sample = Array.from({ length: count }, (_, k) => Math.floor(((k * 0.618_033_988_749) % 1) * nodes));
-    return count > 0 && sample.filter((node) => isNode(A, node, size)).length >= SAMPLE.share * count;
-  };
-  return [3, 2].find(fits) ?? 1;
+    return A.rows && A.rows * (sample.filter((node) => isNode(A, node, size)).length / count - SAMPLE.share);
+  });
+}
+
+/** From the evidence of each process's block. */
+function nodeSizeFrom(parts: readonly (number | null)[][]): number {
+  const fits = (k: number): boolean => parts.reduce((sum, part) => sum + (part[k] ?? -Infinity), 0) > 0;
+  return NODE_SIZES.find((_, k) => fits(k)) ?? 1;
+}
+
+/** 3 or 2 if the unknowns come in such nodes, as displacements and velocities do, and else 1. */
+export function nodeSizeOf(A: CsrMatrix): number {
+  return nodeSizeFrom([evidenceOfNodes(A)]);
 }
 
 /**
@@ -43,8 +56,7 @@ export async function withPatternFacts(
   context: WorkContext,
 ): Promise<Situation> {
   let situation = given;
-  if (!situation.survey || situation.ranks || (situation.settings.method && situation.settings.preconditioner))
-    return situation;
+  if (!situation.survey || (situation.settings.method && situation.settings.preconditioner)) return situation;
   let A: CsrMatrix | undefined;
   if (needsPrediction(situation, findings)) {
     const { loadOrdering, predictFactors } = await import('../ordering/index.js');
@@ -61,5 +73,6 @@ export async function withPatternFacts(
   const mayHaveNodes = !nodeSize && !settings.preconditioner && !shape.blockSize && isAtHand;
   if (!mayHaveNodes || planAttempts(situation, findings)[0]?.preconditioner.type !== 'amg') return situation;
   const nearest = whole.isOnHost && !reduced.isOnHost ? whole : reduced;
-  return { ...situation, nodeSize: nodeSizeOf(A ?? (await nearest.localRows(context)).block) };
+  const evidence = evidenceOfNodes(A ?? (await nearest.localRows(context)).block);
+  return { ...situation, nodeSize: nodeSizeFrom(await gather(whole.communicator, evidence)) };
 }

@@ -18,8 +18,18 @@ import type { Team } from './team.js';
 
 /** How rows are shared out. */
 export interface SplitOptions {
-  /** Each rank's rows start at a multiple of this. Default 1, but 3 for `elasticity3d` and 4 for `stokes3d`. */
+  /**
+   * Each rank's rows start at a multiple of this. By default 3 for `elasticity3d` and 4 for `stokes3d`; else, from a
+   * thousand rows a rank, the first of 6, 3 and 2 that divides the rows; else 1.
+   */
   readonly blockSize?: number;
+}
+
+/** From this many rows a rank, shares are rounded so that `auto` can find nodes of two or three unknowns. */
+const MANY_ROWS = 1000;
+
+function likelyNodes(rows: number, ranks: number): number {
+  return rows < MANY_ROWS * ranks ? 1 : ([6, 3, 2].find((size) => rows % size === 0) ?? 1);
 }
 
 /**
@@ -138,6 +148,12 @@ export class World {
 
   #keep({ blockSize }: SplitOptions): Keep {
     const given = blockSize === undefined ? undefined : size('blockSize', blockSize, 1);
-    return (rows, unit) => shareOf(rows, this.rank, this.size, given ?? unit);
+    return (rows, unit) =>
+      shareOf(
+        rows,
+        this.rank,
+        this.size,
+        given ?? (unit !== undefined && unit > 1 ? unit : likelyNodes(rows, this.size)),
+      );
   }
 }

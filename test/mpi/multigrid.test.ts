@@ -1,6 +1,6 @@
 /** One hierarchy across ranks, against that of one process. */
 import { describe, expect, test } from 'vitest';
-import { type CsrMatrix, gallery, rigidBodyModes, solve } from '../../dist/index.js';
+import { type CsrMatrix, createSolver, gallery, rigidBodyModes, solve } from '../../dist/index.js';
 import { range } from '../conformance/matrices.js';
 import { checkered, type Edge, elasticCube, graph, gridEdges, socialEdges } from '../multigrid/problems.js';
 import { reshaped } from '../solve/families.js';
@@ -227,6 +227,18 @@ describeWith('multigrid on 5 ranks', NO_MPI, () => {
     expectSolved(A, ones(A.rows), result);
     expect(result.attempts).toMatchObject([{ method: 'cg', preconditioner: 'amg' }]);
     expect(result.iterations).toBe((await solve(A, ones(A.rows), AMG)).iterations);
+  });
+
+  test('auto finds the nodes of a solid, which the usual shares do not cut', async () => {
+    const task = async ({ world }) => {
+      const A = await world.gallery('elasticity3d:13');
+      const solver = await world.createSolver(A, { expectedSolves: 100, method: 'cg' });
+      const { hierarchy } = solver;
+      solver.dispose();
+      return [world.share(A.rows).start % 3, hierarchy.levels.map(({ rows }) => rows)];
+    };
+    using whole = await createSolver(gallery('elasticity3d:13'), { preconditioner: { type: 'amg', blockSize: 3 } });
+    expect(await job.run(task)).toEqual(Array(5).fill([0, whole.hierarchy.levels.map(({ rows }) => rows)]));
   });
 
   test('penalties and rows in other units do not hide an error in x', async () => {
