@@ -15,6 +15,7 @@ import { mpiMultigrid } from './suites/mpi-multigrid.js';
 import { mpiPeers } from './suites/mpi-peers.js';
 import { mpiScaling } from './suites/mpi-scaling.js';
 import { multigrid, multigridSizes } from './suites/multigrid.js';
+import { multigridDenseRow } from './suites/multigrid-dense-row.js';
 import { read } from './suites/read.js';
 import { realMatrices } from './suites/real-matrices.js';
 import { stress } from './suites/stress.js';
@@ -27,6 +28,7 @@ export const SUITES = {
   'cg-large': cgLarge,
   amg: multigrid,
   'amg-sizes': multigridSizes,
+  'amg-dense-row': multigridDenseRow,
   krylov,
   direct,
   'direct-again': directAgain,

@@ -43,7 +43,7 @@ export const SIZES = [
 const CPU_SIZES = SIZES.filter((name) => !/:(1024|2048|200)$/.test(name));
 
 /** On a GPU, A is resident. On the CPU each run starts from the host's arrays, as PyAMG's does. */
-function setUpAndSolve(device: Device): Side {
+export function setUpAndSolve(device: Device): Side {
   const prepare: Side['prepare'] = ({ A, b, rtol }) =>
     runnerOf(async (keep) => {
       const [rhs, out] = [keep(device.vector(b)), keep(device.vector(A.rows, A.dtype))];
@@ -99,7 +99,7 @@ const pyamg: Side = {
 };
 
 /** A contender that does not tell its own residual must have met the tolerance. */
-function convergedCase(source: Source): Case<CgProblem, CgAnswer> {
+export function convergedCase(source: Source): Case<CgProblem, CgAnswer> {
   return {
     ...source,
     async build() {
@@ -121,7 +121,7 @@ function benchmarks(names: string[], contenders: Side[]): Benchmark[] {
 
 const ours = (device: Device): Side[] => [setUpAndSolve(device), residentSolver('sparsolve-again', device, AMG)];
 
-function cells(measurement: Measurement): Cells {
+export function cells(measurement: Measurement): Cells {
   const facts = timed<MultigridFacts>(measurement, 'sparsolve');
   return {
     ...convergenceCells(measurement),

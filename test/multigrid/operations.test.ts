@@ -82,6 +82,11 @@ for (const backend of ['cpu', 'cuda'] as const) {
       const { operations, open, times } = await operationsOf(device());
       const pairs = [
         [withLengths(40, 9000, [3, 0, 5, 8000, 2]), withLengths(9000, 7000, [1, 2, 0])],
+        [withLengths(1300, 4000, [...range(400, (i) => i % 5), 3500, 100]), withLengths(4000, 5000, [1, 2, 0])],
+        [
+          withLengths(1100, 600, [...range(500, (i) => i % 3), 500]),
+          withLengths(600, 900, [...range(290, () => 1), 600]),
+        ],
         [withLengths(30, 50, [0, 1, 9, 40]), withLengths(50, 20_000, [2, 0, 3, 1, 1, 1, 6000])],
       ];
       for (const [A, B] of pairs) {

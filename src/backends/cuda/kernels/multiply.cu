@@ -1,7 +1,8 @@
 // C = A·B for sparse matrices, by merging the sorted rows of B that a row of A names (Gremse and others, 2015).
 // Each lane of a team keeps up to CURSORS of those rows in registers. At each step the team finds the least column,
 // and sums the terms that have it in a fixed order. So C comes out sorted, with no table and no atomic.
-// The host cuts longer rows of A into pieces, whose products a second multiplication adds.
+// The host cuts longer rows of A into pieces, whose products a second multiplication adds. Where such rows are few, it
+// first sets them apart, so that the others are multiplied only once.
 //
 // A team takes a step for each entry of its row of C. So where a row may be very long, the host has the rows cut into
 // segments, each a range of the columns of C with a team of its own.
@@ -51,6 +52,8 @@ DEVICE void mergeRows(const MultiplyArgs& args) {
   const int task = team.row;
   if (IN_SEGMENTS) team.row = args.segmentRow[task];
   team.take(A);
+  // A longer row has been set apart.
+  if (team.end - team.start > CURSORS * team.lanes) team.end = team.start;
   int at[CURSORS] = {}, end[CURSORS] = {}, column[CURSORS];
   T factor[CURSORS], value[CURSORS];
   const auto fetch = [&](int c) {
@@ -120,7 +123,8 @@ struct SegmentArgs {
 };
 
 KERNEL(countSegments, SegmentArgs, THREADS, 4) {
-  const Team team(args.A);
+  Team team(args.A);
+  if (team.end - team.start > CURSORS * team.lanes) team.end = team.start;
   u64 terms = 0;
   team.each([&](unsigned k) {
     const int j = args.A.colIdx ? args.A.colIdx[k] : k;
@@ -141,6 +145,66 @@ KERNEL(laySegments, SegmentArgs, THREADS, 4) {
 KERNEL(joinSegments, SegmentArgs, THREADS, 4) {
   const i64 row = threadInGrid();
   if (row < args.A.count) args.out[row] = args.pointers[args.firstSegment[row + 1]] - args.pointers[args.firstSegment[row]];
+}
+
+struct ApartArgs {
+  Rows A;
+  i64 longest;
+  int* index;    // 1 for a row that is longer, and once they are summed, its number among those
+  int* starts;   // likewise its length, and then where its entries go
+  int* rowsApart;
+  int* rowPtr;
+  int* colIdx;
+  T* values;
+};
+
+KERNEL(markApart, ApartArgs, THREADS, 4) {
+  const Team team(args.A);
+  if (!team.leads()) return;
+  const bool isApart = team.end - team.start > args.longest;
+  args.index[team.row] = isApart;
+  args.starts[team.row] = isApart ? team.end - team.start : 0;
+}
+
+// Makes a matrix of those rows.
+KERNEL(copyApart, ApartArgs, WIDE_THREADS, 1) {
+  RowTeam team(args.A, threadInGrid());
+  const int index = args.index[team.row], start = args.starts[team.row];
+  if (args.index[team.row + 1] == index) return;
+  team.take(args.A);
+  team.each([&](unsigned k) {
+    args.colIdx[start + k - team.start] = args.A.colIdx ? args.A.colIdx[k] : k;
+    if (args.values) args.values[start + k - team.start] = args.A.values[k];
+  });
+  if (!team.leads()) return;
+  args.rowsApart[index] = team.row;
+  args.rowPtr[index + 1] = args.starts[team.row + 1];
+  if (index == 0) args.rowPtr[0] = 0;
+}
+
+struct RejoinArgs {
+  Rows product;  // of the rows that were set apart
+  const int* rowsApart;
+  const int* firstSegment;  // null: a row is one task
+  int* pointers;            // of the tasks of the whole product
+  int* colIdx;
+  T* values;
+
+  DEVICE int taskOf(int index) const { return firstSegment ? firstSegment[rowsApart[index]] : rowsApart[index]; }
+};
+
+KERNEL(countApart, RejoinArgs, THREADS, 4) {
+  const Team team(args.product);
+  if (team.leads()) args.pointers[args.taskOf(team.row)] = team.end - team.start;
+}
+
+KERNEL(fillApart, RejoinArgs, WIDE_THREADS, 1) {
+  const RowTeam team(args.product);
+  const int start = args.pointers[args.taskOf(team.row)];
+  team.each([&](unsigned k) {
+    args.colIdx[start + k - team.start] = args.product.colIdx[k];
+    args.values[start + k - team.start] = args.product.values[k];
+  });
 }
 
 struct CutArgs {
