@@ -1,6 +1,8 @@
 import { defineConfig } from 'vite';
 
 export default defineConfig({
+  // Every address in the build is relative, so that it can be served from any path.
+  base: './',
   server: {
     host: '127.0.0.1',
     // These isolate the page from other origins. Only then does a browser let the CPU back end's threads share memory.

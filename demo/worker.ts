@@ -1,21 +1,27 @@
-/** The worker that holds the chosen matrix, and does all the work on it. */
+/** The worker that holds A and b, and does all the work on them. */
 import { type Job, serve } from './common/serve.js';
-import { findHardware } from './hardware/find.js';
-import { type Facts, factsOf, loadSystem, type Source, type System } from './matrix/load.js';
+import { findCpu, findGpu } from './hardware/find.js';
+import type { Item, Question } from './matrix/items.js';
 import { type Region, regionPicture } from './matrix/region.js';
-import { type Ending, type Sample, type Settings, solveSystem } from './solve/job.js';
+import { type Holdings, Store } from './matrix/store.js';
+import { encode } from './solution/encode.js';
+import { catalogue } from './solve/catalogue.js';
+import { type Ending, type Pair, plannedPair, type Refusal, type Step, solveSystem, type Task } from './solve/job.js';
 
-/** The page offers to draw and to solve only once a matrix has loaded. */
-let system: System;
+const store = new Store();
 
 const service = {
-  hardware: findHardware,
-  async load(source: Source, job: Job<number>): Promise<Facts> {
-    system = await loadSystem(source, job);
-    return factsOf(system);
-  },
-  picture: (region: Region): Blob => regionPicture(system.A, region),
-  solve: (settings: Settings, job: Job<Sample>): Promise<Ending> => solveSystem(system, settings, job),
+  cpu: findCpu,
+  gpu: findGpu,
+  catalogue,
+  generate: (name: string): Holdings => store.generate(name),
+  read: (items: readonly Item[], job: Job<number>): Promise<Holdings | Question> => store.read(items, job),
+  restore: (): Holdings => store.restore(),
+  picture: (region: Region): Blob => regionPicture(store.A, region),
+  plan: async ({ rhs, settings }: Task): Promise<Pair> => plannedPair(await store.system(rhs), settings),
+  solve: async ({ rhs, settings }: Task, job: Job<Step>): Promise<Ending | Refusal> =>
+    solveSystem(await store.system(rhs), settings, job),
+  encode,
 };
 
 /** What the page may call. */

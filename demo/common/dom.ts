@@ -24,6 +24,32 @@ export function setText(id: string, text: string): void {
   byId(id, HTMLElement).textContent = text;
 }
 
+/** How good a piece of news is, which gives a badge its colour. */
+export type Tone = 'good' | 'warn' | 'bad' | 'busy' | 'quiet';
+
+/** Replaces the text and the colour of the badge with this id. */
+export function setBadge(id: string, text: string, tone: Tone): void {
+  setText(id, text);
+  byId(id, HTMLElement).dataset.tone = tone;
+}
+
+/** Buttons are only marked as disabled, since one that is disabled outright loses the keyboard's focus. */
+export function enable(id: string, isOn: boolean): void {
+  byId(id, HTMLButtonElement).ariaDisabled = String(!isOn);
+}
+
+/** Calls `act` when the button with this id is pressed, unless it is marked as disabled. */
+export function onPress(id: string, act: () => unknown): void {
+  const button = byId(id, HTMLButtonElement);
+  button.addEventListener('click', () => button.ariaDisabled !== 'true' && act());
+}
+
+/** Tells `onChange` whenever the element with this id comes into view, or leaves it. */
+export function watchView(id: string, onChange: (isInView: boolean) => void): void {
+  const observer = new IntersectionObserver((entries) => onChange(entries[entries.length - 1].isIntersecting));
+  observer.observe(byId(id, HTMLElement));
+}
+
 /** A point on an element: x to the right and y down, each from 0 to 1. */
 export interface Point {
   readonly x: number;

@@ -45,6 +45,7 @@ export class Remote<S extends Service> {
       });
       signal?.addEventListener('abort', abort);
       send({ id, name, input });
+      if (signal?.aborted) abort();
     });
   }
 }

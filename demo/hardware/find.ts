@@ -1,5 +1,5 @@
 /** What this browser has to compute on. It runs in the worker, since that is where the solves run. */
-import { openDevice } from 'sparsolve';
+import { gallery, multiply, openDevice } from 'sparsolve';
 import { messageOf } from '../common/serve.js';
 
 /** `detail` names the adapter, or says why there is none. */
@@ -8,15 +8,16 @@ export interface Gpu {
   readonly detail: string;
 }
 
-/** The back ends at hand. */
-export interface Hardware {
-  readonly gpu: Gpu;
-  /** How many threads the CPU back end takes. */
+/** The CPU back end, which every solve needs. */
+export interface Cpu {
   readonly threads: number;
   readonly isIsolated: boolean;
+  /** Why it does not run, if it does not. */
+  readonly obstacle?: string;
 }
 
-async function findGpu(): Promise<Gpu> {
+/** Opens WebGPU once, to see that it works. */
+export async function findGpu(): Promise<Gpu> {
   try {
     const named = await openDevice('webgpu');
     named.dispose();
@@ -29,8 +30,14 @@ async function findGpu(): Promise<Gpu> {
   }
 }
 
-/** Opens WebGPU once, to see that it works. */
-export async function findHardware(): Promise<Hardware> {
-  const threads = crossOriginIsolated ? navigator.hardwareConcurrency : 1;
-  return { gpu: await findGpu(), threads, isIsolated: crossOriginIsolated };
+/** Runs one product, to see that the browser compiles the kernels. */
+export async function findCpu(): Promise<Cpu> {
+  const cpu = { threads: crossOriginIsolated ? navigator.hardwareConcurrency : 1, isIsolated: crossOriginIsolated };
+  try {
+    await multiply(gallery('laplacian2d:1'), [1], { backend: 'cpu', threads: 1 });
+    return cpu;
+  } catch (error) {
+    const lack = 'It needs WebAssembly with SIMD, which this browser lacks or has turned off';
+    return { ...cpu, obstacle: `${lack} (${messageOf(error)}).` };
+  }
 }

@@ -1,20 +1,22 @@
 /** Files that are chosen, or dropped anywhere on the page. */
 import { byId, setText } from '../common/dom.js';
+import type { Role } from './items.js';
 import { MOST_BYTES } from './problems.js';
 
-/** Calls `pick` with each file, or `refuse` if several come at once. */
-export function watchFiles(pick: (file: File) => void, refuse: (message: string) => void): void {
-  const input = byId('file', HTMLInputElement);
-  const take = (files: FileList | null | undefined): void => {
-    if (files?.length === 1) pick(files[0]);
-    else if (files?.length) refuse(`${files.length} files were dropped; drop one at a time`);
-  };
+/** The ids of the inputs, which lie over the two zones. */
+const ZONES: Readonly<Record<string, Role | undefined>> = { file: 'A', 'rhs-file': 'b' };
+
+/** Calls `take` with the files that come together, and with the role of the zone that they came by, if any. */
+export function watchFiles(take: (files: File[], role: Role | undefined) => void): void {
   setText('file-limit', `${MOST_BYTES / 2 ** 20}\u00a0MiB`);
-  input.addEventListener('change', () => {
-    take(input.files);
-    // Otherwise choosing the same file again, perhaps mended, would be no change.
-    input.value = '';
-  });
+  for (const [id, role] of Object.entries(ZONES)) {
+    const input = byId(id, HTMLInputElement);
+    input.addEventListener('change', () => {
+      if (input.files?.length) take([...input.files], role);
+      // Otherwise choosing the same file again, perhaps mended, would be no change.
+      input.value = '';
+    });
+  }
 
   const hasFiles = (event: DragEvent): boolean => event.dataTransfer?.types.includes('Files') ?? false;
   const highlight = (isOn: boolean): boolean => document.body.classList.toggle('dragging', isOn);
@@ -28,7 +30,8 @@ export function watchFiles(pick: (file: File) => void, refuse: (message: string)
     if (!hasFiles(event)) return;
     event.preventDefault();
     highlight(false);
-    take(event.dataTransfer?.files);
-    byId('matrix', HTMLElement).scrollIntoView({ block: 'nearest' });
+    const files = [...(event.dataTransfer?.files ?? [])];
+    if (files.length > 0) take(files, ZONES[(event.target as Element).id]);
+    byId('zones', HTMLElement).scrollIntoView({ block: 'nearest' });
   });
 }

@@ -63,4 +63,16 @@ export const PROBLEMS: readonly Problem[] = [
     size: 16,
     largest: 36,
   },
+  {
+    family: 'stokes3d',
+    title: 'Slow flow',
+    story: 'Honey in a box. The pressures have zeros on the diagonal, which makes A a saddle point.',
+    size: 16,
+    largest: 50,
+  },
 ];
+
+/** The problem that a matrix is of, unless it is from a file. */
+export function problemOf({ name, isFile }: { name: string; isFile: boolean }): Problem | undefined {
+  return PROBLEMS.find(({ family }) => !isFile && name.startsWith(`${family}:`));
+}

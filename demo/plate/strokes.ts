@@ -14,8 +14,13 @@ export interface Stroke {
   readonly heat: number;
 }
 
-/** Sets the sources under a stroke. Cell (x, y) is at x + SIDE·y. */
-export function paint(sources: Float64Array, { from, to, radius, heat }: Stroke): void {
+/** The eraser reaches this many cells further than the brush, so a hand that is not quite steady leaves no rim. */
+const ERASER_MARGIN = 1;
+
+/** Sets the sources under a stroke, and says whether any has changed. Cell (x, y) is at x + SIDE·y. */
+export function paint(sources: Float64Array, { from, to, radius: brush, heat }: Stroke): boolean {
+  const radius = heat === 0 ? brush + ERASER_MARGIN / SIDE : brush;
+  let hasChanged = false;
   const [dx, dy] = [to.x - from.x, to.y - from.y];
   const cells = (a: number, b: number): number[] =>
     [Math.min(a, b) - radius, Math.max(a, b) + radius].map((end) => clamp(Math.floor(end * SIDE), 0, SIDE - 1));
@@ -26,9 +31,14 @@ export function paint(sources: Float64Array, { from, to, radius, heat }: Stroke)
       const nearest = clamp((px * dx + py * dy) / (dx * dx + dy * dy) || 0, 0, 1);
       // A cell on the rim is partly covered, which keeps the outline smooth.
       const cover = clamp((radius - Math.hypot(px - nearest * dx, py - nearest * dy)) * SIDE, 0, 1);
-      sources[x + SIDE * y] += cover * (heat - sources[x + SIDE * y]);
+      const old = sources[x + SIDE * y];
+      // Coats do not add up, so a stroke that is repeated changes nothing.
+      if (cover === 0 || old * heat >= cover || old === cover * heat) continue;
+      sources[x + SIDE * y] = cover * heat;
+      hasChanged = true;
     }
   }
+  return hasChanged;
 }
 
 /** What is on the plate at first: a hot S between two cold spots. */

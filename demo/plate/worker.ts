@@ -1,7 +1,8 @@
-/** The worker that holds the two plates, and advances them a frame at a time. */
+/** The worker that holds the two plates, and advances them a frame at a time. It also finds the modes. */
 import { openDevice } from 'sparsolve';
 import { clamp } from '../common/numbers.js';
 import { serve } from '../common/serve.js';
+import { modesOf } from '../modes/plate.js';
 import { Lane, type Tally } from './lane.js';
 import { plateImage } from './picture.js';
 import { multigrid, relaxation } from './racers.js';
@@ -35,12 +36,13 @@ async function setUp(): Promise<Record<'slow' | 'fast', Lane>> {
 async function advance(changes: readonly Change[]): Promise<Record<'relaxation' | 'multigrid', Frame>> {
   lanes ??= await setUp();
   const { slow, fast } = lanes;
-  for (const change of changes) {
+  const hasChanged = changes.map((change) => {
+    if (typeof change === 'object') return paint(sources, change);
     if (change === 'clear') sources.fill(0);
-    if (typeof change === 'object') paint(sources, change);
-    else for (const lane of [slow, fast]) lane.temperatures.fill(0);
-  }
-  if (changes.length > 0) for (const lane of [slow, fast]) lane.restart(sources.some((heat) => heat !== 0));
+    for (const lane of [slow, fast]) lane.temperatures.fill(0);
+    return true;
+  });
+  if (hasChanged.includes(true)) for (const lane of [slow, fast]) lane.restart(sources.some((heat) => heat !== 0));
   if (!fast.isSettled) {
     const ms = await fast.advance(sources, ITERATIONS);
     if (!fast.isSettled) turnMs = ms;
@@ -53,7 +55,7 @@ async function advance(changes: readonly Change[]): Promise<Record<'relaxation' 
   return { relaxation: frameOf(slow), multigrid: frameOf(fast) };
 }
 
-const service = { advance };
+const service = { advance, modes: modesOf };
 
 /** What the page may call. */
 export type PlateService = typeof service;

@@ -1,48 +1,17 @@
 /** The plot's scales and axes. Residuals are plotted by their exponents. */
 import type uPlot from 'uplot';
-import { count } from '../common/numbers.js';
+import { axis, COUNTS, themed, UNITS } from '../common/chart.js';
+import { count, powerOfTen } from '../common/numbers.js';
 
 /** How many powers of ten are shown below the tolerance, at most. An exact solver would squash all other curves. */
 const DEEPEST = 3;
 
-const UNITS = [1, 10, 100, 1000, 10_000, 100_000];
-
 /** The `distr` of uPlot's scales. The inverse hyperbolic sine is a logarithm that also has a place for zero. */
 const [LINEAR, ASINH] = [1, 4];
 
-const FONT = '12px Inter, system-ui, sans-serif';
-
-/** A colour of the theme. It is looked up at each drawing, so the plot follows the theme. */
-export function themed(name: string): () => string {
-  return () => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-}
-
-function powerOfTen(exponent: number): string {
-  const raised = [...String(exponent)].map((digit) => (digit === '-' ? '⁻' : '⁰¹²³⁴⁵⁶⁷⁸⁹'[Number(digit)]));
-  return exponent === 0 ? '1' : `10${raised.join('')}`;
-}
-
-function axis(label: string, format: (value: number) => string, steps: number[]): uPlot.Axis {
-  return {
-    label,
-    labelFont: FONT,
-    labelSize: 18,
-    font: FONT,
-    stroke: themed('muted'),
-    grid: { stroke: themed('grid'), width: 1 },
-    ticks: { show: false },
-    incrs: steps,
-    values: (_: uPlot, ticks: number[]): string[] => ticks.map(format),
-  };
-}
-
 /** `tolerance` is an exponent. */
 export function axesFor(tolerance: number, isLogarithmic: boolean): Pick<uPlot.Options, 'scales' | 'axes'> {
-  const across = axis(
-    'Iteration',
-    count,
-    UNITS.flatMap((unit) => [unit, 2 * unit, 5 * unit]),
-  );
+  const across = axis('Iteration', count, COUNTS);
   if (isLogarithmic) across.splits = (_, __, ___, most) => UNITS.filter((unit) => unit <= most);
   const lowest = (least: number): number => Math.max(Math.min(least, tolerance - 0.5), tolerance - DEEPEST);
   return {

@@ -1,66 +1,65 @@
-/** The menus of the solver, and the solves that each button stands for. */
+/** The menus of the solver. */
 import { byId } from '../common/dom.js';
-import type { Hardware } from '../hardware/find.js';
-import type { Facts } from '../matrix/load.js';
-import type { Settings } from './job.js';
-import { backendName, METHODS, PRECONDITIONERS, STANDALONE } from './run.js';
+import type { Cpu } from '../hardware/find.js';
+import type { Backend, Pair, Settings } from './job.js';
+import { backendName, METHOD_TITLES, PRECONDITIONER_TITLES } from './names.js';
+import type { Rules } from './rules.js';
 
-type Backend = Pick<Settings, 'backend' | 'threads'>;
-
-function menu(id: string, names: Readonly<Record<string, string>>): HTMLSelectElement {
-  const select = byId(id, HTMLSelectElement);
-  select.replaceChildren(...Object.entries(names).map(([value, name]) => new Option(name, value)));
-  return select;
+/** Disables each choice that has an obstacle, and says why. If that is the chosen one, the first takes its place. */
+function fill(menu: HTMLSelectElement, choices: readonly [value: string, title: string, obstacle?: string][]): void {
+  choices.forEach(([value, title, obstacle], k) => {
+    if (k === menu.length) menu.add(new Option(title, value));
+    Object.assign(menu.options[k], { text: obstacle ? `${title} (${obstacle})` : title, disabled: Boolean(obstacle) });
+  });
+  if (menu.selectedOptions[0]?.disabled) menu.selectedIndex = 0;
 }
 
-/** Turns the user's choices into settings. */
+/** Turns the user's choices into settings. The matrix limits the method, and the method limits the rest. */
 export class SolveForm {
-  readonly #method = menu('method', METHODS);
-  readonly #preconditioner = menu('preconditioner', PRECONDITIONERS);
+  readonly backends: Backend[];
+  readonly #method = byId('method', HTMLSelectElement);
+  readonly #preconditioner = byId('preconditioner', HTMLSelectElement);
   readonly #backend = byId('backend', HTMLSelectElement);
   readonly #tolerance = byId('tolerance', HTMLSelectElement);
-  readonly #backends: Backend[];
 
-  constructor({ gpu, threads }: Hardware) {
-    const counts = [...new Set([threads, 1])];
-    this.#backends = counts.map((count): Backend => ({ backend: 'cpu', threads: count }));
-    if (gpu.kind !== 'missing') this.#backends.push({ backend: 'webgpu' });
-    this.#backend.replaceChildren(...this.#backends.map((backend) => new Option(backendName(backend))));
-    if (gpu.kind === 'missing') this.#backend.add(Object.assign(new Option('WebGPU (missing)'), { disabled: true }));
-  }
-
-  /** Leaves only the choices that make sense for the matrix's shape. */
-  fit({ rows, cols }: Facts): void {
-    for (const select of [this.#method, this.#preconditioner]) {
-      select.disabled = rows !== cols;
-      if (select.disabled) select.value = 'auto';
-    }
+  constructor({ threads }: Cpu, onChange: () => void) {
+    this.backends = [...new Set([threads, 1])].map((count): Backend => ({ backend: 'cpu', threads: count }));
+    this.#method.addEventListener('change', onChange);
+    this.fit(undefined);
   }
 
   /** The settings as they stand. */
-  chosen(): Settings {
+  get chosen(): Settings {
     return {
-      method: this.#method.value as Settings['method'],
-      preconditioner: this.#preconditioner.value as Settings['preconditioner'],
-      ...this.#backends[this.#backend.selectedIndex],
+      method: this.#method.value as Pair['method'],
+      preconditioner: this.#preconditioner.value as Pair['preconditioner'],
+      ...this.backends[this.#backend.selectedIndex],
       rtol: Number(this.#tolerance.value),
     };
   }
 
-  /** The same, with each preconditioner that is worth a look on this matrix, from the cheapest up. */
-  eachPreconditioner({ symmetry, isComplex }: Facts): Settings[] {
-    const isHermitian = symmetry === (isComplex ? 'hermitian' : 'symmetric');
-    const names: Settings['preconditioner'][] = ['none', 'jacobi', 'chebyshev', isHermitian ? 'ic0' : 'ilu0'];
-    if (!isHermitian) names.push('lu');
-    if (!isComplex) names.push('amg');
-    const chosen = this.chosen();
-    const method = STANDALONE.includes(chosen.method) ? 'auto' : chosen.method;
-    return names.map((preconditioner) => ({ ...chosen, method, preconditioner }));
-  }
-
-  /** The same, on each back end. */
-  eachBackend(): Settings[] {
-    const { method, preconditioner, rtol } = this.chosen();
-    return this.#backends.map((backend) => ({ method, preconditioner, ...backend, rtol }));
+  /** Leaves only the choices that can run. There are no rules until the first matrix has loaded. */
+  fit(rules: Rules | undefined): void {
+    const methods = Object.entries(METHOD_TITLES) as [Pair['method'], string][];
+    const preconditioners = Object.entries(PRECONDITIONER_TITLES) as [Pair['preconditioner'], string][];
+    fill(
+      this.#method,
+      methods.map(([name, title]) => [name, title, rules?.againstMethod(name)]),
+    );
+    const method = this.#method.value as Pair['method'];
+    fill(
+      this.#preconditioner,
+      preconditioners.map(([name, title]) => [
+        name,
+        title,
+        rules?.againstPreconditioner({ method, preconditioner: name }),
+      ]),
+    );
+    this.#preconditioner.disabled = rules?.takesPreconditioner(method) === false;
+    if (this.#preconditioner.disabled) this.#preconditioner.selectedIndex = 0;
+    fill(
+      this.#backend,
+      this.backends.map((one, k) => [String(k), backendName(one), rules?.againstBackend(one, method)]),
+    );
   }
 }

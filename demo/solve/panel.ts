@@ -1,118 +1,185 @@
-/** The panel in which the matrix is solved, and solvers are compared. */
-import { byId, setText } from '../common/dom.js';
+/** The panel in which the system is solved, and solvers are compared. */
+import { byId, enable, onPress, setBadge, setText } from '../common/dom.js';
 import type { Remote } from '../common/remote.js';
-import type { Hardware } from '../hardware/find.js';
-import type { Facts } from '../matrix/load.js';
+import { messageOf } from '../common/serve.js';
+import type { Cpu, Gpu } from '../hardware/find.js';
+import type { ChosenSystem, SystemPanel } from '../matrix/panel.js';
+import type { SolutionPanel } from '../solution/panel.js';
 import type { MatrixService } from '../worker.js';
+import type { Catalogue } from './catalogue.js';
 import { SolveForm } from './form.js';
-import type { Settings } from './job.js';
-import { ResidualPlot } from './plot.js';
-import { Run } from './run.js';
-import { showRuns, summaryOf } from './table.js';
-
-/** As many as the theme has colours. The oldest run makes way. */
-const MOST_RUNS = 8;
+import { Results } from './results.js';
+import { Rules } from './rules.js';
+import type { Run } from './run.js';
+import { eachBackend, eachPreconditioner, type Series } from './series.js';
+import { bestOf, refusalsOf, summaryOf } from './summary.js';
 
 /** So that one hopeless solver does not hold up the rest of a comparison. */
 const SECONDS_IN_A_COMPARISON = 15;
 
-const STARTERS = ['solve', 'compare-preconditioners', 'compare-backends'];
+/** The ids of the buttons that start solves. */
+const STARTERS = ['solve', 'compare-preconditioners', 'compare-backends'] as const;
 
-/** Runs solves one after another, and keeps their results until the matrix changes. */
+type Starter = (typeof STARTERS)[number];
+
+/** What the panel works with. */
+export interface Parts {
+  readonly worker: Remote<MatrixService>;
+  readonly cpu: Cpu;
+  readonly catalogue: Catalogue;
+  readonly system: SystemPanel;
+  readonly solution: SolutionPanel;
+}
+
+/** Runs solves one after another, and keeps their results until A or b changes. */
 export class SolvePanel {
-  readonly #worker: Remote<MatrixService>;
+  readonly #parts: Parts;
   readonly #form: SolveForm;
-  readonly #plot = new ResidualPlot();
+  readonly #results = new Results();
   readonly #onBusy: (isBusy: boolean) => void;
-  #facts: Facts | undefined;
-  #runs: readonly Run[] = [];
+  /** Tells one system from another. */
+  #key = '';
+  #rules: Rules | undefined;
+  /** A press that waits for a load, and one whose solves have begun. */
+  #waiting: AbortController | undefined;
   #running: AbortController | undefined;
-  #frame = 0;
+  #ended = Promise.resolve();
 
-  constructor(worker: Remote<MatrixService>, hardware: Hardware, onBusy: (isBusy: boolean) => void) {
-    const form = new SolveForm(hardware);
-    this.#worker = worker;
-    this.#form = form;
+  constructor(parts: Parts, onBusy: (isBusy: boolean) => void) {
+    this.#parts = parts;
     this.#onBusy = onBusy;
-    this.#onClick('solve', () => this.#start([form.chosen()]));
-    this.#onClick('compare-preconditioners', () => this.#facts && this.#start(form.eachPreconditioner(this.#facts)));
-    this.#onClick('compare-backends', () => this.#start(form.eachBackend()));
-    this.#onClick('stop', () => this.#running?.abort());
-    this.#onClick('clear-runs', () => this.#clear());
-    addEventListener('keydown', ({ key }) => key === 'Escape' && this.#running?.abort());
+    this.#form = new SolveForm(parts.cpu, () => this.#showControls());
+    for (const id of STARTERS) onPress(id, () => this.#press(id));
+    onPress('stop', () => this.#stop());
+    onPress('clear-runs', () => this.#clear());
+    addEventListener('keydown', ({ key }) => key === 'Escape' && this.#stop());
+    parts.system.watch(() => this.#use(parts.system.chosen));
   }
 
-  /** Turns to the worker's new matrix. */
-  use(facts: Facts): void {
-    this.#facts = facts;
-    this.#form.fit(facts);
-    this.#clear();
+  /** Adds WebGPU to the back ends, if it works. */
+  offer({ kind }: Gpu): void {
+    if (kind !== 'missing') this.#form.backends.push({ backend: 'webgpu' });
+    this.#showControls();
   }
 
-  /** Buttons are only marked as disabled, since one that is disabled outright loses the keyboard's focus. */
-  #onClick(id: string, act: () => unknown): void {
-    const button = byId(id, HTMLButtonElement);
-    button.addEventListener('click', () => button.ariaDisabled !== 'true' && act());
+  #use(system: ChosenSystem | undefined): void {
+    const key = system ? [system.facts.id, system.rhs.kind, system.rhs.facts?.id].join() : '';
+    this.#rules = system && new Rules(this.#parts.catalogue, system);
+    if (key !== this.#key) this.#clear();
+    this.#key = key;
+    this.#showControls();
   }
 
-  #showButtons(): void {
-    const enable = (id: string, isOn: boolean): void => {
-      byId(id, HTMLButtonElement).ariaDisabled = String(!isOn);
-    };
-    const isIdle = !this.#running;
-    for (const id of STARTERS) enable(id, isIdle);
-    enable('compare-preconditioners', isIdle && this.#facts?.rows === this.#facts?.cols);
-    enable('compare-backends', isIdle && this.#form.eachBackend().length > 1);
-    enable('stop', !isIdle);
-    enable('clear-runs', this.#runs.length > 0);
+  #stop(): void {
+    if (this.#waiting) this.#say('Stopped.');
+    this.#waiting?.abort();
+    this.#waiting = undefined;
+    if (this.#running) this.#say('Stopping…');
+    this.#running?.abort();
+    this.#showControls();
   }
 
   #clear(): void {
-    this.#running?.abort();
-    this.#runs = [];
-    setText('summary', '');
-    this.#showButtons();
-    this.#draw();
+    this.#running?.abort('cleared');
+    this.#results.clear();
+    this.#parts.solution.show([]);
+    if (!this.#waiting) this.#say('');
+    this.#showControls();
   }
 
-  #draw(): void {
-    cancelAnimationFrame(this.#frame);
-    this.#plot.show(this.#runs);
-    showRuns(this.#runs, (index) => this.#plot.focus(index));
+  #say(...[text, tone = 'quiet']: [string] | ReturnType<typeof summaryOf>): void {
+    setBadge('summary', text, tone);
+    setText('remarks', '');
   }
 
-  #drawSoon(): void {
-    cancelAnimationFrame(this.#frame);
-    this.#frame = requestAnimationFrame(() => this.#draw());
+  /** Why a button has nothing to start on this system. */
+  #obstacleTo(starter: Starter): string | undefined {
+    const [rules, { backends, chosen }] = [this.#rules, this.#form];
+    if (starter === 'compare-preconditioners' && rules?.isSquare === false)
+      return 'Least squares takes no preconditioner.';
+    const able = backends.filter((backend) => !rules?.againstBackend(backend, chosen.method));
+    return starter === 'compare-backends' && able.length < 2 ? 'Only one back end can run this here.' : undefined;
   }
 
-  /** A run replaces an earlier one with the same settings, and takes the first colour that is free. */
-  #add(settings: Settings): Run {
-    const others = this.#runs.filter((run) => JSON.stringify(run.settings) !== JSON.stringify(settings));
-    const kept = others.slice(1 - MOST_RUNS);
-    let color = 0;
-    while (kept.some((run) => run.color === color)) color++;
-    const run = new Run(settings, color);
-    this.#runs = [...kept, run];
-    return run;
+  #showControls(): void {
+    this.#form.fit(this.#rules);
+    // A load ends the solves of the old system, so a press during one is for the new.
+    const { isLoading } = this.#parts.system;
+    const canStart = !this.#waiting && (isLoading || (!this.#running && this.#rules !== undefined));
+    for (const id of STARTERS) {
+      enable(id, canStart && !this.#obstacleTo(id));
+      byId(id, HTMLElement).title = this.#obstacleTo(id) ?? '';
+    }
+    enable('stop', Boolean(this.#waiting ?? this.#running));
+    enable('clear-runs', this.#results.runs.length > 0);
   }
 
-  async #start(list: readonly Settings[]): Promise<void> {
-    const isComparison = list.length > 1;
-    if (isComparison) this.#runs = [];
-    const runs = list.map((settings) => this.#add(settings));
-    this.#running = new AbortController();
-    this.#running.signal.addEventListener('abort', () => setText('summary', 'Stopping…'));
-    setText('summary', isComparison ? 'Comparing…' : 'Solving…');
-    this.#showButtons();
-    this.#draw();
+  async #press(starter: Starter): Promise<void> {
+    const { system } = this.#parts;
+    const controller = new AbortController();
+    this.#waiting = controller;
+    this.#running?.abort('cleared');
+    this.#say(system.isLoading ? 'Waiting for the matrix…' : '');
+    this.#showControls();
+    await this.#ended;
+    const isLoaded = await system.settled();
+    if (controller.signal.aborted) return;
+    this.#waiting = undefined;
+    const [chosen, rules] = [system.chosen, this.#rules];
+    const obstacle = isLoaded
+      ? this.#obstacleTo(starter)
+      : 'Nothing was solved, since what was being loaded is not in use.';
+    if (chosen && rules && !obstacle) this.#ended = this.#start(starter, chosen, rules, controller);
+    else this.#say(obstacle ?? '', 'bad');
+    this.#showControls();
+  }
+
+  async #start(starter: Starter, { rhs }: ChosenSystem, rules: Rules, controller: AbortController): Promise<void> {
+    const [{ worker }, { chosen, backends }] = [this.#parts, this.#form];
+    const series: Record<Starter, () => Series | Promise<Series>> = {
+      solve: () => ({ list: [chosen], remarks: [] }),
+      'compare-preconditioners': () => eachPreconditioner(chosen, rules),
+      'compare-backends': () =>
+        eachBackend(chosen, backends, rules, (settings) => worker.call('plan', { rhs: rhs.kind, settings })),
+    };
+    this.#running = controller;
     this.#onBusy(true);
-    const seconds = isComparison ? SECONDS_IN_A_COMPARISON : undefined;
-    for (const run of runs) await run.execute(this.#worker, this.#running.signal, () => this.#drawSoon(), seconds);
+    this.#say(starter === 'solve' ? 'Solving…' : 'Comparing…');
+    try {
+      await this.#runAll(await series[starter](), rhs.kind, starter, controller.signal);
+    } catch (error) {
+      this.#say(messageOf(error), 'bad');
+    }
     this.#running = undefined;
     this.#onBusy(false);
-    this.#showButtons();
-    this.#draw();
-    setText('summary', this.#runs.length > 0 ? summaryOf(runs) : '');
+    this.#showControls();
+  }
+
+  async #runAll(
+    { list, remarks }: Series,
+    rhs: ChosenSystem['rhs']['kind'],
+    starter: Starter,
+    stop: AbortSignal,
+  ): Promise<void> {
+    const { worker, solution } = this.#parts;
+    const seconds = starter === 'solve' ? undefined : SECONDS_IN_A_COMPARISON;
+    const runs: Run[] = [];
+    const refused: Run[] = [];
+    for (const [k, settings] of list.entries()) {
+      if (stop.aborted) break;
+      if (seconds) this.#say(`Comparing… ${k + 1} of ${list.length}`);
+      const run = await this.#results.add(settings, (one, onChange) =>
+        one.execute(worker, rhs, stop, onChange, seconds),
+      );
+      const isLeftOut = starter === 'compare-preconditioners' && run.refusal;
+      if (isLeftOut) this.#results.replace(run);
+      (isLeftOut ? refused : runs).push(run);
+      solution.show(this.#results.runs, runs.length > 0 ? bestOf(runs) : undefined);
+      this.#showControls();
+    }
+    if (stop.reason === 'cleared') return;
+    if (stop.aborted) this.#say('Stopped.');
+    else this.#say(...summaryOf(runs.length > 0 ? runs : refused));
+    setText('remarks', [...remarks, ...refusalsOf(refused)].join(' '));
   }
 }

@@ -1,9 +1,10 @@
 /** The plot of residuals against iterations. */
 import uPlot from 'uplot';
-import { byId, setText } from '../common/dom.js';
+import { keepFitted, sizeOf, themed } from '../common/chart.js';
+import { byId, type Point, setText } from '../common/dom.js';
 import { clamp, count, scientific } from '../common/numbers.js';
-import { axesFor, drawTolerance, themed } from './axes.js';
-import type { Settings } from './job.js';
+import { axesFor, drawTolerance } from './axes.js';
+import { layersOver } from './overlap.js';
 import type { Run } from './run.js';
 
 /** The powers of ten that the axis can reach. A residual of zero, or one that has overflowed, is drawn at the end. */
@@ -15,9 +16,19 @@ function columnsOf({ curve }: Run): uPlot.AlignedData {
   return [curve.map(({ iteration }) => iteration), exponents];
 }
 
-/** Threads and the tolerance do not change the course of a curve. One that would be hidden is drawn wider. */
-function hides(upper: Settings, lower: Settings): boolean {
-  return (['method', 'preconditioner', 'backend'] as const).every((key) => upper[key] === lower[key]);
+/** A curve's width in pixels, and what it gains for each that lies on top of it. */
+const WIDTH = { least: 2, step: 4 };
+
+/** Widens the curves that others would hide, so that equal ones show as stripes. */
+function widenHidden(plot: uPlot, runs: readonly Run[]): void {
+  const { min = LOWEST } = plot.scales.y;
+  const curves = runs.map((run) => {
+    const [iterations, exponents] = columnsOf(run) as number[][];
+    return iterations.map((iteration, k): Point => {
+      return { x: plot.valToPos(iteration, 'x'), y: plot.valToPos(Math.max(exponents[k], min), 'y') };
+    });
+  });
+  for (const [k, layers] of layersOver(curves).entries()) plot.series[k + 1].width = WIDTH.least + WIDTH.step * layers;
 }
 
 /** Draws a curve for each run, and the latest run's tolerance as a line across. */
@@ -30,9 +41,8 @@ export class ResidualPlot {
 
   constructor() {
     this.#plot = this.#create();
-    new ResizeObserver(() => this.#plot.setSize(this.#size())).observe(this.#frame);
+    keepFitted(this.#frame, () => this.#plot);
     this.#logarithmic.addEventListener('change', () => this.show([...this.#runs]));
-    matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.#plot.redraw());
   }
 
   /** The same list as before only updates the curves. Another makes the plot anew. */
@@ -52,20 +62,16 @@ export class ResidualPlot {
     this.#plot.setSeries(index === undefined ? null : index + 1, { focus: true });
   }
 
-  #size(): { width: number; height: number } {
-    return { width: this.#frame.clientWidth, height: this.#frame.clientHeight };
-  }
-
   #create(): uPlot {
     const tolerances = this.#runs.map(({ settings }) => Math.log10(settings.rtol));
     const target = tolerances.at(-1) ?? -8;
-    const curves = this.#runs.map(({ color, settings }, k): uPlot.Series => {
-      const width = this.#runs.slice(k + 1).some((later) => hides(later.settings, settings)) ? 6 : 2;
+    const runs = this.#runs;
+    const curves = runs.map(({ color, settings }): uPlot.Series => {
       const dash = settings.backend === 'webgpu' ? [7 * devicePixelRatio, 4 * devicePixelRatio] : [];
-      return { stroke: themed(`series-${color}`), width, dash, spanGaps: true, points: { show: false } };
+      return { stroke: themed(`series-${color}`), width: WIDTH.least, dash, spanGaps: true, points: { show: false } };
     });
     const options: uPlot.Options = {
-      ...this.#size(),
+      ...sizeOf(this.#frame),
       padding: [10, 18, 0, 0],
       legend: { show: false },
       focus: { alpha: 0.3 },
@@ -73,7 +79,7 @@ export class ResidualPlot {
       series: [{}, ...(curves.length > 0 ? curves : [{}])],
       ...axesFor(Math.min(target, ...tolerances), this.#logarithmic.checked),
       hooks: {
-        drawAxes: [(plot) => drawTolerance(plot, target)],
+        drawAxes: [(plot) => drawTolerance(plot, target), (plot) => widenHidden(plot, runs)],
         setSeries: [(_, index) => this.#readOut(index)],
         setCursor: [() => this.#readOut(this.#focused)],
       },

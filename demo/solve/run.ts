@@ -1,113 +1,121 @@
 /** A solve as the page follows it: a row of the table, and a curve of the plot. */
-import { counted } from '../common/numbers.js';
+import type { Tone } from '../common/dom.js';
 import type { Remote } from '../common/remote.js';
 import { messageOf } from '../common/serve.js';
 import type { MatrixService } from '../worker.js';
-import type { Ending, Sample, Settings } from './job.js';
+import type { Ending, Pair, Sample, Settings, Step, Task } from './job.js';
+import { backendName, titleOf } from './names.js';
 
-/** The methods' names for people, in the order of the menu. */
-export const METHODS: Readonly<Record<Settings['method'], string>> = {
-  auto: 'Automatic',
-  cg: 'CG',
-  minres: 'MINRES',
-  bicgstab: 'BiCGSTAB',
-  gmres: 'GMRES',
-  lsqr: 'LSQR',
-  direct: 'Direct',
-  cholesky: 'Cholesky',
-  ldl: 'LDLᵀ',
-  lu: 'LU',
+type State = Ending['status'] | 'rounding' | 'no-solution' | 'setup' | 'running' | 'stopped' | 'out-of-time' | 'failed';
+
+/** Only an x that is solved gets the tone `good`. */
+const VERDICTS: Readonly<Record<State, [words: string, tone: Tone]>> = {
+  setup: ['Setting up', 'busy'],
+  running: ['Solving', 'busy'],
+  converged: ['Converged', 'good'],
+  rounding: ['Solved to rounding', 'good'],
+  'least-squares': ['Best fit', 'good'],
+  'no-solution': ['No solution', 'bad'],
+  stopped: ['Stopped', 'quiet'],
+  'out-of-time': ['Out of time', 'warn'],
+  'max-iterations': ['Out of iterations', 'warn'],
+  stagnated: ['Stagnated', 'warn'],
+  indefinite: ['Indefinite', 'bad'],
+  breakdown: ['Broke down', 'bad'],
+  diverged: ['Diverged', 'bad'],
+  failed: ['Could not run', 'bad'],
 };
-
-/** The methods that take no preconditioner. */
-export const STANDALONE: readonly Settings['method'][] = ['lsqr', 'direct', 'cholesky', 'ldl', 'lu'];
-
-/** The preconditioners' names, in the order of their menu. */
-export const PRECONDITIONERS: Readonly<Record<Settings['preconditioner'], string>> = {
-  auto: 'Automatic',
-  none: 'None',
-  jacobi: 'Jacobi',
-  'block-jacobi': 'Block Jacobi',
-  chebyshev: 'Chebyshev',
-  ic0: 'Incomplete Cholesky',
-  ilu0: 'Incomplete LU',
-  lu: 'Sparse LU',
-  amg: 'Multigrid',
-};
-
-/** "WebGPU", or the CPU with its number of threads. */
-export function backendName({ backend, threads = 1 }: Pick<Settings, 'backend' | 'threads'>): string {
-  return backend === 'webgpu' ? 'WebGPU' : `CPU, ${counted(threads, 'thread')}`;
-}
 
 const START: Sample = { iteration: 0, residual: 1 };
 
-/** One solve, from waiting for its turn to its end. */
+function stateOf({ status, solved }: Ending): State {
+  if (status === 'least-squares') return solved ? status : 'no-solution';
+  return solved && status !== 'converged' ? 'rounding' : status;
+}
+
+/** One solve, from its set-up to its end. */
 export class Run {
   readonly settings: Settings;
   /** Which of the theme's colours is this run's. */
   readonly color: number;
-  state: Ending['status'] | 'rounding' | 'waiting' | 'running' | 'stopped' | 'out-of-time' | 'failed' = 'waiting';
-  curve: Sample[] = [];
+  state: State = 'setup';
+  curve: Sample[] = [START];
   ending: Ending | undefined;
+  /** Why the solver does not suit the matrix, if it has refused. */
+  refusal: string | undefined;
+  /** Why the library chose this solver. */
+  reason = '';
   /** Why it failed, what to try, or what was tried first. */
   note = '';
+  #pair: Pair;
 
   constructor(settings: Settings, color: number) {
     this.settings = settings;
     this.color = color;
+    this.#pair = settings;
   }
 
-  /** What ran, or until that is known, what was asked for. */
+  /** What runs, or until that is known, what was asked for. */
   get title(): string {
-    const { method, preconditioner } = this.ending ?? this.settings;
-    return titleOf(method, preconditioner as Settings['preconditioner']);
+    return titleOf(this.#pair);
   }
 
-  /** Solves, and calls `onChange` whenever there is more to show. It never rejects. */
+  /** What else tells it from other runs. */
+  get conditions(): string {
+    const { method, preconditioner, rtol } = this.settings;
+    const origin = method === 'auto' && preconditioner === 'auto' ? ' · automatic' : '';
+    return `${backendName(this.settings)} · to ${rtol.toExponential()}${origin}`;
+  }
+
+  get verdict(): [words: string, tone: Tone] {
+    return VERDICTS[this.state];
+  }
+
+  /** Solves, and calls `onChange` whenever there is more to show. It never rejects. A run in a comparison has a limit of `seconds`. */
   async execute(
     worker: Remote<MatrixService>,
+    rhs: Task['rhs'],
     stop: AbortSignal,
     onChange: () => void,
     seconds?: number,
   ): Promise<void> {
     const signal = seconds ? AbortSignal.any([stop, AbortSignal.timeout(1000 * seconds)]) : stop;
-    const onUpdate = (sample: Sample): void => {
-      // Each attempt of an automatic choice counts from the start.
-      if (sample.iteration <= this.curve[this.curve.length - 1].iteration) this.curve = [START];
-      this.curve.push(sample);
+    const onUpdate = (step: Step): void => {
+      this.#follow(step);
       onChange();
     };
     try {
-      stop.throwIfAborted();
-      this.state = 'running';
-      this.curve = [START];
-      onChange();
-      this.#end(await worker.call('solve', this.settings, { signal, onUpdate }));
+      const outcome = await worker.call('solve', { rhs, settings: this.settings }, { signal, onUpdate });
+      if ('refusal' in outcome) this.#refuse(outcome.refusal);
+      else this.#end(outcome, seconds !== undefined);
     } catch (error) {
       this.state = stop.aborted ? 'stopped' : signal.aborted ? 'out-of-time' : 'failed';
       if (this.state === 'failed') this.note = messageOf(error);
       if (this.state === 'out-of-time') this.note = `A comparison gives each ${seconds} s. Solve has no such limit.`;
     }
-    onChange();
   }
 
-  #end(ending: Ending): void {
-    const earlier = ending.attempts.slice(0, -1).map(({ method, preconditioner, status }) => {
-      return `${titleOf(method, preconditioner as Settings['preconditioner'])} (${status})`;
-    });
+  #follow(step: Step): void {
+    if (step.method !== 'auto') this.#pair = step;
+    this.state = step.phase === 'setup' ? 'setup' : 'running';
+    // Each attempt of an automatic choice, and each column of b, counts from the start.
+    if (step.iteration <= this.curve[this.curve.length - 1].iteration) this.curve = [START];
+    if (step.iteration > 0) this.curve.push(step);
+  }
+
+  #refuse(refusal: string): void {
+    this.state = 'failed';
+    this.curve = [];
+    this.refusal = refusal;
+    this.note = `It does not suit this matrix: ${refusal}.`;
+  }
+
+  #end(ending: Ending, isCompared: boolean): void {
+    this.reason = isCompared ? '' : ending.reason;
     this.ending = ending;
-    this.state = ending.solved && ending.status === 'stagnated' ? 'rounding' : ending.status;
+    this.#pair = ending;
+    this.state = stateOf(ending);
     this.curve = ending.curve;
-    this.note = ending.advice ?? (earlier.length > 0 ? `The times include trying ${earlier.join(', ')} first.` : '');
+    this.note = ending.advice;
   }
-}
-
-function titleOf(method: Settings['method'], preconditioner: Settings['preconditioner']): string {
-  if (preconditioner === 'none' && STANDALONE.includes(method)) return METHODS[method];
-  if (preconditioner === 'none') return method === 'auto' ? 'No preconditioner' : `${METHODS[method]} alone`;
-  if (preconditioner === 'auto') return METHODS[method];
-  return method === 'auto'
-    ? PRECONDITIONERS[preconditioner]
-    : `${METHODS[method]} + ${PRECONDITIONERS[preconditioner]}`;
 }

@@ -1,23 +1,7 @@
 /** The table of solves, which is also the plot's legend. */
 import { byId, make } from '../common/dom.js';
 import { count, duration, scientific } from '../common/numbers.js';
-import { backendName, type Run } from './run.js';
-
-const STATES: Readonly<Record<Run['state'], [words: string, tone: string]>> = {
-  waiting: ['Waiting', 'quiet'],
-  running: ['Solving', 'busy'],
-  converged: ['Converged', 'good'],
-  rounding: ['Solved to rounding', 'good'],
-  'least-squares': ['Least squares', 'good'],
-  stopped: ['Stopped', 'quiet'],
-  'out-of-time': ['Out of time', 'warn'],
-  'max-iterations': ['Out of iterations', 'warn'],
-  stagnated: ['Stagnated', 'warn'],
-  indefinite: ['Indefinite', 'bad'],
-  breakdown: ['Broke down', 'bad'],
-  diverged: ['Diverged', 'bad'],
-  failed: ['Could not run', 'bad'],
-};
+import type { Run } from './run.js';
 
 /** `label` stands in for the heading on a narrow screen. */
 function cell(name: string, label: string, ...content: (Node | string)[]): HTMLElement {
@@ -39,17 +23,16 @@ function timeBar({ ending }: Run, longestMs: number): HTMLElement {
 
 function rowsOf(run: Run, longestMs: number): HTMLElement[] {
   const { ending, settings, curve, note } = run;
-  const [words, tone] = STATES[run.state];
+  const [words, tone] = run.verdict;
   const status = make('span', 'badge', words);
-  // A best fit is no solution of a square system.
-  status.dataset.tone = tone === 'good' && !ending?.solved ? 'warn' : tone;
+  status.dataset.tone = tone;
   const iterations = ending?.iterations ?? curve.at(-1)?.iteration;
-  const where = make('small', '', `${backendName(settings)} · to ${settings.rtol.toExponential()}`);
+  const where = make('small', '', run.conditions);
   const name = make('th', `name ${settings.backend}`, run.title, ' ', where);
   name.scope = 'row';
   const row = make(
     'tr',
-    ending || iterations || run.state === 'running' ? '' : 'blank',
+    run.state === 'failed' ? 'blank' : '',
     name,
     cell('iterations', 'Iterations', iterations ? count(iterations) : ending ? '0' : '–'),
     cell('setup', 'Set-up', ending ? duration(ending.setupMs) : '–'),
@@ -58,7 +41,10 @@ function rowsOf(run: Run, longestMs: number): HTMLElement[] {
     cell('residual', 'True residual', ending ? scientific(ending.residual) : '–'),
     make('td', 'status', status),
   );
-  return note ? [row, make('tr', 'note', Object.assign(make('td', '', note), { colSpan: row.cells.length }))] : [row];
+  const below = (name: string, ...content: (Node | string)[]): HTMLElement =>
+    make('tr', name, Object.assign(make('td', '', ...content), { colSpan: row.cells.length }));
+  const reason = run.reason ? [below('reason', make('strong', '', 'Why this solver: '), run.reason)] : [];
+  return [row, ...reason, ...(note ? [below('note', note)] : [])];
 }
 
 /** Redraws the table. `onPoint` is told the index of the run that the pointer is on. */
@@ -74,13 +60,4 @@ export function showRuns(runs: readonly Run[], onPoint: (index: number | undefin
     table.append(body);
   });
   table.hidden = runs.length === 0;
-}
-
-/** A sentence on how the runs that one button started have ended. */
-export function summaryOf(runs: readonly Run[]): string {
-  const totalMs = ({ ending }: Run): number => (ending?.solved ? ending.setupMs + ending.solveMs : Infinity);
-  const best = runs.reduce((a, b) => (totalMs(b) < totalMs(a) ? b : a));
-  if (runs.some(({ state }) => state === 'stopped')) return 'Stopped.';
-  if (!best.ending?.solved) return runs.length > 1 ? 'None solved it.' : `${STATES[best.state][0]}: see the table.`;
-  return `${runs.length > 1 ? 'Fastest: ' : 'Solved by '}${best.title} (${backendName(best.settings)}), in ${duration(totalMs(best))}.`;
 }

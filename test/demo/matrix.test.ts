@@ -4,10 +4,26 @@ import { gzipSync } from 'node:zlib';
 import { decode } from 'fast-png';
 import type { Page } from 'playwright-core';
 import { expect, test } from 'vitest';
+import { PROBLEMS } from '../../demo/matrix/problems.js';
 import { csr } from '../../dist/index.js';
 import { writeMatrix } from '../../dist/io/index.js';
 import { describeWith } from '../support/tools.js';
-import { drop, loaded, matrixMarket, OBSTACLE, PATIENTLY, pick, press, setSize, useDemo } from './page.js';
+import {
+  drop,
+  letThrough,
+  listedValues,
+  loaded,
+  matrixMarket,
+  OBSTACLE,
+  PATIENTLY,
+  pick,
+  press,
+  release,
+  runs,
+  SLOW_FILES,
+  setSize,
+  useDemo,
+} from './page.js';
 
 const SMALL = matrixMarket('2 2', '1 1 4', '1 2 1', '2 2 3');
 
@@ -26,14 +42,13 @@ describeWith("the demo's matrices", OBSTACLE, () => {
 
   test('every problem of the gallery loads and converges', async () => {
     const page = await open();
-    const titles = await page.locator('#problems label').allTextContents();
     const names = new Set<string>();
-    for (const title of titles) {
+    for (const { title } of PROBLEMS) {
       await pick(page, title, 6);
       names.add(await page.innerText('#matrix-name'));
       expect(await press(page, 'Solve'), title).toMatchObject([{ status: 'Converged' }]);
     }
-    expect(names.size).toBe(6);
+    expect(names.size).toBe(PROBLEMS.length);
   });
 
   test('a size past the limit is refused, and the matrix stays', async () => {
@@ -50,6 +65,51 @@ describeWith("the demo's matrices", OBSTACLE, () => {
     expect(await page.innerText('#fact-size')).toBe('27 × 27');
   });
 
+  test('Solve takes a size that was typed just before, and waits for a file that is being read', async () => {
+    const page = await open({ inWorkers: SLOW_FILES });
+    await page.fill('#size', '40');
+    await page.click('#solve', { delay: 1 });
+    await page.waitForSelector('#x-view');
+    expect(await page.getAttribute('#x-row', 'max')).toBe('1600');
+
+    await release(page, { 'slow.mtx': SMALL });
+    await page.click('#solve');
+    expect(await page.innerText('#summary')).toBe('Waiting for the matrix…');
+    await letThrough(page);
+    await page.waitForSelector('#stop[aria-disabled=true]');
+    expect(await runs(page)).toMatchObject([{ status: 'Converged' }]);
+    expect(await listedValues(page)).toHaveLength(2);
+  });
+
+  test('Solve does not turn to the old matrix if the reading that it waits for is cancelled', async () => {
+    const page = await open({ inWorkers: SLOW_FILES });
+    await release(page, { 'slow.mtx': SMALL });
+    await page.click('#solve');
+    await page.click('#cancel-reading');
+    await expect.poll(() => page.innerText('#summary'), PATIENTLY).toMatch(/^Nothing was solved/);
+    expect(await runs(page)).toEqual([]);
+    expect(await page.innerText('#matrix-name')).toBe('mesh2d:256');
+    expect(await page.isVisible('#matrix-error')).toBe(false);
+  });
+
+  test('neither the size nor a look at the gallery loses a file', async () => {
+    const page = await open();
+    await drop(page, { 'small.mtx': SMALL });
+    await press(page, 'Solve');
+    for (const control of ['#size-slider', '#size']) {
+      await page.click(control, { force: true });
+      await page.keyboard.press('ArrowUp');
+    }
+    await loaded(page);
+    expect(await page.innerText('#matrix-name')).toBe('small.mtx');
+    expect(await runs(page)).toHaveLength(1);
+
+    await pick(page, 'Whirlwind', 3);
+    await page.getByLabel('Your file', { exact: true }).check();
+    await loaded(page);
+    expect(await page.innerText('#matrix-name')).toBe('small.mtx');
+  });
+
   test('a chosen file shows its pattern and its facts, and is solved', async () => {
     const page = await open();
     await page.setInputFiles('#file', { name: 'small.mtx.gz', mimeType: 'application/gzip', buffer: gzipSync(SMALL) });
@@ -58,7 +118,7 @@ describeWith("the demo's matrices", OBSTACLE, () => {
     expect(await patternOf(page, 2)).toEqual(['##', '.#']);
     expect(await page.innerText('#fact-entries')).toBe('3 (75%)');
     expect(await page.innerText('#fact-kind')).toBe('real, unsymmetric');
-    expect(await page.locator('#problems :checked').count()).toBe(0);
+    expect(await page.getByLabel('Your file', { exact: true }).isChecked()).toBe(true);
     expect(await press(page, 'Solve')).toMatchObject([{ status: 'Converged' }]);
   });
 
@@ -100,7 +160,9 @@ describeWith("the demo's matrices", OBSTACLE, () => {
       [{ 'wide.mtx': matrixMarket('1 2000001', '1 1 1') }, /^wide.mtx: .*2,000,000 each way/],
       [{ 'vast.mtx': matrixMarket('2000000000 2000000000', '1 1 1') }, /^vast.mtx: .*too large.*256 MiB/],
       [{ 'heavy.mtx': 257 * 2 ** 20 }, /^heavy.mtx: the file has 257 MiB; .* 256 MiB at most/],
-      [{ 'a.mtx': SMALL, 'b.mtx': SMALL }, /one at a time/],
+      [{ 'a.mtx': SMALL, 'b.mtx': SMALL }, /^a.mtx and b.mtx are both matrices/],
+      [{ 'a.mtx': SMALL, 'b.txt': '1\n2', 'c.txt': '1\n2' }, /^3 files came at once/],
+      [{ 'a.mtx': SMALL, 'b.txt': '1\nnan' }, /^b.txt: .*NaN or infinity in row 2$/],
     ];
     for (const [files, message] of cases) {
       await drop(page, files);
@@ -125,7 +187,7 @@ describeWith("the demo's matrices", OBSTACLE, () => {
     const page = await open();
     await page.selectOption('#method', 'CG');
     await page.selectOption('#preconditioner', 'Jacobi');
-    await drop(page, { 'tall.csv': '1.0,0.5\n1.0,1.5\n1.0,2.5\n' });
+    await drop(page, { 'tall.csv': '1.0,0.5\n1.0,1.5\n1.0,2.5\n' }, '#file');
     expect(await page.innerText('#story')).toContain('more equations than unknowns');
     expect(await page.isDisabled('#compare-preconditioners')).toBe(true);
     expect(await press(page, 'Solve')).toMatchObject([{ status: 'Converged' }]);

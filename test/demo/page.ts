@@ -1,52 +1,33 @@
 /** The demo in Chromium, and what its tests do on the page. */
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { readFile } from 'node:fs/promises';
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
-import { build, createServer, type PreviewServer, preview, type ViteDevServer } from 'vite';
 import { afterAll, afterEach, beforeAll, expect } from 'vitest';
-import config from '../../demo/vite.config.js';
 import { launchChromium } from '../support/chromium.js';
+import { type Hosting, type Site, serve } from './site.js';
 
 export { NO_CHROMIUM as OBSTACLE } from '../support/chromium.js';
-
-const ROOT = fileURLToPath(new URL('../../demo', import.meta.url));
 
 /** For `expect.poll`, on a busy machine. */
 export const PATIENTLY = { timeout: 60_000 };
 
-export interface Setting {
-  readonly isolated: boolean;
+export interface Setting extends Hosting {
   readonly webgpu: boolean;
-  /** Served as `npm run demo` serves it. Otherwise the page is built first, and then loads faster. */
-  readonly development?: boolean;
 }
 
 interface Visit extends BrowserContextOptions {
   /** A script that each worker runs first, to make the browser look like another. */
   readonly inWorkers?: string;
-}
-
-/** What Vite writes goes into `scratch`, so it starts with an empty cache, as it does for a newcomer. */
-async function serve({ isolated, development }: Setting, scratch: string): Promise<ViteDevServer | PreviewServer> {
-  const server = { ...config.server, port: 0, ...(isolated ? {} : { headers: {} }) };
-  const settings = { ...config, root: ROOT, configFile: false, logLevel: 'warn', server } as const;
-  if (development) return (await createServer({ ...settings, cacheDir: scratch })).listen();
-  const built = { ...settings, build: { ...config.build, outDir: scratch }, preview: server };
-  await build(built);
-  return preview(built);
+  /** The page is used before it has found out about WebGPU. */
+  readonly isHasty?: boolean;
 }
 
 /** Starts a server and a browser for a suite, and returns how to open the page. An uncaught error fails its test. */
 export function useDemo(setting: Setting): (options?: Visit) => Promise<Page> {
-  let server: ViteDevServer | PreviewServer;
+  let site: Site;
   let browser: Browser;
-  let scratch: string;
   const errors: string[] = [];
   beforeAll(async () => {
-    scratch = mkdtempSync(join(tmpdir(), 'sparsolve-demo-'));
-    server = await serve(setting, scratch);
+    site = await serve(setting);
     const args = setting.webgpu ? ['--enable-unsafe-webgpu', '--use-webgpu-adapter=swiftshader'] : ['--disable-gpu'];
     browser = await launchChromium(args);
   });
@@ -56,11 +37,10 @@ export function useDemo(setting: Setting): (options?: Visit) => Promise<Page> {
   });
   afterAll(async () => {
     await browser?.close();
-    await server?.close();
-    rmSync(scratch, { recursive: true, force: true });
+    await site?.close();
   });
-  return async ({ inWorkers, ...options } = {}) => {
-    const page = await browser.newPage({ viewport: { width: 1280, height: 720 }, ...options });
+  return async ({ inWorkers, isHasty, ...options } = {}) => {
+    const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
     page.setDefaultTimeout(PATIENTLY.timeout);
     page.on('pageerror', (error) => errors.push(error.message));
     page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
@@ -70,7 +50,8 @@ export function useDemo(setting: Setting): (options?: Visit) => Promise<Page> {
         await route.fulfill({ response, body: `${inWorkers};\n${await response.text()}` });
       });
     }
-    await page.goto(server.resolvedUrls?.local[0] as string);
+    await page.goto(site.url);
+    if (!isHasty) await page.waitForSelector('#gpu-badge[data-tone]');
     await loaded(page);
     return page;
   };
@@ -91,19 +72,58 @@ export async function pick(page: Page, title: string, size: number): Promise<voi
   await setSize(page, size);
 }
 
-/** Drops files on the page. A number stands for that many bytes. */
-export async function drop(page: Page, files: Record<string, string | number>): Promise<void> {
-  const dataTransfer = await page.evaluateHandle((given) => {
-    const transfer = new DataTransfer();
-    for (const [name, contents] of Object.entries(given)) {
-      const mebibyte = new Blob([new Uint8Array(2 ** 20)]);
-      const parts = typeof contents === 'string' ? [contents] : Array(contents / 2 ** 20).fill(mebibyte);
-      transfer.items.add(new File(parts, name));
-    }
-    return transfer;
-  }, files);
-  await page.dispatchEvent('h1', 'drop', { dataTransfer });
+/** A number stands for that many bytes. */
+export type Files = Record<string, string | Uint8Array | number>;
+
+/** Drops files on an element, and does not wait for them to be read. */
+export async function release(page: Page, files: Files, target = 'h1'): Promise<void> {
+  const plain = Object.entries(files).map(
+    ([name, data]) => [name, typeof data === 'object' ? [...data] : data] as const,
+  );
+  await page.$eval(
+    target,
+    (element, given) => {
+      const dataTransfer = new DataTransfer();
+      for (const [name, data] of given) {
+        const parts =
+          typeof data === 'number'
+            ? Array(data / 2 ** 20).fill(new Blob([new Uint8Array(2 ** 20)]))
+            : [typeof data === 'string' ? data : Uint8Array.from(data)];
+        dataTransfer.items.add(new File(parts, name));
+      }
+      element.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true }));
+    },
+    plain,
+  );
+}
+
+export async function drop(page: Page, files: Files, target?: string): Promise<void> {
+  await release(page, files, target);
   await loaded(page);
+}
+
+/** For `inWorkers`: a file whose name starts with "slow" is read only once `letThrough` has been called. */
+export const SLOW_FILES = `{
+  const gate = new Promise((open) => Object.assign(new BroadcastChannel('gate'), { onmessage: open }));
+  File.prototype.stream = function () {
+    const wait = this.name.startsWith('slow') ? gate : undefined;
+    return Blob.prototype.stream.call(this).pipeThrough(new TransformStream({ start: () => wait }));
+  };
+}`;
+
+export function letThrough(page: Page): Promise<void> {
+  return page.evaluate(() => new BroadcastChannel('gate').postMessage(''));
+}
+
+/** Presses the button that saves x, and returns the file. */
+export async function save(page: Page): Promise<File> {
+  const [download] = await Promise.all([page.waitForEvent('download'), page.click('#save')]);
+  return new File([await readFile(await download.path())], download.suggestedFilename());
+}
+
+/** The values of x that the page lists. */
+export async function listedValues(page: Page): Promise<number[]> {
+  return (await page.locator('#x-values .value').allTextContents()).map(Number);
 }
 
 export function matrixMarket(size: string, ...entries: string[]): string {
@@ -122,6 +142,7 @@ export function runs(page: Page) {
         time: text('.time'),
         residual: Number(text('.residual')),
         status: text('.status'),
+        reason: text('.reason'),
         note: text('.note'),
       };
     }),
@@ -135,16 +156,20 @@ export async function press(page: Page, name: string): ReturnType<typeof runs> {
   return runs(page);
 }
 
-/** How many pixels of the plot have the colour of the first run. */
-export function curvePixels(page: Page): Promise<number> {
-  return page.$eval('#plot canvas', (canvas: HTMLCanvasElement) => {
-    const color = Number.parseInt(getComputedStyle(canvas).getPropertyValue('--series-0').slice(1), 16);
-    const { data } = (canvas.getContext('2d') as CanvasRenderingContext2D).getImageData(0, 0, 2000, 2000);
-    const view = new DataView(data.buffer);
-    let found = 0;
-    for (let at = 0; at < data.length; at += 4) if (view.getUint32(at) >>> 8 === color) found++;
-    return found;
-  });
+/** How many pixels of the plot have the colour of a run. */
+export function curvePixels(page: Page, run = 0): Promise<number> {
+  return page.$eval(
+    '#plot canvas',
+    (canvas: HTMLCanvasElement, k) => {
+      const color = Number.parseInt(getComputedStyle(canvas).getPropertyValue(`--series-${k}`).slice(1), 16);
+      const { data } = (canvas.getContext('2d') as CanvasRenderingContext2D).getImageData(0, 0, 2000, 2000);
+      const view = new DataView(data.buffer);
+      let found = 0;
+      for (let at = 0; at < data.length; at += 4) if (view.getUint32(at) >>> 8 === color) found++;
+      return found;
+    },
+    run,
+  );
 }
 
 /** Red less blue at a point of a plate: it rises with heat, and falls with cold. */

@@ -5,7 +5,7 @@ import { multigrid, relaxation, SETTLED } from '../../demo/plate/racers.js';
 import { firstStrokes, paint, SIDE } from '../../demo/plate/strokes.js';
 import { openDevice } from '../../dist/index.js';
 import { describeWith } from '../support/tools.js';
-import { OBSTACLE, PATIENTLY, useDemo, warmth } from './page.js';
+import { OBSTACLE, PATIENTLY, pick, press, useDemo, warmth } from './page.js';
 
 /** Wipes the plates, and returns the warmth of zero and the place on the screen of a point of the first plate. */
 async function wipe(page: Page) {
@@ -53,6 +53,26 @@ for (const isolated of [true, false]) {
       expect(await page.evaluate(() => scrollY)).toBe(scrolled);
     });
 
+    test('a stroke that changes nothing leaves the race as it is, and a solve pauses the plates in words too', async () => {
+      const page = await open({ viewport: { width: 1280, height: 2000 } });
+      await pick(page, 'Heated plate', 300);
+      await expect.poll(() => page.innerText('#multigrid-state'), PATIENTLY).toBe('Settled');
+      const sweeps = async () => Number.parseInt((await page.innerText('#relaxation-work')).replaceAll(',', ''), 10);
+      const result = await page.innerText('#multigrid-work');
+      await page.getByLabel('Erase').check();
+      await page.click('#multigrid', { position: { x: 20, y: 20 } });
+      const before = await sweeps();
+      await expect.poll(sweeps, PATIENTLY).toBeGreaterThan(before + 200);
+      expect(await page.innerText('#multigrid-work')).toBe(result);
+
+      await page.selectOption('#method', 'LSQR');
+      await page.click('#solve');
+      await expect.poll(() => page.innerText('#relaxation-state'), PATIENTLY).toBe('Paused');
+      expect(await page.innerText('#multigrid-state')).toBe('Settled');
+      await press(page, 'Stop');
+      expect(await page.innerText('#relaxation-state')).toBe('Working');
+    });
+
     test('the keyboard paints cold', async () => {
       const page = await open();
       const { zero } = await wipe(page);
@@ -72,4 +92,16 @@ test("multigrid's answer for the plate is one that relaxation leaves as it is", 
   expect(solved.residual).toBeLessThanOrEqual(SETTLED);
   const relaxed = await relaxation(device)(sources, temperatures, 0);
   expect(relaxed.residual / solved.residual).toBeCloseTo(1, 4);
+});
+
+test('a dab that is repeated changes nothing, and the eraser takes all of it away', () => {
+  const sources = new Float64Array(SIDE * SIDE);
+  for (const radius of [0.01, 0.025, 0.08]) {
+    for (const heat of [1, -1]) {
+      const dab = { from: { x: 0.313, y: 0.77 }, to: { x: 0.313, y: 0.77 }, radius, heat };
+      const changes = [dab, dab, { ...dab, heat: 0 }, { ...dab, heat: 0 }].map((stroke) => paint(sources, stroke));
+      expect(changes).toEqual([true, false, true, false]);
+      expect(sources.every((source) => source === 0)).toBe(true);
+    }
+  }
 });

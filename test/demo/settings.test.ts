@@ -26,7 +26,7 @@ for (const isolated of [true, false]) {
         await page.selectOption('#backend', { index: backends.length - 1 });
         await page.selectOption('#method', 'CG');
         const single = await press(page, 'Solve');
-        const table = backends.length > 1 ? await press(page, 'Compare back ends') : single;
+        const table = backends.length > 1 ? (await press(page, 'Compare back ends')).slice(1) : single;
         expect(table.map(({ name }) => name)).toEqual(backends.map((name) => expect.stringContaining(name)));
         for (const { status, residual, iterations } of table) {
           expect(status).toBe('Converged');
@@ -64,6 +64,43 @@ describeWith('the demo in other browsers', OBSTACLE, () => {
     const page = await open({ inWorkers });
     expect(await page.innerText('#gpu-badge')).toBe('WebGPU: acme, mark-2');
     expect(await page.innerText('#notices')).not.toContain('WebGPU');
+  });
+
+  test('a comparison of back ends runs one solver on all, where each would choose another, and says so', async () => {
+    const page = await open();
+    await pick(page, 'Whirlwind', 3);
+    const compared = await press(page, 'Compare back ends');
+    const [cpu, gpu] = compared.map(({ name }) => name.split(/ (CPU|WebGPU)/));
+    expect([cpu[1], gpu[1], gpu[0]]).toEqual(['CPU', 'WebGPU', cpu[0]]);
+    expect(await page.innerText('#remarks')).toContain(`the same solver, ${cpu[0]}.`);
+
+    await page.selectOption('#backend', 'WebGPU');
+    await page.selectOption('#method', 'LU');
+    expect(await page.locator('#backend option:disabled').allTextContents()).toEqual([
+      'WebGPU (has no direct methods)',
+    ]);
+    expect((await press(page, 'Solve')).at(-1)).toMatchObject({
+      name: expect.stringMatching(/^LU CPU/),
+      status: 'Converged',
+    });
+  });
+
+  test('solves on the CPU while a request for an adapter has no answer', async () => {
+    const page = await open({ inWorkers: 'GPU.prototype.requestAdapter = () => new Promise(() => {})', isHasty: true });
+    await pick(page, 'Heated plate', 8);
+    expect(await press(page, 'Solve')).toMatchObject([{ status: 'Converged' }]);
+    expect(await page.innerText('#gpu-badge')).toBe('WebGPU: looking…');
+  });
+
+  test('says that nothing can be solved without WebAssembly', async () => {
+    const page = await open({ inWorkers: 'delete globalThis.WebAssembly' });
+    expect(await page.innerText('#notices')).toMatch(
+      /^This page cannot solve anything here. It needs WebAssembly[^\n]*$/,
+    );
+    expect(await page.innerText('#cpu-badge')).toBe('CPU: not available');
+    expect(await page.isDisabled('#solve')).toBe(true);
+    for (const id of ['relaxation', 'multigrid', 'modes'])
+      expect(await page.innerText(`#${id}-state`)).toBe('Cannot run');
   });
 
   test('says so if the browser does not know WebGPU at all, and still solves', async () => {
