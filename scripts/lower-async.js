@@ -11,8 +11,9 @@ const LOWERED =
 function editsOfFunction(code, node, member, className) {
   const { start, end, body, id } = node;
   if (node.type === 'FunctionDeclaration') {
+    // The generator has another name, so that a function that calls itself does not get the bare generator.
     return [
-      [start, start + 'async function'.length, `const ${id.name} = /* @__PURE__ */ resumable(function*`],
+      [start, id.end, `const ${id.name} = /* @__PURE__ */ resumable(function* ${id.name}$`],
       [end, end, ');'],
     ];
   }
