@@ -1,8 +1,7 @@
 /** The system's MPI library, through koffi. Open MPI's handles are addresses of its variables, and MPICH's are numbers. */
 import { isMainThread } from 'node:worker_threads';
-import type { LibraryHandle } from 'koffi';
 import { SparsolveError } from '../matrix/errors.js';
-import { type Koffi, loadKoffi } from '../runtime/native.js';
+import { type Koffi, loadKoffi, type NativeLibrary, openLibrary } from '../runtime/native.js';
 import { inOrderOfSearch } from './launcher.js';
 
 /** MPICH stands for all that share its binary interface, such as Intel MPI, MVAPICH and Microsoft MPI. */
@@ -127,7 +126,7 @@ export function launchedRanks(): number {
   return Number(OMPI_COMM_WORLD_SIZE ?? PMI_SIZE ?? SLURM_STEP_NUM_TASKS ?? 1);
 }
 
-function nameOf(library: LibraryHandle): LibraryName {
+function nameOf(library: NativeLibrary): LibraryName {
   try {
     library.symbol(HEADERS['Open MPI'].COMM_WORLD);
     return 'Open MPI';
@@ -138,7 +137,7 @@ function nameOf(library: LibraryHandle): LibraryName {
 
 function bind(koffi: Koffi, file: string): Library {
   // Open MPI's plug-ins look for its symbols among the global ones.
-  const library = koffi.load(file, { global: true });
+  const library = openLibrary(koffi, file, { global: true });
   const name = nameOf(library);
   const handle = HEADERS[name].HANDLE_BYTES === 8 ? 'uint64' : 'int';
   const calls = Object.entries(PARAMETERS).map(([call, parameters]) => [
@@ -152,7 +151,7 @@ function bind(koffi: Koffi, file: string): Library {
   // MPI's library links to the C library, but on Windows a search for a symbol does not go on to such others.
   const isWindows = process.platform === 'win32';
   const yieldCore = isWindows
-    ? koffi.load('kernel32.dll').func('int SwitchToThread()')
+    ? openLibrary(koffi, 'kernel32.dll').func('int SwitchToThread()')
     : library.func('int sched_yield()');
   // koffi closes its handle as Node winds down, when Open MPI may have diverted munmap into itself. This one stays open.
   if (!isWindows) library.func('void *dlopen(const char *, int)')(file, RTLD_LAZY);

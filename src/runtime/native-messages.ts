@@ -1,7 +1,7 @@
 /** Keeps what native code prints off standard error. Only Node loads it. */
 import { closeSync, openSync } from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
-import { loadKoffi } from './native.js';
+import { loadKoffi, openLibrary } from './native.js';
 
 /** Runs synchronous work. */
 export type Muffler = <T>(work: () => T) => T;
@@ -15,7 +15,7 @@ const STANDARD_ERROR = 2;
 export async function loadMuffler(): Promise<Muffler> {
   const koffi = process.platform === 'linux' && isMainThread && (await loadKoffi('').catch(() => undefined));
   if (!koffi) return (work) => work();
-  const self = koffi.load(null);
+  const self = openLibrary(koffi, null);
   const [dup, dup2, close] = ['dup(int)', 'dup2(int, int)', 'close(int)'].map((call) => self.func(`int ${call}`));
   return (work) => {
     const sink = openSync('/dev/null', 'w');

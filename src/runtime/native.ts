@@ -1,5 +1,6 @@
 /** What the bindings to native code share. Only Node loads it. */
 import { createRequire } from 'node:module';
+import type { LibraryHandle } from 'koffi';
 import { SparsolveError } from '../matrix/errors.js';
 
 /** The package that calls C libraries. */
@@ -37,6 +38,26 @@ export async function loadKoffi(user: string): Promise<Koffi> {
   const koffi = requireKoffi(user);
   if (koffi.sizeof('void *') === 8) return koffi;
   throw new SparsolveError('unavailable', `${user} needs a 64-bit build of Node, not one for ${process.arch}`);
+}
+
+/** A loaded C library. */
+export interface NativeLibrary {
+  func(prototype: string): ReturnType<LibraryHandle['func']>;
+  symbol(name: string): unknown;
+}
+
+/** Bun crashes when it collects one of koffi's libraries or functions, so all are kept. */
+const kept: unknown[] = [];
+
+/** The library and its functions last as long as the thread, so declare each once. `null` is the process itself. */
+export function openLibrary(koffi: Koffi, file: string | null, options = {}): NativeLibrary {
+  const library = koffi.load(file, options);
+  const keep = <T>(made: T): T => {
+    kept.push(made);
+    return made;
+  };
+  keep(library);
+  return { func: (prototype) => keep(library.func(prototype)), symbol: (name) => library.symbol(name) };
 }
 
 /** The `int` that a C function leaves behind a pointer. */

@@ -221,6 +221,7 @@ describeWith('on Bun', missingVariable('SPARSOLVE_BUN', 'Bun'), () => {
   test('the CPU solves on threads, and calls a BLAS if there is one', () =>
     expectTasks([process.env.SPARSOLVE_BUN, '--no-install', 'hosts.js'], ['threads', 'factors', 'files'], {
       DO_NOT_TRACK: '1',
+      BUN_ENABLE_CRASH_REPORTING: '0',
       SPARSOLVE_BLAS: process.env.SPARSOLVE_TEST_BLAS,
     }));
 });

@@ -1,7 +1,7 @@
 /** The CUDA driver API, through koffi. Handles travel as 64-bit integers, and every failure becomes an error. */
 
 import { type ErrorCode, SparsolveError } from '../../matrix/errors.js';
-import { intFrom, type Koffi, loadKoffi, variable } from '../../runtime/native.js';
+import { intFrom, type Koffi, loadKoffi, openLibrary, variable } from '../../runtime/native.js';
 
 /** A context, stream, event, module, kernel or graph. */
 export type Handle = bigint;
@@ -136,25 +136,28 @@ function codeOf(call: string, status: number): ErrorCode {
 }
 
 function bind(koffi: Koffi, path: string): Driver {
-  const library = koffi.load(path);
-  const explain = (call: string, status: number): string => {
-    const text: (string | null)[] = [null];
-    library.func(`int ${call}(int, _Out_ const char **)`)(status, text);
-    return text[0] ?? `error ${status}`;
-  };
+  const library = openLibrary(koffi, path);
+  const [describe, nameOf] = ['cuGetErrorString', 'cuGetErrorName'].map((call) => {
+    const native = library.func(`int ${call}(int, _Out_ const char **)`);
+    return (status: number): string => {
+      const text: (string | null)[] = [null];
+      native(status, text);
+      return text[0] ?? `error ${status}`;
+    };
+  });
   const checked = ([name, parameters]: [string, string]): [string, (...values: unknown[]) => boolean] => {
     const native = library.func(`int ${name}(${parameters})`);
     const call = (...values: unknown[]): boolean => {
       const status: number = native(...values);
       if (status === 0 || status === CUDA_ERROR_NOT_READY) return status === 0;
-      const cause = `${explain('cuGetErrorString', status)} (${explain('cuGetErrorName', status)} from ${name})`;
+      const cause = `${describe(status)} (${nameOf(status)} from ${name})`;
       const advice = STICKY.includes(status) ? '; only a new process can use this GPU again' : '';
       throw new SparsolveError(codeOf(name, status), `CUDA: ${cause}${advice}`);
     };
     return [name, call];
   };
   // The driver links to the C library, but on Windows a search for a symbol does not go on to such others.
-  const runtime = process.platform === 'win32' ? koffi.load('msvcrt.dll') : library;
+  const runtime = process.platform === 'win32' ? openLibrary(koffi, 'msvcrt.dll') : library;
   const memcpy = runtime.func('void memcpy(void *, uint64, size_t)');
   return {
     ...(Object.fromEntries(Object.entries(PARAMETERS).map(checked)) as unknown as Calls),

@@ -22,6 +22,7 @@ function quietGpu(dawn: Dawn, muffled: Muffler): GPU {
 
 /** The entry point of WebGPU. */
 export async function loadGpu(): Promise<GPU> {
+  if (gpu) return gpu;
   try {
     const dawn: Dawn = await import(pathToFileURL(pathOfPackage('webgpu')).href);
     const muffled = await loadMuffler();

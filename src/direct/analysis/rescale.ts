@@ -1,4 +1,3 @@
-import { recycled } from '../../matrix/recycling.js';
 import { inRanges, type Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import { matchRows } from '../../ordering/matching.js';
@@ -22,12 +21,7 @@ export function* rescale<Kept extends CountedAnalysis>(
   if (kind === 'cholesky') return analysis;
   const [start, end] = [fronts.pivotPtr[0], fronts.pivotPtr[fronts.count]];
   const singletons = { rows: rowOrder.subarray(end), columns: columnOrder.subarray(end) };
-  const options = {
-    isSymmetric: kind === 'ldl',
-    isBest: analysis.largestPivots,
-    singletons,
-    into: recycled(Int32Array, n),
-  };
+  const options = { isSymmetric: kind === 'ldl', isBest: analysis.largestPivots, singletons };
   using work = new Workspace(module, A, 1);
   const { columnOf, scaling } = yield* matchRows(work, A, yield* work.loadPattern(A), options);
   const unmatched = columnOf.indexOf(-1);

@@ -1,6 +1,6 @@
 /** Calls into the system's BLAS. Each thread loads this as text, so it imports none of our code. */
 import { createRequire } from 'node:module';
-import type { Koffi } from '../../runtime/native.js';
+import type { Koffi, NativeLibrary } from '../../runtime/native.js';
 import type { HostFunctions } from '../../runtime/worker.js';
 
 interface BlasFiles {
@@ -8,7 +8,7 @@ interface BlasFiles {
   readonly name: string;
 }
 
-type Library = ReturnType<Koffi['load']>;
+type Library = Pick<NativeLibrary, 'func'>;
 type Gemm = (...values: (number | Uint8Array)[]) => void;
 
 // From cblas.h, and Accelerate's thread_api.h.
@@ -18,6 +18,9 @@ const TRANSPOSE = 112;
 const OPENBLAS_SEQUENTIAL = 0;
 const OPENBLAS_OPENMP = 2;
 const BLAS_THREADING_SINGLE_THREADED = 1;
+
+/** As in `openLibrary`, for Bun. */
+const kept: unknown[] = [];
 
 function optional(library: Library, prototype: string): ReturnType<Library['func']> | undefined {
   try {
@@ -49,28 +52,22 @@ function confine(library: Library): { product: string; integer: string } {
 
 export function openBlas({ koffiPath, name }: BlasFiles): { product: string; single: Gemm; double: Gemm } {
   const koffi: Koffi = createRequire(koffiPath)(koffiPath);
-  const library = koffi.load(name);
+  const handle = koffi.load(name);
+  kept.push(handle);
+  const library: Library = {
+    func(prototype) {
+      const declared = handle.func(prototype);
+      kept.push(declared);
+      return declared;
+    },
+  };
   const { product, integer } = confine(library);
-  const matrix = ['void *', integer];
-  const [single, double] = [
-    ['cblas_sgemm', 'float'],
-    ['cblas_dgemm', 'double'],
-  ].map(([symbol, real]) =>
-    library.func(symbol, 'void', [
-      'int',
-      'int',
-      'int',
-      integer,
-      integer,
-      integer,
-      real,
-      ...matrix,
-      ...matrix,
-      real,
-      ...matrix,
-    ]),
-  );
-  return { product, single, double };
+  const [sizes, matrix] = [`${integer}, ${integer}, ${integer}`, `void *, ${integer}`];
+  const gemm = (letter: string, real: string): Gemm =>
+    library.func(
+      `void cblas_${letter}gemm(int, int, int, ${sizes}, ${real}, ${matrix}, ${matrix}, ${real}, ${matrix})`,
+    );
+  return { product, single: gemm('s', 'float'), double: gemm('d', 'double') };
 }
 
 /** Every thread calls this, for the function of `kernels/host.ts`. */

@@ -19,6 +19,7 @@ const TASKS = {
 async function main() {
   const report = {};
   for (const name of process.argv.slice(2)) report[name] = await TASKS[name]();
+  globalThis.Bun?.gc(true);
   console.log(JSON.stringify(report));
 }
 
