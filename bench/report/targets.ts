@@ -171,7 +171,7 @@ const TARGETS: readonly Target[] = [
   [onHost('matmul mesh2d:1000', 1), against(['SciPy']), ['least', 0.7]],
   [onHost('assemble', 2), against(['SciPy']), ['least', 5]],
   [onHost('multiply', 2), against(['JS loop']), ['least', 0.67]],
-  [onHost('cloth:100, 60 steps', 1), against(['Eigen-CG']), ['least', 1.5]],
+  [onHost('cloth', 2), EIGEN, ['least', 1.5]],
 ];
 
 /** A header, and a row for each target that has a measured case. */

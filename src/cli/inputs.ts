@@ -18,7 +18,7 @@ import { type DType, isComplex, isSingle, partsOf, zeros } from '../matrix/dtype
 import { SparsolveError } from '../matrix/errors.js';
 import { entriesOf } from '../matrix/pattern.js';
 import { nearest } from '../matrix/suggest.js';
-import type { Matrix } from '../matrix/types.js';
+import type { CsrMatrix, Matrix } from '../matrix/types.js';
 import { choicesFor, type FileOptions, isGenerated, split } from './files.js';
 import { progress } from './progress.js';
 import { counted, shapeText } from './report.js';
@@ -61,7 +61,10 @@ export function checkGenerated(argument: string, options: InputOptions): void {
 
 /** Reads a file or standard input, or generates a gallery matrix. */
 export async function loadMatrix(argument: string, options: InputOptions): Promise<Contents> {
-  if (!meansGallery(argument)) return readFile(argument, 'matrix', options);
+  return meansGallery(argument) ? generateMatrix(argument, options) : readFile(argument, 'matrix', options);
+}
+
+export function generateMatrix(argument: string, options: InputOptions): CsrMatrix {
   checkGenerated(argument, options);
   progress.announce(`generating ${argument}`);
   const { dtype, seed, maxBytes } = options;

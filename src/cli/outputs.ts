@@ -3,11 +3,12 @@ import { fstatSync, statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import type { Destination, FileFormat, WriteOptions } from '../io/index.js';
 import { naming } from '../io/reading.js';
-import { checkWritable, otherParts, writeWhole } from '../io/stream/files.js';
+import { checkWritable, openFile, otherParts, writeWhole } from '../io/stream/files.js';
 import { paced } from '../io/stream/source.js';
 import { formatOf } from '../io/write.js';
 import { SparsolveError } from '../matrix/errors.js';
-import { split } from './files.js';
+import { isGenerated, split } from './files.js';
+import { meansGallery } from './inputs.js';
 import { progress } from './progress.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -52,7 +53,7 @@ function checkFormat({ out, format }: OutputOptions): void {
 }
 
 /**
- * Fails before the work is done if a result could not be saved, or would replace one of `inputs` or another result.
+ * Fails before the work is done if an input is missing, or if a result could not be saved, or would replace one of `inputs` or another result.
  * `inputs` are all the words of the command line that may name a file to read.
  */
 export async function checkOutputs(
@@ -77,6 +78,9 @@ export async function checkOutputs(
       written.add(identity);
       if (path !== '-') await checkWritable(path);
     });
+  }
+  for (const path of paths) {
+    if (path !== '-' && !isGenerated(path) && !meansGallery(path)) await naming(path, () => openFile(path));
   }
 }
 

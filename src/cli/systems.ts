@@ -1,20 +1,26 @@
 /** The system that `solve` works on, wherever its rows are. */
 import type { SolveOptions, SolveResult, SolverOptions } from '../api/options.js';
+import { checkSettings, checkStops } from '../api/settings.js';
+import type { BackendSettings } from '../api/shared.js';
 import { createSolver } from '../api/solve.js';
+import type { Outline } from '../gallery/storage.js';
 import { rhsOf } from '../io/calls.js';
 import { type Destination, type Vectors, type WriteOptions, writeVector } from '../io/index.js';
 import { questionOf } from '../io/questions.js';
 import { type Contents, DEFAULT_MAX_BYTES, orFault } from '../io/reading.js';
 import { toCsr } from '../matrix/convert.js';
-import { type DType, isComplex, type Values } from '../matrix/dtype.js';
+import { type DType, isComplex, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { entriesOf } from '../matrix/pattern.js';
 import { rowSums } from '../matrix/rows.js';
-import { cast, commonType, type InputOptions, loadColumns, loadMatrix } from './inputs.js';
+import type { CsrMatrix } from '../matrix/types.js';
+import { METHODS } from '../solvers/table.js';
+import { foresee, LEAST_VECTORS } from './foresight.js';
+import { cast, commonType, generateMatrix, type InputOptions, loadColumns, loadMatrix } from './inputs.js';
 import type { OutputOptions } from './outputs.js';
 
 /** The options that loading looks at. */
-export interface SystemOptions extends InputOptions, OutputOptions {
+export interface SystemOptions extends InputOptions, OutputOptions, BackendSettings, Pick<SolverOptions, 'method'> {
   readonly rhs?: string;
   readonly blockSize?: number;
   readonly coordinates?: string;
@@ -37,6 +43,8 @@ export interface LinearSystem {
   readonly rhsName?: string;
   /** The first of the rows. Default 0. */
   readonly firstRow?: number;
+  /** Present if the matrix is yet to be generated. It does that, unless the options are refused. */
+  generate?(options: SolverOptions): void;
   createSolver(options: SolverOptions): Promise<ColumnSolver>;
   write(destination: Destination, x: Vectors, options: WriteOptions): Promise<void>;
 }
@@ -64,7 +72,33 @@ async function ownRhs(
   return b && A.rhs && { b, name: A.rhs.name };
 }
 
+/** All else is read and checked first, since the size is known. */
+async function withGenerated(argument: string, outline: Outline, options: SystemOptions): Promise<LinearSystem> {
+  const shape = { dtype: outline.dtype, rows: outline.rows, cols: 1 };
+  const rhs = options.rhs === undefined ? undefined : await loadColumns('--rhs', options.rhs, shape, options);
+  const dtype = commonType(outline, isComplex((rhs ?? shape).dtype), options);
+  const b = rhs ? cast(options.rhs as string, rhs, dtype) : { ...shape, values: zeros(dtype, 0) };
+  let A: CsrMatrix;
+  return {
+    ...outline,
+    dtype,
+    b,
+    generate(settings): void {
+      checkStops({ ...outline, dtype }, settings);
+      checkSettings({ ...outline, dtype, hasAdjoint: true }, settings);
+      A = cast('A', generateMatrix(argument, options), dtype);
+      if (!rhs) Object.assign(b, { values: rowSums(A) });
+    },
+    createSolver: (settings) => createSolver(A, settings),
+    write: writeVector,
+  };
+}
+
 async function load(argument: string, options: SystemOptions): Promise<LinearSystem> {
+  const { method = 'auto' } = options;
+  const iterates = method !== 'auto' && METHODS[method].iteration;
+  const outline = await foresee(argument, options, iterates ? LEAST_VECTORS.iteration : LEAST_VECTORS.solve);
+  if (outline) return withGenerated(argument, outline, options);
   const given = await loadMatrix(argument, options);
   const { rows, cols } = given;
   const shape = { dtype: given.dtype, rows, cols: 1 };

@@ -50,6 +50,8 @@ export interface BackendTraits {
   readonly isHost: boolean;
   /** MPI ranks can work on it. */
   readonly runsOnRanks: boolean;
+  /** The most that a device holds. Infinite where that is not known. */
+  readonly memoryBytes: number;
   /** A matrix whose values take this many bytes is refused before any time is spent on it. */
   readonly tooManyBytes: number;
   /** The back ends that advice names for a type that this one lacks, and for a matrix that is too large. */

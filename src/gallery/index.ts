@@ -65,14 +65,14 @@ function requestOf(name: string, family: Family, options: GalleryOptions, keep: 
  * @internal Some rows of a matrix, with the bits that they have in the whole. The limits apply to those rows. The caller
  * checks the names of the options.
  */
-export function gallerySlab(name: string, options: GalleryOptions, keep: Keep): Slab {
+export function gallerySlab(name: string, options: GalleryOptions, keep: Keep, onOutline?: Request['onOutline']): Slab {
   if (typeof required('name', name) !== 'string') {
     throw new SparsolveError('invalid-value', `name must be a text such as "laplacian2d:64", not ${show(name)}`);
   }
   const family = familyOf(name.split(':', 1)[0]);
   const sizes = sizesOf(name, family);
   const request = requestOf(name, family, options, keep);
-  const slab = family.build(request, ...sizes);
+  const slab = family.build({ ...request, onOutline }, ...sizes);
   return { ...slab, A: withDtype(slab.A, request.dtype) };
 }
 

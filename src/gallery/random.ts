@@ -1,7 +1,5 @@
 /** The library's one source of random numbers. It is a hash of a counter, so any draw can be had in any order. */
-
-import { type DType, partsOf, type Values } from '../matrix/dtype.js';
-import { recycledZeros } from '../matrix/recycling.js';
+import { type DType, partsOf, type Values, zeros } from '../matrix/dtype.js';
 
 /** The finaliser of MurmurHash3: a bijection in which every input bit affects every output bit. */
 function mix(word: number): number {
@@ -45,7 +43,7 @@ export class Random {
  */
 export function randomValues(dtype: DType, length: number, seed: number, first = 0): Values {
   const random = new Random(seed);
-  const values = recycledZeros(dtype, length);
+  const values = zeros(dtype, length);
   const skipped = first * partsOf(dtype);
   for (let k = 0; k < values.length; k++) values[k] = 2 * random.at(skipped + k) - 1;
   return values;

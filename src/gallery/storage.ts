@@ -4,6 +4,9 @@ import { SparsolveError } from '../matrix/errors.js';
 import type { Keep, RowRange } from '../matrix/rows.js';
 import { type CsrMatrix, MAX_INDEX } from '../matrix/types.js';
 
+/** What is known of a matrix before its arrays are taken. */
+export type Outline = Pick<CsrMatrix, 'dtype' | 'rows' | 'cols'> & { readonly nnz: number };
+
 /** What was asked for, beside the size. */
 export interface Request {
   readonly name: string;
@@ -12,6 +15,8 @@ export interface Request {
   readonly selfLoops: boolean;
   readonly maxBytes: number;
   readonly keep: Keep;
+  /** Is called before the work, which it may end by throwing. */
+  readonly onOutline?: (outline: Outline) => void;
 }
 
 /**
@@ -46,6 +51,7 @@ export function keptRows(request: Request, rows: number, unit = 1): RowRange {
 export function emptySlab(request: Request, range: RowRange, rows: number, cols: number, entries: number): Slab {
   const kept = range.end - range.start;
   checkSize(request, kept, entries);
+  request.onOutline?.({ dtype: request.dtype, rows, cols, nnz: entries });
   const values = new (arrayTypeOf(request.dtype))(entries);
   const dtype = values instanceof Float32Array ? 'f32' : 'f64';
   const arrays = { rowPtr: new Int32Array(kept + 1), colIdx: new Int32Array(entries), values };

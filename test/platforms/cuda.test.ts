@@ -86,6 +86,17 @@ describeStandIn("the driver's results", () => {
     expect(output.error).toBeLessThan(1e-5);
   });
 
+  test.each(['info laplacian2d:300', 'multiply laplacian2d:300 --x ones', 'relax --rows 800 --sweeps 1'])(
+    'sparsolve %s takes the CPU if the GPU is nearly full',
+    (line) => {
+      const printed = execFileSync(process.execPath, [MAIN, ...line.split(' '), '--json'], {
+        env: NEARLY_FULL,
+        encoding: 'utf8',
+      });
+      expect(JSON.parse(printed).backend).toBe('cpu');
+    },
+  );
+
   test('a GPU that is named and nearly full is an error', async () => {
     const script = `solveKnown('${WORTH_A_GPU}', { backend: 'cuda' })`;
     expect((await runProgram(script, { env: NEARLY_FULL })).output).toMatchObject({ code: 'out-of-memory' });

@@ -6,6 +6,7 @@ export const CPU: BackendTraits = {
   dtypes: DTYPES,
   isHost: true,
   runsOnRanks: true,
+  memoryBytes: 2 ** 32,
   tooManyBytes: Infinity,
   costs: {
     product: [0.0005, 0.6],

@@ -21,6 +21,7 @@ export const CUDA: BackendTraits = {
   dtypes: DTYPES,
   isHost: false,
   runsOnRanks: true,
+  memoryBytes: Infinity,
   tooManyBytes: Infinity,
   costs: {
     product: [0.004, 0.005],
@@ -37,5 +38,5 @@ export const CUDA: BackendTraits = {
 export function traitsOf({ multiprocessors, singlesPerDouble }: typeof MEASURED, memoryBytes: number): BackendTraits {
   const speed = (multiprocessors / MEASURED.multiprocessors) * (MEASURED.singlesPerDouble / singlesPerDouble);
   const factors = { ...FACTORS, flopsPerMs: speed * FACTORS.flopsPerMs, mostBytes: USABLE_MEMORY * memoryBytes };
-  return { ...CUDA, costs: { ...CUDA.costs, factors } };
+  return { ...CUDA, memoryBytes, costs: { ...CUDA.costs, factors } };
 }

@@ -7,6 +7,7 @@ export const WEBGPU: BackendTraits = {
   isHost: false,
   runsOnRanks: false,
   // Neither a buffer nor the CPU, which checks its solves, holds more.
+  memoryBytes: Infinity,
   tooManyBytes: 2 ** 32,
   alternatives: IN_NODE ? { forType: 'cuda or cpu', forSize: 'cuda' } : { forType: 'cpu' },
   costs: {

@@ -1,10 +1,10 @@
-import { openDevice } from '../../api/devices.js';
 import { type PredictedFactors, plannedChoice } from '../../api/planned.js';
-import type { BackendSettings } from '../../api/shared.js';
+import { type BackendSettings, withSharedDevice } from '../../api/shared.js';
 import { formatBytes, type Labels } from '../../io/reading.js';
 import { toCsr } from '../../matrix/convert.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { choiceText } from '../choices.js';
+import { foresee } from '../foresight.js';
 import { describeMatrix, type InputOptions, loadMatrix } from '../inputs.js';
 import { checkOutputs, savePicture } from '../outputs.js';
 import { checkPrecision, withPrecision } from '../precision.js';
@@ -56,13 +56,22 @@ async function saveLabels(path: string, argument: string, { nodes, dofs }: Label
 export async function run(argument: string, options: Options): Promise<void> {
   const { spy } = options;
   await checkOutputs([argument], {}, [spy, '.png'], [options.dofs, '.csv']);
-  const given = await loadMatrix(argument, withPrecision(options, argument));
+  const typed = withPrecision(options, argument);
+  await foresee(argument, typed, 0);
+  const given = await loadMatrix(argument, typed);
   if (options.dofs !== undefined) await saveLabels(options.dofs, argument, given);
   checkPrecision(options, given.dtype);
   progress.announce('examining the matrix');
-  using device = await openDevice(options.backend, { threads: options.threads, dtype: given.dtype });
-  const matrix = await device.matrix(given);
-  const { rows, cols, nnz, dtype, format, layout, bytes, workspaceBytes } = matrix;
+  const { nnz, ...resident } = await withSharedDevice(
+    options,
+    { worthAGpu: true, dtype: given.dtype },
+    async (device) => {
+      using matrix = await device.matrix(given);
+      const { nnz, layout, bytes, workspaceBytes } = matrix;
+      return { nnz, backend: device.backend, layout, bytes, workspaceBytes };
+    },
+  );
+  const [{ rows, cols, dtype, format }, { layout, bytes, workspaceBytes }] = [given, resident];
   const A = toCsr(given);
   const [symmetry, diagonal, rowLengths, entries] = [symmetryOf(A), diagonalOf(A), rowLengthsOf(A), entryFactsOf(A)];
   // A solve refuses values that are not finite.
@@ -72,7 +81,6 @@ export async function run(argument: string, options: Options): Promise<void> {
   if (spy !== undefined) await savePicture(spy, (await import('../pictures/spy.js')).spyPicture(A));
 
   const { min, mean, max, empty } = rowLengths;
-  const resident = { backend: device.backend, layout, bytes, workspaceBytes };
   const notFinite = entries.nonFinite > 0 ? `, ${grouped(entries.nonFinite)} not finite` : '';
   const facts = { rows, cols, nnz, dtype, format, ...symmetry, diagonal, rowLengths, ...entries, ...resident };
   report(options, { ...facts, factors, firstChoice: choice, reason: plan?.reason }, [
@@ -86,7 +94,7 @@ export async function run(argument: string, options: Options): Promise<void> {
       'values',
       `Frobenius norm ${rounded(entries.frobeniusNorm)}, ${counted(entries.storedZeros, 'stored zero')}${notFinite}`,
     ],
-    ['layout', `${layout} on ${device.backend}, ${formatBytes(bytes + workspaceBytes)}`],
+    ['layout', `${layout} on ${resident.backend}, ${formatBytes(bytes + workspaceBytes)}`],
     ['factors', factors && factorsText(factors)],
     ['first choice', choice && choiceText(choice)],
     ['reason', plan?.reason],

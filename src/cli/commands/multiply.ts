@@ -1,10 +1,11 @@
-import { openDevice } from '../../api/devices.js';
-import type { BackendSettings } from '../../api/shared.js';
+import { type BackendSettings, withSharedDevice } from '../../api/shared.js';
+import type { Device } from '../../device/device.js';
 import { type Vectors, writeVector } from '../../io/index.js';
 import { toBsr } from '../../matrix/convert.js';
 import { type Complex, isComplex } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import type { Matrix } from '../../matrix/types.js';
+import { foresee, LEAST_VECTORS } from '../foresight.js';
 import { cast, commonType, describeMatrix, type InputOptions, loadColumns, loadMatrix } from '../inputs.js';
 import { checkOutputs, type OutputOptions, saveData } from '../outputs.js';
 import { checkPrecision, withPrecision } from '../precision.js';
@@ -23,42 +24,46 @@ interface Options extends InputOptions, OutputOptions, ReportOptions, BackendSet
   readonly repeat?: number;
 }
 
+interface Operands {
+  readonly A: Matrix;
+  readonly x: Vectors;
+  readonly y?: Vectors;
+}
+
 function inBlocks(A: Matrix, { blockSize, mask }: Options): Matrix {
   if (blockSize === undefined) return mask && A.format !== 'bsr' ? toBsr(A, 1) : A;
   if (A.rows % blockSize === 0 && A.cols % blockSize === 0) return toBsr(A, blockSize);
   throw new SparsolveError('invalid-size', `--block-size ${blockSize} does not divide ${shapeText(A.rows, A.cols)}`);
 }
 
-async function loadOperands(argument: string, options: Options): Promise<{ A: Matrix; x: Vectors; y?: Vectors }> {
+async function loadOperands(argument: string, options: Options): Promise<Operands> {
   if (options.y === undefined && options.beta?.some((part) => part !== 0)) {
     throw new SparsolveError('missing-argument', 'a nonzero --beta needs --y, the vector that it multiplies');
   }
-  const A = inBlocks(await loadMatrix(argument, withPrecision(options, argument, options.x, options.y)), options);
-  const [rows, cols] = options.transpose || options.conjugate ? [A.cols, A.rows] : [A.rows, A.cols];
-  const x = await loadColumns('--x', options.x, { dtype: A.dtype, rows: cols, cols: 1 }, options);
+  const typed = withPrecision(options, argument, options.x, options.y);
+  // A gallery matrix is generated only once the vectors have been found to fit it.
+  const shape = (await foresee(argument, typed, LEAST_VECTORS.product)) ?? (await loadMatrix(argument, typed));
+  const [rows, cols] = options.transpose || options.conjugate ? [shape.cols, shape.rows] : [shape.rows, shape.cols];
+  const x = await loadColumns('--x', options.x, { dtype: shape.dtype, rows: cols, cols: 1 }, options);
   const y = options.y
-    ? await loadColumns('--y', options.y, { dtype: A.dtype, rows, cols: x.cols }, options)
+    ? await loadColumns('--y', options.y, { dtype: shape.dtype, rows, cols: x.cols }, options)
     : undefined;
   if (y && y.cols !== x.cols) throw new SparsolveError('invalid-size', `--y has ${y.cols} columns, but --x ${x.cols}`);
   const anyComplex = isComplex(x.dtype) || isComplex(y?.dtype ?? 'f64') || !!options.alpha?.[1] || !!options.beta?.[1];
-  const dtype = commonType(A, anyComplex, options);
+  const dtype = commonType(shape, anyComplex, options);
+  const A = inBlocks('format' in shape ? shape : await loadMatrix(argument, typed), options);
   return { A: cast('A', A, dtype), x: cast('--x', x, dtype), y: y && cast('--y', y, dtype) };
 }
 
-/** `sparsolve multiply`. */
-export async function run(argument: string, options: Options): Promise<void> {
-  const { alpha, mask, repeat = 1 } = options;
-  await checkOutputs([argument, options.x, options.y], options);
-  const { A, x, y } = await loadOperands(argument, options);
-  const { dtype } = A;
-  checkPrecision(options, dtype);
+async function multiplyOn(device: Device, argument: string, { A, x, y }: Operands, options: Options): Promise<void> {
+  const [{ alpha, mask, repeat = 1 }, { dtype }] = [options, A];
   const transpose = options.conjugate ? 'conjugate' : options.transpose ? 'transpose' : undefined;
   const [rows, columns] = [transpose ? A.cols : A.rows, x.cols];
 
   progress.announce('multiplying');
-  using device = await openDevice(options.backend, { threads: options.threads, dtype });
-  const a = await device.matrix(A);
-  const [from, to] = [device.vector(x.values, dtype), device.vector(rows * columns, dtype)];
+  using a = await device.matrix(A);
+  using from = device.vector(x.values, dtype);
+  using to = device.vector(rows * columns, dtype);
   const times: number[] = [];
   // The first product loads its kernel, and is not timed.
   for (let round = 0; round <= repeat; round++) {
@@ -88,5 +93,16 @@ export async function run(argument: string, options: Options): Promise<void> {
       ['time', `${duration(multiplyMs)}${repeat > 1 ? ` (median of ${repeat})` : ''} on ${backend} (${a.layout})`],
       ['wrote', written],
     ],
+  );
+}
+
+/** `sparsolve multiply`. */
+export async function run(argument: string, options: Options): Promise<void> {
+  await checkOutputs([argument, options.x, options.y], options);
+  const operands = await loadOperands(argument, options);
+  const { dtype } = operands.A;
+  checkPrecision(options, dtype);
+  await withSharedDevice(options, { worthAGpu: true, dtype }, (device) =>
+    multiplyOn(device, argument, operands, options),
   );
 }

@@ -1,5 +1,5 @@
 import { relax } from '../../api/relax.js';
-import { type BackendSettings, sharedDevice } from '../../api/shared.js';
+import { type BackendSettings, sharedDevice, withSharedDevice } from '../../api/shared.js';
 import type { Device } from '../../device/device.js';
 import { type Vectors, writeMatrix } from '../../io/index.js';
 import { checkShape, DEFAULT_MAX_BYTES } from '../../io/reading.js';
@@ -77,18 +77,19 @@ export async function run(options: Options): Promise<void> {
   const [start, { values: rhs }] = await loadGrids(withPrecision(options, options.x, options.rhs));
   const { rows, cols, dtype } = start;
   checkPrecision(options, dtype);
-  // Opening the device that the sweeps will use keeps that out of their time.
-  const { backend } = await sharedDevice(options, { worthAGpu: true, dtype });
-  const device = await sharedDevice({ backend, threads }, { worthAGpu: true });
-  const initialResidual = await residualOf(device, start, rhs);
-
   const onProgress = ({ sweep }: { sweep: number }): void => progress.show(`sweep ${grouped(sweep)}`, sweep / sweeps);
-  const began = performance.now();
-  const values = await relax({ x: start.values, rhs, rows, cols, omega, sweeps, kernel, backend, threads, onProgress });
-  const relaxMs = performance.now() - began;
-  const field = { ...start, values };
-  const residual = await residualOf(device, field, rhs);
-  const finite = values.every(Number.isFinite);
+  const settings = { x: start.values, rhs, rows, cols, omega, sweeps, kernel, threads, onProgress };
+  const relaxed = await withSharedDevice(options, { worthAGpu: true, dtype }, async ({ backend }) => {
+    // Opening the device that the sweeps will use keeps that out of their time.
+    const device = await sharedDevice({ backend, threads }, { worthAGpu: true });
+    const initialResidual = await residualOf(device, start, rhs);
+    const began = performance.now();
+    const field = { ...start, values: await relax({ ...settings, backend }) };
+    const relaxMs = performance.now() - began;
+    return { backend, initialResidual, field, relaxMs, residual: await residualOf(device, field, rhs) };
+  });
+  const { backend, initialResidual, field, relaxMs, residual } = relaxed;
+  const finite = field.values.every(Number.isFinite);
   const written = finite ? await saveField({ out, format }, field) : undefined;
   const advice = omega > 1 || omega < 0 ? 'sweeps diverge unless --omega is from 0 to 1' : 'scale the input down';
 

@@ -174,6 +174,7 @@ export async function run(argument: string, options: Options): Promise<void> {
   const { fixedValues, ...constraints } = await loadConstraints(options, A);
   const preconditioner = await withFiles(choice.preconditioner, A, options);
   const settings = { ...choice, preconditioner, ...constraints, backend, threads, rtol, atol, maxIterations, damp };
+  A.generate?.(settings);
   const results = await solveColumns(A, settings, fixedValues, repeat);
   const worst = results.find((one) => !one.solved) ?? results.reduce((a, c) => (c.residual > a.residual ? c : a));
   const saved = await saveSolution(options, job, A, results);
