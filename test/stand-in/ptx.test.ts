@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, expect, test } from 'vitest';
+import { withOnly } from '../../dist/backends/cuda/context.js';
 import { hashSources, listModules, PTX, staleModules } from '../../scripts/build-ptx.js';
 import { describeWith, missingVariable } from '../support/tools.js';
 
@@ -36,6 +37,16 @@ test('the hash of a module follows its flags and the files that it includes, how
   expect(hash('-DB')).not.toBe(before);
   write('far.cuh', 'int c;');
   expect(hash()).not.toBe(before);
+});
+
+test.each(modules)('each kernel of $name can be had alone, with all that it shares', ({ name }) => {
+  const text = textOf(name);
+  const declarations = (ptx: string) => ptx.match(/^\.(?!maxntid|minnctapersm|visible \.entry).*/gm);
+  for (const [, kernel] of text.matchAll(/\.entry (\w+)/g)) {
+    const alone = withOnly(kernel, text);
+    expect(alone.match(/\.entry \w+/g)).toEqual([`.entry ${kernel}`]);
+    expect(declarations(alone)).toEqual(declarations(text));
+  }
 });
 
 describeWith('the assembler of CUDA 12.0', missingVariable('SPARSOLVE_PTXAS', 'ptxas 12.0'), () => {

@@ -34,6 +34,15 @@ type PtxTable = typeof import('./ptx.cjs').PTX;
 
 const contexts = new Map<number, Context>();
 
+/**
+ * A module's PTX without its other kernels. The driver compiles all that it is given, and a solve needs few of them. nvcc
+ * writes what kernels share before the first of them.
+ */
+export function withOnly(name: string, ptx: string): string {
+  const [shared, ...kernels] = ptx.split(/^(?=\.visible \.entry )/m);
+  return shared + (kernels.find((kernel) => kernel.startsWith(`.visible .entry ${name}(`)) ?? '');
+}
+
 /** One GPU, as this thread knows it. */
 export class Context {
   readonly driver: Driver;
@@ -42,7 +51,7 @@ export class Context {
   readonly attributes: Record<keyof typeof ATTRIBUTES, number>;
   readonly #handle: Handle;
   readonly #ptx: PtxTable;
-  readonly #modules = new Map<string, Handle>();
+  readonly #texts = new Map<string, string>();
   readonly #kernels = new Map<string, Kernel>();
 
   static async of(index: number): Promise<Context> {
@@ -82,13 +91,13 @@ export class Context {
     return this.driver;
   }
 
-  /** The kernel `name` of kernels/`family`.cu. Its module is loaded on first use. */
+  /** The kernel `name` of kernels/`family`.cu. The driver compiles it on first use. */
   kernel(family: string, dtype: DType, name: string, threads = THREADS): Kernel {
     const key = `${family}.${dtype}.${name}`;
     let kernel = this.#kernels.get(key);
     if (!kernel) {
       const driver = this.enter();
-      const handle = handleFrom((out) => driver.cuModuleGetFunction(out, this.#module(`${family}.${dtype}`), name));
+      const handle = this.#load(`${family}.${dtype}`, name);
       const each = intFrom((out) => driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(out, handle, threads, 0));
       kernel = { handle, threads, residentBlocks: each * this.attributes.multiprocessors };
       this.#kernels.set(key, kernel);
@@ -96,13 +105,10 @@ export class Context {
     return kernel;
   }
 
-  #module(name: string): Handle {
-    let module = this.#modules.get(name);
-    if (module === undefined) {
-      const ptx = gunzipSync(Buffer.from(this.#ptx[name](), 'base64'));
-      module = handleFrom((out) => this.driver.cuModuleLoadData(out, Buffer.concat([ptx, Buffer.of(0)])));
-      this.#modules.set(name, module);
-    }
-    return module;
+  #load(module: string, name: string): Handle {
+    const text = this.#texts.get(module) ?? gunzipSync(Buffer.from(this.#ptx[module](), 'base64')).toString();
+    this.#texts.set(module, text);
+    const loaded = handleFrom((out) => this.driver.cuModuleLoadData(out, Buffer.from(`${withOnly(name, text)}\0`)));
+    return handleFrom((out) => this.driver.cuModuleGetFunction(out, loaded, name));
   }
 }
