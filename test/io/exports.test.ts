@@ -84,6 +84,11 @@ describe('text that could be a table', () => {
   test.each([
     ['from 1', named('A.ijv', '1 1 1.5', '2 1 -2', '2 2 4', '1 2 0'), {}],
     ['from 0, under a heading', named('A.csv', 'row,col,value', '0,0,1.5', '1,0,-2', '1,1,4'), { as: 'triplets' }],
+    [
+      'in the order of their heading',
+      named('A.csv', 'value,col,row', '1.5,1,1', '-2,1,2', '4,2,2'),
+      { as: 'triplets' },
+    ],
     ["with pandas's index", named('A.csv', ',i,j,v', '0,1,1,1.5', '1,2,1,-2', '2,2,2,4'), { as: 'triplets' }],
   ])('triplets are read %s', async (_about, source, options) => {
     expect(rowsOf(await readMatrix(source, options)).flat()).toEqual([1.5, 0, -2, 4]);
@@ -270,6 +275,19 @@ describe('MATLAB', () => {
     ]);
     expect(rowsOf(await readMatrix(logical)).flat()).toEqual([0, 1, 1, 0]);
   });
+
+  test.each(['v6', 'v7'])(
+    "Octave's quirks in -%s, with short text and sparse logical matrices, do no harm",
+    async (version) => {
+      const data = dataOf(`octave-quirks-${version}.mat`);
+      const K = await readMatrix(data, { name: 's.in.K' });
+      expect([[...K.values], [...K.rhs.values]]).toEqual([
+        [2, 3, -1.5, 4],
+        [1, 2.5, 3],
+      ]);
+      expect(rowsOf(await readMatrix(data, { name: 'L' })).flat()).toEqual([1, 0, 0, 0, 1, 0, 1, 0, 1]);
+    },
+  );
 
   test("Octave's text gives its sparse matrix and its vector", async () => {
     const A = ['# name: A', '# type: sparse matrix', '# nnz: 2', '# rows: 2', '# columns: 3', '1 1 2', '2 2 -1', ''];

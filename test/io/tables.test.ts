@@ -93,6 +93,8 @@ describe('the layout is settled from the heading and many rows', () => {
   test.each([
     ['node,load/1,0.5/2,1.5', [0.5, 1.5]],
     ['# node load/0 0.5/1 1.5', [0.5, 1.5]],
+    ['node,load/1.0,0.5/2.0,1.5', [0.5, 1.5]],
+    ['node,load/-,kN/1,0.5/2,1.5', [0.5, 1.5]],
     ['Node 1 0.5/Node 2 1.5', [0.5, 1.5]],
     ['node,load/#1,1.5/#2,2.5/c,3.5', [1.5, 2.5, 3.5]],
     ['node,load/#1,1.5/#2,2.5', [1.5, 2.5]],
@@ -131,6 +133,7 @@ describe('the layout is settled from the heading and many rows', () => {
     ['node,load/a,TBD/b,2.5/c,3.5', /line 2: "TBD" .* a value is missing/],
     ['node,load/Wall,pending/Roof,2.5', /line 2: "pending" .* a value is missing/],
     ['node,p,q/Wall,open,pending/Roof,1,2', /line 2: "open"/],
+    ['node,load/1,/2,', /line 2: a value is missing/],
     ['a,/b,2.5/c,3.5', /line 1: a value is missing/],
     ['node load/Wall/Roof 2.5/Slab 3.5', /line 2: a value is missing/],
     ['node,load/#1,/c,3.5', /line 2: a value is missing/],

@@ -20,9 +20,20 @@ export async function readEntries(text: Text, layout: Layout, reading: Reading, 
   }
 }
 
+/** The columns in the order of row, column and value. A heading may give another, or name a value that no row has. */
+function ordered(layout: Layout): Layout {
+  const { heading = [], values } = layout;
+  const indices = [/^(?:i|rows?)(?![a-z])/i, /^(?:j|col(?:umn)?s?)(?![a-z])/i].flatMap((name) =>
+    values.filter((k) => name.test(heading[k] ?? '')),
+  );
+  const order = indices.length === 2 ? [...indices, ...values.filter((k) => !indices.includes(k))] : values;
+  return { ...layout, values: values.length === 2 && heading[values[1] + 1] ? [...order, values[1] + 1] : order };
+}
+
 /** Indices start at 1, or at 0 if there is both a row and a column 0. Without values, each entry is 1. */
 export async function read(text: Text, reading: Reading): Promise<Contents> {
-  const layout = layoutOf(text.sample, reading);
+  const found = layoutOf(text.sample, reading);
+  const layout = reading.columns ? found : ordered(found);
   const width = layout.values.length;
   if (width < 2 || width > 4)
     throw parseError(`expected a row, a column and a value, not ${width} numbers`, layout.model.number);

@@ -1,6 +1,7 @@
 /** MAT-files of versions 5 to 7 (MathWorks, "MAT-File Format", chapter 1): tagged elements, which may be compressed. */
+import { roundUp } from '../../matrix/bytes.js';
 import { expandPointers } from '../../matrix/compress.js';
-import type { Matrix } from '../../matrix/types.js';
+import { MAX_INDEX, type Matrix } from '../../matrix/types.js';
 import { interleaved, type NumberType, Stored } from '../binary.js';
 import { type Contents, checkBytes, checkShape, parseError, type Reading, truncated } from '../reading.js';
 import { regroup } from '../regroup.js';
@@ -17,31 +18,41 @@ const MOST_VARIABLES = 100_000;
 
 const NUMBER_TYPES = new Map(Object.entries(ELEMENTS).map(([type, code]) => [code as number, type]));
 
-const damaged = (cause: string): Error => parseError(`the file is damaged: ${cause}`);
+const damaged = (cause: string): Error => parseError(`the file is truncated or damaged: ${cause}`);
 const textOf = (bytes: Uint8Array): string => new TextDecoder().decode(bytes.subarray(0, 256)).split('\0', 1)[0];
 
 /** The elements that lie one after another in some bytes. */
 class Elements {
+  readonly bytes: Uint8Array;
   readonly little: boolean;
-  #bytes: Uint8Array;
+  at = 0;
 
   constructor(bytes: Uint8Array, little: boolean) {
-    this.#bytes = bytes;
+    this.bytes = bytes;
     this.little = little;
   }
 
-  next(): { readonly type: number; readonly data: Uint8Array } {
-    const bytes = this.#bytes;
-    const tag = new Stored(bytes, 'u4', this.little).need(2, 'words of a tag');
+  get hasMore(): boolean {
+    return this.at < this.bytes.length;
+  }
+
+  /** The type of the next element, and where its data starts and ends. Nothing is consumed. */
+  tag(): { readonly type: number; readonly start: number; readonly end: number } {
+    const words = new Stored(this.bytes.subarray(this.at, this.at + 8), 'u4', this.little);
+    if (words.length < 2) throw damaged('it ends where an element belongs');
     // Up to four bytes may share the tag, whose first word then holds their count too.
-    const small = tag.at(0) >>> 16;
-    const [start, length] = small ? [4, small] : [8, tag.at(1)];
-    const type = tag.at(0) & 0xffff;
-    // Octave overstates the length of some arrays of text.
-    if (small > 4 || (start + length > bytes.length && type !== ELEMENTS.matrix))
-      throw damaged('an element is too long');
-    this.#bytes = bytes.subarray(8 * Math.ceil((start + length) / 8));
-    return { type, data: bytes.subarray(start, start + length) };
+    const small = words.at(0) >>> 16;
+    if (small > 4) throw damaged('an element has no valid tag');
+    const start = this.at + (small ? 4 : 8);
+    return { type: words.at(0) & 0xffff, start, end: start + (small || words.at(1)) };
+  }
+
+  /** All but compressed elements are padded to eight bytes. */
+  next(): { readonly type: number; readonly data: Uint8Array } {
+    const { type, start, end } = this.tag();
+    if (end > this.bytes.length) throw damaged('it ends inside an element');
+    this.at = type === ELEMENTS.compressed ? end : this.at + roundUp(end - this.at, 8);
+    return { type, data: this.bytes.subarray(start, end) };
   }
 
   /** An array may be stored in a narrower type than its own. `bytesBelow` is the length under which it is of bytes. */
@@ -102,42 +113,44 @@ function* memberNames(elements: Elements, kind: number, name: string, count: num
 
 /** The numeric arrays in the next element. Text, objects and arrays of more than two dimensions are passed over. */
 function* variablesIn(outer: Elements, maxBytes: number, path?: string, depth = 0): Generator<Variable> {
-  const { type, data } = outer.next();
+  const { type, start, end } = outer.tag();
   if (type !== ELEMENTS.matrix) throw damaged(`an element of type ${type} stands where an array belongs`);
-  if (data.length === 0 || depth > DEEPEST) return;
-  const elements = new Elements(data, outer.little);
-  const flags = elements.numbers().need(1, 'words of flags').at(0);
+  const elements = new Elements(outer.bytes.subarray(start, end), outer.little);
+  const flags = start === end ? CLASSES.object : elements.numbers().need(1, 'words of flags').at(0);
   const kind = flags & 0xff;
-  if (kind > CLASSES.lastNumeric || kind === CLASSES.object || kind === CLASSES.text) return;
   if (kind === 0) throw damaged('an array has no class');
+  if (kind > CLASSES.lastNumeric || kind === CLASSES.object || depth > DEEPEST) {
+    outer.next();
+    return;
+  }
   const sizes = elements.numbers().need(2, 'dimensions');
-  const [rows, cols, ...others] = sizes.indices(Math.min(sizes.length, 64), 2 ** 31 - 1, 'dimensions');
+  const [rows, cols, ...others] = sizes.indices(Math.min(sizes.length, 64), MAX_INDEX, 'dimensions');
   const own = textOf(elements.next().data);
   const name = path ?? own;
   const pages = others.reduce((product, size) => product * size, 1);
-  if (kind === CLASSES.cell || kind === CLASSES.struct) {
-    for (const member of memberNames(elements, kind, name, rows * cols * pages)) {
-      yield* variablesIn(elements, maxBytes, member, depth + 1);
-    }
-  } else if (name !== '' && pages === 1) {
-    // The array without a name is MATLAB's own, with the contents of objects.
-    yield {
-      name,
-      rows,
-      cols,
-      isSparse: kind === CLASSES.sparse,
-      load: () => numericArray(elements, flags, rows, cols, maxBytes),
-    };
+  if (kind < CLASSES.sparse) {
+    if (kind !== CLASSES.text) {
+      const members = memberNames(elements, kind, name, rows * cols * pages);
+      for (const member of members) yield* variablesIn(elements, maxBytes, member, depth + 1);
+    } else if (elements.hasMore) elements.next();
+    // Octave overstates the length of short text, and so of all that holds it.
+    outer.at = start + elements.at;
+    return;
   }
-}
-
-async function* nextBytes(input: ByteReader, length: number): AsyncGenerator<Uint8Array> {
-  for (let left = length; left > 0; ) {
-    const chunk = await input.next(left);
-    if (!chunk) throw truncated('inside a variable');
-    left -= chunk.length;
-    yield chunk;
-  }
+  outer.next();
+  // The array without a name is MATLAB's own, with the contents of objects.
+  if (name === '' || pages !== 1) return;
+  // Octave gives a sparse logical matrix the class of a dense one, which would have one element here.
+  const isSparse =
+    kind === CLASSES.sparse || (flags & LOGICAL && roundUp(elements.tag().end, 8) < elements.bytes.length);
+  const stored = isSparse ? (flags & ~0xff) | CLASSES.sparse : flags;
+  yield {
+    name,
+    rows,
+    cols,
+    isSparse: Boolean(isSparse),
+    load: () => numericArray(elements, stored, rows, cols, maxBytes),
+  };
 }
 
 export async function read(input: ByteReader, reading: Reading): Promise<Contents> {
@@ -146,24 +159,20 @@ export async function read(input: ByteReader, reading: Reading): Promise<Content
   if (header.length < HEADER_BYTES) throw truncated("inside MATLAB's header");
   const order = textOf(header.subarray(-2));
   if (order !== 'IM' && order !== 'MI') throw damaged("MATLAB's header does not tell the byte order");
-  const little = order === 'IM';
+  const file = new Elements(await input.read(Infinity), order === 'IM');
   const variables: Variable[] = [];
   let unpacked = 0;
-  for (let bytes = await input.peek(8); bytes.length > 0; bytes = await input.peek(8)) {
-    if (bytes.length < 8) throw truncated('inside the tag of a variable');
-    const tag = new Stored(bytes, 'u4', little);
-    const [isPacked, length] = [tag.at(0) === ELEMENTS.compressed, tag.at(1)];
-    if (isPacked) await input.read(8);
-    const chunks = isPacked ? inflate(nextBytes(input, length), 'zlib') : nextBytes(input, 8 + length);
-    async function* counted(): AsyncGenerator<Uint8Array> {
-      for await (const chunk of paced(chunks, signal)) {
-        unpacked += chunk.length;
-        checkBytes('the unpacked variables', unpacked, maxBytes);
-        yield chunk;
-      }
+  async function* unpack(data: Uint8Array): AsyncGenerator<Uint8Array> {
+    for await (const chunk of paced(inflate(paced([data]), 'zlib'), signal)) {
+      unpacked += chunk.length;
+      checkBytes('the unpacked variables', unpacked, maxBytes);
+      yield chunk;
     }
-    const element = await new ByteReader(counted(), maxBytes).read(Infinity);
-    for (const variable of variablesIn(new Elements(element, little), maxBytes)) {
+  }
+  while (file.hasMore) {
+    const isPacked = file.tag().type === ELEMENTS.compressed;
+    const bytes = isPacked ? await new ByteReader(unpack(file.next().data), maxBytes).read(Infinity) : undefined;
+    for (const variable of variablesIn(bytes ? new Elements(bytes, file.little) : file, maxBytes)) {
       if (variables.push(variable) > MOST_VARIABLES)
         throw parseError(`the file has more than ${MOST_VARIABLES} arrays`);
     }

@@ -86,8 +86,10 @@ function withoutLabels(body: Body, data: readonly number[]): Columns {
     (k === 1 && rows.every(({ cells }) => cells[0] === rows[0].cells[0]) ? rows[0].cells[0] : undefined);
   const areWhole = (k: number): boolean => cellsIn(body, k).every((cell) => WHOLE.test(cell));
   const numbers = cellsIn(body, first).map(Number);
-  const counts = areWhole(first) && numbers.every((number, i) => number === numbers[0] + i);
-  const named = data.filter((k) => headsLabels(nameOf(k) ?? '') && areWhole(k));
+  const counts = Number.isInteger(numbers[0]) && numbers.every((number, i) => number === numbers[0] + i);
+  const named = data.filter(
+    (k) => headsLabels(nameOf(k) ?? '') && cellsIn(body, k).every((cell) => Number.isInteger(Number(cell))),
+  );
   if (named.length === 1 && named[0] === first && counts && (numbers[0] === 0 || numbers[0] === 1) && first < 2) {
     return { values: data.slice(1), passedOver: [first], counter: first };
   }
@@ -95,7 +97,7 @@ function withoutLabels(body: Body, data: readonly number[]): Columns {
   const isAmongValues = !/^[i-n]$/i.test(nameOf(first) ?? '') && areSiblings(nameOf(first) ?? '', nameOf(second) ?? '');
   const isHeaded = nameOf(first) !== undefined || (above !== undefined && first === 0 && counts && !areWhole(second));
   const mayCount =
-    isHeaded && !isAmongValues && rows.length > 1 && (counts || (rises && first === 0 && !areWhole(second)));
+    isHeaded && !isAmongValues && rows.length > 1 && rises && (counts || (first === 0 && !areWhole(second)));
   const doubted = named[0] ?? (mayCount ? first : undefined);
   if (doubted === undefined) return { values: data, passedOver: [] };
   throw ask(
@@ -126,6 +128,10 @@ export function columnsOf(body: Body, { columns, indexed }: TableChoices & { rea
   const hasCorner = body.heading?.[0] === '' && body.rows.every(({ cells }) => cells[0] !== '');
   const data = hasCorner ? all.filter((k) => k > 0) : all;
   const isSound = body.rows.every(({ kinds }) => data.every((k) => kinds[k] === 'number'));
+  const { heading = [] } = body;
+  // Where only the labels are numbers, the values are missing, and the rows will say so.
+  const lacksValues = !indexed && data.length === 1 && headsLabels(heading[data[0]] ?? '') && heading[data[0] + 1];
+  if (lacksValues) return { values: [data[0] + 1], passedOver: [...data, 0] };
   if (!isSound || (indexed && data.length > 2)) return { values: data, passedOver: hasCorner ? [0] : [] };
   refuseSplitNumbers(body, data);
   const found = indexed || data.length < 2 ? { values: data, passedOver: [] } : withoutLabels(body, data);

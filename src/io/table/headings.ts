@@ -64,7 +64,9 @@ function lacksValues(row: Row, next: Row, heading: Row | undefined, pattern: Pat
   return !areNames || headsLabels(cellsOf(heading.text, pattern.separator)[0]);
 }
 
-function isUnits({ cells }: Row, { numbers }: Pattern): boolean {
+/** Below a heading: (kN) or [m], or words where the first column has a dash for no unit. */
+function isUnits({ cells, kinds }: Row, { numbers }: Pattern): boolean {
+  if (cells[0] === '-' && kinds.includes('word')) return !cells.some((cell) => /^[+-]?[\d.]/.test(cell));
   return numbers.some((k) => /^[([]\D/.test(cells[k] ?? '')) && numbers.every((k) => UNIT.test(cells[k] ?? ''));
 }
 

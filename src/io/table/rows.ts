@@ -9,7 +9,7 @@ import { DECIMAL_COMMA, type Line, partsOfCell, type Row, rowOf, THOUSANDS } fro
 import { choiceAmong } from './columns.js';
 import { type Layout, NUMBERED } from './layout.js';
 import { isComment, takeLine } from './sample.js';
-import { isSummary } from './words.js';
+import { headsLabels, isSummary } from './words.js';
 
 /** A text whose first lines have been taken. */
 export interface Text {
@@ -111,13 +111,15 @@ class Rows {
 
   /** The options that could make the fault go away: if the row is a heading, or other columns than `k` are wanted. */
   #fault(row: Row, cause: string, k: number): Error {
-    const { rows, values, mayLackHeading } = this.#layout;
-    const sound = values.filter((other) => other !== k && rows.every(({ kinds }) => kinds[other] === 'number'));
+    const { rows, values, heading, mayLackHeading } = this.#layout;
+    const isSound = (other: number): boolean =>
+      !headsLabels(heading?.[other] ?? '') && rows.every(({ kinds }) => kinds[other] === 'number');
+    const sound = values.filter((other) => other !== k && isSound(other));
     const choices: Choice[] = sound.length > 0 ? [choiceAmong(sound, this.#layout)] : [];
     if (this.#count === 0 && mayLackHeading) choices.unshift({ option: 'header', values: [true] });
-    const mayBeTitle = this.#count === 0 && !mayLackHeading && !row.kinds.includes('number') && row.cells.some(Boolean);
-    const hint = mayBeTitle
-      ? '; if the line is one more heading, and header (--header) cannot tell, put "# " before it'
+    const mayBeHeading = this.#count === 0 && !mayLackHeading && row.kinds[k] === 'word' && !/\d/.test(row.cells[k]);
+    const hint = mayBeHeading
+      ? '; if this is the heading, name its columns (--column), or put "# " before the line above'
       : '';
     return ask(`line ${row.number}: ${cause}${hint}`, ...choices);
   }
@@ -161,7 +163,8 @@ class Rows {
   }
 
   #example(k: number): string {
-    const { number, text } = this.#layout.rows.find(({ cells }) => cells[k]) ?? this.#layout.model;
+    const { number, text } =
+      this.#layout.rows.find(({ cells }) => cells[k]) ?? this.#layout.above ?? this.#layout.model;
     return `${number}, ${show(text)}`;
   }
 
