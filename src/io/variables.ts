@@ -23,6 +23,14 @@ const MOST_LISTED = 20;
 const RHS_NAME = /(?:^|\.)(?:b|rhs)$/i;
 const SOLUTION_NAME = /(?:^|\.)(?:[xu]0?|sol\w*|x_?(?:exact|true|ref))$/i;
 
+/** Small arrays take far more memory as variables than as bytes. */
+const MOST_VARIABLES = 100_000;
+
+/** Throws if a file has too many variables. */
+export function checkCount(count: number): void {
+  if (count > MOST_VARIABLES) throw new SparsolveError('too-large', `the file has more than ${MOST_VARIABLES} arrays`);
+}
+
 const isMatrix = ({ rows, cols }: Variable): boolean => rows > 1 && cols > 1;
 const isScalar = ({ rows, cols }: Variable): boolean => rows * cols <= 1;
 const structOf = ({ name }: Variable): string => name.slice(0, name.lastIndexOf('.') + 1);

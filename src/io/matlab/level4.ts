@@ -5,7 +5,7 @@ import { EntryList, indexOf } from '../lists.js';
 import { type Contents, checkShape, parseError, type Reading, truncated } from '../reading.js';
 import { matlab4Order } from '../signatures.js';
 import type { ByteReader } from '../stream/byte-reader.js';
-import { choose, type Variable } from '../variables.js';
+import { checkCount, choose, type Variable } from '../variables.js';
 
 /** By the tens of a variable's type. */
 const NUMBER_TYPES: readonly NumberType[] = ['f8', 'f4', 'i4', 'i2', 'u2', 'u1'];
@@ -39,6 +39,7 @@ export async function read(input: ByteReader, reading: Reading): Promise<Content
   }
   const variables: Variable[] = [];
   while ((await input.peek(1)).length > 0) {
+    checkCount(variables.length);
     const bytes = await take(20);
     const little = matlab4Order(bytes);
     if (little === undefined) throw DAMAGED.error('a variable has no valid header');

@@ -8,13 +8,11 @@ import { regroup } from '../regroup.js';
 import { ByteReader } from '../stream/byte-reader.js';
 import { inflate } from '../stream/inflate.js';
 import { paced } from '../stream/source.js';
-import { choose, type Variable } from '../variables.js';
+import { checkCount, choose, type Variable } from '../variables.js';
 import { CLASSES, COMPLEX, ELEMENTS, HEADER_BYTES, LOGICAL } from './codes.js';
 
 /** Structs within structs. */
 const DEEPEST = 32;
-/** A cell array of many small arrays takes far more memory as variables than as bytes. */
-const MOST_VARIABLES = 100_000;
 
 const NUMBER_TYPES = new Map(Object.entries(ELEMENTS).map(([type, code]) => [code as number, type]));
 
@@ -173,8 +171,7 @@ export async function read(input: ByteReader, reading: Reading): Promise<Content
     const isPacked = file.tag().type === ELEMENTS.compressed;
     const bytes = isPacked ? await new ByteReader(unpack(file.next().data), maxBytes).read(Infinity) : undefined;
     for (const variable of variablesIn(bytes ? new Elements(bytes, file.little) : file, maxBytes)) {
-      if (variables.push(variable) > MOST_VARIABLES)
-        throw parseError(`the file has more than ${MOST_VARIABLES} arrays`);
+      checkCount(variables.push(variable));
     }
   }
   return choose(variables, reading);

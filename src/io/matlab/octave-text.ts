@@ -4,7 +4,7 @@ import { type Contents, checkBytes, parseError, type Reading } from '../reading.
 import type { ByteReader } from '../stream/byte-reader.js';
 import { Block } from '../text/block.js';
 import { Lines } from '../text/lines.js';
-import { choose, type Variable } from '../variables.js';
+import { checkCount, choose, type Variable } from '../variables.js';
 
 const NUMERIC = /^(?:global )?(?:sparse )?(?:float )?(?:complex |bool )?(?:matrix|scalar)$/;
 /** What cannot be taken for a matrix, so that no choice is wrong for passing over it. */
@@ -26,6 +26,7 @@ export async function read(input: ByteReader, reading: Reading): Promise<Content
     if (nnz && block.length !== Number(nnz)) {
       throw parseError(`the file is truncated or damaged: ${name} has ${block.length} entries, not ${nnz}`);
     }
+    checkCount(variables.length);
     bytes += block.bytes;
     checkBytes('the variables', bytes, reading.maxBytes);
     variables.push(block.toVariable(name, [Number(rows ?? 1), Number(columns ?? 1)]));

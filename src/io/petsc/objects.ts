@@ -5,6 +5,7 @@
 import type { DType } from '../../matrix/dtype.js';
 import { Stored } from '../binary.js';
 import { parseError, truncated } from '../reading.js';
+import { checkCount } from '../variables.js';
 
 export const CLASS_IDS = { Vec: 1211214, Mat: 1211216, IS: 1211218 };
 const [FIRST_CLASS_ID, LAST_CLASS_ID] = [1211213, 1211225];
@@ -67,6 +68,7 @@ function walk(bytes: Uint8Array, scalarBytes: number): Walk {
       const id = integers(1, 'the header of an object').at(0);
       if (id < FIRST_CLASS_ID || id > LAST_CLASS_ID)
         throw parseError('the file is truncated or damaged: its objects do not add up to its length');
+      checkCount(result.objects.length);
       if (result.objects.length > 0) result.confirmed++;
       if (id === CLASS_IDS.Mat) result.objects.push(matrix());
       else if (id === CLASS_IDS.IS) integers(size(), 'an index set');

@@ -4,7 +4,7 @@ import { type Contents, checkBytes, type Reading, truncated } from '../reading.j
 import type { ByteReader } from '../stream/byte-reader.js';
 import { Block } from '../text/block.js';
 import { Lines } from '../text/lines.js';
-import { choose, type Variable } from '../variables.js';
+import { checkCount, choose, type Variable } from '../variables.js';
 
 /** The variable that holds the entries of a sparse matrix until spconvert is called. */
 const ENTRIES = 'zzz';
@@ -26,6 +26,7 @@ export async function read(input: ByteReader, reading: Reading): Promise<Content
   let bytes = 0;
 
   function define(name: string, block: Block, hasSizeMark = false): void {
+    checkCount(variables.size);
     bytes += block.bytes;
     checkBytes('the variables', bytes, reading.maxBytes);
     // A viewer that is called in a loop repeats a name, and none of those objects may hide another.

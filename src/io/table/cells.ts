@@ -34,7 +34,7 @@ const STARTS_AS_NUMBER = /^[^\p{L}\p{N}#]*\p{N}/u;
 
 /** The line with every enclosed cell blanked out. */
 export function masked(line: string): string {
-  return line.replace(ENCLOSED, (cell) => 'x'.repeat(cell.length));
+  return /["(]/.test(line) ? line.replace(ENCLOSED, (cell) => 'x'.repeat(cell.length)) : line;
 }
 
 function unquote(cell: string): string {
@@ -84,8 +84,8 @@ function kindOf(cell: string, hasDecimalCommas: boolean): Kind {
 }
 
 /**
- * Where spaces separate, words that follow one another are one label. One that ends in a sign, or that no number
- * follows, may be part of a value, as in "< 1" or "5 k".
+ * Where spaces separate, words that follow one another are one label. One that ends in a sign or in another
+ * table's cell, or that no number follows, may be part of a value, as in "< 1", "a,1 250" or "5 k".
  */
 function withLabelsJoined(row: Row): Row {
   const [cells, kinds]: [string[], Kind[]] = [[], []];
@@ -97,7 +97,8 @@ function withLabelsJoined(row: Row): Row {
     }
   }
   const isLabel = (k: number): boolean =>
-    cells.length === 1 || (kinds[0] === 'word' && k + 1 < cells.length && !/[<>≤≥~≈±\p{Sc}]$/u.test(cells[k]));
+    cells.length === 1 ||
+    (kinds[0] === 'word' && k + 1 < cells.length && !/[<>≤≥~≈±\p{Sc}]$|[,;][+-]?\d+$/u.test(cells[k]));
   return { ...row, cells, kinds: kinds.map((kind, k) => (kind === 'word' && !isLabel(k) ? 'faulty' : kind)) };
 }
 

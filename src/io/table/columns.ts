@@ -26,23 +26,45 @@ export interface Columns {
   readonly counter?: number;
 }
 
+const MOST_OFFERED = 100;
+const CURRENCIES = new Set(Intl.supportedValuesOf('currency'));
+/** A decimal comma after any points between thousands. */
+const CONTINENTAL = /^[+-]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+),\d+$/;
+
 const cellsIn = ({ rows }: Body, k: number): string[] => rows.map(({ cells }) => cells[k] ?? '');
 
 /** The columns to offer, by their headings if those tell them apart. */
 export function choiceAmong(columns: readonly number[], { heading }: Pick<Body, 'heading'>): Choice {
   const isUnique = (name: string | undefined): boolean =>
     !!name && heading?.indexOf(name) === heading?.lastIndexOf(name);
-  return { option: 'columns', values: columns.map((k) => (heading && isUnique(heading[k]) ? heading[k] : k)) };
+  return {
+    option: 'columns',
+    values: columns.slice(0, MOST_OFFERED).map((k) => (heading && isUnique(heading[k]) ? heading[k] : k)),
+  };
 }
 
-/** Those with a number in any row, or with more faulty numbers than words. */
-function dataColumns(body: Body): number[] {
+/** Whether a word is a number with something before it, such as "about 1.5" or "USD 500". */
+function isAmount(cell: string): boolean {
+  const [, prefix, fraction] = /^([^\s\d]{1,6}) ?[+-]?\d+(\.\d+)?$/.exec(cell) ?? [];
+  if (prefix === undefined) return false;
+  return (fraction !== undefined && cell.includes(' ')) || /\p{Sc}/u.test(prefix) || CURRENCIES.has(prefix);
+}
+
+/** Those with a number in any row, with more faulty numbers than words, or headed like a neighbour that has numbers. */
+function dataColumns({ rows, heading = [] }: Body): number[] {
   const scores: number[] = [];
-  for (const { kinds, cells } of body.rows) {
+  for (const { kinds, cells } of rows) {
     for (const [k, kind] of kinds.entries()) {
-      const isAmount = kind === 'faulty' || (k > 0 && /^[^\s\d]{1,6} [+-]?\d*\.\d+$/.test(cells[k]));
-      if (kind !== 'empty') scores[k] = (scores[k] ?? 0) + (kind === 'number' ? Infinity : isAmount ? 1 : -1);
+      if (kind === 'number') scores[k] = Infinity;
+      else if (kind !== 'empty') {
+        const isValue = (kind === 'faulty' || (k > 0 && isAmount(cells[k]))) && !headsLabels(heading[k] ?? '');
+        scores[k] = (scores[k] ?? 0) + (isValue ? 1 : -1);
+      }
     }
+  }
+  for (let k = 1; k + 1 < heading.length; k++) {
+    const hasNumbers = scores[k] === Infinity || scores[k + 1] === Infinity;
+    if (hasNumbers && areSiblings(heading[k], heading[k + 1])) scores[k] = scores[k + 1] = Infinity;
   }
   return scores.flatMap((score, k) => (score >= 0 ? [k] : []));
 }
@@ -54,7 +76,7 @@ function refuseSplitNumbers(body: Body, data: readonly number[]): void {
   const join = (row: Row, k: number, count = 2): string => row.cells.slice(k, k + count).join(',');
   const always = (pattern: RegExp, k: number, count?: number): boolean =>
     rows.every((row) => pattern.test(join(row, k, count)));
-  const pairs = data.filter((k) => data.includes(k + 1));
+  const pairs = data.filter((k, at) => data[at + 1] === k + 1);
   let isSplit = false;
   if (separator === ' ') {
     const isPlain = !above && !heading && rows.every(({ text }) => /^[ -+\-./\d]*$/.test(text));
@@ -65,8 +87,8 @@ function refuseSplitNumbers(body: Body, data: readonly number[]): void {
     const isAlone = data.length === width;
     isSplit =
       (data.length > 1 && always(THOUSANDS, data[0], data.length)) ||
-      (isAlone && data.length === 2 && always(DECIMAL_COMMA, 0)) ||
-      (above !== undefined && pairs.some((k) => always(THOUSANDS, k) || (isNarrow && always(DECIMAL_COMMA, k)))) ||
+      (isAlone && data.length === 2 && always(above ? CONTINENTAL : DECIMAL_COMMA, 0)) ||
+      (above !== undefined && pairs.some((k) => always(THOUSANDS, k) || (isNarrow && always(CONTINENTAL, k)))) ||
       (width === 2 && always(/^\S+ [+-]?\d+,\d+$/, 0));
   }
   if (!isSplit) return;

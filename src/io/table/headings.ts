@@ -114,7 +114,9 @@ function firstRowOf(
   if (isLabelled(pattern)) {
     const [label, next] = [first.cells[0], rest[0].cells[0]];
     if (areSiblings(label, next) || label === next) return 'row';
-    return hasCorner || headsLabels(label) || areDecimals ? 'either' : 'odd';
+    const isUnlike = label.includes(' ') !== next.includes(' ') || areSiblings(next, rest[1]?.cells[0] ?? '');
+    const standsOut = areDecimals && (isUnlike || (separator !== ' ' && rest.length > 1));
+    return hasCorner || headsLabels(label) || standsOut ? 'either' : 'odd';
   }
   const isSeries =
     steps.length > 0 && steps.every((step) => step === steps[0] && step > 0) && (steps[0] === 1 || steps.length > 1);

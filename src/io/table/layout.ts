@@ -2,7 +2,7 @@
 import { show } from '../../matrix/arguments.js';
 import { questionOf } from '../questions.js';
 import { parseError, type Reading } from '../reading.js';
-import { type Line, masked, type Row, rowOf, SEPARATORS, type Separator } from './cells.js';
+import { isData, type Kind, type Line, masked, type Row, rowOf, SEPARATORS, type Separator } from './cells.js';
 import { type Body, type Columns, columnsOf } from './columns.js';
 import { headingOf, leadOf, type Pattern } from './headings.js';
 import { isComment } from './sample.js';
@@ -29,7 +29,7 @@ function separatorOf(lines: readonly Line[]): Separator {
       if (!holds) score -= separator === ',' && /^\s*[+-]?[\d.]+\s*$/.test(line.text) ? 1 : 0;
       else {
         const { kinds } = rowOf(line, separator);
-        if (kinds.includes('number')) score += kinds.includes('faulty') ? 1 : 2;
+        if (kinds.some(isData)) score += kinds.includes('faulty') ? 1 : 2;
       }
     }
     return score;
@@ -38,13 +38,13 @@ function separatorOf(lines: readonly Line[]): Separator {
 }
 
 /** The commonest places of numbers. Of two as common, the later is less likely to be a title's. */
-function patternOf(lines: readonly Line[]): Pattern | undefined {
+function patternOf(lines: readonly Line[], sought: Kind = 'number'): Pattern | undefined {
   const separator = separatorOf(lines);
   const counts = new Map<string, number>();
   let [pattern, most]: [Pattern | undefined, number] = [undefined, 0];
   for (const line of lines) {
     const model = rowOf(line, separator);
-    const numbers = model.kinds.flatMap((kind, k) => (kind === 'number' ? [k] : []));
+    const numbers = model.kinds.flatMap((kind, k) => (kind === sought ? [k] : []));
     const key = `${model.kinds[0]} ${numbers}`;
     const count = (counts.get(key) ?? 0) + 1;
     counts.set(key, count);
@@ -65,7 +65,7 @@ function settle(sample: readonly Line[], reading: Reading): Layout {
   const filled = sample.filter(({ text }) => text !== '');
   const numbered = filled.filter((line) => !isComment(line) || NUMBERED.test(line.text));
   const plain = numbered.filter((line) => !isComment(line));
-  const pattern = patternOf(plain) ?? patternOf(numbered);
+  const pattern = patternOf(plain) ?? patternOf(numbered) ?? patternOf(plain, 'faulty');
   if (!pattern) {
     const last = plain.at(-1);
     if (!last) throw parseError('the file is empty, but for comments and blank lines');

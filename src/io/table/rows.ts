@@ -9,7 +9,7 @@ import { DECIMAL_COMMA, type Line, partsOfCell, type Row, rowOf, THOUSANDS } fro
 import { choiceAmong } from './columns.js';
 import { type Layout, NUMBERED } from './layout.js';
 import { isComment, takeLine } from './sample.js';
-import { headsLabels, isSummary } from './words.js';
+import { areSiblings, headsLabels, isSummary } from './words.js';
 
 /** A text whose first lines have been taken. */
 export interface Text {
@@ -60,6 +60,8 @@ class Rows {
   readonly #mayHoldNumber: readonly boolean[];
   #count = 0;
   #unlabelled = 0;
+  /** The first cell of the row before. */
+  #label = '';
   /** The blank lines and rules between rows, and whether one has just gone by. */
   #gaps = 0;
   #isAfterGap = false;
@@ -104,7 +106,7 @@ class Rows {
     if (model.kinds[0] !== 'word' || /^\s*(?:[#%!]+|\/\/|\*\*)(?:\s|$)/.test(line.text)) return false;
     if (NUMBERED.test(line.text) || line.text.startsWith('*')) return true;
     const { kinds } = rowOf(line, separator);
-    if (kinds[0] !== 'word' || !values.every((k) => kinds[k] === 'number')) return false;
+    if (kinds[0] === 'number' || !values.every((k) => kinds[k] === 'number')) return false;
     const fix = 'put a space after the mark of a comment, or quotes around a label';
     throw parseError(`${show(line.text)} could be a comment or a row; ${fix}`, line.number);
   }
@@ -129,7 +131,7 @@ class Rows {
     const { values, counter, model, separator, rows } = this.#layout;
     const isSummed = cells.some(
       (cell, k) =>
-        kinds[k] === 'word' && k < values[0] && isSummary(cell) && rows.some((other) => other.cells[k] !== cell),
+        kinds[k] === 'word' && k <= values[0] && isSummary(cell) && rows.some((other) => other.cells[k] !== cell),
     );
     if (isSummed && kinds.includes('number')) {
       throw parseError(`${show(text)} seems to be a row of totals; ${LEAVE_OUT}`, number);
@@ -155,7 +157,12 @@ class Rows {
     const isSum = this.#real.every(
       (value, j) => value !== 0 && Math.abs(value - this.#sums[j]) <= 1e-9 * Math.abs(value),
     );
-    const isTotal = isApart && isSum && this.#count > 1;
+    const breaksSeries = (): boolean =>
+      areSiblings(rows[0].cells[0], rows[1]?.cells[0] ?? '') &&
+      kinds[0] === 'word' &&
+      !areSiblings(this.#label, cells[0]);
+    const isTotal = isSum && this.#count > 1 && (isApart || breaksSeries() || cells.some(isSummary));
+    this.#label = cells[0];
     this.#pass(imaginary, counter === undefined ? 0 : Number(cells[counter]), {
       error: (cause) => parseError(cause, number),
     });

@@ -4,8 +4,15 @@ import { type Line, masked } from './cells.js';
 
 /** Enough rows to tell a rule from a coincidence, and more than any preamble has. */
 const SAMPLE_LINES = 1000;
-const SAMPLE_CHARACTERS = 2 ** 18;
-const LEAST_SAMPLE_LINES = 8;
+/** Long lines make a shorter sample: so many rows are enough once they hold so many characters. */
+const ENOUGH = [
+  [SAMPLE_LINES, 0],
+  [8, 2 ** 18],
+  [2, 2 ** 22],
+];
+/** What is kept of comments and blank lines: of each, and of a run of them. */
+const ASIDE_CHARACTERS = 1024;
+const ASIDES = 100;
 /** A quote that is still open after so many lines is a stray one. */
 const LONGEST_CELL_LINES = 8;
 
@@ -54,14 +61,14 @@ export function takeLine(lines: Lines): Line {
 export async function takeSample(lines: Lines): Promise<Line[]> {
   const sample: Line[] = [];
   let [rows, characters, asides] = [0, 0, 0];
-  const isFull = (): boolean => rows >= SAMPLE_LINES || (characters >= SAMPLE_CHARACTERS && rows >= LEAST_SAMPLE_LINES);
+  const isFull = (): boolean => ENOUGH.some(([least, length]) => rows >= least && characters >= length);
   while (!isFull() && (await lines.fill())) {
     while (!isFull() && lines.at < lines.end) {
       const line = takeLine(lines);
       const isAside = line.text === '' || (isComment(line) && !/^\s*#\d/.test(line.text));
       asides = isAside ? asides + 1 : 0;
-      if (asides > 100) sample.pop();
-      sample.push(line);
+      if (asides > ASIDES) sample.pop();
+      sample.push(isAside ? { ...line, text: line.text.slice(0, ASIDE_CHARACTERS) } : line);
       if (isAside) continue;
       rows++;
       characters += line.text.length;

@@ -2,10 +2,10 @@
 
 /** Headings of columns that tell which row is which. */
 const LABEL_HEADING =
-  /^(?:#|№|unnamed: 0|(?:node|nid|id|idx|index|row|dof|no|nr|num|number|label|name|point|joint|vertex|element|eq|equation|case|load ?case|step|year|knoten|noeud|nœud|nodo)s?(?:[ _.-]*(?:id|no|nr|number|label|name|index|#))?\.?)$/i;
+  /^(?:#|№|unnamed: 0|(?:node|nid|id|idx|index|row|dof|no|nr|num|number|label|name|point|joint|vertex|element|eq|equation|case|load ?case|step|run|test|trial|scenario|year|date|knoten|noeud|nœud|nodo)s?(?:[ _.-]*(?:id|no|nr|number|label|name|index|#))?\.?)$/i;
 
 const SUMMARY =
-  /^(?:(?:grand |sub-? ?|overall )?(?:total[es]?|totaal|sum(?:s|me|ma|a)?|somm[ae]|gesamt\w*|mean|average|итого|всего)(?!\p{L})|[σ∑]$|[合总總小][计計])/iu;
+  /^(?:(?:grand |sub-? ?|overall )?(?:total[es]?|totaal|sum(?:s|me|ma|a)?|somm[ae]|gesamt\w*|mean|average|итого|всего)(?!\p{L})|(?:[σ∑]|all|overall)$|[合总總小][计計])/iu;
 
 export function headsLabels(heading: string): boolean {
   return LABEL_HEADING.test(heading);
