@@ -97,6 +97,8 @@ describe('the layout is settled from the heading and many rows', () => {
     ['node,load/-,kN/1,0.5/2,1.5', [0.5, 1.5]],
     ['Wall 100/Roof 2.5/Slab 3.5', [100, 2.5, 3.5]],
     ['node,section,load/1A,IPE 200,0.5/1B,IPE 300,1.5', [0.5, 1.5]],
+    ['"" "x"/"1" 0.5/"2" 1.5', [0.5, 1.5]],
+    ['""\t"x"/"1"\t0.5/"2"\t1.5', [0.5, 1.5]],
     ['Node 1 0.5/Node 2 1.5', [0.5, 1.5]],
     ['node,load/#1,1.5/#2,2.5/c,3.5', [1.5, 2.5, 3.5]],
     ['node,load/#1,1.5/#2,2.5', [1.5, 2.5]],

@@ -71,5 +71,5 @@ export async function read(input: ByteReader, reading: Reading): Promise<Content
     ld: rows,
     values: b,
   } as const;
-  return reading.want === 'vector' ? columns : { ...A, rhs: { name: 'the right-hand side', columns } };
+  return reading.want === 'vector' ? columns : { ...A, rhs: { name: 'b', columns } };
 }

@@ -179,5 +179,5 @@ export async function read(input: ByteReader, reading: Reading): Promise<Content
   if (isFaulty && reading.want === 'vector') throw columns;
   await input.drain();
   if (!columns || isFaulty) return columns ? { ...A, rhs: columns } : A;
-  return reading.want === 'vector' ? columns : { ...A, rhs: { name: 'the right-hand side', columns } };
+  return reading.want === 'vector' ? columns : { ...A, rhs: { name: 'b', columns } };
 }

@@ -97,7 +97,7 @@ function withLabelsJoined(row: Row): Row {
     }
   }
   const isLabel = (k: number): boolean =>
-    cells.length === 1 ||
+    !kinds.some(isData) ||
     (kinds[0] === 'word' && k + 1 < cells.length && !/[<>≤≥~≈±\p{Sc}]$|[,;][+-]?\d+$/u.test(cells[k]));
   return { ...row, cells, kinds: kinds.map((kind, k) => (kind === 'word' && !isLabel(k) ? 'faulty' : kind)) };
 }
