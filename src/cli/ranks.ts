@@ -80,7 +80,7 @@ async function load(world: World, argument: string, options: SystemOptions): Pro
     nnz: A.nnz,
     firstRow: A.start,
     b: await world.team.call('b', () => inType(world, options.rhs ?? 'b', rhs, dtype)),
-    rhsName: own && 'the right-hand side',
+    rhsName: own && 'b',
     createSolver: (settings) => world.createSolver(A, settings as RankSolverOptions),
     write: (destination, x, how) => world.writeVector(destination, x, how),
   };

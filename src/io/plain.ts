@@ -24,12 +24,14 @@ const INDEX = /^(?:\d+|\d\.\d{7,}e\+\d+)$/i;
 const isIndex = (cell: string): boolean => INDEX.test(cell) && Number.isInteger(Number(cell));
 const isPair = (node: string, dof: string): boolean => /^-?[1-9]\d*$/.test(node) && /^[1-9]\d?$/.test(dof);
 
-/** The kinds of sparse text that the rows could be. A square table of whole numbers is not taken for one. */
+/** The kinds of sparse text that the rows could be. A table that is not tall is one only if its values stand out. */
 function sparseKinds(rows: readonly string[][], mayBeTable: boolean): Kind[] {
   const width = rows[0].length;
   const indices = width === 5 ? 4 : 2;
-  const standOut =
-    width > 2 && rows.every((row) => WHOLE.test(row[0])) && rows.some((row) => !WHOLE.test(row[indices]));
+  const places = new Set(rows.map((row) => String(row.slice(0, indices))));
+  const arePlaces =
+    places.size === rows.length && rows.every((row) => row.slice(0, indices).every((cell) => /^[1-9]\d*$/.test(cell)));
+  const standOut = width === indices + 1 && arePlaces && rows.some((row) => !WHOLE.test(row[indices]));
   if (mayBeTable && rows.length <= width && !standOut) return [];
   if (width === 5) {
     const hasDiagonal = rows.some(([node, dof, other, otherDof]) => node === other && dof === otherDof);

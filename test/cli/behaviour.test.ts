@@ -63,7 +63,7 @@ test.each([
   ['relax --rows 100000', /--max-bytes/],
   ['relax --x old.txt --rows 5', /old.txt is 2 x 1, but the grid is 5 x 1/],
   ['convert bad.mtx old.txt', /line 3/],
-  ['convert laplacian2d:4 A.mat', /must end in one of/],
+  ['convert laplacian2d:4 A.xls', /must end in one of/],
   ['convert laplacian2d:64 old.txt --max-bytes 1M', /old.txt: .*--max-bytes.*1 MiB/],
   ['info bad.mtx --max-bytes 10', /--max-bytes/],
 ])('"%s" exits with 2 and one line, and changes no file', (line, pattern) => {

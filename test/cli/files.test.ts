@@ -18,7 +18,7 @@ cpSync(EXPORTS, folder, { recursive: true });
 
 test("solve takes the file's own right-hand side unless --rhs is given, and says so", async () => {
   const { stdout } = sparsolve('solve problem-struct.mat --backend cpu --out x.mat', folder);
-  expect(stdout).toMatch(/^b +Problem\.b, from problem-struct\.mat/m);
+  expect(stdout).toMatch(/^b +the right-hand side Problem\.b of problem-struct\.mat/m);
   const [A, { values: x }] = [
     await readMatrix(join(folder, 'problem-struct.mat')),
     await readVector(join(folder, 'x.mat')),

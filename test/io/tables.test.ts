@@ -206,7 +206,7 @@ describe('the layout is settled from the heading and many rows', () => {
   });
 
   test.each([
-    ['node,load', (k) => `${k},0.5`, '7,0.5', /stops counting/],
+    ['node,load', (k) => `${k},0.5`, '7,0.5', /stop counting/],
     ['part,load', (k) => `p${k},0.5`, '7,0.5', /more numbers/],
     ['part,load', (k) => `p${k},0.5`, 'Total,1', /totals/],
     ['p,q', (k) => `${k}.5,0.5`, '7.5', /a value is missing/],

@@ -85,7 +85,10 @@ export async function run(argument: string, options: Options): Promise<void> {
   const facts = { rows, cols, nnz, dtype, format, ...symmetry, diagonal, rowLengths, ...entries, ...resident };
   report(options, { ...facts, factors, firstChoice: choice, reason: plan?.reason }, [
     ['matrix', `${describeMatrix(argument, given)}, ${format}`],
-    ['b', given.rhs instanceof SparsolveError ? given.rhs.message : given.rhs?.name],
+    [
+      'b',
+      given.rhs instanceof SparsolveError ? given.rhs.message : given.rhs && `the right-hand side ${given.rhs.name}`,
+    ],
     ['symmetry', symmetryText(symmetry)],
     ['diagonal', diagonalText(diagonal)],
     ['row lengths', `${grouped(min)} to ${grouped(max)}, mean ${rounded(mean)}; ${counted(empty, 'empty row')}`],

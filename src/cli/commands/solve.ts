@@ -142,7 +142,7 @@ async function present(argument: string, A: LinearSystem, solution: Solution, op
       'b',
       options.rhs === undefined
         ? A.rhsName
-          ? `${A.rhsName}, from ${argument}; --rhs gives another right-hand side`
+          ? `the right-hand side ${A.rhsName} of ${argument}; --rhs gives another`
           : 'A times ones'
         : undefined,
     ],

@@ -40,7 +40,7 @@ async function readLoads(text: Text, keywords: readonly string[], reading: Readi
   const isLabelled = layout.values.length === 3;
   if (!reading.matrix || isLabelled !== (nodes !== undefined) || layout.values.length !== (isLabelled ? 3 : 2)) {
     const doubt =
-      'these are loads of Abaqus, which only solve --rhs can place, in one process and with a matrix in the same form';
+      'these are loads of Abaqus, which can only be placed as the right-hand side of a matrix in the same form, in one process';
     throw ask(doubt, { option: 'as', values: ['table'] });
   }
   if (keywords.length > 1 || /imag/i.test(keywords[0])) {

@@ -123,7 +123,7 @@ function withoutLabels(body: Body, data: readonly number[]): Columns {
   const doubted = named[0] ?? (mayCount ? first : undefined);
   if (doubted === undefined) return { values: data, passedOver: [] };
   throw ask(
-    `column ${show(nameOf(doubted) || doubted)} could hold values, or the numbers of the rows`,
+    `${nameOf(doubted) ? `the column ${show(nameOf(doubted))}` : 'the first column of numbers'} could hold values, or the numbers of the rows`,
     choiceAmong(data, body),
   );
 }

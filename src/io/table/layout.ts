@@ -29,7 +29,8 @@ function separatorOf(lines: readonly Line[]): Separator {
       if (!holds) score -= separator === ',' && /^\s*[+-]?[\d.]+\s*$/.test(line.text) ? 1 : 0;
       else {
         const { kinds } = rowOf(line, separator);
-        if (separator === ' ' ? kinds.includes('number') : kinds.some(isData)) score += kinds.includes('faulty') ? 1 : 2;
+        if (separator === ' ' ? kinds.includes('number') : kinds.some(isData))
+          score += kinds.includes('faulty') ? 1 : 2;
       }
     }
     return score;

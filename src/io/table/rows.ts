@@ -120,9 +120,8 @@ class Rows {
     const choices: Choice[] = sound.length > 0 ? [choiceAmong(sound, this.#layout)] : [];
     if (this.#count === 0 && mayLackHeading) choices.unshift({ option: 'header', values: [true] });
     const mayBeHeading = this.#count === 0 && !mayLackHeading && row.kinds[k] === 'word' && !/\d/.test(row.cells[k]);
-    const hint = mayBeHeading
-      ? '; if this is the heading, name its columns (--column), or put "# " before the line above'
-      : '';
+    const hint = mayBeHeading ? '; if this line is the heading, put "# " before the one above' : '';
+    if (mayBeHeading && choices.length === 0) choices.push({ option: 'columns', values: [row.cells[k]] });
     return ask(`line ${row.number}: ${cause}${hint}`, ...choices);
   }
 
@@ -178,7 +177,7 @@ class Rows {
   #pass(imaginary: readonly (number | undefined)[], label: number, place: Place): void {
     const { counter, rows, values } = this.#layout;
     if (counter !== undefined && label !== Number(rows[0].cells[counter]) + this.#count) {
-      const { message } = place.error(`column ${counter} stops counting the rows, so it could hold values`);
+      const { message } = place.error('the labels stop counting the rows, so they could be values');
       throw ask(message, choiceAmong([counter, ...values], this.#layout));
     }
     for (let j = 0; j < values.length; j++) this.#sums[j] += this.#real[j];
