@@ -82,10 +82,15 @@ function distance(x: Values, known: Values): number {
 
 async function solveColumns({ A, b }: System, settings: Settings, job: Job<Step>): Promise<SolveResult[]> {
   const onProgress = (progress: Progress): void => job.report(progress as Step);
-  using solver = await createSolver(A, { ...settings, expectedSolves: b.cols, signal: job.signal, onProgress });
+  const solver = await createSolver(A, { ...settings, expectedSolves: b.cols, signal: job.signal, onProgress });
   const length = b.values.length / b.cols;
   const results: SolveResult[] = [];
-  for (let j = 0; j < b.cols; j++) results.push(await solver.solve(b.values.subarray(j * length, (j + 1) * length)));
+  // Vite's dev server passes `using` on as it is, and not every browser has it.
+  try {
+    for (let j = 0; j < b.cols; j++) results.push(await solver.solve(b.values.subarray(j * length, (j + 1) * length)));
+  } finally {
+    solver.dispose();
+  }
   return results;
 }
 
