@@ -17,6 +17,7 @@ const service = {
   generate: (name: string): Holdings => store.generate(name),
   read: (items: readonly Item[], job: Job<number>): Promise<Holdings | Question> => store.read(items, job),
   restore: (): Holdings => store.restore(),
+  forgetRhs: (): Holdings => store.forgetRhs(),
   picture: (region: Region): Blob => regionPicture(store.A, region),
   plan: async ({ rhs, settings }: Task): Promise<Pair> => plannedPair(await store.system(rhs), settings),
   solve: async ({ rhs, settings }: Task, job: Job<Step>): Promise<Ending | Refusal> =>

@@ -6,7 +6,7 @@ import { messageOf } from '../common/serve.js';
 import type { MatrixService } from '../worker.js';
 import { watchFiles } from './file-picker.js';
 import { GalleryPicker } from './gallery-picker.js';
-import { type Item, itemsOf } from './items.js';
+import { type Item, itemsOf, nameOf } from './items.js';
 import { PatternView } from './pattern.js';
 import { PROBLEMS, problemOf } from './problems.js';
 import { ask, withdrawQuestion } from './question.js';
@@ -50,6 +50,7 @@ export class SystemPanel {
   #waiting = 0;
   #reading: AbortController | undefined;
   #wanted = '';
+  #askedAbout = '';
 
   constructor(worker: Remote<MatrixService>) {
     this.#worker = worker;
@@ -61,6 +62,10 @@ export class SystemPanel {
     });
     watchFiles((files, role) => this.#read(itemsOf(files, role)));
     onPress('cancel-reading', () => this.#reading?.abort());
+    onPress('forget-rhs', () => {
+      byId('rhs', HTMLElement).focus();
+      this.#enqueue(() => worker.call('forgetRhs', undefined));
+    });
     this.#gallery.choose(PROBLEMS[0]);
   }
 
@@ -97,6 +102,8 @@ export class SystemPanel {
   }
 
   #read(items: readonly Item[]): void {
+    // A question on A must outlast the coming of b, but not that of the same file, perhaps mended.
+    if (items.some((item) => nameOf(item) === this.#askedAbout)) withdrawQuestion();
     this.#gallery.lock(true);
     this.#enqueue(async () => {
       const onUpdate = (share: number): void => setText('loading', `Reading… ${Math.floor(100 * share)}%`);
@@ -106,6 +113,7 @@ export class SystemPanel {
       const outcome = await this.#worker.call('read', items, { signal: this.#reading.signal, onUpdate });
       if (!('doubt' in outcome)) return outcome;
       const item = items[outcome.item];
+      this.#askedAbout = nameOf(item);
       ask(outcome, (answer) => {
         this.#read(items.with(outcome.item, { ...item, ...answer, options: { ...item.options, ...answer.options } }));
       });
@@ -116,7 +124,6 @@ export class SystemPanel {
   /** `load` gives what the worker then holds or, if that has not changed, whether all is well. */
   #enqueue(load: () => Promise<Holdings | boolean>): void {
     setText('matrix-error', '');
-    withdrawQuestion();
     const earlier = this.isLoading ? this.#queue : Promise.resolve(true);
     this.#waiting++;
     this.#queue = earlier.then(async (wereLoaded) => (await this.#run(load)) && wereLoaded);

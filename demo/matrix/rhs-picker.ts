@@ -51,6 +51,7 @@ export class RhsPicker {
       was,
     ];
     this.#holdings = holdings;
+    byId('forget-rhs', HTMLElement).hidden = !file;
     this.#menu.replaceChildren(...options);
     const isOffered = (kind: RhsKind | false): boolean => options.some((one) => one.value === kind && !one.disabled);
     this.#menu.value = wishes.find(isOffered) || 'known';

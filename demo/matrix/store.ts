@@ -96,6 +96,12 @@ export class Store {
     return this.#holdings();
   }
 
+  /** Lets go of the right-hand side that came in a file of its own. */
+  forgetRhs(): Holdings {
+    this.#rhs = undefined;
+    return this.#holdings();
+  }
+
   /** If one of A and b is complex, both are made so. */
   async system(kind: RhsKind): Promise<System> {
     const { A, rhs } = this.#matrix;
@@ -103,6 +109,8 @@ export class Store {
     if (kind === 'known') {
       const known = knownVector(A);
       const values = await multiply(A, known, { backend: 'cpu', threads: 1 });
+      if (!values.every(Number.isFinite))
+        throw new Error('A times the known vector overflows. Choose another right-hand side.');
       return { A, b: { ...column, dtype: A.dtype, values }, known };
     }
     const given = { included: rhs, file: this.#rhs?.b, ones: undefined }[kind];

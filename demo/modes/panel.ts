@@ -109,7 +109,7 @@ export class ModesPanel {
   #update(): void {
     cancelAnimationFrame(this.#frame);
     setText('play', this.#isPlaying ? 'Hold still' : 'Play');
-    setText('mode-note', this.#isPlaying && this.#isPaused ? 'Paused during the solve' : '');
+    setText('mode-note', this.#isPlaying && this.#isPaused ? 'Paused' : '');
     if (!this.#canRun || !this.#isInView) return;
     if (this.#sought !== this.#support) this.#find(this.#support);
     this.#sought = this.#support;

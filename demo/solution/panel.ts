@@ -27,10 +27,17 @@ function partsOf({ dtype, rows, values }: Vectors, column: number): Float64Array
   return parts.map((part) => new Float64Array(rows).map((_, k) => values[parts.length * (column * rows + k) + part]));
 }
 
-function accountOf({ solved, status, residual, error }: Ending): string {
+function accountOf({ solved, status, residual, error }: Ending): (Node | string)[] {
+  const figure = (value: number): HTMLElement => make('span', 'figure', scientific(value));
   const fit = status === 'least-squares' ? 'This x is the best fit.' : 'This x solves the system.';
-  const distance = error === undefined ? '' : `, and it differs from the known vector by ${scientific(error)}`;
-  return `${solved ? fit : 'This x does not solve the system.'} Its true residual is ${scientific(residual)}${distance}.`;
+  const distance = error === undefined ? [] : [', and it differs from the known vector by ', figure(error)];
+  return [
+    solved ? fit : 'This x does not solve the system.',
+    ' Its true residual is ',
+    figure(residual),
+    ...distance,
+    '.',
+  ];
 }
 
 /** Shows the x of any run that has ended. */
@@ -82,7 +89,7 @@ export class SolutionPanel {
     setText('x-error', '');
     if (!ending) return;
     setBadge('x-verdict', ending.solved ? 'Solved' : 'Not solved', ending.solved ? 'good' : 'bad');
-    setText('x-account', accountOf(ending));
+    byId('x-account', HTMLElement).replaceChildren(...accountOf(ending));
     setText('save', ending.solved ? 'Save x' : 'Save anyway');
     byId('save', HTMLElement).classList.toggle('primary', ending.solved);
   }

@@ -9,6 +9,7 @@ import {
 } from 'sparsolve';
 import type { Vectors } from 'sparsolve/io';
 import { plannedChoice } from '#built/api/planned.js';
+import { METHODS } from '#built/solvers/table.js';
 import type { Job } from '../common/serve.js';
 import type { RhsKind, System } from '../matrix/store.js';
 import { adviceOf, reasonOf, refusalOf } from './wording.js';
@@ -61,9 +62,9 @@ export interface Refusal {
 
 const MOST_SAMPLES = 1500;
 
-function thinned({ history, residual }: SolveResult): Sample[] {
-  // Factors that need no refinement go from the start to the end in one step.
-  if (history.length < 2) return [1, residual].map((value, iteration) => ({ iteration, residual: value }));
+function thinned({ history: given, method }: SolveResult): Sample[] {
+  // The history of a direct method starts after its factors have been applied, and would leave little or no curve.
+  const history = METHODS[method].iteration && given.length > 1 ? given : [1, ...given];
   const length = Math.min(history.length, MOST_SAMPLES);
   return Array.from({ length }, (_, k): Sample => {
     const iteration = Math.round((k * (history.length - 1)) / (length - 1));

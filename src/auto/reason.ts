@@ -56,9 +56,11 @@ export function reasonFor(
   const last = findings.at(-1);
   const failure = last ? `, and ${nameOf(last.attempt)} ${FAILURES[last.status] ?? `ended as ${last.status}`}` : '';
   const rival = second && second.cost < Infinity ? `, and ${nameOf(second)} ${timeOf(second.cost)}` : '';
+  const tie =
+    rival && second.cost < first.cost && !METHODS[first.method].iteration ? ', but factors are more accurate' : '';
   const choice =
     first.cost < Infinity
-      ? `is predicted to take ${timeOf(first.cost)}${rival}`
+      ? `is predicted to take ${timeOf(first.cost)}${rival}${tie}`
       : last
         ? 'is what remains'
         : 'suits that';

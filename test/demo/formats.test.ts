@@ -38,7 +38,7 @@ async function expectSolved(page: Page, { triplets }: Expected, b: number[]): Pr
 }
 
 describeWith("the demo's formats", OBSTACLE, () => {
-  const open = useDemo({ isolated: false, webgpu: false });
+  const open = useDemo({ isolated: false, webgpu: false, shared: true });
 
   test('a file that holds A and b gives both', async () => {
     const page = await open();
@@ -65,8 +65,10 @@ describeWith("the demo's formats", OBSTACLE, () => {
   test('asks which variable, and which kind of text, and changes nothing until it knows', async () => {
     const page = await open();
     await drop(page, exported('two-matrices.mat'));
-    expect(await page.innerText('#matrix-name')).toBe('mesh2d:256');
+    expect(await page.innerText('#matrix-name')).toBe('laplacian2d:3');
+    await drop(page, { 'b.txt': '1\n2\n3\n4\n' });
     await answer(page, 'mass');
+    expect(await page.textContent('#rhs :checked')).toBe('b.txt');
     expect(await page.innerText('#matrix-name')).toBe('two-matrices.mat');
 
     await drop(page, exported('spconvert.dat'));

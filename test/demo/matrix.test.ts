@@ -10,6 +10,7 @@ import { writeMatrix } from '../../dist/io/index.js';
 import { describeWith } from '../support/tools.js';
 import {
   drop,
+  holdSlowFiles,
   letThrough,
   listedValues,
   loaded,
@@ -20,7 +21,6 @@ import {
   press,
   release,
   runs,
-  SLOW_FILES,
   setSize,
   useDemo,
 } from './page.js';
@@ -38,7 +38,7 @@ async function patternOf(page: Page, n: number): Promise<string[]> {
 }
 
 describeWith("the demo's matrices", OBSTACLE, () => {
-  const open = useDemo({ isolated: true, webgpu: false });
+  const open = useDemo({ isolated: true, webgpu: false, shared: true });
 
   test('every problem of the gallery loads and converges', async () => {
     const page = await open();
@@ -66,7 +66,8 @@ describeWith("the demo's matrices", OBSTACLE, () => {
   });
 
   test('Solve takes a size that was typed just before, and waits for a file that is being read', async () => {
-    const page = await open({ inWorkers: SLOW_FILES });
+    const page = await open();
+    await holdSlowFiles(page);
     await page.fill('#size', '40');
     await page.click('#solve', { delay: 1 });
     await page.waitForSelector('#x-view');
@@ -82,13 +83,14 @@ describeWith("the demo's matrices", OBSTACLE, () => {
   });
 
   test('Solve does not turn to the old matrix if the reading that it waits for is cancelled', async () => {
-    const page = await open({ inWorkers: SLOW_FILES });
+    const page = await open();
+    await holdSlowFiles(page);
     await release(page, { 'slow.mtx': SMALL });
     await page.click('#solve');
     await page.click('#cancel-reading');
     await expect.poll(() => page.innerText('#summary'), PATIENTLY).toMatch(/^Nothing was solved/);
     expect(await runs(page)).toEqual([]);
-    expect(await page.innerText('#matrix-name')).toBe('mesh2d:256');
+    expect(await page.innerText('#matrix-name')).toBe('laplacian2d:3');
     expect(await page.isVisible('#matrix-error')).toBe(false);
   });
 

@@ -12,6 +12,8 @@ export const PATIENTLY = { timeout: 60_000 };
 
 export interface Setting extends Hosting {
   readonly webgpu: boolean;
+  /** Opening the page takes seconds, so the suite's tests take turns on one, which is reset for each. */
+  readonly shared?: boolean;
 }
 
 interface Visit extends BrowserContextOptions {
@@ -25,6 +27,7 @@ interface Visit extends BrowserContextOptions {
 export function useDemo(setting: Setting): (options?: Visit) => Promise<Page> {
   let site: Site;
   let browser: Browser;
+  let shared: Page | undefined;
   const errors: string[] = [];
   beforeAll(async () => {
     site = await serve(setting);
@@ -32,7 +35,7 @@ export function useDemo(setting: Setting): (options?: Visit) => Promise<Page> {
     browser = await launchChromium(args);
   });
   afterEach(async () => {
-    for (const context of browser.contexts()) await context.close();
+    if (!shared) for (const context of browser.contexts()) await context.close();
     expect(errors.splice(0)).toEqual([]);
   });
   afterAll(async () => {
@@ -40,6 +43,7 @@ export function useDemo(setting: Setting): (options?: Visit) => Promise<Page> {
     await site?.close();
   });
   return async ({ inWorkers, isHasty, ...options } = {}) => {
+    if (shared) return reset(shared);
     const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
     page.setDefaultTimeout(PATIENTLY.timeout);
     page.on('pageerror', (error) => errors.push(error.message));
@@ -53,8 +57,28 @@ export function useDemo(setting: Setting): (options?: Visit) => Promise<Page> {
     await page.goto(site.url);
     if (!isHasty) await page.waitForSelector('#gpu-badge[data-tone]');
     await loaded(page);
+    if (setting.shared) shared = await reset(page);
     return page;
   };
+}
+
+/** Leaves the matrix laplacian2d:3, with no results and no file for b, and the menus as they were at first. */
+async function reset(page: Page): Promise<Page> {
+  await pick(page, 'Heated plate', 3);
+  await page.evaluate(() => {
+    for (const button of document.querySelectorAll('#clear-runs, #forget-rhs, #answers > :last-child'))
+      (button as HTMLElement).click();
+    for (const menu of document.querySelectorAll<HTMLSelectElement>('#rhs, .menus select, #x-format')) {
+      menu.selectedIndex = Math.max(
+        0,
+        [...menu.options].findIndex(({ defaultSelected }) => defaultSelected),
+      );
+      menu.dispatchEvent(new Event('change'));
+    }
+    for (const input of document.querySelectorAll<HTMLInputElement>('#x-row, #x-column')) input.value = '1';
+  });
+  await loaded(page);
+  return page;
 }
 
 export async function loaded(page: Page): Promise<void> {
@@ -67,9 +91,13 @@ export async function setSize(page: Page, size: number | string): Promise<void> 
   await loaded(page);
 }
 
+/** Sets the problem and its size in one turn, so that the page does not first build it at its usual size. */
 export async function pick(page: Page, title: string, size: number): Promise<void> {
-  await page.getByLabel(title).check();
-  await setSize(page, size);
+  await page.getByLabel(title).evaluate((radio: HTMLElement, value) => {
+    radio.click();
+    Object.assign(document.getElementById('size') as HTMLElement, { value }).dispatchEvent(new Event('change'));
+  }, size);
+  await loaded(page);
 }
 
 /** A number stands for that many bytes. */
@@ -102,14 +130,18 @@ export async function drop(page: Page, files: Files, target?: string): Promise<v
   await loaded(page);
 }
 
-/** For `inWorkers`: a file whose name starts with "slow" is read only once `letThrough` has been called. */
-export const SLOW_FILES = `{
-  const gate = new Promise((open) => Object.assign(new BroadcastChannel('gate'), { onmessage: open }));
-  File.prototype.stream = function () {
-    const wait = this.name.startsWith('slow') ? gate : undefined;
-    return Blob.prototype.stream.call(this).pipeThrough(new TransformStream({ start: () => wait }));
-  };
-}`;
+/** From now on, a file whose name starts with "slow" is read only once `letThrough` has been called. */
+export async function holdSlowFiles(page: Page): Promise<void> {
+  for (const worker of page.workers().filter((one) => one.url().startsWith('http'))) {
+    await worker.evaluate(() => {
+      const gate = new Promise((open) => Object.assign(new BroadcastChannel('gate'), { onmessage: open }));
+      File.prototype.stream = function () {
+        const wait = this.name.startsWith('slow') ? gate : undefined;
+        return Blob.prototype.stream.call(this).pipeThrough(new TransformStream({ start: () => wait }));
+      };
+    });
+  }
+}
 
 export function letThrough(page: Page): Promise<void> {
   return page.evaluate(() => new BroadcastChannel('gate').postMessage(''));

@@ -19,11 +19,11 @@ const NAMES_IN_CODE =
   /\b(cg|minres|gmres|bicgstab|lsqr|ldl|lu|amg|jacobi|ilu0|ic0|f64|fixed|nullSpace|restart|from 0)\b/;
 
 describeWith("the demo's solves", OBSTACLE, () => {
-  const open = useDemo({ isolated: true, webgpu: false });
+  const open = useDemo({ isolated: true, webgpu: false, shared: true });
 
   test('the comparison of preconditioners fills in, and multigrid takes fewer iterations than all but exact factors', async () => {
     const page = await open();
-    await pick(page, 'Triangle mesh', 96);
+    await pick(page, 'Triangle mesh', 40);
     const table = await press(page, 'Compare preconditioners');
     const names = [
       'CG CPU',
@@ -126,6 +126,13 @@ describeWith("the demo's solves", OBSTACLE, () => {
     expect(scaled.iterations).toBe(plain.iterations);
     await page.mouse.move(0, 0);
     for (const run of [0, 1, 2]) expect(await curvePixels(page, run), `run ${run}`).toBeGreaterThan(300);
+
+    // Both drop at once.
+    for (const method of ['Cholesky', 'LU']) {
+      await page.selectOption('#method', method);
+      await press(page, 'Solve');
+    }
+    for (const run of [3, 4]) expect(await curvePixels(page, run), `run ${run}`).toBeGreaterThan(100);
   });
 
   test('a repeat that is stopped leaves the earlier result, and its x', async () => {

@@ -4,6 +4,7 @@ import { readVector } from '../../dist/io/index.js';
 import { describeWith } from '../support/tools.js';
 import {
   drop,
+  holdSlowFiles,
   letThrough,
   listedValues,
   loaded,
@@ -12,7 +13,6 @@ import {
   press,
   release,
   runs,
-  SLOW_FILES,
   save,
   useDemo,
 } from './page.js';
@@ -24,7 +24,7 @@ const B = '6\n10\n8\n';
 const near = (...values: number[]) => values.map((value) => expect.closeTo(value, 6));
 
 describeWith("the demo's b and x", OBSTACLE, () => {
-  const open = useDemo({ isolated: false, webgpu: false });
+  const open = useDemo({ isolated: false, webgpu: false, shared: true });
 
   test('a b never replaces the matrix, however it is written and wherever it is dropped', async () => {
     const page = await open();
@@ -46,9 +46,10 @@ describeWith("the demo's b and x", OBSTACLE, () => {
   });
 
   test('A and b may come in either order, and a b that does not fit costs no result', async () => {
-    const page = await open({ inWorkers: SLOW_FILES });
+    const page = await open();
+    await holdSlowFiles(page);
     await drop(page, { 'b.txt': B });
-    expect(await page.innerText('#rhs-misfit')).toMatch(/^b.txt has 3 values, but A has 65,536 rows. It is not in use/);
+    expect(await page.innerText('#rhs-misfit')).toMatch(/^b.txt has 3 values, but A has 9 rows. It is not in use/);
     await drop(page, { 'A.mtx': A });
     await press(page, 'Solve');
     expect(await listedValues(page)).toEqual(near(1, 2, 3));
@@ -63,6 +64,9 @@ describeWith("the demo's b and x", OBSTACLE, () => {
     expect(await runs(page)).toEqual([]);
     await press(page, 'Solve');
     await drop(page, { 'b.txt': B });
+    await page.click('#forget-rhs');
+    await loaded(page);
+    expect(await page.isVisible('#rhs-misfit')).toBe(false);
     expect(await runs(page)).toHaveLength(1);
   });
 
