@@ -18,7 +18,7 @@ import { type Destination, formatOf, writeEncoded } from '../io/write.js';
 import { arrayTypeOf, bytesOf, type DType, partsOf } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Keep } from '../matrix/rows.js';
-import type { DenseMatrix, Matrix, Numbers } from '../matrix/types.js';
+import type { DenseMatrix, Matrix, Numbers, VectorList } from '../matrix/types.js';
 import { assemble, type DistributedMatrix, startsOf } from './matrix.js';
 import type { Team } from './team.js';
 
@@ -121,7 +121,7 @@ class Courier {
 export async function writeVectorRows(
   team: Team,
   destination: Destination,
-  given: Numbers | Vectors,
+  given: Numbers | VectorList,
   options: WriteOptions & { readonly dtype?: DType },
 ): Promise<void> {
   const x = columnsOf(given, options.dtype);

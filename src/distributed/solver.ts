@@ -20,7 +20,7 @@ import { checkOptions, checkWatchers, required, show } from '../matrix/arguments
 import type { DType, Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { patternOf } from '../matrix/pattern.js';
-import type { Numbers } from '../matrix/types.js';
+import type { VectorInput } from '../matrix/types.js';
 import { METHODS } from '../solvers/table.js';
 import { MatrixCopies } from '../system/copies.js';
 import type { Shape } from '../system/shape.js';
@@ -31,7 +31,7 @@ import type { Team } from './team.js';
 
 /** The options of one solve. x0 and `out` hold this rank's rows. */
 export interface RankSolveOptions extends Omit<SolveOptions<Values>, NotOffered> {
-  readonly x0?: Numbers;
+  readonly x0?: VectorInput;
 }
 
 /** How a solver of a split matrix is set up. */
@@ -153,7 +153,7 @@ export class DistributedSolver implements Disposable {
   }
 
   /** Solves Ax = b. b and x hold this rank's rows, and all else in the result but its times is the same on all ranks. */
-  solve(b: Numbers, options: RankSolveOptions = {}): Promise<SolveResult> {
+  solve(b: VectorInput, options: RankSolveOptions = {}): Promise<SolveResult> {
     using copies = new InputCopies();
     return this.#team.callWith(
       'solve',
@@ -180,7 +180,7 @@ export class DistributedSolver implements Disposable {
   }
 
   /** @internal */
-  solveInCall(b: Numbers, options: RankSolveOptions): Promise<SolveResult> {
+  solveInCall(b: VectorInput, options: RankSolveOptions): Promise<SolveResult> {
     return this.#using(async (solver) => {
       checkOffered(options);
       const stops = checkStops(this, mergeStops(options, this.#defaults));

@@ -8,7 +8,7 @@ import { checkOptions, checkWatchers, size } from '../matrix/arguments.js';
 import type { CsrInput } from '../matrix/construct.js';
 import type { DType } from '../matrix/dtype.js';
 import { type Keep, type RowRange, shareOf } from '../matrix/rows.js';
-import type { Numbers } from '../matrix/types.js';
+import type { Numbers, VectorInput, VectorList } from '../matrix/types.js';
 import { readRows, readVectorRows, writeVectorRows } from './files.js';
 import { ownRows, total } from './input.js';
 import type { LibraryName } from './library.js';
@@ -102,7 +102,7 @@ export class World {
   /** Rank 0 writes the rows of all ranks, a piece at a time, to its destination. */
   writeVector(
     destination: Destination,
-    x: Numbers | Vectors,
+    x: Numbers | VectorList,
     options: WriteOptions & { readonly dtype?: DType } = {},
   ): Promise<void> {
     const vectors = new InputCopies().of(x);
@@ -119,7 +119,11 @@ export class World {
   }
 
   /** Solves Ax = b, where b and x hold this rank's rows. */
-  solve(A: DistributedMatrix, b: Numbers, options: RankSolverOptions & RankSolveOptions = {}): Promise<SolveResult> {
+  solve(
+    A: DistributedMatrix,
+    b: VectorInput,
+    options: RankSolverOptions & RankSolveOptions = {},
+  ): Promise<SolveResult> {
     const rhs = new InputCopies().of(b);
     return this.#call('world.solve', options, OPTIONS.solve, async (copied) => {
       using solver = await DistributedSolver.create(this.team, A, copied);

@@ -2,9 +2,10 @@
 import { unlessAborted } from '../matrix/abort.js';
 import { asValues, checkWatchers, dtypeOf, oneOf, required, sameLength, show } from '../matrix/arguments.js';
 import { checkMatrix } from '../matrix/check.js';
-import { DTYPES, type DType, isComplex, isSingle, partsOf, type Values } from '../matrix/dtype.js';
+import { DTYPES, type DType, isComplex, isSingle, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
-import type { DenseMatrix, Matrix, Numbers } from '../matrix/types.js';
+import type { DenseMatrix, Matrix, Numbers, VectorInput, VectorList, Vectors } from '../matrix/types.js';
+import { hasColumns, packColumns, vectorOf } from '../matrix/vectors.js';
 import { toColumns } from './columns.js';
 import type { FileFormat } from './endings.js';
 import { readAny } from './read.js';
@@ -49,19 +50,13 @@ export const OPTIONS = {
   writeVector: ['format', 'dtype', 'maxBytes', 'signal'],
 } satisfies Record<string, (keyof (ReadOptions & WriteOptions))[]>;
 
-/** One vector, or `cols` of them one after another. */
-export interface Vectors {
-  readonly dtype: DType;
-  readonly rows: number;
-  readonly cols: number;
-  readonly values: Values;
-}
+export type { Vectors };
 
 /** A matrix, and what else its file says about the system. */
-export type FileMatrix = Matrix &
+export type FileMatrix<V extends Values = Values> = Matrix<V> &
   Labels & {
     /** The right-hand side, if the file holds one. */
-    readonly rhs?: Vectors;
+    readonly rhs?: Vectors<V>;
   };
 
 /** Checks the options that reading and writing share, and returns their `maxBytes`. */
@@ -139,8 +134,19 @@ export async function published(contents: Contents, options: ReadOptions): Promi
   return rhs && !(rhs instanceof SparsolveError) ? { ...A, rhs } : A;
 }
 
+/** The first vector gives the type and the length. */
+function joined(list: readonly VectorInput[], asked: DType | undefined): Vectors {
+  const { dtype, rows } = columnsOf(list[0], asked);
+  const values = zeros(dtype, rows * list.length);
+  for (const [j, one] of list.entries()) values.set(vectorOf(`x[${j}]`, one, dtype, rows), j * rows * partsOf(dtype));
+  return { dtype, rows, cols: list.length, values };
+}
+
 /** An array, which is real unless `dtype` says otherwise, or several columns, as a copy in packed columns. */
-export function columnsOf(x: Numbers | Vectors, asked: DType | undefined): DenseMatrix {
+export function columnsOf(vectors: Numbers | VectorList, asked: DType | undefined): DenseMatrix {
+  const isList = Array.isArray(vectors) && typeof vectors[0] === 'object';
+  const isDense = hasColumns(vectors) && 'format' in vectors;
+  const x = (isList ? joined(vectors, asked) : isDense ? packColumns('x', vectors) : vectors) as Numbers | Vectors;
   const isArray = typeof required('x', x) !== 'object' || 'length' in x;
   const given = (isArray ? { values: x } : x) as Partial<Vectors>;
   const dtype = dtypeOf(given.dtype ?? asked, given.values);

@@ -2,7 +2,7 @@
 import { checkOptions } from '../matrix/arguments.js';
 import { checkMatrix } from '../matrix/check.js';
 import type { DType } from '../matrix/dtype.js';
-import type { Matrix, Numbers } from '../matrix/types.js';
+import type { Matrix, Numbers, ValuesOfType, VectorList } from '../matrix/types.js';
 import {
   columnsOf,
   type FileMatrix,
@@ -21,12 +21,20 @@ import { type Destination, writeAny } from './write.js';
 export type { Destination, FileFormat, FileMatrix, ReadOptions, ReadProgress, Source, Vectors, WriteOptions };
 
 /** Reads a matrix, whose format is told from the contents. Sparse files give CSR or BSR, and the rest dense. */
+export function readMatrix<D extends DType = DType>(
+  source: Source,
+  options?: ReadOptions & { readonly dtype?: D },
+): Promise<FileMatrix<ValuesOfType<D>>>;
 export async function readMatrix(source: Source, options: ReadOptions = {}): Promise<FileMatrix> {
   const copied = { ...checkOptions(options, OPTIONS.read) };
   return published(await read(source, 'matrix', options), copied);
 }
 
 /** Reads one or more columns. From a file that holds a matrix and its right-hand side, it reads the latter. */
+export function readVector<D extends DType = DType>(
+  source: Source,
+  options?: ReadOptions & { readonly dtype?: D },
+): Promise<Vectors<ValuesOfType<D>>>;
 export async function readVector(source: Source, options: ReadOptions = {}): Promise<Vectors> {
   const { dtype, rows, cols, values } = await read(source, 'vector', checkOptions(options, OPTIONS.read));
   return { dtype, rows, cols, values };
@@ -38,10 +46,10 @@ export async function writeMatrix(destination: Destination, A: Matrix, options: 
   await writeAny(destination, checkMatrix('A', A), { ...options, maxBytes });
 }
 
-/** Writes an array, which is real unless `dtype` says otherwise, or what `readVector` returns. */
+/** Writes an array, which is real unless `dtype` says otherwise, or several vectors. */
 export async function writeVector(
   destination: Destination,
-  x: Numbers | Vectors,
+  x: Numbers | VectorList,
   options: WriteOptions & { readonly dtype?: DType } = {},
 ): Promise<void> {
   const maxBytes = limitOf(checkOptions(options, OPTIONS.writeVector));

@@ -33,6 +33,13 @@ function denseOf(vectors, dtype: string, order: string, padding: number) {
   return dense({ rows, cols, dtype, order, ld, values });
 }
 
+async function throughAFile(vectors, dtype?: string) {
+  const pieces: Uint8Array[] = [];
+  const stream = new WritableStream({ write: (piece) => void pieces.push(piece.slice()) });
+  await writeVector(stream, vectors, { format: 'npy', dtype });
+  return readVector(new Blob(pieces));
+}
+
 const FORMS = {
   'a dense matrix by rows': (vectors, dtype) => denseOf(vectors, dtype, 'row', 0),
   'a padded one by rows': (vectors, dtype) => denseOf(vectors, dtype, 'row', 1),
@@ -97,6 +104,12 @@ describe.each(Object.entries(FORMS))('%s', (_, formOf) => {
       expect(await multiply(A, bs[0], { beta: 2, y: form(x0s[0]) })).toEqual(products[0]);
     });
 
+    test('is written to a file as its columns', async () => {
+      for (const given of [form(...bs), bs]) {
+        expect(await throughAFile(given, dtype)).toEqual(FORMS['what readVector returns'](bs, dtype));
+      }
+    });
+
     test('is a null space', async () => {
       const ones = identity(A.rows, { dtype }).values;
       const floating = add(A, fromDiagonal(multiplySync(A, ones), { dtype }), { beta: -1 });
@@ -117,11 +130,8 @@ describe.each(Object.entries(FORMS))('%s', (_, formOf) => {
 
 test('a product goes to a file, and from there to solveMany, as it is', async () => {
   const [A, xs] = [gallery('diffusion2d:4'), [1, 2].map((seed) => randomVector('f64', 16, seed))];
-  const pieces: Uint8Array[] = [];
-  const stream = new WritableStream({ write: (piece) => void pieces.push(piece.slice()) });
-  await writeVector(stream, await multiply(A, xs), { format: 'npy' });
   using solver = await createSolver(A, { method: 'direct' });
-  const results = await solver.solveMany(await readVector(new Blob(pieces)));
+  const results = await solver.solveMany(await throughAFile(await multiply(A, xs)));
   expect(results.map(({ x }) => [...x])).toEqual(xs.map((x) => [...x].map((value) => expect.closeTo(value, 12))));
 });
 

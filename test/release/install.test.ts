@@ -142,7 +142,7 @@ describe('the tarball of npm pack', () => {
   test.each([
     ["Node's types and no DOM library", 'types.ts --module nodenext --lib es2022 --types node'],
     ["the DOM library and none of Node's types", 'types.ts dom.ts --module preserve --lib es2022,dom'],
-    ['both', 'types.ts dom.ts --module nodenext --lib es2022,dom --types node'],
+    ['both', 'types.ts result-types.ts dom.ts --module nodenext --lib es2022,dom --types node'],
   ])('has declarations that a strict project compiles with %s', async (_, flags) => {
     expect(await compile(packed, [...flags.split(' '), '--noEmit', '--exactOptionalPropertyTypes'])).toBe('');
   });
