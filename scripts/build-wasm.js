@@ -16,6 +16,7 @@ const MODULES = {
   multigrid: { folder: 'multigrid/host' },
   ordering: { folder: 'ordering' },
   cpu: { folder: 'backends/cpu', inlining: 'explicit' },
+  'cpu-layout': { folder: 'backends/cpu/layout', inlining: 'explicit' },
   direct: { folder: 'direct', inlining: 'explicit', relaxed: true },
   'direct-f64': { folder: 'direct', inlining: 'explicit', relaxed: true, onlyF64: true },
   blocks: { folder: 'backends/cpu/blocks', inlining: 'explicit', relaxed: true },

@@ -6,6 +6,7 @@
 import type { DType } from '../matrix/dtype.js';
 import type { Matrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
+import type { Lease } from '../runtime/leases.js';
 import type { BlockOperations } from './blocks.js';
 import type { Command, Weight } from './commands.js';
 import type { Factorizations } from './factors.js';
@@ -81,6 +82,8 @@ export interface WholeLoop extends Program {
 export interface UploadOptions {
   /** Only untransposed products with one column will name it, so a back end may drop what `values` and `download` need. */
   readonly productsOnly?: boolean;
+  /** With `productsOnly`: they may use values that are rounded to single precision, as a preconditioner can. */
+  readonly mayRound?: boolean;
   /** It is for residuals, so a layout that speeds up products would cost more than it saves. */
   readonly fewProducts?: boolean;
   /** Is called after each pause. If it throws, the upload ends and leaves nothing allocated. */
@@ -112,6 +115,8 @@ export interface Backend {
   readonly isSoftware?: boolean;
   /** It is known to have failed for good, though perhaps no call has said so yet. */
   readonly isLost?: boolean;
+  /** The WebAssembly memory that it computes in. Tasks there can read its matrices, and it theirs, without a copy. */
+  readonly lease?: Lease;
   /** WebGPU's own objects, for an application to use beside the library. */
   readonly gpuDevice?: WebGpuDevice;
   bufferOf?(block: Block): WebGpuBuffer;

@@ -107,6 +107,14 @@ export interface Ghosts {
   any(condition: boolean): Promise<boolean>;
 }
 
+/** A level and its sizes as `editing` takes them. All processes but one have no rows of it. */
+export interface Collected {
+  readonly A: WorkMatrix;
+  readonly sizes: WorkArray;
+  /** The identities that take a vector to that process and back, unless it had all the rows before. */
+  readonly moves?: readonly [there: WorkMatrix, back: WorkMatrix];
+}
+
 export type Editing = SparseEditing<WorkMatrix, WorkArray>;
 
 export interface SparseOperations {
@@ -126,6 +134,17 @@ export interface SparseOperations {
    * A ghost gets an aggregate of its own, which stands for the one that it is in.
    */
   aggregate(A: WorkMatrix, measures: RowMeasures, links: WorkArray, ghosts?: Ghosts): Promise<Aggregates>;
+  /**
+   * Whether any linked node has no coupling within its aggregate above `share` of its strongest. Where A is symmetric, none
+   * has in the aggregates that were made from these links.
+   */
+  hasStrays(
+    A: WorkMatrix,
+    measures: RowMeasures,
+    links: WorkArray,
+    aggregates: Aggregates,
+    share: number,
+  ): Promise<boolean>;
   tentative(aggregates: Aggregates, modes: Modes, sizes: WorkArray): Promise<Tentative>;
   /** I − ω·diag(weights)·A. It shares the pattern of A. */
   smoother(A: WorkMatrix, smoothing: Smoothing): Promise<WorkMatrix>;
@@ -141,6 +160,8 @@ export interface SparseOperations {
 
   /** Where processes share A: the same step, with the next level on fewer of them if it is small. */
   concentrate?(step: Coarsening): Promise<Coarsening>;
+  /** Where processes share A: a copy of it on one of them. */
+  collect?(A: WorkMatrix, sizes: WorkArray): Promise<Collected>;
   editing(): Promise<Editing>;
 
   /** Turns a matrix into one for products only, which the caller owns. */

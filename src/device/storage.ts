@@ -43,6 +43,8 @@ export interface Resident {
   download(context?: WorkContext): Promise<Matrix>;
   /** The same without a copy, if the device's own arrays can be read until the matrix is disposed. */
   peek?(): Matrix | undefined;
+  /** A second copy as `mayRound` makes one, which the caller owns, if products with that would be faster. */
+  rounded?(context: WorkContext): Promise<Resident | undefined>;
   /** A device that has these three spares the host a pass over the entries, and a download. */
   survey?(): Promise<Survey>;
   sizes?(context: WorkContext): Promise<RowSizes>;

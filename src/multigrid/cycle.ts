@@ -2,7 +2,8 @@
  * A symmetric V-cycle. Each level makes two steps of weighted Jacobi before its coarse correction, and the same two in
  * reverse after it. Together they are the Chebyshev smoother of the fourth kind of degree two (Lottes, 2023).
  */
-import type { Command, Product, Weight } from '../device/commands.js';
+import type { Product, Weight } from '../device/commands.js';
+import type { Step } from '../device/recording.js';
 import type { Slot, Span } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import type { Level } from './hierarchy.js';
@@ -28,6 +29,8 @@ export class Cycle {
   readonly #scratch: Span[];
   /** The right-hand side and the solution of each level but the finest. */
   readonly #vectors: Span[][];
+  /** The same for factors, where those lie in another process than the rows. */
+  readonly #moved: Span[];
 
   /** The cycle inverts sign·A. `finestWeight` is for that matrix, and all weights have their `weightFactor`. */
   constructor(levels: readonly Level[], finestWeight: Weight, sign: 1 | -1, workspace: Workspace) {
@@ -36,22 +39,36 @@ export class Cycle {
     this.#sign = sign;
     this.#scratch = levels.map(({ A }) => workspace.vector(A.rows));
     this.#vectors = levels.slice(1).map(({ A }) => workspace.vectors(2, A.rows));
+    const there = levels.at(-1)?.factors?.moves?.[0];
+    this.#moved = there ? workspace.vectors(2, there.rows) : [];
   }
 
   /** The device memory of its vectors, the weights included. */
   get bytes(): number {
     const weights = [this.#finestWeight, ...this.#levels.slice(1).map((level) => level.weights)];
-    const vectors = [...weights, ...this.#scratch, ...this.#vectors.flat()];
+    const vectors = [...weights, ...this.#scratch, ...this.#vectors.flat(), ...this.#moved];
     return vectors.reduce((sum: number, vector) => sum + (typeof vector === 'number' ? 0 : vector.block.bytes), 0);
   }
 
   /** x = M⁻¹b from level `depth` down, and dot = b·x. */
-  commands(b: Span, x: Span, dot?: Slot, depth = 0): Command[] {
-    const { A, weights, transfer, inverse } = this.#levels[depth];
+  commands(b: Span, x: Span, dot?: Slot, depth = 0): Step[] {
+    const { A, weights, transfer, inverse, factors } = this.#levels[depth];
     const [sign, weight, t] =
       depth === 0 ? [this.#sign, this.#finestWeight, this.#scratch[0]] : [1, weights, this.#scratch[depth]];
     const sums = dot && { dot, dotWith: b };
     if (inverse) return [{ kind: 'product', matrix: inverse, x: b, y: x, alpha: sign, beta: 0, ...sums }];
+    if (factors?.moves) {
+      const [[there, back], [wholeB, wholeX]] = [factors.moves, this.#moved];
+      return [
+        { kind: 'product', matrix: there, x: b, y: wholeB, alpha: 1, beta: 0 },
+        ...factors.solve(wholeB, wholeX),
+        { kind: 'product', matrix: back, x: wholeX, y: x, alpha: sign, beta: 0, ...sums },
+      ];
+    }
+    if (factors) {
+      const finish = { kind: 'combine', out: x, alpha: sign, x: t, beta: 0, y: t } as const;
+      return [...factors.solve(b, t), { ...finish, dot: dot && { with: b, into: dot } }];
+    }
 
     const step = (omega: number, from: Span, to: Span): Product => {
       return {
@@ -66,7 +83,7 @@ export class Cycle {
       };
     };
     const second = OMEGAS[1] / OMEGAS[0];
-    const commands: Command[] = [
+    const commands: Step[] = [
       typeof weight === 'number'
         ? { kind: 'combine', out: t, alpha: weight, x: b, beta: 0, y: b }
         : { kind: 'multiply', out: t, x: weight, y: b },

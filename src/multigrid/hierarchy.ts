@@ -10,19 +10,37 @@ import type {
   PendingLevel,
   RowMeasures,
   SparseOperations,
+  WorkArray,
   WorkMatrix,
 } from '../device/sparse.js';
 import type { Block, Resident, Span } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import { isSingle } from '../matrix/dtype.js';
+import type { WorkContext } from '../runtime/context.js';
 import type { Communicator } from '../system/communicator.js';
 import { type Examined, examine } from '../system/diagonal.js';
+import type { CoarsestFactors } from './coarsest.js';
 
 /** A level of at most this many rows is inverted. */
 const COARSEST_ROWS = 100;
 
+/** A larger last level is factored, unless it has more entries than this, whose ordering alone could take seconds. */
+const MOST_FACTORED_ENTRIES = 2 ** 20;
+
+/**
+ * A coarse level of a slender body has few rows, and few neighbours to a node. Its factors are cheap, while aggregates of
+ * such nodes bend badly. Factoring it took a beam from 53 iterations to 28, and a cube gained nothing.
+ */
+const SLENDER = { rows: 5000, neighbours: 15 };
+
 /** The share of the strongest coupling that makes a link. Nodes get few links at 0.25, and so coarsen slowly. */
 const STRONG_SHARE = { rows: 0.25, nodes: 0.05 };
+
+/**
+ * Aggregates serve new values while every linked node is coupled to its own by this part of that share. New ones add about
+ * a sixth to a set-up, which two iterations repay, so the margin is narrow.
+ */
+const KEPT_SHARE = 2 / 3;
 
 /** 4/3 over the largest eigenvalue of weights·A, which is near 0.9 for the given matrix and 0.7 for coarse ones. */
 const OMEGA = { finest: 1.5, coarse: 1.8 };
@@ -43,6 +61,7 @@ const FEW_ENTRIES = 20_000;
 const NOISE = { single: 2 ** -22, double: 2 ** -46 };
 
 export interface Level {
+  /** What the cycle multiplies by. Its values may be rounded, on the finest level too. */
   readonly A: Resident;
   /** Of the whole level, also where processes share it. */
   readonly rows: number;
@@ -50,8 +69,9 @@ export interface Level {
   readonly weights: Span;
   /** Leads to the next level. */
   readonly transfer?: { readonly P: Resident; readonly R: Resident; readonly aggregates: StoredAggregates };
-  /** The last level has one if it is small. Otherwise it is only smoothed. */
+  /** The last level has an inverse if it is small, and else factors. Without either, it is only smoothed. */
   readonly inverse?: Resident;
+  readonly factors?: CoarsestFactors & { readonly moves?: readonly Resident[] };
 }
 
 /** Aggregates as they are kept on the device. */
@@ -59,6 +79,8 @@ export interface StoredAggregates {
   readonly count: number;
   readonly nodes: number;
   readonly of: Block;
+  /** Their prolongator was. */
+  readonly isSmoothed: boolean;
 }
 
 export interface BuiltLevels {
@@ -74,29 +96,48 @@ interface Coarsened {
   readonly coarse: WorkMatrix;
 }
 
+/** What the levels are built with. They go into the workspace's memory. */
+export interface Site {
+  readonly operations: SparseOperations;
+  readonly workspace: Workspace;
+  readonly context: WorkContext;
+  readonly communicator?: Communicator;
+  readonly threads?: number;
+}
+
+/** What aggregates are made from: the matrix of nodes, or A itself if each is one row. */
+interface Graph {
+  readonly nodes: WorkMatrix;
+  readonly measures: RowMeasures;
+  readonly links: WorkArray;
+  readonly share: number;
+}
+
+/** A level is `dominant` if the smoother alone leaves a few hundredths of its error. */
+type Outcome = (Coarsening & { readonly aggregates: StoredAggregates }) | 'dominant' | 'stalled';
+
+function isSlender({ A: { rows, entries }, modes: { blockSize } }: PendingLevel): boolean {
+  return blockSize > 1 && rows <= SLENDER.rows && entries <= SLENDER.neighbours * blockSize * rows;
+}
+
 class Builder {
+  readonly #site: Site;
   readonly #operations: SparseOperations;
-  readonly #workspace: Workspace;
   readonly #noise: number;
 
-  constructor(operations: SparseOperations, workspace: Workspace) {
-    this.#operations = operations;
-    this.#workspace = workspace;
-    this.#noise = isSingle(workspace.dtype) ? NOISE.single : NOISE.double;
+  constructor(site: Site) {
+    this.#site = site;
+    this.#operations = site.operations;
+    this.#noise = isSingle(site.workspace.dtype) ? NOISE.single : NOISE.double;
   }
 
-  async levels(
-    given: Resident,
-    modes: Modes,
-    earlier: readonly Level[],
-    communicator?: Communicator,
-  ): Promise<BuiltLevels> {
-    const [operations, workspace] = [this.#operations, this.#workspace];
-    const toResident = async (A: WorkMatrix): Promise<Resident> => workspace.adopt(await operations.toResident(A));
+  async levels(given: Resident, modes: Modes, earlier: readonly Level[]): Promise<BuiltLevels> {
+    const { operations, workspace, context, communicator } = this.#site;
     const levels: Level[] = [];
     let finest: Examined | undefined;
     let pending: PendingLevel | undefined = { A: await operations.fromResident(given), modes };
-    for (let room = MOST_FILL * pending.A.entries; pending; ) {
+    const finestEntries = pending.A.entries;
+    for (let room = MOST_FILL * finestEntries, mayKeep = true; pending; ) {
       const { A, sizes }: PendingLevel = pending;
       const isFinest = levels.length === 0;
       const measures = await operations.measureRows(A, this.#noise, sizes);
@@ -104,42 +145,69 @@ class Builder {
       operations.copyToDevice(measures.weights, weights.block);
       finest ??= await examine(weights, workspace, communicator);
       if ('singularRow' in finest) break;
-      let rest: Pick<Level, 'inverse' | 'transfer'> = {};
+      const rest: { -readonly [Key in 'inverse' | 'factors' | 'transfer']?: Level[Key] } = {};
       let next: PendingLevel | undefined;
       if (A.rows <= COARSEST_ROWS) {
-        rest = { inverse: await toResident(await operations.invert(A, this.#noise, measures.sizes)) };
-      } else {
-        const known = earlier[levels.length]?.transfer?.aggregates;
-        const step = await this.#coarsen(pending, measures, isFinest ? OMEGA.finest : OMEGA.coarse, room, known);
-        if (step) {
-          rest = {
-            transfer: { P: await toResident(step.P), R: await toResident(step.R), aggregates: step.aggregates },
-          };
+        rest.inverse = await this.#toResident(await operations.invert(A, this.#noise, measures.sizes));
+      } else if (!isFinest && isSlender(pending)) rest.factors = await this.#factors(A, measures.sizes, finestEntries);
+      if (!rest.inverse && !rest.factors) {
+        const omega = isFinest ? OMEGA.finest : OMEGA.coarse;
+        const known: StoredAggregates | undefined = mayKeep ? earlier[levels.length]?.transfer?.aggregates : undefined;
+        let step: Outcome = known ? await this.#coarsen(pending, measures, omega, room, known) : 'stalled';
+        mayKeep = step !== 'stalled';
+        if (!mayKeep) step = await this.#coarsen(pending, measures, omega, room);
+        if (step === 'stalled') rest.factors = await this.#factors(A, measures.sizes, finestEntries);
+        else if (step !== 'dominant') {
+          const [P, R] = [await this.#toResident(step.P), await this.#toResident(step.R)];
+          rest.transfer = { P, R, aggregates: step.aggregates };
           next = step.next;
           room -= next.A.entries;
         }
       }
       operations.free(...Object.values(measures), pending.modes.values);
-      levels.push({ ...rest, A: isFinest ? given : await toResident(A), rows: A.rows, entries: A.entries, weights });
+      const rounded = isFinest && next ? await given.rounded?.(context) : undefined;
+      const resident = isFinest ? (rounded ? workspace.adopt(rounded) : given) : await this.#toResident(A);
+      levels.push({ ...rest, A: resident, rows: A.rows, entries: A.entries, weights });
       pending = next;
     }
     return { levels, finest: finest as Examined };
   }
 
+  async #toResident(A: WorkMatrix): Promise<Resident> {
+    return this.#site.workspace.adopt(await this.#operations.toResident(A));
+  }
+
+  /** Nothing if they would cost too much. */
+  async #factors(A: WorkMatrix, given: WorkArray, finestEntries: number): Promise<Level['factors']> {
+    if (A.entries > MOST_FACTORED_ENTRIES) return undefined;
+    const { operations, ...rest } = this.#site;
+    const [{ factorCoarsest }, editing] = [await import('./coarsest.js'), await operations.editing()];
+    const whole = (await operations.collect?.(A, given)) ?? { A, sizes: given };
+    const all = Int32Array.from({ length: whole.A.rows }, (_, i) => i);
+    const request = { ...rest, sizes: await editing.pick(whole.sizes, all), noise: this.#noise, finestEntries };
+    const factors = await factorCoarsest(await editing.pickRows(whole.A, all), request);
+    if (!factors) return undefined;
+    const moves = whole.moves && [await this.#toResident(whole.moves[0]), await this.#toResident(whole.moves[1])];
+    return { ...factors, moves };
+  }
+
+  /** With `known` aggregates, it has `stalled` if they no longer suit A. */
   async #coarsen(
     { A, modes }: PendingLevel,
     measures: RowMeasures,
     omega: number,
     room: number,
-    known: StoredAggregates | undefined,
-  ): Promise<(Coarsening & { aggregates: StoredAggregates }) | undefined> {
+    known?: StoredAggregates,
+  ): Promise<Outcome> {
     const operations = this.#operations;
-    const links = modes.blockSize === 1 ? await operations.strongLinks(A, measures, STRONG_SHARE.rows) : undefined;
-    let aggregates: Aggregates;
-    if (known) aggregates = { ...known, of: await operations.copyFromDevice(known.of, known.nodes) };
-    else if (links) aggregates = await operations.aggregate(A, measures, links);
-    else aggregates = await this.#aggregateNodes(A, measures, modes.blockSize);
-    if (aggregates.count === 0 || aggregates.count * modes.count > MOST_KEPT * A.rows) return undefined;
+    const graph = await this.#graphOf(A, measures, modes.blockSize);
+    const aggregates = await this.#aggregatesOf(graph, known);
+    const links = graph.nodes === A ? graph.links : undefined;
+    if (!links) operations.free(graph.nodes, graph.links, ...Object.values(graph.measures));
+    if (!aggregates || aggregates.count === 0 || aggregates.count * modes.count > MOST_KEPT * A.rows) {
+      operations.free(links, aggregates?.of);
+      return aggregates?.count === 0 ? 'dominant' : 'stalled';
+    }
 
     const { T, coarse: coarseModes, sizes } = await operations.tentative(aggregates, modes, measures.sizes);
     const S = await operations.smoother(A, {
@@ -155,25 +223,39 @@ class Builder {
     // Where a smoothed P fills the next level, as on a graph of small diameter, the plain one serves.
     const made =
       (smoothed && (await this.#galerkin(A, smoothed, most, limit(Math.min(room, A.entries))))) ??
-      (await this.#galerkin(A, T, most, limit(room)));
-    if (!made) return undefined;
+      (known?.isSmoothed ? undefined : await this.#galerkin(A, T, most, limit(room)));
+    if (!made) {
+      operations.free(T, coarseModes.values, sizes, aggregates.of);
+      return 'stalled';
+    }
     if (made.P !== T) operations.free(T);
     const nodes = aggregates.of.length;
-    const kept = { ...aggregates, nodes, of: this.#workspace.block(4 * nodes) };
+    const kept = { ...aggregates, nodes, of: this.#site.workspace.block(4 * nodes), isSmoothed: made.P !== T };
     operations.copyToDevice(aggregates.of, kept.of);
     operations.free(aggregates.of);
     const step = { P: made.P, R: made.R, next: { A: made.coarse, modes: coarseModes, sizes } };
     return { ...((await operations.concentrate?.(step)) ?? step), aggregates: kept };
   }
 
-  async #aggregateNodes(A: WorkMatrix, measures: RowMeasures, blockSize: number): Promise<Aggregates> {
+  async #graphOf(A: WorkMatrix, given: RowMeasures, blockSize: number): Promise<Graph> {
     const operations = this.#operations;
-    const nodes = await operations.amalgamate(A, measures, blockSize);
-    const ofNodes = await operations.measureRows(nodes, 0);
-    const links = await operations.strongLinks(nodes, ofNodes, STRONG_SHARE.nodes);
-    const aggregates = await operations.aggregate(nodes, ofNodes, links);
-    operations.free(nodes, links, ...Object.values(ofNodes));
-    return aggregates;
+    const nodes = blockSize === 1 ? A : await operations.amalgamate(A, given, blockSize);
+    const measures = nodes === A ? given : await operations.measureRows(nodes, 0);
+    const share = nodes === A ? STRONG_SHARE.rows : STRONG_SHARE.nodes;
+    return { nodes, measures, links: await operations.strongLinks(nodes, measures, share), share };
+  }
+
+  /** New ones, or the known ones if they still suit the graph. */
+  async #aggregatesOf(
+    { nodes, measures, links, share }: Graph,
+    known?: StoredAggregates,
+  ): Promise<Aggregates | undefined> {
+    const operations = this.#operations;
+    if (!known) return operations.aggregate(nodes, measures, links);
+    const aggregates = { ...known, of: await operations.copyFromDevice(known.of, known.nodes) };
+    if (!(await operations.hasStrays(nodes, measures, links, aggregates, KEPT_SHARE * share))) return aggregates;
+    operations.free(aggregates.of);
+    return undefined;
   }
 
   /** PᵀAP, unless A·P or the result has more entries than its limit. Then P is freed. */
@@ -194,14 +276,7 @@ class Builder {
   }
 }
 
-/** The levels, in the workspace's memory. Aggregates come from `earlier` as far as that goes. */
-export function buildLevels(
-  operations: SparseOperations,
-  A: Resident,
-  modes: Modes,
-  workspace: Workspace,
-  earlier: readonly Level[],
-  communicator?: Communicator,
-): Promise<BuiltLevels> {
-  return new Builder(operations, workspace).levels(A, modes, earlier, communicator);
+/** Aggregates come from `earlier`, down to the first level that they no longer suit. */
+export function buildLevels(site: Site, A: Resident, modes: Modes, earlier: readonly Level[]): Promise<BuiltLevels> {
+  return new Builder(site).levels(A, modes, earlier);
 }

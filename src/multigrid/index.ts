@@ -17,10 +17,11 @@ export interface Multigrid {
   readonly levels: readonly Level[];
 }
 
-function bytesOf({ A, transfer, inverse }: Level): number {
-  const matrices = [A, transfer?.P, transfer?.R, inverse];
-  const aggregates = transfer?.aggregates.of.bytes ?? 0;
-  return matrices.reduce((sum, matrix) => sum + (matrix ? matrix.bytes + matrix.workspaceBytes : 0), aggregates);
+/** Beyond those of the given matrix. */
+function bytesOf({ A, transfer, inverse, factors }: Level, given: Resident): number {
+  const matrices = [A === given ? undefined : A, transfer?.P, transfer?.R, inverse, ...(factors?.moves ?? [])];
+  const others = (transfer?.aggregates.of.bytes ?? 0) + (factors?.bytes ?? 0);
+  return matrices.reduce((sum, matrix) => sum + (matrix ? matrix.bytes + matrix.workspaceBytes : 0), others);
 }
 
 async function operationsFor(
@@ -31,11 +32,11 @@ async function operationsFor(
 ): Promise<SparseOperations> {
   if (backend.sparseOperations) return backend.sparseOperations(dtype, context);
   const { hostOperations } = await import('./host/operations.js');
-  return hostOperations(backend, dtype, context, { entries: A.values.length, threads });
+  return hostOperations(backend, dtype, context, { entries: A.values.length, threads, mayRound: true });
 }
 
 /**
- * For a real, square A. `earlier` was made for the same pattern and settings, and its aggregates are reused.
+ * For a real, square A. `earlier` was made for the same pattern and settings, and lends the aggregates that still suit.
  * With a communicator, A and the workspace are its joint ones, and the modes are those of this process's rows.
  */
 export async function multigrid(
@@ -51,7 +52,12 @@ export async function multigrid(
   try {
     const operations = (await communicator?.sparseOperations(local, blockSize, workspace)) ?? local;
     const given = { blockSize, count: modes?.count ?? blockSize, values: modes && operations.fromHost(modes.values) };
-    built = await buildLevels(operations, A, given, workspace, earlier?.levels ?? [], communicator);
+    built = await buildLevels(
+      { operations, workspace, context, communicator, threads },
+      A,
+      given,
+      earlier?.levels ?? [],
+    );
   } finally {
     local.dispose();
   }
@@ -69,7 +75,7 @@ export async function multigrid(
   const weight = finest.constant === undefined ? levels[0].weights : sign * weightFactor(0) * finest.constant;
   const cycle = new Cycle(levels, weight, sign, workspace);
   const total = levels.reduce((sum, { entries }) => sum + entries, 0);
-  const bytes = levels.reduce((sum, level) => sum + bytesOf(level), cycle.bytes - A.bytes - A.workspaceBytes);
+  const bytes = levels.reduce((sum, level) => sum + bytesOf(level, A), cycle.bytes);
   return {
     M: { apply: (r, z, sums) => cycle.commands(r, z, sums?.dot), isOfNegated: sign < 0 },
     hierarchy: {

@@ -21,6 +21,8 @@ export interface JobOptions {
   readonly threads?: number;
   /** What the tasks' calls of `advance` will add up to. */
   readonly total?: number;
+  /** It is known to repay waking the workers, so they are asked after its first step. */
+  readonly isLong?: boolean;
 }
 
 /** A job runs alone for this long at first. One that ends sooner would not repay waking a worker. */
@@ -53,7 +55,7 @@ export function* runTasks(
   const job = kernels.openJob(root, module.id, threads);
   const close = closerOf(arena.state, module, job);
   try {
-    let state = kernels.workOnJob(job, SOLO_MS);
+    let state = kernels.workOnJob(job, options.isLong ? 0 : SOLO_MS);
     for (let ms = SOLO_MS; state === JobState.Running; ms = TURN_MS) {
       if (threads > 1 && kernels.offerJob(job)) {
         expectWork(ms, threads);

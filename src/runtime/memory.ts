@@ -37,6 +37,8 @@ export class WasmMemory {
   readonly #memory: WebAssembly.Memory;
   readonly #instances = new Map<WasmModule<unknown>, { exports: unknown; attachment: Attachment }>();
   #buffer: ArrayBuffer;
+  /** Each growth makes another. */
+  readonly #buffers = new WeakSet<ArrayBufferLike>();
 
   /** `purpose` goes into messages. The addresses below `heapStart` are the owner's to lay out, from `STATIC_END`. */
   constructor(purpose: string, { heapStart = STATIC_END, expectedBytes = 0 } = {}) {
@@ -45,6 +47,7 @@ export class WasmMemory {
     this.#memory = memory;
     this.mostBytes = mostBytes;
     this.#buffer = this.#memory.buffer;
+    this.#buffers.add(this.#buffer);
     this.heap = new WebAssembly.Instance(heapModule, callerImports(this.#memory)).exports as unknown as HeapKernels;
     this.heap.startHeap(heapStart);
   }
@@ -69,8 +72,14 @@ export class WasmMemory {
     if (end >= this.#buffer.byteLength) {
       this.heap.refresh();
       this.#buffer = this.#memory.buffer;
+      this.#buffers.add(this.#buffer);
     }
     return this.#buffer;
+  }
+
+  /** Whether it is a view of this memory, so that its offset is its address. */
+  holds(view: ArrayBufferView): boolean {
+    return this.#buffers.has(view.buffer);
   }
 
   /** The module's instance on the caller's thread. */

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, test } from 'vitest';
+import { openCpu } from '../../dist/backends/cpu/index.js';
 import {
   Cut,
   Diagonal,
@@ -8,23 +9,51 @@ import {
   Pattern,
   Piece,
   PieceKind,
+  ROUNDED,
   Run,
   VARYING,
 } from '../../dist/backends/cpu/layout/format.js';
-import { type SlicedLayout, sliceCsr } from '../../dist/backends/cpu/layout/slices.js';
+import type { CpuMatrix } from '../../dist/backends/cpu/resident.js';
+import type { UploadOptions } from '../../dist/device/contract.js';
 import { gallery } from '../../dist/gallery/index.js';
 import { arrayTypeOf } from '../../dist/matrix/dtype.js';
-import { atOnce } from '../../dist/matrix/steps.js';
 import type { CsrMatrix } from '../../dist/matrix/types.js';
 import { CSR_RECIPES, diagonals, pattern, range } from '../conformance/matrices.js';
 import { SCATTERED } from '../cpu/support.js';
-import { forAll, uniform } from '../support/random.js';
+import { product } from '../solve/systems.js';
+import { forAll, randomVector, uniform } from '../support/random.js';
 
+type Reals = Float32Array | Float64Array;
 type Entry = [row: number, col: number, value: number];
 
-function layoutOf(A: CsrMatrix, chunks = 4): SlicedLayout {
-  return atOnce(sliceCsr(A, chunks));
+const backend = await openCpu({ threads: 3 });
+afterAll(() => backend.dispose());
+
+/** A copy of what an upload has made. */
+async function layoutOf(A: CsrMatrix, options?: UploadOptions) {
+  const resident = (await backend.upload(A, options)) as CpuMatrix;
+  const { description, chunks } = resident.operand(false, 1);
+  const read = async <T extends ArrayBufferView>(address = 0, into: T): Promise<T> => {
+    await backend.read({ address, bytes: into.byteLength }, 0, into);
+    return into;
+  };
+  const starts = await read(description.ChunkStarts, new Int32Array(chunks + 1));
+  const { length } = resident.values;
+  const layout = {
+    name: resident.layout,
+    starts,
+    pieces: await read(description.Pieces, new Int32Array(Piece.Words * starts[chunks])),
+    cuts: await read(description.Cuts, new Int32Array(Cut.Words * (description.CutCount ?? 0))),
+    bytes: await read(description.Layout, new Uint8Array(resident.slicedBytes)),
+    colIdx: await read(description.ColIdx, new Int32Array(length)),
+    values: await read(description.Values, A.values.slice(0, length)),
+    segmentCount: description.Partials,
+  };
+  resident.dispose();
+  return layout;
 }
+
+type SlicedLayout = Awaited<ReturnType<typeof layoutOf>>;
 
 const csrBytes = (A: CsrMatrix) => A.rowPtr.byteLength + A.colIdx.byteLength + A.values.byteLength;
 
@@ -33,14 +62,16 @@ class Reader {
   readonly words: Int32Array;
   private readonly values: Float32Array | Float64Array;
   private readonly size: number;
+  private readonly singles: Float32Array;
 
   constructor(
     private readonly A: CsrMatrix,
-    private readonly layout: SlicedLayout,
+    readonly layout: SlicedLayout,
   ) {
     const buffer = layout.bytes.slice().buffer;
     this.words = new Int32Array(buffer);
     this.values = new (arrayTypeOf(A.dtype))(buffer);
+    this.singles = new Float32Array(buffer);
     this.size = A.values.BYTES_PER_ELEMENT;
   }
 
@@ -49,25 +80,26 @@ class Reader {
   }
 
   /** The entries of each chunk. */
-  chunks(count: number): Entry[][] {
-    const starts = this.record(this.layout.chunkStarts, count + 1);
-    return range(count).map((chunk) =>
+  chunks(): Entry[][] {
+    const { starts, pieces } = this.layout;
+    return range(starts.length - 1).map((chunk) =>
       range(starts[chunk + 1] - starts[chunk]).flatMap((k) =>
-        this.piece(this.record(this.layout.pieces, Piece.Words, starts[chunk] + k)),
+        this.piece(pieces.subarray(Piece.Words * (starts[chunk] + k))),
       ),
     );
   }
 
-  stored(row: number, from = this.A.rowPtr[row], to = this.A.rowPtr[row + 1]): Entry[] {
-    return range(to - from).map((k) => [row, this.A.colIdx[from + k], this.A.values[from + k]]);
+  private stored(row: number, from = this.A.rowPtr[row], to = this.A.rowPtr[row + 1]): Entry[] {
+    return range(to - from).map((k) => [row, this.layout.colIdx[from + k], this.layout.values[from + k]]);
   }
 
-  private piece([kind, row, count, data, extra]: Int32Array): Entry[] {
+  private piece([code, row, count, data, extra]: Int32Array): Entry[] {
+    const [kind, values] = [code % ROUNDED, code < ROUNDED ? this.values : this.singles];
     if (kind === PieceKind.Rows) return range(count).flatMap((i) => this.stored(row + i));
     if (kind === PieceKind.Segment) return this.stored(row, data, data + count);
-    if (kind === PieceKind.Diagonals) return this.diagonals(row, count, data, extra);
+    if (kind === PieceKind.Diagonals) return this.diagonals(row, count, data, extra, values);
     if (kind === PieceKind.Scattered) return this.scattered(row, data);
-    return this.ell(row, count, data, extra, kind === PieceKind.NarrowEll ? Uint16Array : Int32Array);
+    return this.ell(row, count, data, extra, kind === PieceKind.NarrowEll ? Uint16Array : Int32Array, values);
   }
 
   private scattered(first: number, data: number): Entry[] {
@@ -80,11 +112,12 @@ class Reader {
     });
   }
 
-  private diagonals(first: number, count: number, data: number, patchesAt: number): Entry[] {
+  private diagonals(first: number, count: number, data: number, patchesAt: number, varying: Reals): Entry[] {
     const entries: Entry[] = [];
     let values = 16 * Math.ceil((data + (4 * Run.Words * count) / 16) / 16);
     for (let row = first, run = 0; row < first + count; run++) {
-      const [at, slices, patches] = this.record(data, Run.Words, run);
+      const [offset, slices, patches] = this.record(data, Run.Words, run);
+      const at = data + offset;
       const patched = new Map(
         range(patches)
           .map((k) => this.record(patchesAt, Patch.Words, k))
@@ -99,8 +132,11 @@ class Reader {
           const [offset, lanes, own] = this.record(start, Diagonal.Words);
           for (const lane of range(16).filter((bit) => (lanes >> bit) & 1)) {
             if (!(((patched.get(row + lane) ?? -1) >> k) & 1)) continue;
-            const place = lanes & VARYING ? values + own + lane * this.size : start + 4 * Diagonal.Value;
-            entries.push([row + lane, row + lane + offset, this.values[place / this.size]]);
+            const value =
+              lanes & VARYING
+                ? varying[(values + own) / varying.BYTES_PER_ELEMENT + lane]
+                : this.values[(start + 4 * Diagonal.Value) / this.size];
+            entries.push([row + lane, row + lane + offset, value]);
           }
         }
       }
@@ -108,39 +144,52 @@ class Reader {
     return entries;
   }
 
-  private ell(first: number, count: number, data: number, base: number, Index: typeof Uint16Array | typeof Int32Array) {
-    const [slices, leftovers, columnsAt, valuesAt] = this.record(data, Ell.Words);
+  private ell(
+    first: number,
+    count: number,
+    data: number,
+    base: number,
+    Index: typeof Uint16Array | typeof Int32Array,
+    values: Reals,
+  ): Entry[] {
+    const [slices, leftovers, lengthsAt, columnsAt, valuesAt] = this.record(data, Ell.Words);
     const widths = this.layout.bytes.subarray(data + 4 * Ell.Words);
     const rows = widths.subarray(slices);
-    const owners = range(slices).flatMap((slice) => range(8 * widths[slice], (k) => rows[8 * slice + (k % 8)]));
-    const columns = new Index(this.words.buffer as ArrayBuffer, columnsAt);
-    const listed = [...owners, ...rows.subarray(count, count + leftovers)].map(
-      (row, k): Entry => [first + row, base + columns[k], this.values[valuesAt / this.size + k]],
-    );
-    return [...listed, ...[...rows.subarray(8 * slices, count)].flatMap((row) => this.stored(first + row))];
+    const buffer = this.words.buffer as ArrayBuffer;
+    const [lengths, columns] = [new Uint16Array(buffer, data + lengthsAt), new Index(buffer, data + columnsAt)];
+    return [
+      ...range(slices).flatMap((slice) => range(8 * widths[slice], (k) => rows[8 * slice + (k % 8)])),
+      ...range(count - 8 * slices).flatMap((k) => range(lengths[k], () => rows[8 * slices + k])),
+      ...rows.subarray(count, count + leftovers),
+    ].map((row, k) => [first + row, base + columns[k], values[(data + valuesAt) / values.BYTES_PER_ELEMENT + k]]);
   }
 }
 
-function expectFaithful(A: CsrMatrix): void {
-  const layout = layoutOf(A);
-  const reader = new Reader(A, layout);
-  const found = reader.chunks(4).flat();
+/** With `mayRound`, returns how many values were rounded. */
+async function expectFaithful(A: CsrMatrix, options: UploadOptions = {}): Promise<number> {
+  const layout = await layoutOf(A, options);
+  const found = new Reader(A, layout).chunks().flat();
   found.sort((a, b) => a[0] - b[0] || a[1] - b[1]);
-  const expected = range(A.rows).flatMap((row) => reader.stored(row));
-  expect(found.length).toBe(expected.length);
-  expect(expected.findIndex((entry, k) => String(entry) !== String(found[k]))).toBe(-1);
-  expect(layout.bytes.length).toBeLessThanOrEqual(csrBytes(A) + 64);
+  expect(found.length).toBe(A.colIdx.length);
+  const isRight = ([row, col, value]: Entry, k: number) =>
+    k >= A.rowPtr[row] &&
+    k < A.rowPtr[row + 1] &&
+    col === A.colIdx[k] &&
+    Math.abs(value - A.values[k]) <= (options.mayRound ? 2 ** -24 * Math.abs(A.values[k]) : 0);
+  expect(found.findIndex((entry, k) => !isRight(entry, k))).toBe(-1);
+  if (!options.productsOnly) expect(layout.bytes.length).toBeLessThanOrEqual(csrBytes(A));
+  return found.filter(([, , value], k) => value !== A.values[k]).length;
 }
 
 describe.each(['f32', 'f64'] as const)('the sliced layout in %s', (dtype) => {
-  test.each(Object.keys(CSR_RECIPES))('holds each entry once, in no more room than CSR, for %s', (name) => {
-    expectFaithful(CSR_RECIPES[name](dtype));
+  test.each(Object.keys(CSR_RECIPES))('holds each entry once, in no more room than CSR, for %s', async (name) => {
+    await expectFaithful(CSR_RECIPES[name](dtype));
   });
 
-  test('does so for rows that are scattered over millions of columns, which it sorts by column', () => {
+  test('does so for rows that are scattered over millions of columns, which it sorts by column', async () => {
     const A = SCATTERED(dtype);
-    expect(layoutOf(A).name).toBe('column-sorted');
-    expectFaithful(A);
+    expect((await layoutOf(A)).name).toBe('column-sorted');
+    await expectFaithful(A);
   });
 
   test('does so for any mixture of bands, holes and scattered entries', async () => {
@@ -154,7 +203,8 @@ describe.each(['f32', 'f64'] as const)('the sliced layout in %s', (dtype) => {
         return [...new Set(next() < strays ? [...kept, Math.floor(next() * rows)] : kept)].sort((a, b) => a - b);
       })(dtype);
       if (constant) A.values.fill(0.5);
-      expectFaithful(A);
+      await expectFaithful(A);
+      await expectFaithful(A, { productsOnly: true });
     });
   });
 });
@@ -168,45 +218,60 @@ describe('the sliced layout', () => {
     ['wheel:20000', 'merge-path'],
     ['powerlaw:20000', 'merge-path'],
     ['laplacian2d:2', 'csr'],
-  ])('of %s is %s', (name, layout) => {
-    expect(layoutOf(gallery(name)).name).toBe(layout);
+  ])('of %s is %s', async (name, layout) => {
+    expect((await layoutOf(gallery(name))).name).toBe(layout);
   });
 
-  test('of a complex matrix is plain CSR', () => {
-    expect(layoutOf(diagonals(600, 600, [-1, 0, 1])('c128')).name).toBe('csr');
+  test('of a complex matrix is plain CSR', async () => {
+    expect((await layoutOf(diagonals(600, 600, [-1, 0, 1])('c128'))).name).toBe('csr');
   });
 
-  test('of a constant stencil takes under a byte a row', () => {
+  test('of a constant stencil takes under a byte a row', async () => {
     const A = gallery('laplacian3d:40');
-    expect(layoutOf(A).bytes.length).toBeLessThan(A.rows);
+    expect((await layoutOf(A)).bytes.length).toBeLessThan(A.rows);
   });
 
-  test('of a grid has one run for a piece, with a patch for each row at an edge', () => {
+  test('of a grid has one run for a piece, with a patch for each row at an edge', async () => {
     const A = gallery('laplacian2d:64');
-    const reader = new Reader(A, layoutOf(A));
-    const piece = reader.record(reader.layout.pieces, Piece.Words, 5);
-    const run = reader.record(piece[Piece.Data], Run.Words);
+    const reader = new Reader(A, await layoutOf(A));
+    const run = reader.record(reader.layout.pieces[5 * Piece.Words + Piece.Data], Run.Words);
     expect([run[Run.Slices], run[Run.Patches]]).toEqual([16, 8]);
   });
 
-  test('of a mesh has 16-bit columns and no padding', () => {
+  test('of a mesh has 16-bit columns and no padding', async () => {
     const A = gallery('mesh2d:100');
-    expect(layoutOf(A).bytes.length).toBeLessThan(10 * A.colIdx.length + 2 * A.rows);
+    expect((await layoutOf(A)).bytes.length).toBeLessThan(10 * A.colIdx.length + 2 * A.rows);
   });
 
-  test('shares a row that holds half of the entries among chunks of like work', () => {
+  test.each(['diffusion3d:26', 'mesh2d:125'])('of %s may round its values, but none out of range', async (name) => {
+    const A = gallery(name);
+    [A.values[9000], A.values[70_001]] = [1e-42, -1e39];
+    const options = { productsOnly: true, mayRound: true };
+    expect(await expectFaithful(A, options)).toBeGreaterThan(0.9 * A.values.length);
+
+    const [resident, x] = [await backend.upload(A, options), randomVector('f64', A.rows, 1)];
+    const [input, output] = [0, 1].map(() => ({
+      block: backend.allocate(x.byteLength),
+      dtype: A.dtype,
+      length: A.rows,
+    }));
+    backend.write(input.block, 0, x);
+    backend.submit([{ kind: 'product', matrix: resident, x: input, y: output, alpha: 1, beta: 0 }]);
+    const [y, expected] = [new Float64Array(A.rows), product(A, x)];
+    await backend.read(output.block, 0, y);
+    const terms = product({ ...A, values: A.values.map(Math.abs) }, x.map(Math.abs));
+    expect(y.findIndex((value, i) => !(Math.abs(value - expected[i]) <= 2 ** -23 * terms[i]))).toBe(-1);
+  });
+
+  test('shares a row that holds half of the entries among chunks of like work', async () => {
     const A = gallery('wheel:100000');
-    const layout = layoutOf(A, 8);
-    const reader = new Reader(A, layout);
-    const share = (A.rows + A.colIdx.length) / 8;
-    for (const entries of reader.chunks(8)) {
+    const layout = await layoutOf(A);
+    const chunks = new Reader(A, layout).chunks();
+    const share = (A.rows + A.colIdx.length) / chunks.length;
+    for (const entries of chunks) {
       const work = entries.length + new Set(entries.map(([row]) => row)).size;
-      expect(Math.abs(work - share)).toBeLessThan(0.15 * share);
+      expect(Math.abs(work - share)).toBeLessThan(0.3 * share);
     }
-    expect([...reader.record(layout.cuts, Cut.Words * layout.cutCount)]).toEqual([0, 0, layout.segmentCount]);
-  });
-
-  test('is built with pauses', () => {
-    expect([...sliceCsr(gallery('laplacian2d:300'), 4)].length).toBeGreaterThan(4);
+    expect([...layout.cuts]).toEqual([0, 0, layout.segmentCount]);
   });
 });

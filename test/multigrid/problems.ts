@@ -55,6 +55,30 @@ export function checkered(side: number): CsrMatrix {
   return reshaped(graph(side * side, edges), (i, j, re) => [[i, j, i === j && i < side ? re + level(i) : re]]);
 }
 
+/** So many modes that their coarse level would have more rows than A. */
+export function stallingModes(rows: number): Float64Array[] {
+  return Array.from({ length: 16 }, (_, c) => Float64Array.from({ length: rows }, (_, i) => Math.cos((c * i) / rows)));
+}
+
+/** Points that may move in the plane, three across and `length` along, joined by springs. Without a clamp it is singular. */
+export function truss(length: number, isClamped: boolean, dtype: DType = 'f64') {
+  const coordinates = Float64Array.from({ length: 6 * length }, (_, k) => (k % 2 ? (k >> 1) % 3 : Math.floor(k / 6)));
+  const entries: [number, number, number][] = [];
+  for (let i = 0; i < 3 * length; i++) {
+    for (let j = Math.max(0, i - 5); j < i; j++) {
+      const along = [0, 1].map((axis) => coordinates[2 * i + axis] - coordinates[2 * j + axis]);
+      if (along.some((step) => Math.abs(step) > 1)) continue;
+      const stretch = [0, 1].flatMap((axis) => [
+        [2 * i + axis, along[axis]],
+        [2 * j + axis, -along[axis]],
+      ]);
+      for (const [row, a] of stretch) for (const [col, b] of stretch) entries.push([row, col, 0.3 * a * b]);
+    }
+  }
+  if (isClamped) for (let row = 0; row < 6; row++) entries.push([row, row, 1]);
+  return { A: fromEntries(dtype, 6 * length, 6 * length, entries), coordinates };
+}
+
 export function elasticCube(side: number, dtype: DType = 'f64') {
   const A = gallery(`elasticity3d:${side}`, { dtype });
   const coordinates = Float64Array.from({ length: A.rows }, (_, k) => Math.floor(k / 3 / side ** (k % 3)) % side);

@@ -1,14 +1,14 @@
 /** Multigrid as its user meets it: options, reuse and memory. */
 import { expect, test } from 'vitest';
-import { createSolver, gallery, rigidBodyModes, solve } from '../../dist/index.js';
+import { createSolver, gallery, type Hierarchy, rigidBodyModes, solve } from '../../dist/index.js';
 import { range } from '../conformance/matrices.js';
-import { reshaped } from '../solve/families.js';
+import { reshaped, scaledBy } from '../solve/families.js';
 import { essence, expectSolved, norm, product } from '../solve/systems.js';
 import { describeBackends, describeOnly } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { expectError } from '../support/errors.js';
 import { randomVector } from '../support/random.js';
-import { elasticCube } from './problems.js';
+import { type Edge, elasticCube, graph, gridEdges } from './problems.js';
 
 const AMG = { method: 'cg', preconditioner: 'amg' } as const;
 
@@ -18,17 +18,38 @@ describeBackends('a solver with multigrid', (backend) => {
   const A = gallery('diffusion2d:40', { dtype });
   const b = product(A, randomVector(dtype, A.rows, 1));
 
-  test('keeps its aggregates when it is updated, and takes the new values on every level', async () => {
-    const stretched = reshaped(A, (i, j, re) => [[i, j, i === j ? 2.3 : Math.abs(i - j) === 1 ? -1 : -0.15 + 0 * re]]);
-    using solver = await createSolver(A, { ...AMG, backend });
-    const [before, first] = [solver.hierarchy?.levels.map(({ rows }) => rows), await solver.solve(b)];
-    await solver.update(stretched);
-    expect(solver.hierarchy?.levels.map(({ rows }) => rows)).toEqual(before);
-    const side = product(stretched, randomVector(dtype, A.rows, 2));
-    expectSolved(stretched, side, await solver.solve(side));
-    expect((await solve(stretched, side, { ...AMG, backend })).hierarchy?.levels[1].rows).not.toBe(before?.[1]);
-    await solver.update(A);
-    expect(essence(await solver.solve(b))).toEqual(essence(first));
+  /** A grid whose couplings across are that share of those along. */
+  const stretched = (across: number) => graph(1600, gridEdges(40, 0, across), 0.01, dtype);
+  const rowsOf = ({ hierarchy }: { hierarchy?: Hierarchy }) => hierarchy?.levels.map(({ rows }) => rows);
+
+  test('keeps its aggregates while they suit the values, and takes the new values on every level', async () => {
+    const [even, uneven] = [stretched(1), stretched(0.2)];
+    using solver = await createSolver(even, { ...AMG, backend });
+    const [before, first] = [rowsOf(solver), await solver.solve(b)];
+    await solver.update(uneven);
+    expect(rowsOf(solver)?.[1]).toBe(before?.[1]);
+    expectSolved(uneven, b, await solver.solve(b));
+    expect(rowsOf(await solve(uneven, b, { ...AMG, backend }))?.[1]).not.toBe(before?.[1]);
+    await solver.update(scaledBy(even, 4));
+    expect(rowsOf(solver)?.[1]).toBe(before?.[1]);
+    expect((await solver.solve(b)).iterations).toBeLessThanOrEqual(first.iterations + 1);
+  });
+
+  const cracked = gridEdges(40).map(([i, j]): Edge => [i, j, i % 40 === 20 && j === i - 1 ? 1e-6 : 1]);
+  test.each([
+    ['one direction has become strong', () => [stretched(1), stretched(1e-3)], 1],
+    ['both directions have become strong', () => [stretched(1e-3), stretched(1)], 1],
+    ['a crack has opened', () => [stretched(1), graph(1600, cracked, 0.01, dtype)], 1],
+    ['the diagonal no longer dominates', () => [graph(1600, gridEdges(40), 100, dtype), stretched(1)], 1],
+    ['nodes of two rows have one strong direction', () => [stretched(1), stretched(1e-3)], 2],
+  ])('makes new aggregates when %s', async (_, make, blockSize) => {
+    const [before, after] = make();
+    const options = { method: 'cg', preconditioner: { type: 'amg', blockSize }, backend } as const;
+    using solver = await createSolver(before, options);
+    await solver.update(after);
+    using fresh = await createSolver(after, options);
+    expect(solver.hierarchy).toEqual(fresh.hierarchy);
+    expect(essence(await solver.solve(b))).toEqual(essence(await fresh.solve(b)));
   });
 
   test('stays as it was if an update has a zero on its diagonal', async () => {

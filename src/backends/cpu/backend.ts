@@ -3,20 +3,25 @@ import type { Command } from '../../device/commands.js';
 import type { Backend, MemoryUse, Program, RecordOptions, UploadOptions } from '../../device/contract.js';
 import type { Block, Resident } from '../../device/storage.js';
 import { bytesIn } from '../../matrix/bytes.js';
-import { bytesOf } from '../../matrix/dtype.js';
+import { bytesOf, isComplex } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { entriesOf } from '../../matrix/pattern.js';
 import type { Matrix } from '../../matrix/types.js';
 import { Backlog } from '../../runtime/backlog.js';
 import { isBlocking } from '../../runtime/blocking.js';
 import type { WorkContext } from '../../runtime/context.js';
+import type { Lease } from '../../runtime/leases.js';
 import type { WasmModule } from '../../runtime/modules.js';
 import { STAGE_AT, STAGE_BYTES } from './abi.js';
 import { Encoder } from './encode.js';
+import type { Slicer } from './forms.js';
 import { DeviceMemory } from './memory.js';
 import { CpuMatrix } from './resident.js';
 import { BYTES_PER_MS_PER_THREAD, type Job, type Kernels, Scheduler } from './scheduler.js';
 import { CPU } from './traits.js';
+
+/** It is loaded by the first upload that needs it. */
+let slicer: Slicer | undefined;
 
 export class CpuBackend implements Backend {
   readonly traits = CPU;
@@ -40,6 +45,10 @@ export class CpuBackend implements Backend {
 
   get isLost(): boolean {
     return this.failure?.code === 'device-lost';
+  }
+
+  get lease(): Lease | undefined {
+    return this.open?.memory.lease;
   }
 
   allocate(bytes: number): Block {
@@ -69,10 +78,13 @@ export class CpuBackend implements Backend {
     return this.afterBacklog();
   }
 
-  async upload(matrix: Matrix, { context, ...use }: UploadOptions = {}): Promise<Resident> {
+  async upload(matrix: Matrix, { context, fewProducts, ...use }: UploadOptions = {}): Promise<Resident> {
     const { memory } = this.alive();
     memory.checkRoom(entriesOf(matrix) * bytesOf(matrix.dtype) + ('colIdx' in matrix ? matrix.colIdx.byteLength : 0));
-    const steps = CpuMatrix.upload(memory, matrix, use);
+    const isSliced = matrix.format === 'csr' && !isComplex(matrix.dtype) && !fewProducts;
+    if (isSliced) slicer ??= await (await import('./layout/slices.js')).loadSlicer();
+    this.alive();
+    const steps = CpuMatrix.upload(this, memory, matrix, { ...use, slicer: isSliced ? slicer : undefined });
     for (let step = steps.next(); ; step = steps.next()) {
       if (step.done) return step.value;
       await this.backlog.breathe();

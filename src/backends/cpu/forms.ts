@@ -1,14 +1,15 @@
 /** Puts the arrays of a matrix into a device's memory, in the form that its kernels read. */
 
+import type { UploadOptions } from '../../device/contract.js';
 import type { Block } from '../../device/storage.js';
 import { arrayTypeOf, bytesOf, type DType, partsOf, type Values } from '../../matrix/dtype.js';
 import { inRanges, type Steps } from '../../matrix/steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Order } from '../../matrix/types.js';
 import { piecesOf } from '../../runtime/event-loop.js';
 import { Format } from './abi.js';
-import type { LayoutAllocator } from './layout/buffer.js';
+import { Cut, Piece, PieceKind, ROUNDED } from './layout/format.js';
+import { chunkStartsOf, cutRows, type Pieces } from './layout/pieces.js';
 import { moveBlocks, planeLength } from './layout/planes.js';
-import { sliceCsr, type Use } from './layout/slices.js';
 import type { DeviceMemory } from './memory.js';
 
 /** The array elements that are copied between two pauses: a few milliseconds. */
@@ -20,6 +21,30 @@ const TILE_BYTES = 1_048_576;
 const MOST_TILE_ROWS = 4096;
 /** With this many columns in a column-major tile, partial sums add under 1% to the traffic. */
 const FEWEST_TILE_COLUMNS = 252;
+
+/** Rows are skewed when the longest has this many times the mean number of rows and entries. */
+const SKEW = 12;
+/** A matrix with fewer entries stays in the caches, so rounding its values gains nothing. */
+const LEAST_ROUNDED_ENTRIES = 100_000;
+
+/** By `PieceKind`. */
+const LAYOUT_NAMES = ['csr', 'csr', 'diagonal-slices', 'ell-slices', 'ell-slices', 'column-sorted'];
+
+/** What the matrix will be used for. Without a slicer, the rows of a CSR matrix stay as they are. */
+export interface Use extends Pick<UploadOptions, 'productsOnly' | 'mayRound'> {
+  readonly slicer?: Slicer;
+}
+
+/** Of the arrays of a CSR matrix, in the device's memory. */
+export type Addresses = Record<'rowPtr' | 'colIdx' | 'values', number>;
+
+/** The pieces with their forms, and the block that holds those. */
+export interface Sliced extends Pieces {
+  readonly layout?: Block;
+}
+
+/** With `productsOnly`, only segments go on reading the CSR arrays. */
+export type Slicer = (placer: Placer, A: CsrMatrix, addresses: Addresses, use: Use) => Steps<Sliced>;
 
 /** The words of `Form`, by name. Those that are left out are 0. */
 export interface Description {
@@ -47,12 +72,14 @@ export interface Placed {
   readonly values: Block;
   /** Given if `values` may hold only some of them. */
   readonly entries?: number;
+  /** The bytes that its pieces take beside the CSR arrays. */
+  readonly slicedBytes?: number;
 }
 
 /** Takes blocks for a matrix, and remembers them. The memory may grow between steps, so no view of it outlasts one. */
 export class Placer {
   readonly blocks: Block[] = [];
-  private readonly memory: DeviceMemory;
+  readonly memory: DeviceMemory;
 
   constructor(memory: DeviceMemory) {
     this.memory = memory;
@@ -64,11 +91,12 @@ export class Placer {
     return block;
   }
 
-  /** A layout is written where it will stay, which saves a copy, and the time that fresh pages take. */
-  readonly allocateLayout: LayoutAllocator = (bytes) => {
-    const { address } = this.allocate(bytes);
-    return () => this.memory.bytesAt(address, bytes);
-  };
+  /** As many of the bytes as there is room for. Pages that are never written cost nothing. */
+  allocateUpTo(bytes: number): Block {
+    const block = this.memory.allocateUpTo(bytes);
+    this.blocks.push(block);
+    return block;
+  }
 
   shrinkLast(bytes: number): Block {
     const block = this.memory.shrink(this.blocks.pop() as Block, bytes);
@@ -79,6 +107,10 @@ export class Placer {
   /** Releases all blocks but the first `kept`. */
   releaseFrom(kept: number): void {
     for (const block of this.blocks.splice(kept)) this.memory.release(block);
+  }
+
+  release(block: Block): void {
+    this.memory.release(this.blocks.splice(this.blocks.indexOf(block), 1)[0]);
   }
 
   valuesIn(block: Block, dtype: DType): Values {
@@ -126,28 +158,79 @@ function inBatches(count: number, elements: number, work: (from: number, to: num
   return inRanges(count, Math.ceil(ELEMENTS_PER_PAUSE / Math.max(1, elements)), work);
 }
 
+export function gainsByRounding({ dtype, colIdx }: CsrMatrix): boolean {
+  return dtype === 'f64' && colIdx.length >= LEAST_ROUNDED_ENTRIES;
+}
+
+/** The form that holds most of the matrix. */
+function nameOf({ rows, rowPtr }: CsrMatrix, { pieces, path, segmentCount }: Pieces): string {
+  let longest = 0;
+  for (let row = 0; row < rows; row++) longest = Math.max(longest, rowPtr[row + 1] - rowPtr[row]);
+  if (segmentCount > 0 || longest * rows > SKEW * path[path.length - 1]) return 'merge-path';
+  const steps: Record<string, number> = { csr: 0 };
+  for (let index = 0; index < path.length - 1; index++) {
+    const name = LAYOUT_NAMES[pieces[index * Piece.Words + Piece.Kind] % ROUNDED];
+    steps[name] = (steps[name] ?? 0) + path[index + 1] - path[index];
+  }
+  return Object.keys(steps).reduce((best, name) => (steps[name] > steps[best] ? name : best));
+}
+
+/** Copies the entries of the segments, and points those at the copies. */
+function* keepSegments(placer: Placer, A: CsrMatrix, pieces: Int32Array): Steps<Record<'colIdx' | 'values', Block>> {
+  const segments: Int32Array[] = [];
+  for (let at = 0; at < pieces.length; at += Piece.Words) {
+    if (pieces[at + Piece.Kind] === PieceKind.Segment) segments.push(pieces.subarray(at));
+  }
+  const entries = segments.reduce((sum, piece) => sum + piece[Piece.Count], 0);
+  const [colIdx, values] = [4, bytesOf(A.dtype)].map((bytes) => placer.allocate(bytes * entries));
+  let kept = 0;
+  for (const piece of segments) {
+    const [from, to] = [piece[Piece.Data], piece[Piece.Data] + piece[Piece.Count]];
+    yield* placer.copyTo(colIdx.address + 4 * kept, A.colIdx.subarray(from, to));
+    yield* placer.copyTo(values.address + bytesOf(A.dtype) * kept, A.values.subarray(from, to));
+    piece[Piece.Data] = kept;
+    kept += to - from;
+  }
+  return { colIdx, values };
+}
+
 export function* placeCsr(placer: Placer, A: CsrMatrix, chunks: number, use: Use): Steps<Placed> {
-  const layout = yield* sliceCsr(A, chunks, use, placer.allocateLayout);
-  const { address } = placer.shrinkLast(layout.bytes.length);
-  const values = yield* placer.copy(layout.arrays.values);
-  const rowPtr = yield* placer.copy(layout.arrays.rowPtr);
-  const colIdx = yield* placer.copy(layout.arrays.colIdx);
+  const { slicer, productsOnly } = use;
+  const dropsArrays = slicer && productsOnly;
+  const copies: Block[] = [];
+  const locate = function* (array: Int32Array | Values): Steps<Block> {
+    if (dropsArrays && placer.memory.wasm.holds(array)) return { address: array.byteOffset, bytes: array.byteLength };
+    copies.push(yield* placer.copy(array));
+    return copies[copies.length - 1];
+  };
+  const given = { values: yield* locate(A.values), rowPtr: yield* locate(A.rowPtr), colIdx: yield* locate(A.colIdx) };
+  const addresses = { rowPtr: given.rowPtr.address, colIdx: given.colIdx.address, values: given.values.address };
+  const sliced: Sliced = yield* slicer?.(placer, A, addresses, use) ?? cutRows(A);
+  const { pieces, cuts, segmentCount, layout } = sliced;
+  const starts = chunkStartsOf(sliced, chunks);
+  const tables = new Int32Array(pieces.length + starts.length + cuts.length);
+  tables.set(pieces);
+  tables.set([...starts, ...cuts], pieces.length);
+  if (dropsArrays) for (const copy of copies) placer.release(copy);
+  const { colIdx, values } = dropsArrays ? yield* keepSegments(placer, A, tables.subarray(0, pieces.length)) : given;
+  const { address } = yield* placer.copy(tables);
   const description = {
     Format: Format.Csr,
     Rows: A.rows,
     Cols: A.cols,
     Values: values.address,
-    RowPtr: rowPtr.address,
+    RowPtr: dropsArrays ? 0 : addresses.rowPtr,
     ColIdx: colIdx.address,
     BlockSize: 1,
-    Layout: address,
-    Pieces: address + layout.pieces,
-    ChunkStarts: address + layout.chunkStarts,
-    Cuts: address + layout.cuts,
-    CutCount: layout.cutCount,
-    Partials: layout.segmentCount,
+    Layout: layout?.address ?? 0,
+    Pieces: address,
+    ChunkStarts: address + 4 * pieces.length,
+    Cuts: address + 4 * (pieces.length + starts.length),
+    CutCount: cuts.length / Cut.Words,
+    Partials: segmentCount,
   };
-  return { description, layout: layout.name, values, entries: A.colIdx.length };
+  const name = dropsArrays ? 'slices' : nameOf(A, sliced);
+  return { description, layout: name, values, entries: A.colIdx.length, slicedBytes: layout?.bytes };
 }
 
 /** Copies A's values into the planes, or back. Each column of the blocks is a pass, so a batch has to stay in cache. */

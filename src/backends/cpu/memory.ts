@@ -4,15 +4,27 @@ import type { MemoryUse } from '../../device/contract.js';
 import type { Block } from '../../device/storage.js';
 import type { Backlog } from '../../runtime/backlog.js';
 import { MemoryPressure } from '../../runtime/collector.js';
+import { Lease } from '../../runtime/leases.js';
 import { WasmMemory } from '../../runtime/memory.js';
 import { BUFFER_BYTES, BUFFERS_AT } from './abi.js';
 
-const PURPOSE = 'a CPU device';
+export const PURPOSE = 'a CPU device';
+
+/** What `allocateUpTo` leaves for the buffers of the threads that fill its block. */
+const SPARE_BYTES = 2 ** 26;
+
+/** The device counts the memory's use, and ends it. */
+class DeviceLease extends Lease {
+  override noteUse(): void {}
+  override release(): void {}
+}
 
 export class DeviceMemory {
   readonly wasm: WasmMemory;
-  /** A view of the whole memory. Any allocation may replace it. */
-  words: Uint32Array;
+  /** For arenas in this memory, whose blocks do not count as the device's. */
+  readonly lease: Lease;
+  readonly threads: number;
+  private view: Uint32Array;
   private readonly backlog: Backlog;
   private readonly pressure = new MemoryPressure();
   private used = 0;
@@ -20,8 +32,16 @@ export class DeviceMemory {
 
   constructor(threads: number, backlog: Backlog) {
     this.wasm = new WasmMemory(PURPOSE, { heapStart: BUFFERS_AT + threads * BUFFER_BYTES });
-    this.words = new Uint32Array(this.wasm.bufferUpTo(0));
+    this.lease = new DeviceLease(this.wasm);
+    this.threads = threads;
+    this.view = new Uint32Array(this.wasm.bufferUpTo(0));
     this.backlog = backlog;
+  }
+
+  /** A view of all the device's blocks. Any allocation may replace it, an arena's too. */
+  get words(): Uint32Array {
+    if (this.view.length === 0) this.view = new Uint32Array(this.wasm.bufferUpTo(0));
+    return this.view;
   }
 
   bytesAt(address: number, length: number): Uint8Array {
@@ -37,17 +57,24 @@ export class DeviceMemory {
       address = this.wasm.allocate(bytes);
     }
     if (!address) throw this.wasm.shortage(PURPOSE, bytes, this.used);
-    this.refresh(address + bytes);
+    const buffer = this.wasm.bufferUpTo(address + bytes);
+    if (buffer !== this.view.buffer) this.view = new Uint32Array(buffer);
     this.used += bytes;
     this.allocations++;
     this.pressure.note(this.used);
     return { address, bytes };
   }
 
-  /** Makes `words` reach an address. A memory that is not shared needs this after any allocation, a kernel's too. */
-  refresh(end = 0): void {
-    const buffer = this.wasm.bufferUpTo(end);
-    if (buffer !== this.words.buffer) this.words = new Uint32Array(buffer);
+  /** A block of that size, or of about the most that fits. */
+  allocateUpTo(bytes: number): Block {
+    const left = this.wasm.mostBytes - this.wasm.heap.usedBytes();
+    for (let size = Math.min(bytes, Math.floor(Math.max(left - SPARE_BYTES, left / 2))); ; size >>>= 1) {
+      try {
+        return this.allocate(size);
+      } catch (error) {
+        if (size === 0) throw error;
+      }
+    }
   }
 
   /** Gives back the end of a block that no work has used. */

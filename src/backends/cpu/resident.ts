@@ -1,5 +1,6 @@
 /** A matrix in a device's memory, with its transpose once a product has needed that. */
 
+import type { Backend } from '../../device/contract.js';
 import type { Block, Resident, Span } from '../../device/storage.js';
 import { bytesOf, type DType, zeros } from '../../matrix/dtype.js';
 import { atOnce, type Steps } from '../../matrix/steps.js';
@@ -12,14 +13,16 @@ import { CHUNK_ENTRIES, chunksFor } from './chunks.js';
 import {
   type Description,
   describeDense,
+  gainsByRounding,
   moveAllBlocks,
   type Placed,
   Placer,
   placeBsr,
   placeCsr,
   placeDense,
+  type Slicer,
+  type Use,
 } from './forms.js';
-import type { Use } from './layout/slices.js';
 import type { DeviceMemory } from './memory.js';
 
 /** The matrix or its transpose, as a command names it. */
@@ -33,7 +36,7 @@ function chunksOf(rows: number, entries: number): number {
   return chunksFor(rows + entries, CHUNK_ENTRIES);
 }
 
-function place(placer: Placer, A: Matrix, use: Use = {}): Steps<Placed> {
+function place(placer: Placer, A: Matrix, use: Use): Steps<Placed> {
   if (A.format === 'csr') return placeCsr(placer, A, chunksOf(A.rows, A.colIdx.length), use);
   return A.format === 'bsr' ? placeBsr(placer, A) : placeDense(placer, A);
 }
@@ -46,7 +49,11 @@ export class CpuMatrix implements Resident {
   readonly layout: string;
   /** How many values a product reads. */
   readonly entries: number;
+  /** What its pieces take beside the CSR arrays. */
+  readonly slicedBytes: number;
+  private readonly backend: Backend;
   private readonly memory: DeviceMemory;
+  private readonly slicer: Slicer | undefined;
   private readonly placer: Placer;
   /** The matrix, and then perhaps its transpose. */
   private readonly operands: Operand[] = [];
@@ -54,12 +61,16 @@ export class CpuMatrix implements Resident {
   private workspace: Block | undefined;
 
   private constructor(
-    memory: DeviceMemory,
+    backend: Backend,
     placer: Placer,
     dtype: DType,
-    { description, layout, values, entries }: Placed,
+    { description, layout, values, entries, slicedBytes = 0 }: Placed,
+    slicer: Slicer | undefined,
   ) {
-    this.memory = memory;
+    this.backend = backend;
+    this.memory = placer.memory;
+    this.slicer = slicer;
+    this.slicedBytes = slicedBytes;
     this.placer = placer;
     this.dtype = dtype;
     this.rows = description.Rows;
@@ -71,10 +82,10 @@ export class CpuMatrix implements Resident {
   }
 
   /** If this fails, it leaves nothing allocated. */
-  static *upload(memory: DeviceMemory, A: Matrix, use: Use): Steps<CpuMatrix> {
+  static *upload(backend: Backend, memory: DeviceMemory, A: Matrix, use: Use): Steps<CpuMatrix> {
     const placer = new Placer(memory);
     try {
-      return new CpuMatrix(memory, placer, A.dtype, yield* place(placer, A, use));
+      return new CpuMatrix(backend, placer, A.dtype, yield* place(placer, A, use), use.slicer);
     } catch (error) {
       placer.releaseFrom(0);
       throw error;
@@ -106,6 +117,15 @@ export class CpuMatrix implements Resident {
     const { description } = this.operands[0];
     const isShared = !(this.memory.words.buffer instanceof ArrayBuffer);
     return isShared && description.Format === Format.Csr ? this.csrView() : undefined;
+  }
+
+  /** Constant diagonals take no bytes that rounding could save. */
+  async rounded(context: WorkContext): Promise<Resident | undefined> {
+    const { description } = this.operands[0];
+    if (description.Format !== Format.Csr || this.slicedBytes < 4 * this.entries) return undefined;
+    if (this.layout === 'column-sorted' || !gainsByRounding(this.csrView())) return undefined;
+    const A = this.peek() ?? (await this.download(context));
+    return this.backend.upload(A, { productsOnly: true, mayRound: true, context });
   }
 
   dispose(): void {
@@ -154,7 +174,7 @@ export class CpuMatrix implements Resident {
       return describeDense(this.dtype, this.cols, this.rows, order, description.Values);
     }
     const A = description.Format === Format.Csr ? this.csrView() : atOnce(this.copyToHost());
-    return atOnce(place(this.placer, transpose(A))).description;
+    return atOnce(place(this.placer, transpose(A), { slicer: this.slicer })).description;
   }
 
   /** A host matrix over the device's own arrays, good until the next allocation. */

@@ -82,6 +82,36 @@ export async function aggregate(
   return { count: whole, of: splitArray(of, A.columns.own), starts, nodeStarts: A.starts, away, joined };
 }
 
+/** Ghosts and nodes that are away get local names for their aggregates, so that a rank can judge its own nodes. */
+export async function hasStrays(
+  rank: Rank,
+  A: SplitMatrix,
+  measures: RowMeasures<SplitArray>,
+  links: SplitArray,
+  { of, starts, away, joined }: SplitAggregates,
+  share: number,
+): Promise<boolean> {
+  const { team, local, editing } = rank;
+  const [first, end] = starts.slice(team.wire.rank);
+  const foreign: number[] = [];
+  const names = new Map<number, number>();
+  const nameOf = (number: number): number => {
+    if (number < 0 || (number >= first && number < end)) return Math.max(-1, number - first);
+    if (!names.has(number)) names.set(number, end - first + foreign.push(number) - 1);
+    return names.get(number) as number;
+  };
+  const numberOf = (name: number): number => (name < 0 ? -1 : (foreign[name - (end - first)] ?? first + name));
+  const named = editing.extended(of.local, of.length, new Float64Array(A.local.rows - of.length));
+  editing.put(named, away, joined.map(nameOf));
+  const plan = await planFor(team, A.columns);
+  const numbers = await swap(team, plan, (await editing.pick(named, plan.wanted)).map(numberOf));
+  editing.put(named, plan.places, numbers.map(nameOf));
+  const count = end - first + foreign.length;
+  const has = await local.hasStrays(A.local, localMeasures(measures), links.local, { count, of: named }, share);
+  local.free(named);
+  return (await team.gather(has)).some(Boolean);
+}
+
 /** Sends `width` values for each node that is away, to the rank that it has joined. */
 function sendForNodes(
   rank: Rank,

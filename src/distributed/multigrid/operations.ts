@@ -4,6 +4,7 @@
  */
 import type {
   Coarsening,
+  Collected,
   Editing,
   Modes,
   RowMeasures,
@@ -16,7 +17,7 @@ import type { Block, Resident } from '../../device/storage.js';
 import type { Workspace } from '../../device/workspace.js';
 import type { Values } from '../../matrix/dtype.js';
 import type { SplitResident } from '../product.js';
-import { aggregate, type SplitAggregates, tentative } from './aggregates.js';
+import { aggregate, hasStrays, type SplitAggregates, tentative } from './aggregates.js';
 import { composed, concentrate, merged, movedArray, movedMatrix, mover } from './concentrate.js';
 import { ghostsOf } from './ghosts.js';
 import {
@@ -87,6 +88,16 @@ export class SplitOperations implements SparseOperations {
     return aggregate(this.#rank, A, measures, links);
   }
 
+  hasStrays(
+    A: SplitMatrix,
+    measures: RowMeasures<SplitArray>,
+    links: SplitArray,
+    aggregates: SplitAggregates,
+    share: number,
+  ): Promise<boolean> {
+    return hasStrays(this.#rank, A, measures, links, aggregates, share);
+  }
+
   tentative(aggregates: SplitAggregates, modes: Modes<SplitArray>, sizes: SplitArray): Promise<Tentative> {
     return tentative(this.#rank, aggregates, modes, sizes);
   }
@@ -119,6 +130,15 @@ export class SplitOperations implements SparseOperations {
     const inverse = (await this.invert(whole, noise, allSizes)) as SplitMatrix;
     this.free(whole, allSizes);
     return composed(inverse, [await mover(rank, from, to), inverse, await mover(rank, to, from)]);
+  }
+
+  async collect(A: SplitMatrix, sizes: SplitArray): Promise<Collected> {
+    const rank = this.#rank;
+    const holders = holdersOf(A.starts).length;
+    if (holders <= 1) return { A: A.local, sizes: sizes.local };
+    const [from, to] = [A.starts, merged(A.starts, holders)];
+    const [whole, allSizes] = [await movedMatrix(rank, A, to), await movedArray(rank, sizes, [from, to])];
+    return { A: whole.local, sizes: allSizes.local, moves: [await mover(rank, from, to), await mover(rank, to, from)] };
   }
 
   concentrate(step: Coarsening): Promise<Coarsening> {

@@ -1,4 +1,4 @@
-/** Calls of `kernels/product.ts` and `kernels/transpose.ts`. */
+/** Calls of `kernels/product.ts`. */
 import { SparsolveError } from '../../matrix/errors.js';
 import type { Steps } from '../../matrix/steps.js';
 import type { HostCsr, ScratchPool } from './scratch.js';
@@ -18,7 +18,11 @@ export function* multiply(
   const room = Math.min(limit, sorts ? A.entries : A.entries + 2 * B.entries);
   const meanRowOfB = B.entries / Math.max(1, B.rows);
   const run = (threads: number): Steps<boolean> =>
-    scratch.run(scratch.call('productTask', A, B, header, A.rows, B.cols, meanRowOfB, room, limit, sorts), threads);
+    scratch.run(
+      scratch.call('productTask', A, B, header, A.rows, B.cols, meanRowOfB, room, limit, sorts),
+      A.entries * meanRowOfB,
+      threads,
+    );
   let fits: boolean;
   try {
     fits = yield* run(scratch.threads);
@@ -30,15 +34,4 @@ export function* multiply(
   if (fits) return scratch.adoptMatrix(A.rows, B.cols, rowPtr, header);
   scratch.free(rowPtr, header);
   return undefined;
-}
-
-export function* transpose(scratch: ScratchPool, A: HostCsr): Steps<HostCsr> {
-  const { entries } = A;
-  const [rowPtr, colIdx, values] = [scratch.ints(A.cols + 2, 0), scratch.ints(entries), scratch.reals(entries)];
-  const C = scratch.matrix({ rows: A.cols, cols: A.rows, entries, rowPtr, colIdx, values });
-  yield* scratch.inOrder('countColumns', A.rows, A, rowPtr);
-  const pointers = rowPtr.view();
-  for (let j = 2; j < pointers.length; j++) pointers[j] += pointers[j - 1];
-  yield* scratch.inOrder('scatterColumns', A.rows, A, C);
-  return C;
 }

@@ -1,7 +1,7 @@
 /** The sparse primitives on the host's threads, for back ends that have none of their own. */
 
 import { toCsrInTurns } from '../../device/bands.js';
-import type { Backend } from '../../device/contract.js';
+import type { Backend, UploadOptions } from '../../device/contract.js';
 import {
   type Aggregates,
   BALANCED_SHARE,
@@ -21,15 +21,23 @@ import { MAX_INDEX } from '../../matrix/types.js';
 import type { WorkContext } from '../../runtime/context.js';
 import { takingTurns } from '../../runtime/event-loop.js';
 import { lazyModule } from '../../runtime/modules.js';
-import { threadsFor } from '../../runtime/pool.js';
-import { aggregate, findRoots, tentative } from './aggregate.js';
+import { SHARED, threadsFor } from '../../runtime/pool.js';
+import { aggregate, findRoots } from './aggregate.js';
 import { BINARY } from './binary.js';
 import { invert } from './invert.js';
-import { multiply, transpose } from './multiply.js';
+import { multiply } from './multiply.js';
 import { type HostArray, type HostCsr, type Ints, type Kernels, type Reals, ScratchPool } from './scratch.js';
+import { tentative } from './tentative.js';
+import { transpose } from './transpose.js';
 
 /** What a set-up takes for each entry of a stencil or a mesh, at its peak. */
 const BYTES_PER_ENTRY = 64;
+
+/**
+ * A set-up of up to this size, on a device that holds no more, works in the device's memory and copies no matrix. A
+ * larger one has a memory of its own, which does not count against the device's limit and can go back to the system.
+ */
+const MOST_DEVICE_BYTES = 2 ** 30;
 
 const loadKernels = lazyModule<Kernels>(async () => ({ BINARY }));
 
@@ -38,9 +46,11 @@ class HostOperations implements SparseOperations {
   readonly #backend: Backend;
   readonly #dtype: DType;
   readonly #context: WorkContext;
+  readonly #mayRound: boolean;
   readonly #run: <T>(steps: Steps<T>) => Promise<T>;
 
-  constructor(scratch: ScratchPool, backend: Backend, dtype: DType, context: WorkContext) {
+  constructor(scratch: ScratchPool, backend: Backend, dtype: DType, context: WorkContext, mayRound: boolean) {
+    this.#mayRound = mayRound;
     this.#scratch = scratch;
     this.#backend = backend;
     this.#dtype = dtype;
@@ -52,6 +62,8 @@ class HostOperations implements SparseOperations {
     this.#context.check();
     const downloaded = resident.peek?.() ?? (await resident.download(this.#context));
     const given = await toCsrInTurns(downloaded, this.#context);
+    const borrowed = this.#scratch.borrow(given);
+    if (borrowed) return borrowed;
     const A = this.#scratch.allocateMatrix(given.rows, given.cols, given.colIdx.length);
     for (const name of ['rowPtr', 'colIdx', 'values'] as const) {
       const copy = (from: number, to: number): void => A[name].view().set(given[name].subarray(from, to), from);
@@ -71,10 +83,10 @@ class HostOperations implements SparseOperations {
     const [scales, strongest, weights] = [0, 1, 2].map(() => scratch.reals(A.rows));
     const sizes = given ?? scratch.reals(A.rows);
     await this.#run(
-      scratch.inParallel('scaleRows', A, sizes, scales, weights, given !== undefined, noise, BALANCED_SHARE),
+      scratch.overRows('scaleRows', A, sizes, scales, weights, given !== undefined, noise, BALANCED_SHARE),
     );
     await ghosts?.share(scales);
-    await this.#run(scratch.inParallel('weighRows', A, scales, strongest, weights, DOMINANT_SHARE));
+    await this.#run(scratch.overRows('weighRows', A, scales, strongest, weights, DOMINANT_SHARE));
     await ghosts?.share(strongest);
     return { sizes, scales, strongest, weights };
   }
@@ -83,13 +95,10 @@ class HostOperations implements SparseOperations {
   async amalgamate(A: HostCsr, { scales }: RowMeasures<Reals>, blockSize: number): Promise<HostCsr> {
     const [scratch, nodes] = [this.#scratch, A.rows / blockSize];
     const [rowPtr, values] = [scratch.ints(nodes + 1), scratch.reals(A.entries)];
+    rowPtr.view()[0] = 0;
     const couplings = scratch.matrix({ ...A, rows: nodes, rowPtr, values }, [rowPtr, values]);
     const toNodes = scratch.allocateMatrix(A.rows, nodes, A.rows);
-    await this.#run(scratch.inParallel('coupleRows', A, scales, values));
-    rowPtr.view().set(A.rowPtr.view().filter((_, i) => i % blockSize === 0));
-    toNodes.rowPtr.view().set(toNodes.rowPtr.view().map((_, i) => i));
-    toNodes.colIdx.view().set(toNodes.colIdx.view().map((_, i) => i / blockSize));
-    toNodes.values.view().fill(1);
+    await this.#run(scratch.overRows('coupleRows', A, scales, blockSize, couplings, toNodes));
     const amalgamated = await this.#run(multiply(scratch, couplings, toNodes, MAX_INDEX, true));
     scratch.free(couplings, toNodes);
     return amalgamated as HostCsr;
@@ -97,15 +106,23 @@ class HostOperations implements SparseOperations {
 
   async strongLinks(A: HostCsr, { scales, strongest }: RowMeasures<Reals>, share: number): Promise<Ints> {
     const links = this.#scratch.ints(A.entries);
-    await this.#run(this.#scratch.inParallel('linkRows', A, scales, strongest, share, links));
+    await this.#run(this.#scratch.overRows('linkRows', A, scales, strongest, share, links));
     return links;
   }
 
   async aggregate(A: HostCsr, measures: RowMeasures<Reals>, links: Ints, ghosts?: Ghosts): Promise<Aggregates> {
-    const roots = ghosts
-      ? await (await import('./rounds.js')).rootsInRounds(this.#scratch, A, links, ghosts, this.#run)
-      : await this.#run(findRoots(this.#scratch, A, links));
+    const roots = await findRoots(this.#scratch, A, links, this.#run, ghosts);
     return this.#run(aggregate(this.#scratch, A, measures, roots));
+  }
+
+  async hasStrays(
+    A: HostCsr,
+    { scales, strongest }: RowMeasures<Reals>,
+    links: Ints,
+    { of }: Aggregates<Ints>,
+    share: number,
+  ): Promise<boolean> {
+    return (await this.#run(this.#scratch.overRows('countStrays', A, scales, strongest, links, of, share))) > 0;
   }
 
   tentative(aggregates: Aggregates<Ints>, modes: Modes<Reals>, sizes: Reals): Promise<Tentative> {
@@ -115,7 +132,7 @@ class HostOperations implements SparseOperations {
   async smoother(A: HostCsr, { weights, omega, longest, filter }: Smoothing<HostArray>): Promise<HostCsr> {
     const scratch = this.#scratch;
     const [values, links] = [scratch.reals(A.entries), filter?.links ?? A.colIdx];
-    await this.#run(scratch.inParallel('smoothRows', A, weights, omega, longest, links, filter?.mode, values));
+    await this.#run(scratch.overRows('smoothRows', A, weights, omega, longest, links, filter?.mode, values));
     return scratch.matrix({ ...A, values }, [values]);
   }
 
@@ -141,7 +158,11 @@ class HostOperations implements SparseOperations {
     const [rowPtr, colIdx] = [A.rowPtr.view().subarray(0, rows + 1), A.colIdx.view().subarray(0, entries)];
     const values = this.#rounded(A.values.view().subarray(0, entries));
     const matrix = { format: 'csr', dtype: this.#dtype, rows, cols, rowPtr, colIdx, values } as const;
-    const resident = await this.#backend.upload(matrix, { productsOnly: true, context: this.#context });
+    const resident = await this.#backend.upload(matrix, {
+      productsOnly: true,
+      mayRound: this.#mayRound,
+      context: this.#context,
+    });
     this.#scratch.free(A);
     return resident;
   }
@@ -170,13 +191,20 @@ class HostOperations implements SparseOperations {
   }
 }
 
-/** `entries` are those of the finest matrix, and only choose the memory. */
+interface HostOptions extends Pick<UploadOptions, 'mayRound'> {
+  /** Those of the finest matrix. They only choose the memory. */
+  readonly entries?: number;
+  readonly threads?: number;
+}
+
 export async function hostOperations(
   backend: Backend,
   dtype: DType,
   context: WorkContext,
-  { entries = 0, threads = backend.threads }: { entries?: number; threads?: number } = {},
+  { entries = 0, threads = backend.threads, mayRound = false }: HostOptions = {},
 ): Promise<SparseOperations> {
-  const scratch = new ScratchPool(await loadKernels(), BYTES_PER_ENTRY * entries, threadsFor(threads));
-  return new HostOperations(scratch, backend, dtype, context);
+  const [module, bytes] = [await loadKernels(), BYTES_PER_ENTRY * entries];
+  const fitsDevice = SHARED && bytes <= MOST_DEVICE_BYTES && backend.memory().used <= MOST_DEVICE_BYTES;
+  const scratch = new ScratchPool(module, (fitsDevice && backend.lease) || bytes, threadsFor(threads));
+  return new HostOperations(scratch, backend, dtype, context, mayRound);
 }

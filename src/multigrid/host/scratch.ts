@@ -1,12 +1,13 @@
 /**
  * The arrays and matrices of a set-up on the host, in double precision whatever the matrix's type, and the calls of its
- * kernels. They have a memory of their own, which can go back to the system as a device's could not.
+ * kernels.
  */
 import type { WorkMatrix } from '../../device/sparse.js';
-import { inRanges, type Steps } from '../../matrix/steps.js';
+import type { Steps } from '../../matrix/steps.js';
+import type { CsrMatrix } from '../../matrix/types.js';
 import { Arena, type WasmArray } from '../../runtime/arena.js';
 import { runTasks } from '../../runtime/jobs.js';
-import { LEAST_OWN_BYTES } from '../../runtime/leases.js';
+import { LEAST_OWN_BYTES, Lease } from '../../runtime/leases.js';
 import type { WasmModule } from '../../runtime/modules.js';
 
 export type Reals = WasmArray<Float64Array>;
@@ -27,12 +28,19 @@ export interface HostCsr extends WorkMatrix {
 /** The exports of `kernels/index.ts`. */
 export type Kernels = Record<string, (...values: number[]) => number>;
 
-type Argument = number | boolean | { readonly address: number } | undefined;
+export type Argument = number | boolean | { readonly address: number } | undefined;
 
-/** Enough rows that a call costs nothing beside them, and few enough that the longest take a few milliseconds. */
-const ROWS_PER_STEP = 256;
+/** A range of items in chunks, each with a number that a kernel is given and replaces. */
+export interface Loop {
+  readonly count: number;
+  readonly perChunk: number;
+  readonly tallies: Ints;
+}
+
 /** The rows plus entries in a chunk of a shared loop: some 50 µs, beside which handing it out costs under 1%. */
 const CHUNK_SIZE = 2 ** 14;
+/** A loop of this many chunks repays waking the workers. */
+const LONG_LOOP = 8;
 
 function toNumber(value: Argument): number {
   return typeof value === 'object' ? value.address : Number(value ?? 0);
@@ -45,9 +53,11 @@ export class ScratchPool {
   /** The arrays that have not been freed. */
   readonly #live = new Set<HostArray>();
 
-  constructor(module: WasmModule<Kernels>, expectedBytes: number, threads: number) {
+  /** Given a size, it takes a memory of its own. */
+  constructor(module: WasmModule<Kernels>, memory: Lease | number, threads: number) {
     // An upload holds views across its pauses. In a memory that is not shared, another arena's growth would void them.
-    this.#arena = new Arena("multigrid's set-up on the host", Math.max(LEAST_OWN_BYTES, expectedBytes));
+    const place = memory instanceof Lease ? memory : Math.max(LEAST_OWN_BYTES, memory);
+    this.#arena = new Arena("multigrid's set-up on the host", place);
     this.#module = module;
     this.threads = threads;
   }
@@ -70,6 +80,16 @@ export class ScratchPool {
     return this.#keep(this.#arena.ints(length, value));
   }
 
+  /** The matrix where it is, if that is this memory and it has double precision. */
+  borrow({ rows, cols, rowPtr, colIdx, values }: CsrMatrix): HostCsr | undefined {
+    const arena = this.#arena;
+    if (!(values instanceof Float64Array) || !arena.state.lease.memory.holds(values)) return undefined;
+    const indices = ({ byteOffset, length }: Int32Array): Ints => arena.arrayAt(Int32Array, byteOffset, length);
+    const numbers = arena.arrayAt(Float64Array, values.byteOffset, values.length);
+    const arrays = { rowPtr: indices(rowPtr), colIdx: indices(colIdx), values: numbers };
+    return this.matrix({ rows, cols, entries: values.length, ...arrays }, []);
+  }
+
   /** `owned` defaults to all three arrays. */
   matrix(
     { rows, cols, entries, rowPtr, colIdx, values }: Omit<HostCsr, 'address' | 'owned'>,
@@ -81,10 +101,15 @@ export class ScratchPool {
   }
 
   /** A matrix with room for its entries, and a first pointer of zero. */
-  allocateMatrix(rows: number, cols: number, entries: number): HostCsr {
+  allocateMatrix(rows: number, cols: number, entries: number, values = entries): HostCsr {
     const rowPtr = this.ints(rows + 1);
     rowPtr.view()[0] = 0;
-    return this.matrix({ rows, cols, entries, rowPtr, colIdx: this.ints(entries), values: this.reals(entries) });
+    return this.matrix({ rows, cols, entries, rowPtr, colIdx: this.ints(entries), values: this.reals(values) });
+  }
+
+  /** The same without values. */
+  allocatePattern(rows: number, cols: number, entries: number): HostCsr {
+    return this.allocateMatrix(rows, cols, entries, 0);
   }
 
   /** Takes over the entries that a kernel has allocated, and whose addresses it has left in a header. */
@@ -108,23 +133,43 @@ export class ScratchPool {
     return this.#arena.kernels(this.#module)[name](...given.map(toNumber));
   }
 
-  /** Runs a task that `call` has returned. False if it stopped early. */
-  run(task: number, threads = this.threads): Steps<boolean> {
-    return runTasks(this.#arena, this.#module, task, { threads });
+  /** Runs a task that `call` has returned, over about that many rows plus entries. False if it stopped early. */
+  run(task: number, size: number, threads = this.threads): Steps<boolean> {
+    return runTasks(this.#arena, this.#module, task, { threads, isLong: size >= LONG_LOOP * CHUNK_SIZE });
   }
 
-  /** Runs a kernel over `count` rows, in their order. */
-  inOrder(name: string, count: number, ...given: Argument[]): Steps {
-    const [kernel, values] = [this.#arena.kernels(this.#module)[name], given.map(toNumber)];
-    return inRanges(count, ROWS_PER_STEP, (from, to) => kernel(from, to, ...values));
+  /** A loop over `count` items that have `entries` between them. Its tallies start as zeros. */
+  loop(count: number, entries: number): Loop {
+    const perChunk = Math.ceil(CHUNK_SIZE / (1 + entries / Math.max(1, count)));
+    return { count, perChunk, tallies: this.ints(Math.ceil(count / perChunk), 0) };
   }
 
-  /** Runs a kernel of `kernels/loops.ts` over the rows of A, on all threads. */
-  *inParallel(name: string, A: HostCsr, ...given: Argument[]): Steps {
-    const values = this.reals(given.length);
-    values.view().set(given.map(toNumber));
-    const rowsPerChunk = Math.ceil(CHUNK_SIZE / (1 + A.entries / Math.max(1, A.rows)));
-    yield* this.run(this.call('rowLoopTask', this.call(`${name}Body`), A, A.rows, rowsPerChunk, values));
-    this.free(values);
+  /** Runs a kernel of `kernels/loops.ts` on all threads. Returns the sum of the tallies. */
+  *inParallel(name: string, { count, perChunk, tallies }: Loop, ...given: Argument[]): Steps<number> {
+    const list = this.reals(2 * given.length);
+    const numbers = list.view();
+    const words = new Int32Array(numbers.buffer, numbers.byteOffset, 4 * given.length);
+    for (const [k, value] of given.entries()) numbers[2 * k] = words[4 * k + 2] = toNumber(value);
+    const task = this.call('loopTask', this.call(`${name}Body`), count, perChunk, tallies, list);
+    yield* this.run(task, tallies.length * CHUNK_SIZE);
+    this.free(list);
+    return tallies.view().reduce((sum, tally) => sum + tally, 0);
+  }
+
+  /** The same over the rows of A, which is the kernel's first argument. */
+  *overRows(name: string, A: HostCsr, ...given: Argument[]): Steps<number> {
+    const loop = this.loop(A.rows, A.entries);
+    const sum = yield* this.inParallel(name, loop, A, ...given);
+    this.free(loop.tallies);
+    return sum;
+  }
+}
+
+/** Replaces each tally by the sum of those before it. */
+export function accumulate({ tallies }: Loop): void {
+  const view = tallies.view();
+  for (let chunk = 0, sum = 0; chunk < view.length; chunk++) {
+    sum += view[chunk];
+    view[chunk] = sum - view[chunk];
   }
 }

@@ -1,7 +1,7 @@
 /** The life of a job: the caller opens it, offers it to workers, takes turns at it and closes it. */
 import { JOB_SLOTS_AT, JobState } from '../abi';
 import { allocateOwner, free, freeOwner, refresh, takeShortage } from './heap';
-import { sleep, wake } from './pool';
+import { now, sleep, wake } from './pool';
 import { type Job, push, RECORD_BYTES, stateOf, threadStateOf } from './queues';
 import { endJob, work } from './tasks';
 
@@ -13,6 +13,12 @@ const SLOTS_END: usize = JOB_SLOTS_AT + 16 * SLOT_BYTES;
 
 /** After this long, a worker sees to the other jobs and to its messages. */
 const WORKER_TURN_MS: f64 = 4;
+
+/** A job is often followed at once by another, for which a worker waits this long. Waking 15 workers takes longer. */
+const LINGER_MS: f64 = 0.15;
+
+/** A worker that is between two steps leaves a job within this many looks. */
+const LEAVING_SPINS = 20_000;
 
 /** The slot that this worker is reading, and the job that it found there. */
 let entered: usize = 0;
@@ -60,7 +66,7 @@ export function closeJob(job: Job, heir: usize): void {
   endJob(job, JobState.Stopped);
   if (job.slot) {
     atomic.store<usize>(job.slot, 0);
-    while (atomic.load<i32>(job.slot, READERS)) sleep();
+    for (let spin = 0; atomic.load<i32>(job.slot, READERS); spin++) if (spin >= LEAVING_SPINS) sleep();
   }
   const hasFinished = stateOf(job) === JobState.Finished;
   for (let thread = 0; hasFinished && thread < job.threads; thread++) free(threadStateOf(job, thread).scratch);
@@ -73,6 +79,13 @@ function leaveSlot(): void {
   if (!atomic.load<usize>(entered)) wake(0);
 }
 
+/** Waits briefly for the slot to hold a job other than the one that has ended. */
+function linger(slot: usize, ended: usize): void {
+  const deadline = now() + LINGER_MS;
+  while (atomic.load<usize>(slot) === ended && now() < deadline);
+  while (!atomic.load<usize>(slot) && now() < deadline);
+}
+
 /** A worker's turn at each job of its module. Returns whether it ran anything. If not, new work will wake it. */
 export function serve(thread: i32, module: i32): bool {
   let hasWorked = false;
@@ -82,10 +95,12 @@ export function serve(thread: i32, module: i32): bool {
     const address = atomic.load<usize>(entered);
     refresh();
     joined = changetype<Job>(address);
-    if (address && joined.module === module && thread < joined.threads) {
-      if (work(joined, thread, WORKER_TURN_MS)) hasWorked = true;
-    }
+    const takesPart = address !== 0 && joined.module === module && thread < joined.threads;
+    const hasHelped = takesPart && work(joined, thread, WORKER_TURN_MS);
+    const hasEnded = hasHelped && stateOf(joined) !== JobState.Running;
     leaveSlot();
+    if (hasEnded) linger(entered, address);
+    if (hasHelped) hasWorked = true;
   }
   return hasWorked;
 }

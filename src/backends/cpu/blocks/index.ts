@@ -9,7 +9,6 @@ import { Arena } from '../../../runtime/arena.js';
 import type { WorkContext } from '../../../runtime/context.js';
 import { takingTurns } from '../../../runtime/event-loop.js';
 import { runTasks } from '../../../runtime/jobs.js';
-import { Lease } from '../../../runtime/leases.js';
 import { hasRelaxedSimd, lazyModule, type WasmModule } from '../../../runtime/modules.js';
 import type { DeviceMemory } from '../memory.js';
 import { GROUP, ROUND_CHUNKS } from './abi.js';
@@ -29,13 +28,6 @@ const CHUNK_WORK = 2 ** 23;
 const loadKernels = lazyModule<Kernels>(() =>
   hasRelaxedSimd() ? import('./binary-relaxed.js') : import('./binary.js'),
 );
-
-/** The device's memory outlives every arena, and counts its own use. */
-class Borrowed extends Lease {
-  override acquire(): void {}
-  override noteUse(): void {}
-  override release(): void {}
-}
 
 /** Calls `visit` with the place of each real number of a small matrix's columns, and its place as `abi.ts` stores it. */
 function forEachPart(
@@ -83,21 +75,12 @@ function* pass(
 }
 
 export async function blocksOn(backend: Backend, memory: DeviceMemory, context: WorkContext): Promise<BlockOperations> {
-  const [module, lease, inTurns, { threads }] = [
-    await loadKernels(),
-    new Borrowed(memory.wasm),
-    takingTurns(context),
-    backend,
-  ];
+  const [module, lease, inTurns, { threads }] = [await loadKernels(), memory.lease, takingTurns(context), backend];
 
   function* inPasses(count: number, run: (arena: Arena, from: number, to: number) => Steps): Steps {
     for (const [from, to] of rangesOf(count, PASS_VECTORS)) {
       using arena = new Arena('a CPU device', lease);
-      try {
-        for (const _ of run(arena, from, to)) yield memory.refresh();
-      } finally {
-        memory.refresh();
-      }
+      yield* run(arena, from, to);
     }
   }
 

@@ -18,33 +18,43 @@ import {
   zero,
 } from '../../../runtime/kernels/lanes';
 import { Form, Word } from '../abi';
-import { Cut, ELL_SLICE_ROWS, Ell, PANEL_COLUMNS, Piece, PieceKind } from '../layout/format';
+import { Cut, ELL_SLICE_ROWS, Ell, PANEL_COLUMNS, Piece, PieceKind, ROUNDED } from '../layout/format';
 import { diagonalSums } from './diagonals';
 import { buffer, job, word } from './job';
-import { accumulate, passColumns, readsMatrix, settle, workspace, xColumn, yColumn } from './product';
+import {
+  accumulate,
+  entriesBytes,
+  loadEntries,
+  loadEntry,
+  passColumns,
+  readsMatrix,
+  settle,
+  workspace,
+  xColumn,
+  yColumn,
+} from './product';
 import { sum } from './reduce';
 import { fill } from './vector';
 
-/** The sum over entries `k` to `end` of the CSR arrays, as one value. */
+/** The sum over `count` entries, with columns of type I and values of type V, as one value. */
 // @inline
-function entrySum<S>(colIdx: usize, entries: usize, k: u32, end: u32, x: usize): v128 {
-  const vectorIndices = (4 * 16) / sizeof<S>();
-  const last = colIdx + 4 * end;
-  let columns = colIdx + 4 * k;
-  let values = entries + k * sizeof<S>();
+function entrySum<S, I, V>(columns: usize, values: usize, count: u32, x: usize): v128 {
+  const vectorIndices = (sizeof<I>() * 16) / sizeof<S>();
+  const last = columns + sizeof<I>() * count;
   let total = zero();
   if (columns + 2 * vectorIndices <= last) {
     let other = zero();
     do {
-      total = accumulate<S>(total, v128.load(values), gather<S, u32>(x, columns));
-      other = accumulate<S>(other, v128.load(values + 16), gather<S, u32>(x, columns + vectorIndices));
+      total = accumulate<S>(total, loadEntries<S, V>(values), gather<S, I>(x, columns));
+      const second = loadEntries<S, V>(values + entriesBytes<S, V>());
+      other = accumulate<S>(other, second, gather<S, I>(x, columns + vectorIndices));
       columns += 2 * vectorIndices;
-      values += 32;
+      values += 2 * entriesBytes<S, V>();
     } while (columns + 2 * vectorIndices <= last);
     total = fold<S>(add<S>(total, other));
   }
-  for (; columns < last; columns += 4, values += sizeof<S>()) {
-    total = accumulate<S>(total, loadOne<S>(values), loadOne<S>(element<S, u32>(x, columns)));
+  for (; columns < last; columns += sizeof<I>(), values += sizeof<V>()) {
+    total = accumulate<S>(total, loadEntry<S, V>(values), loadOne<S>(element<S, I>(x, columns)));
   }
   return total;
 }
@@ -54,12 +64,18 @@ function rowSums<S>(form: usize, first: u32, count: u32, x: usize, out: usize): 
   const values = word(form, Form.Values);
   let pointer = word(form, Form.RowPtr) + 4 * first;
   for (const end = pointer + 4 * count; pointer < end; pointer += 4, out += sizeof<S>()) {
-    storeOne<S>(out, entrySum<S>(colIdx, values, word(pointer, 0), word(pointer, 1), x));
+    const k = word(pointer, 0);
+    storeOne<S>(out, entrySum<S, u32, S>(colIdx + 4 * k, values + sizeof<S>() * k, word(pointer, 1) - k, x));
   }
 }
 
+function longSum<S, I, V>(columns: usize, values: usize, count: u32, x: usize): v128 {
+  return entrySum<S, I, V>(columns, values, count, x);
+}
+
+// @inline
 function segmentSum<S>(form: usize, k: u32, count: u32, x: usize): v128 {
-  return entrySum<S>(word(form, Form.ColIdx), word(form, Form.Values), k, k + count, x);
+  return longSum<S, u32, S>(word(form, Form.ColIdx) + 4 * k, word(form, Form.Values) + sizeof<S>() * k, count, x);
 }
 
 /** Stores a vector of real sums in the rows that are named at `rows`. */
@@ -76,8 +92,8 @@ function scatter<S>(out: usize, rows: usize, sums: v128): void {
 }
 
 // @inline
-function addEntry<S>(sum: usize, value: usize, x: usize): void {
-  storeOne<S>(sum, accumulate<S>(loadOne<S>(sum), loadOne<S>(value), loadOne<S>(x)));
+function addEntry<S, V>(sum: usize, value: usize, x: usize): void {
+  storeOne<S>(sum, accumulate<S>(loadOne<S>(sum), loadEntry<S, V>(value), loadOne<S>(x)));
 }
 
 /** The sums of a piece whose entries are sorted by column. */
@@ -90,19 +106,19 @@ function scatteredSums<S>(form: usize, piece: usize, x: usize, out: usize): void
   fill<S>(out, zero(), word(piece, Piece.Count) * sizeof<S>());
   for (let panel: u32 = 0; panel < panels; panel++, x += PANEL_COLUMNS * sizeof<S>()) {
     for (const end = places + 4 * word(ends, panel); place < end; place += 4, values += sizeof<S>()) {
-      addEntry<S>(element<S, u16>(out, place + 2), values, element<S, u16>(x, place));
+      addEntry<S, S>(element<S, u16>(out, place + 2), values, element<S, u16>(x, place));
     }
   }
 }
 
-/** The sums of an ELL piece with columns of type I, for real types. The 8 sums of a slice stay in registers. */
-function ellSums<S, I>(form: usize, piece: usize, wholeX: usize, out: usize): void {
+/** The sums of an ELL piece with columns of type I and values of type V, for real types. A slice's 8 stay in registers. */
+function ellSums<S, I, V>(form: usize, piece: usize, wholeX: usize, out: usize): void {
   const lanes = 16 / sizeof<S>();
-  const layout = word(form, Form.Layout);
-  const header = layout + word(piece, Piece.Data);
+  const step = entriesBytes<S, V>();
+  const header = word(form, Form.Layout) + word(piece, Piece.Data);
   const x = wholeX + word(piece, Piece.Extra) * sizeof<S>();
-  let columns = layout + word(header, Ell.Columns);
-  let values = layout + word(header, Ell.Values);
+  let columns = header + word(header, Ell.Columns);
+  let values = header + word(header, Ell.Values);
   let widths = header + 4 * Ell.Words;
   const firstRow = widths + word(header, Ell.Slices);
   let rows = firstRow;
@@ -112,14 +128,14 @@ function ellSums<S, I>(form: usize, piece: usize, wholeX: usize, out: usize): vo
     let c = zero();
     let d = zero();
     for (const end = columns + (load<u8>(widths) as usize) * ELL_SLICE_ROWS * sizeof<I>(); columns < end; ) {
-      a = accumulate<S>(a, v128.load(values), gather<S, I>(x, columns));
-      b = accumulate<S>(b, v128.load(values + 16), gather<S, I>(x, columns + lanes * sizeof<I>()));
+      a = accumulate<S>(a, loadEntries<S, V>(values), gather<S, I>(x, columns));
+      b = accumulate<S>(b, loadEntries<S, V>(values + step), gather<S, I>(x, columns + lanes * sizeof<I>()));
       if (!isSingle<S>()) {
-        c = accumulate<S>(c, v128.load(values + 32), gather<S, I>(x, columns + 2 * lanes * sizeof<I>()));
-        d = accumulate<S>(d, v128.load(values + 48), gather<S, I>(x, columns + 3 * lanes * sizeof<I>()));
+        c = accumulate<S>(c, loadEntries<S, V>(values + 2 * step), gather<S, I>(x, columns + 2 * lanes * sizeof<I>()));
+        d = accumulate<S>(d, loadEntries<S, V>(values + 3 * step), gather<S, I>(x, columns + 3 * lanes * sizeof<I>()));
       }
       columns += ELL_SLICE_ROWS * sizeof<I>();
-      values += ELL_SLICE_ROWS * sizeof<S>();
+      values += ELL_SLICE_ROWS * sizeof<V>();
     }
     scatter<S>(out, rows, a);
     scatter<S>(out, rows + lanes, b);
@@ -128,27 +144,35 @@ function ellSums<S, I>(form: usize, piece: usize, wholeX: usize, out: usize): vo
       scatter<S>(out, rows + 3 * lanes, d);
     }
   }
-  for (const end = firstRow + word(piece, Piece.Count); rows < end; rows++) {
-    rowSums<S>(form, word(piece, Piece.Row) + load<u8>(rows), 1, wholeX, element<S, u8>(out, rows));
+  let lengths = header + word(header, Ell.Lengths);
+  for (const end = firstRow + word(piece, Piece.Count); rows < end; rows++, lengths += 2) {
+    const length: u32 = load<u16>(lengths);
+    storeOne<S>(element<S, u8>(out, rows), longSum<S, I, V>(columns, values, length, x));
+    columns += length * sizeof<I>();
+    values += length * sizeof<V>();
   }
   for (const end = rows + word(header, Ell.Leftovers); rows < end; rows++) {
-    addEntry<S>(element<S, u8>(out, rows), values, element<S, I>(x, columns));
+    addEntry<S, V>(element<S, u8>(out, rows), values, element<S, I>(x, columns));
     columns += sizeof<I>();
-    values += sizeof<S>();
+    values += sizeof<V>();
   }
+}
+
+// @inline
+function slicedSums<S, V>(kind: u32, form: usize, piece: usize, x: usize, out: usize): void {
+  if (kind === PieceKind.NarrowEll) ellSums<S, u16, V>(form, piece, x, out);
+  else if (kind === PieceKind.WideEll) ellSums<S, u32, V>(form, piece, x, out);
+  else diagonalSums<S>(word(form, Form.Layout), piece, x + word(piece, Piece.Row) * sizeof<S>(), out, sizeof<V>());
 }
 
 // @inline
 function pieceSums<S>(form: usize, piece: usize, x: usize, out: usize): void {
   const kind = word(piece, Piece.Kind);
-  const row = word(piece, Piece.Row);
-  const count = word(piece, Piece.Count);
-  const layout = word(form, Form.Layout);
-  if (isComplex<S>() || kind === PieceKind.Rows) rowSums<S>(form, row, count, x, out);
-  else if (kind === PieceKind.NarrowEll) ellSums<S, u16>(form, piece, x, out);
-  else if (kind === PieceKind.WideEll) ellSums<S, u32>(form, piece, x, out);
-  else if (kind === PieceKind.Scattered) scatteredSums<S>(form, piece, x, out);
-  else diagonalSums<S>(layout, piece, x + row * sizeof<S>(), out);
+  if (isComplex<S>() || kind === PieceKind.Rows) {
+    rowSums<S>(form, word(piece, Piece.Row), word(piece, Piece.Count), x, out);
+  } else if (kind === PieceKind.Scattered) scatteredSums<S>(form, piece, x, out);
+  else if (!isSingle<S>() && (kind & ROUNDED) !== 0) slicedSums<S, f32>(kind - ROUNDED, form, piece, x, out);
+  else slicedSums<S, S>(kind, form, piece, x, out);
 }
 
 export function csrChunk<S>(command: usize, chunk: u32): v128 {

@@ -8,10 +8,15 @@ import { add, isSingle, loadOne, loadSplat, scale, storeOne, zero } from '../../
 import { DIAGONAL_SLICE_ROWS, Diagonal, Patch, Pattern, Piece, Run, VARYING } from '../layout/format';
 import { word } from './job';
 import { maskOf } from './masks';
-import { accumulate } from './product';
+import { accumulate, entriesBytes, loadEntries, loadEntry } from './product';
 import { fill } from './vector';
 
 const DIAGONAL_BYTES: usize = 4 * Diagonal.Words;
+
+// @inline
+function isRounded<S>(valueBytes: usize): bool {
+  return !isSingle<S>() && valueBytes === 4;
+}
 
 /** Where diagonal k of a group of `count` meets x, if there is one. */
 // @inline
@@ -72,15 +77,15 @@ function constantPass<S>(group: usize, count: u32, first: bool, x: usize, out: u
 }
 
 // @inline
-function addTerm<S>(sum: v128, values: usize, x: usize): v128 {
-  return accumulate<S>(sum, v128.load(values), v128.load(x));
+function addTerm<S, V>(sum: v128, values: usize, x: usize, vector: usize): v128 {
+  return accumulate<S>(sum, loadEntries<S, V>(values + vector * entriesBytes<S, V>()), v128.load(x + vector * 16));
 }
 
 /**
  * Whole, varying diagonals. The sums of a slice stay in registers, so its values are read in the order they are stored.
  * They are `stride` bytes from those of the next slice. The first pass of a run overwrites `out`.
  */
-function varyingPass<S>(
+function varyingPass<S, V>(
   group: usize,
   count: u32,
   first: bool,
@@ -115,17 +120,21 @@ function varyingPass<S>(
         s7 = v128.load(out + 112);
       }
     }
-    for (let diagonal = group, own = values; diagonal < last; diagonal += DIAGONAL_BYTES, own += sliceBytes) {
+    for (
+      let diagonal = group, own = values;
+      diagonal < last;
+      diagonal += DIAGONAL_BYTES, own += DIAGONAL_SLICE_ROWS * sizeof<V>()
+    ) {
       const at = shifted<S>(x, diagonal, 0, 1);
-      s0 = addTerm<S>(s0, own, at);
-      s1 = addTerm<S>(s1, own + 16, at + 16);
-      s2 = addTerm<S>(s2, own + 32, at + 32);
-      s3 = addTerm<S>(s3, own + 48, at + 48);
+      s0 = addTerm<S, V>(s0, own, at, 0);
+      s1 = addTerm<S, V>(s1, own, at, 1);
+      s2 = addTerm<S, V>(s2, own, at, 2);
+      s3 = addTerm<S, V>(s3, own, at, 3);
       if (!wide) continue;
-      s4 = addTerm<S>(s4, own + 64, at + 64);
-      s5 = addTerm<S>(s5, own + 80, at + 80);
-      s6 = addTerm<S>(s6, own + 96, at + 96);
-      s7 = addTerm<S>(s7, own + 112, at + 112);
+      s4 = addTerm<S, V>(s4, own, at, 4);
+      s5 = addTerm<S, V>(s5, own, at, 5);
+      s6 = addTerm<S, V>(s6, own, at, 6);
+      s7 = addTerm<S, V>(s7, own, at, 7);
     }
     v128.store(out, s0);
     v128.store(out + 16, s1);
@@ -147,7 +156,7 @@ function maskAt<S>(lanes: u32, i: u32): v128 {
 
 /** A diagonal that some rows lack. The product is masked, so a NaN in x or in A never reaches those rows. */
 // @inline
-function maskedPass<S>(
+function maskedPass<S, V>(
   diagonal: usize,
   varying: bool,
   x: usize,
@@ -166,7 +175,10 @@ function maskedPass<S>(
     // @unroll
     for (let i: usize = 0; i < 128; i += 16) {
       if (i < sliceBytes) {
-        const product = scale<S>(varying ? v128.load(values + i) : constant, v128.load(x + i));
+        const product = scale<S>(
+          varying ? loadEntries<S, V>(values + (i / 16) * entriesBytes<S, V>()) : constant,
+          v128.load(x + i),
+        );
         v128.store(out + i, add<S>(v128.load(out + i), v128.and(product, maskAt<S>(lanes, i))));
       }
     }
@@ -222,17 +234,20 @@ function patchPass<S>(
   out: usize,
   values: usize,
   stride: usize,
+  valueBytes: usize,
 ): void {
   for (; patch < end; patch += 4 * Patch.Words) {
     const row = word(patch, Patch.Row);
-    const own = values + (row / DIAGONAL_SLICE_ROWS) * stride + (row % DIAGONAL_SLICE_ROWS) * sizeof<S>();
+    const own = values + (row / DIAGONAL_SLICE_ROWS) * stride + (row % DIAGONAL_SLICE_ROWS) * valueBytes;
     const xAt = x + row * sizeof<S>();
     let sum = zero();
     let left = word(patch, Patch.Diagonals);
     for (let diagonal = group; left !== 0; left >>= 1, diagonal += DIAGONAL_BYTES) {
       if (!(left & 1)) continue;
       const varying = stride !== 0 && (word(diagonal, Diagonal.Lanes) & VARYING) !== 0;
-      const value = varying ? loadOne<S>(own + word(diagonal, Diagonal.Value)) : constantOf<S>(diagonal, 0, 1);
+      const at = own + word(diagonal, Diagonal.Value);
+      let value = constantOf<S>(diagonal, 0, 1);
+      if (varying) value = isRounded<S>(valueBytes) ? loadEntry<S, f32>(at) : loadOne<S>(at);
       sum = add<S>(sum, scale<S>(value, loadOne<S>(shifted<S>(xAt, diagonal, 0, 1))));
     }
     storeOne<S>(out + row * sizeof<S>(), sum);
@@ -248,21 +263,23 @@ function patchRows<S>(
   out: usize,
   values: usize,
   stride: usize,
+  valueBytes: usize,
 ): void {
-  if (stride === 0) patchPass<S>(patch, end, group, x, out, 0, 0);
-  else patchPass<S>(patch, end, group, x, out, values, stride);
+  if (stride === 0) patchPass<S>(patch, end, group, x, out, 0, 0, 0);
+  else patchPass<S>(patch, end, group, x, out, values, stride, valueBytes);
 }
 
-/** `x` and `out` point at the values of the piece's first row. */
-export function diagonalSums<S>(layout: usize, piece: usize, x: usize, out: usize): void {
+/** `x` and `out` point at the values of the piece's first row. A value that varies takes `valueBytes`. */
+export function diagonalSums<S>(layout: usize, piece: usize, x: usize, out: usize, valueBytes: usize): void {
   const rows = word(piece, Piece.Count);
-  let table = layout + word(piece, Piece.Data);
+  const data = layout + word(piece, Piece.Data);
+  let table = data;
   let patch = layout + word(piece, Piece.Extra);
   let values = (table + 4 * Run.Words * (rows / DIAGONAL_SLICE_ROWS) + 15) & ~15;
   for (const last = out + rows * sizeof<S>(); out < last; table += 4 * Run.Words) {
     const slices = word(table, Run.Slices);
     const bytes = slices * DIAGONAL_SLICE_ROWS * sizeof<S>();
-    const pattern = layout + word(table, Run.Pattern);
+    const pattern = data + word(table, Run.Pattern);
     const constants = word(pattern, Pattern.Constants);
     let diagonal = pattern + 4 * Pattern.Words;
     const varying = word(pattern, Pattern.Varying);
@@ -273,18 +290,24 @@ export function diagonalSums<S>(layout: usize, piece: usize, x: usize, out: usiz
       if (taken < constants) laterConstants<S>(diagonal + taken * DIAGONAL_BYTES, constants - taken, x, out, bytes);
       diagonal += constants * DIAGONAL_BYTES;
     }
-    if (varying > 0) varyingPass<S>(diagonal, varying, constants === 0, x, out, bytes, values, stride);
+    if (varying > 0) {
+      if (isRounded<S>(valueBytes))
+        varyingPass<S, f32>(diagonal, varying, constants === 0, x, out, bytes, values, stride);
+      else varyingPass<S, S>(diagonal, varying, constants === 0, x, out, bytes, values, stride);
+    }
     diagonal += varying * DIAGONAL_BYTES;
     for (
       const end = diagonal + word(pattern, Pattern.Masked) * DIAGONAL_BYTES;
       diagonal < end;
       diagonal += DIAGONAL_BYTES
     ) {
-      if (word(diagonal, Diagonal.Lanes) & VARYING) maskedPass<S>(diagonal, true, x, out, bytes, values, stride);
-      else maskedPass<S>(diagonal, false, x, out, bytes, values, stride);
+      if (!(word(diagonal, Diagonal.Lanes) & VARYING)) maskedPass<S, S>(diagonal, false, x, out, bytes, values, stride);
+      else if (isRounded<S>(valueBytes)) maskedPass<S, f32>(diagonal, true, x, out, bytes, values, stride);
+      else maskedPass<S, S>(diagonal, true, x, out, bytes, values, stride);
     }
     const patchBytes = 4 * Patch.Words * word(table, Run.Patches);
-    if (patchBytes > 0) patchRows<S>(patch, patch + patchBytes, pattern + 4 * Pattern.Words, x, out, values, stride);
+    if (patchBytes > 0)
+      patchRows<S>(patch, patch + patchBytes, pattern + 4 * Pattern.Words, x, out, values, stride, valueBytes);
     patch += patchBytes;
     x += bytes;
     out += bytes;

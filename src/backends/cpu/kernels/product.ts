@@ -3,7 +3,7 @@
  * in cache, for each column of x in turn, and `settle` makes y of them.
  */
 
-import { add, isComplex, isZero, signedTimes, signsFor, zero } from '../../../runtime/kernels/lanes';
+import { add, isComplex, isZero, loadOne, loadWide, signedTimes, signsFor, zero } from '../../../runtime/kernels/lanes';
 import { Form, PASS_COLUMNS, Word } from '../abi';
 import { double, job, word } from './job';
 import { combine, dot, Squares, smooth } from './vector';
@@ -25,6 +25,23 @@ export function entriesTimes<S>(entries: v128, x: v128): v128 {
 // @inline
 export function accumulate<S>(sum: v128, entries: v128, x: v128): v128 {
   return add<S>(sum, entriesTimes<S>(entries, x));
+}
+
+/** A vector's worth of a matrix's entries, which are stored as V: either S, or `f32` for `f64`. */
+// @inline
+export function loadEntries<S, V>(at: usize): v128 {
+  return sizeof<V>() < sizeof<S>() ? f64x2.promote_low_f32x4(v128.load64_zero(at)) : v128.load(at);
+}
+
+// @inline
+export function loadEntry<S, V>(at: usize): v128 {
+  return sizeof<V>() < sizeof<S>() ? loadWide<V>(at) : loadOne<S>(at);
+}
+
+/** The bytes that `loadEntries` reads. */
+// @inline
+export function entriesBytes<S, V>(): usize {
+  return (16 * sizeof<V>()) / sizeof<S>();
 }
 
 // @inline

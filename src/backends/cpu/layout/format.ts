@@ -1,6 +1,6 @@
 /**
  * The format of a sliced CSR matrix. The kernels compile this file too, so it holds only integers.
- * Offsets count bytes from the start of the layout.
+ * Offsets count bytes: those in a piece's words from the start of the layout, and those in its data from that data.
  */
 
 /** A piece is a run of at most this many rows, or a segment of one long row. A row within it is named by a byte. */
@@ -31,6 +31,9 @@ export enum PieceKind {
    */
   Scattered,
 }
+
+/** Is added to the kind of a piece in `f64` whose ELL values or varying diagonals are stored in single precision. */
+export const ROUNDED = 8;
 
 /** The words of a piece. */
 export enum Piece {
@@ -96,13 +99,18 @@ export const VARYING = 0x10000;
 
 /**
  * The header of an ELL piece. After it come bytes: the width of each slice, the rows of the slices, the rows that
- * are read from the CSR arrays, and the row of each leftover entry. The columns and the values hold the slices,
- * each column-major, and then the leftover entries.
+ * are in none, and the row of each leftover entry. The columns and the values hold the slices, each column-major, then
+ * the rows that are in none, and then the leftover entries.
  */
 export enum Ell {
   Slices,
   Leftovers,
+  /** Of the rows that are in no slice, in 16 bits each. */
+  Lengths,
   Columns,
   Values,
   Words,
 }
+
+/** The part of a piece's CSR bytes that is set aside for the tables that lead to it. */
+export const TABLE_BYTES = 64;

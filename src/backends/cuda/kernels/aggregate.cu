@@ -7,7 +7,7 @@
 // An undecided node's key is its priority plus one.
 constexpr unsigned OUT = 0, ROOT = ~0u;
 
-// The inverse of the host's `nodeOfPriority`.
+// A permutation of the numbers of `bits` bits that looks random. The host's kernels have the same.
 DEVICE unsigned priorityOf(unsigned node, int bits) {
   const unsigned mask = ~0u >> (32 - bits);
   const int shift = (bits + 1) / 2;
@@ -107,6 +107,33 @@ KERNEL(joinRoots, JoinArgs, WIDE_THREADS, 1) {
 KERNEL(numberAggregates, JoinArgs, THREADS, 4) {
   const i64 i = threadInGrid();
   if (i < args.A.count && args.of[i] >= 0) args.of[i] = args.numbers[args.of[i]];
+}
+
+struct StrayArgs {
+  Rows A;
+  const T* scales;
+  const T* strongest;
+  const int* links;
+  const int* of;
+  double share;
+  unsigned* found;  // zero before the kernel runs
+};
+
+KERNEL(findStrays, StrayArgs, WIDE_THREADS, 1) {
+  constexpr int NONE = 0, LINKED = 1, HELD = 2;
+  const RowTeam team(args.A);
+  const int i = team.row, group = args.of[i];
+  const T scale = args.scales[i], least = T(args.share) * args.strongest[i];
+  int state = NONE;
+  team.each([&](unsigned k) {
+    const int j = args.A.colIdx[k];
+    if (args.links[k] != i) state = max(state, LINKED);
+    if (j != i && group >= 0 && args.of[j] == group && fabs(args.A.values[k] * (scale * args.scales[j])) > least) {
+      state = HELD;
+    }
+  });
+  state = team.largest(state);
+  if (team.leads() && state == LINKED && *args.found == 0) storeRelaxed(args.found, 1u);
 }
 
 struct TentativeArgs {

@@ -56,6 +56,23 @@ export async function aggregate(
   return { count, of };
 }
 
+export async function hasStrays(
+  scratch: ScratchPool,
+  A: DeviceCsr,
+  { scales, strongest }: RowMeasures<DeviceArray>,
+  links: DeviceArray,
+  { of }: Aggregates<DeviceArray>,
+  share: number,
+): Promise<boolean> {
+  const found = scratch.allocations.zeroed(4);
+  scratch.overRows('aggregate.findStrays', A, (args) =>
+    args.pointers(scales.block, strongest.block, links.block, of.block).doubles(share).pointers(found),
+  );
+  const [flag] = await scratch.read(found, new Uint32Array(1));
+  scratch.free(found);
+  return flag !== 0;
+}
+
 export async function tentative(
   scratch: ScratchPool,
   { count: groups, of }: Aggregates<DeviceArray>,

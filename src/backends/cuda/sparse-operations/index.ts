@@ -21,7 +21,7 @@ import { WARP } from '../context.js';
 import type { CudaMatrix } from '../matrices/base.js';
 import { CudaCsr } from '../matrices/csr.js';
 import type { Stream } from '../stream.js';
-import { aggregate, tentative } from './aggregate.js';
+import { aggregate, hasStrays, tentative } from './aggregate.js';
 import { CudaEditing } from './editing.js';
 import { canonical, multiply } from './multiply.js';
 import { expand, transpose } from './rearrange.js';
@@ -98,6 +98,16 @@ export class CudaOperations implements SparseOperations {
     ghosts?: Ghosts,
   ): Promise<Aggregates> {
     return aggregate(this.#scratch, A, measures, links, ghosts);
+  }
+
+  hasStrays(
+    A: DeviceCsr,
+    measures: RowMeasures<DeviceArray>,
+    links: DeviceArray,
+    aggregates: Aggregates<DeviceArray>,
+    share: number,
+  ): Promise<boolean> {
+    return hasStrays(this.#scratch, A, measures, links, aggregates, share);
   }
 
   tentative(aggregates: Aggregates<DeviceArray>, modes: Modes<DeviceArray>, sizes: DeviceArray): Promise<Tentative> {

@@ -7,7 +7,15 @@ import { ints } from '../../../runtime/kernels/arrays';
 import { allocate, allocateZeroed, free, shrink } from '../../../runtime/kernels/heap';
 import { Next, newTask, parallelFor, stopJob, Task, threadCount, threadIndex } from '../../../runtime/kernels/tasks';
 import type { Csr } from './csr';
-import { type Accumulator, multiplyRows, newAccumulator, PART_ENTRIES, type Part } from './multiply';
+import {
+  type Accumulator,
+  batchEntriesFor,
+  multiplyRows,
+  newAccumulator,
+  PART_ENTRIES,
+  type Part,
+  SPARE_ENTRIES,
+} from './multiply';
 
 /** Enough that threads end a wave at about the same time. */
 const PARTS_PER_THREAD = 4;
@@ -25,6 +33,7 @@ class Product extends Task {
   rows: i32;
   cols: i32;
   sorts: bool;
+  batchEntries: i32;
   /** The rows plus entries of A in a part. */
   partSize: i32;
   /** The entries that C has room for, and the most that it may have. */
@@ -69,11 +78,11 @@ function runPart(product: Product, index: i32): void {
   if (!product.accumulators[thread]) product.accumulators[thread] = newAccumulator(product.cols);
   if (!part.colIdx) {
     part.room = 2 * PART_ENTRIES;
-    part.colIdx = allocate(4 * part.room);
-    part.values = allocate(8 * part.room);
+    part.colIdx = allocate(4 * (part.room + SPARE_ENTRIES));
+    part.values = allocate(8 * (part.room + SPARE_ENTRIES));
   }
   const accumulator = changetype<Accumulator>(product.accumulators[thread]);
-  multiplyRows(part, product.A, product.B, rowPtr, product.sorts, accumulator);
+  multiplyRows(part, product.A, product.B, rowPtr, product.sorts, product.batchEntries, accumulator);
 }
 
 function moveEntries(product: Product, chunk: i32): void {
@@ -130,8 +139,8 @@ function makeRoom(product: Product, room: i32): void {
   product.oldColIdx = product.C.colIdx;
   product.oldValues = product.C.values;
   product.oldEntries = partOf(product, 0).end;
-  product.C.colIdx = allocate(4 * (room as u64));
-  product.C.values = allocate(8 * (room as u64));
+  product.C.colIdx = allocate(4 * ((room as u64) + SPARE_ENTRIES));
+  product.C.values = allocate(8 * ((room as u64) + SPARE_ENTRIES));
   parallelFor<Product>(ceil((product.oldEntries as f64) / MOVE_ENTRIES) as i32, moveEntries);
 }
 
@@ -202,6 +211,7 @@ export function productTask(
   product.rows = rows;
   product.cols = cols;
   product.sorts = sorts;
+  product.batchEntries = batchEntriesFor(meanRowOfB);
   product.partSize = ceil(PART_WORK / max(1, meanRowOfB)) as i32;
   product.room = room;
   product.limit = limit;

@@ -2,6 +2,12 @@
 import { type Ints, ints, type Reals, reals } from '../../../runtime/kernels/arrays';
 import type { Csr } from './csr';
 
+/** |values[k]| or 0. Where the diagonal lies in a row cannot be predicted, so no branch asks. */
+// @inline
+function sizeIf(condition: bool, values: Reals, k: i32): f64 {
+  return reinterpret<f64>(load<i64>(changetype<usize>(values) + 8 * k) & select(i64.MAX_VALUE, 0, condition));
+}
+
 /** Leaves 1/aᵢᵢ in the weights. */
 export function scaleRows(
   from: i32,
@@ -18,18 +24,29 @@ export function scaleRows(
   const colIdx = ints(A.colIdx);
   const values = reals(A.values);
   for (let i = from; i < to; i++) {
-    let diagonal: f64 = 0;
+    let place = -1;
     let others: f64 = 0;
     for (let k = rowPtr[i], end = rowPtr[i + 1]; k < end; k++) {
-      if (colIdx[k] === i) diagonal = values[k];
-      else others += abs(values[k]);
+      place = select(k, place, colIdx[k] === i);
+      others += sizeIf(colIdx[k] !== i, values, k);
     }
+    const diagonal = place < 0 ? 0 : values[place];
     const size = abs(diagonal);
     if (!hasSizes) sizes[i] = size;
     const isNoise = !(size > noise * sizes[i]);
     scales[i] = isNoise ? 0 : (others <= balancedShare * size ? 1.0 : -1.0) / sqrt(size);
     weights[i] = !isNoise ? 1 / diagonal : !hasSizes && others > 0 ? Infinity : 0;
   }
+}
+
+/** Σⱼ tᵢⱼ of a balanced row with neighbours that are not. */
+function mixedBound(i: i32, A: Csr, scales: Reals): f64 {
+  let bound: f64 = 0;
+  for (let k = ints(A.rowPtr)[i], end = ints(A.rowPtr)[i + 1]; k < end; k++) {
+    const other = scales[ints(A.colIdx)[k]];
+    bound += sizeIf(ints(A.colIdx)[k] !== i, reals(A.values), k) * scales[i] * (other > 0 ? scales[i] : -other);
+  }
+  return bound;
 }
 
 export function weighRows(
@@ -47,31 +64,47 @@ export function weighRows(
   for (let i = from; i < to; i++) {
     const own = scales[i];
     const scale = abs(own);
+    // The first lane is for couplings, and the second for sizes beside the row's own diagonal.
     let largest = f64x2.splat(0);
-    let plain: f64 = 0;
-    let coupled: f64 = 0;
-    let bound: f64 = 0;
+    let sums = f64x2.splat(0);
+    let signs: i64 = 0;
+    const ownTwice = f64x2.splat(scale);
     for (let k = rowPtr[i], end = rowPtr[i + 1]; k < end; k++) {
-      const j = colIdx[k];
-      if (j === i) continue;
-      const scaled = abs(values[k]) * scale;
-      const coupling = scaled * abs(scales[j]);
-      // The scalar maximum would branch.
-      largest = f64x2.pmax(largest, f64x2.splat(coupling));
-      plain += scaled * scale;
-      coupled += coupling;
-      bound += own > 0 && scales[j] > 0 ? scaled * scale : coupling;
+      const other = changetype<usize>(scales) + 8 * colIdx[k];
+      const scaled = f64x2.splat(sizeIf(colIdx[k] !== i, values, k) * scale);
+      const terms = f64x2.mul(scaled, f64x2.abs(v128.load64_lane(other, ownTwice, 0)));
+      largest = f64x2.pmax(largest, terms);
+      sums = f64x2.add(sums, terms);
+      // The sign bit comes to be set by a scale that is negative or zero.
+      signs |= load<i64>(other) - 1;
     }
+    const coupled = f64x2.extract_lane(sums, 0);
+    const plain = f64x2.extract_lane(sums, 1);
+    const bound = !(own > 0) ? coupled : signs >= 0 ? plain : mixedBound(i, A, scales);
     strongest[i] = plain > dominantShare || coupled > dominantShare ? f64x2.extract_lane(largest, 0) : Infinity;
     weights[i] /= bound > 1.001 ? 1 + bound : 2;
   }
 }
 
-export function coupleRows(from: i32, to: i32, A: Csr, scales: Reals, couplings: Reals): void {
+/** Makes the factors of the matrix of nodes: the couplings with each node's rows run together, and a row's node. */
+export function coupleRows(
+  from: i32,
+  to: i32,
+  A: Csr,
+  scales: Reals,
+  blockSize: i32,
+  couplings: Csr,
+  toNodes: Csr,
+): void {
   const rowPtr = ints(A.rowPtr);
   for (let i = from; i < to; i++) {
-    for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++)
-      couplings[k] = abs(reals(A.values)[k] * scales[i] * scales[ints(A.colIdx)[k]]);
+    for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) {
+      reals(couplings.values)[k] = abs(reals(A.values)[k] * scales[i] * scales[ints(A.colIdx)[k]]);
+    }
+    if ((i + 1) % blockSize === 0) ints(couplings.rowPtr)[(i + 1) / blockSize] = rowPtr[i + 1];
+    ints(toNodes.rowPtr)[i + 1] = i + 1;
+    ints(toNodes.colIdx)[i] = i / blockSize;
+    reals(toNodes.values)[i] = 1;
   }
 }
 
@@ -114,7 +147,7 @@ export function smoothRows(
     for (let k = rowPtr[i]; k < end; k++) {
       const j = colIdx[k];
       const isKept = i32(links[k] === j);
-      const value = f64(isKept) * values[k];
+      const value = reinterpret<f64>(load<i64>(changetype<usize>(values) + 8 * k) & -(isKept as i64));
       out[k] = factor * value;
       lumped += mode ? (values[k] - value) * reals(mode)[j] : values[k] - value;
       kept += isKept;

@@ -1,0 +1,151 @@
+/**
+ * Writes the pieces of a layout on all threads. A thread takes a section, which is consecutive pieces, writes it to a
+ * buffer that stays in its cache, and then claims the room for it. So where a section lies depends on timing, but what it
+ * holds does not.
+ */
+import { type Ints, ints } from '../../../../runtime/kernels/arrays';
+import { allocate } from '../../../../runtime/kernels/heap';
+import { Next, newTask, parallelFor, stopJob, Task, threadScratch } from '../../../../runtime/kernels/tasks';
+import { DIAGONAL_SLICE_ROWS, Piece, PieceKind, ROUNDED, TABLE_BYTES } from '../format';
+import { diagonalWriterAt, diagonalWriterBytes, writeDiagonals } from './diagonals';
+import { ELL_WORK_BYTES, writeEll } from './ell';
+import { scatteredBytes, writeScattered } from './scattered';
+import { fitsSingle, type Output, type Source } from './source';
+
+export * from '../../../../runtime/kernels/exports';
+export { scatteredBytes, scatteredRows } from './scattered';
+
+const OUTPUT_BYTES: usize = 16;
+
+@unmanaged
+class Slicing extends Task {
+  A: Source;
+  layout: usize;
+  room: u32;
+  pieces: usize;
+  /** The index of each section's first piece, and then the number of pieces. */
+  sections: Ints;
+  sectionCount: i32;
+  /** The address of the count of the layout's bytes so far. */
+  used: usize;
+  /** No rows stay in the CSR arrays, other than segments. */
+  takesAll: bool;
+  rounds: bool;
+}
+
+export function newSource(rowPtr: Ints, colIdx: Ints, values: usize, valueBytes: u32, rows: i32, cols: i32): Source {
+  const A = changetype<Source>(allocate(offsetof<Source>()));
+  A.rowPtr = rowPtr;
+  A.colIdx = colIdx;
+  A.values = values;
+  A.valueBytes = valueBytes;
+  A.rows = rows;
+  A.cols = cols;
+  return A;
+}
+
+// @inline
+function pieceAt(slicing: Slicing, index: i32): Ints {
+  return ints(slicing.pieces + 4 * Piece.Words * index);
+}
+
+// @inline
+function entriesOf(A: Source, piece: Ints): i32 {
+  return A.rowPtr[piece[Piece.Row] + piece[Piece.Count]] - A.rowPtr[piece[Piece.Row]];
+}
+
+/** Returns the address of that many bytes of the layout. If it has no room, that is 0 and the job stops. */
+function claim(slicing: Slicing, bytes: u32): usize {
+  for (let used = atomic.load<u32>(slicing.used); bytes <= slicing.room - used; used = atomic.load<u32>(slicing.used)) {
+    if (atomic.cmpxchg<u32>(slicing.used, used, used + bytes) === used) return slicing.layout + used;
+  }
+  stopJob();
+  return 0;
+}
+
+/** Gives the pieces of the kind `Rows` their forms. Their offsets are first addresses in the buffer. */
+function writeRows(slicing: Slicing, from: i32, to: i32): void {
+  const A = slicing.A;
+  let mostEntries = 0;
+  let room: usize = 0;
+  for (let index = from; index < to; index++) {
+    const piece = pieceAt(slicing, index);
+    if (piece[Piece.Kind] !== PieceKind.Rows) continue;
+    mostEntries = max(mostEntries, entriesOf(A, piece));
+    // A piece may be drafted past its limit before it is refused.
+    room += 16 * entriesOf(A, piece) + 4 * piece[Piece.Count] + 1024;
+  }
+  const workBytes = OUTPUT_BYTES + ELL_WORK_BYTES + diagonalWriterBytes(mostEntries);
+  const scratch = threadScratch(workBytes + room);
+  const output = changetype<Output>(scratch);
+  const writer = diagonalWriterAt(scratch + OUTPUT_BYTES + ELL_WORK_BYTES, mostEntries);
+  const start = scratch + workBytes;
+  output.end = start;
+  for (let index = from; index < to; index++) {
+    const piece = pieceAt(slicing, index);
+    if (piece[Piece.Kind] !== PieceKind.Rows) continue;
+    const first = piece[Piece.Row];
+    const count = piece[Piece.Count];
+    const entries: usize = entriesOf(A, piece);
+    const values = A.values + A.valueBytes * A.rowPtr[first];
+    const rounds = slicing.rounds && fitsSingle(values, values + 8 * entries);
+    const limit = output.end + 4 * count + (4 + A.valueBytes) * entries - TABLE_BYTES;
+    output.valueBytes = rounds ? 4 : A.valueBytes;
+    piece[Piece.Data] = output.end as i32;
+    const kind =
+      count % DIAGONAL_SLICE_ROWS === 0 && writeDiagonals(writer, A, first, count, output, limit)
+        ? PieceKind.Diagonals
+        : writeEll(A, first, count, output, slicing.takesAll ? 0 : limit, scratch + OUTPUT_BYTES);
+    piece[Piece.Kind] = rounds && kind !== PieceKind.Rows ? kind + ROUNDED : kind;
+    piece[Piece.Extra] = output.extra as i32;
+  }
+
+  const place = claim(slicing, (output.end - start) as u32);
+  if (!place) return;
+  memory.copy(place, start, output.end - start);
+  const shift = (place - slicing.layout - start) as i32;
+  for (let index = from; index < to; index++) {
+    const piece = pieceAt(slicing, index);
+    if (piece[Piece.Kind] !== PieceKind.Segment) piece[Piece.Data] += shift;
+    if (piece[Piece.Kind] % ROUNDED === PieceKind.Diagonals) piece[Piece.Extra] += shift;
+  }
+}
+
+function writeSection(slicing: Slicing, section: i32): void {
+  const piece = pieceAt(slicing, slicing.sections[section]);
+  if (piece[Piece.Kind] === PieceKind.Scattered) {
+    const place = claim(slicing, scatteredBytes(slicing.A, piece[Piece.Row], piece[Piece.Count]) as u32);
+    piece[Piece.Data] = (place - slicing.layout) as i32;
+    if (place) writeScattered(slicing.A, piece[Piece.Row], piece[Piece.Count], place);
+  } else writeRows(slicing, slicing.sections[section], slicing.sections[section + 1]);
+}
+
+function stepSlicing(slicing: Slicing): Next {
+  parallelFor<Slicing>(slicing.sectionCount, writeSection);
+  return Next.Done;
+}
+
+/** A scattered piece is a section by itself. */
+export function slicingTask(
+  A: Source,
+  layout: usize,
+  room: u32,
+  pieces: usize,
+  sections: Ints,
+  sectionCount: i32,
+  used: usize,
+  takesAll: bool,
+  rounds: bool,
+): Slicing {
+  const slicing = newTask<Slicing>(stepSlicing);
+  slicing.A = A;
+  slicing.layout = layout;
+  slicing.room = room;
+  slicing.pieces = pieces;
+  slicing.sections = sections;
+  slicing.sectionCount = sectionCount;
+  slicing.used = used;
+  slicing.takesAll = takesAll;
+  slicing.rounds = rounds;
+  return slicing;
+}
