@@ -42,6 +42,9 @@ const STRONG_SHARE = { rows: 0.25, nodes: 0.05 };
  */
 const KEPT_SHARE = 2 / 3;
 
+/** They also serve only while the next level has at most this multiple of the entries that they first gave it. */
+const KEPT_FILL = 1.25;
+
 /** 4/3 over the largest eigenvalue of weights·A, which is near 0.9 for the given matrix and 0.7 for coarse ones. */
 const OMEGA = { finest: 1.5, coarse: 1.8 };
 
@@ -79,8 +82,8 @@ export interface StoredAggregates {
   readonly count: number;
   readonly nodes: number;
   readonly of: Block;
-  /** Their prolongator was. */
-  readonly isSmoothed: boolean;
+  /** What they first gave: whether the prolongator was smoothed, and the entries of the next level. */
+  readonly first: { readonly isSmoothed: boolean; readonly entries: number };
 }
 
 export interface BuiltLevels {
@@ -221,16 +224,18 @@ class Builder {
     const smoothed = await operations.multiply(S, T, most);
     operations.free(S, links);
     // Where a smoothed P fills the next level, as on a graph of small diameter, the plain one serves.
+    const within = (entries: number): number => Math.min(limit(entries), Math.ceil(KEPT_FILL * (known?.first.entries ?? Infinity)));
     const made =
-      (smoothed && (await this.#galerkin(A, smoothed, most, limit(Math.min(room, A.entries))))) ??
-      (known?.isSmoothed ? undefined : await this.#galerkin(A, T, most, limit(room)));
+      (smoothed && (await this.#galerkin(A, smoothed, most, within(Math.min(room, A.entries))))) ??
+      (known?.first.isSmoothed ? undefined : await this.#galerkin(A, T, most, within(room)));
     if (!made) {
       operations.free(T, coarseModes.values, sizes, aggregates.of);
       return 'stalled';
     }
     if (made.P !== T) operations.free(T);
     const nodes = aggregates.of.length;
-    const kept = { ...aggregates, nodes, of: this.#site.workspace.block(4 * nodes), isSmoothed: made.P !== T };
+    const first = known?.first ?? { isSmoothed: made.P !== T, entries: made.coarse.entries };
+    const kept = { ...aggregates, nodes, of: this.#site.workspace.block(4 * nodes), first };
     operations.copyToDevice(aggregates.of, kept.of);
     operations.free(aggregates.of);
     const step = { P: made.P, R: made.R, next: { A: made.coarse, modes: coarseModes, sizes } };

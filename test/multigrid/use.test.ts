@@ -23,7 +23,7 @@ describeBackends('a solver with multigrid', (backend) => {
   const rowsOf = ({ hierarchy }: { hierarchy?: Hierarchy }) => hierarchy?.levels.map(({ rows }) => rows);
 
   test('keeps its aggregates while they suit the values, and takes the new values on every level', async () => {
-    const [even, uneven] = [stretched(1), stretched(0.2)];
+    const [even, uneven] = [stretched(1), stretched(0.24)];
     using solver = await createSolver(even, { ...AMG, backend });
     const [before, first] = [rowsOf(solver), await solver.solve(b)];
     await solver.update(uneven);

@@ -14,7 +14,7 @@ const MOST_PATCHES = 2;
 /** A patch has a bit for each. */
 const MOST_PATCHED_DIAGONALS = 32;
 /** The records that are remembered for sharing. One that is pushed out is merely stored again. */
-const SHARED_BITS = 6;
+const SHARED_BITS = 9;
 
 const HEADER_BYTES: usize = 32;
 const SHARED_BYTES: usize = 8 << SHARED_BITS;
