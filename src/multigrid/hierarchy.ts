@@ -224,7 +224,8 @@ class Builder {
     const smoothed = await operations.multiply(S, T, most);
     operations.free(S, links);
     // Where a smoothed P fills the next level, as on a graph of small diameter, the plain one serves.
-    const within = (entries: number): number => Math.min(limit(entries), Math.ceil(KEPT_FILL * (known?.first.entries ?? Infinity)));
+    const within = (entries: number): number =>
+      Math.min(limit(entries), Math.ceil(KEPT_FILL * (known?.first.entries ?? Infinity)));
     const made =
       (smoothed && (await this.#galerkin(A, smoothed, most, within(Math.min(room, A.entries))))) ??
       (known?.first.isSmoothed ? undefined : await this.#galerkin(A, T, most, within(room)));

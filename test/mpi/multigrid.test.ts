@@ -2,7 +2,16 @@
 import { describe, expect, test } from 'vitest';
 import { type CsrMatrix, createSolver, gallery, rigidBodyModes, solve } from '../../dist/index.js';
 import { range } from '../conformance/matrices.js';
-import { checkered, type Edge, elasticCube, graph, gridEdges, socialEdges } from '../multigrid/problems.js';
+import {
+  checkered,
+  type Edge,
+  elasticCube,
+  graph,
+  gridEdges,
+  socialEdges,
+  stallingModes,
+  truss,
+} from '../multigrid/problems.js';
 import { reshaped } from '../solve/families.js';
 import { distance, essence, expectSolved, norm, product } from '../solve/systems.js';
 import { describeStandIn } from '../support/backends.js';
@@ -86,6 +95,26 @@ describeWith('multigrid on 5 ranks', NO_MPI, () => {
     await bothWays(job, A, unevenly(A.rows), { method: 'gmres', preconditioner: 'amg' });
   });
 
+  test('keeps its aggregates after an update while they suit the values, as one process does', async () => {
+    const cracked = gridEdges(30).map(([i, j]): Edge => [i, j, i >= 405 && j < 405 ? 1e-6 : 1]);
+    const matrices = [gridEdges(30), gridEdges(30, 0, 0.24), cracked].map((edges) => graph(900, edges, 0.01));
+    const task = async ({ world, rowsOf }, { matrices: [first, ...later], starts }) => {
+      const solver = await world.createSolver(await world.csr(rowsOf(first, starts)), { preconditioner: 'amg' });
+      const counts = [solver.hierarchy.levels[1].rows];
+      for (const A of later) {
+        await solver.update(await world.csr(rowsOf(A, starts)));
+        counts.push(solver.hierarchy.levels[1].rows);
+      }
+      solver.dispose();
+      return counts;
+    };
+    const [counts] = await job.run(task, { matrices, starts: unevenly(900) });
+    const fresh = [];
+    for (const A of matrices) fresh.push((await solve(A, ones(900), AMG)).hierarchy.levels[1].rows);
+    expect(new Set(fresh).size).toBe(3);
+    expect(counts).toEqual([fresh[0], fresh[0], fresh[2]]);
+  });
+
   test('repeats bit for bit, and sends nothing near a whole vector', async () => {
     const task = async ({ world }) => {
       const { wire } = world.team;
@@ -132,6 +161,16 @@ describeWith('multigrid on 5 ranks', NO_MPI, () => {
     test('the parts of a body turn about one point, however far from the origin', async () => {
       const { A, coordinates } = elasticCube(8, 'f32');
       await expectAsInOneProcess(A, 3, { dimensions: 3, coordinates: coordinates.map((x) => x + 1e9) });
+    });
+
+    test('a last level is factored on one rank, whether it is the finest or lies below', async () => {
+      const { A, coordinates } = truss(300, true);
+      await expectAsInOneProcess(A, 2, { dimensions: 2, coordinates });
+      const [singular, starts] = [graph(400, gridEdges(20)), unevenly(400)];
+      const [b, settings] = [inRangeOf(singular), { nearNullSpace: stallingModes(400) }];
+      const split = joined(await job.run(withParts, { A: singular, b, starts, settings }));
+      expectSolved(singular, b, split);
+      expect([split.hierarchy.levels.length, split.iterations]).toEqual([1, 1]);
     });
 
     test("vectors keep their shape, whatever each rank's largest entry is", async () => {

@@ -40,7 +40,9 @@ describeBackends('the coarsest level of multigrid', (backend) => {
       expect(solver.hierarchy?.levels).toHaveLength(2);
       expect(solver.hierarchy?.levels[1].rows).toBeGreaterThan(100);
       const expected = randomVector('f64', A.rows, 1);
-      const { x, converged, iterations } = await solver.solve(product(A, expected), { rtol: isClamped ? 1e-13 : 1e-10 });
+      const { x, converged, iterations } = await solver.solve(product(A, expected), {
+        rtol: isClamped ? 1e-13 : 1e-10,
+      });
       expect(converged).toBe(true);
       expect(iterations).toBeLessThanOrEqual(30);
       if (isClamped) expect(distance(x, expected)).toBeLessThan(1e-5 * norm(expected));

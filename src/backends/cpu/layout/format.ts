@@ -17,7 +17,7 @@ export enum PieceKind {
   /** `Count` entries of one row, from entry `Data` of the CSR arrays. Their sum is partial sum number `Extra`. */
   Segment,
   /**
-   * Runs, in room for one a slice; then, from a multiple of 16, the values of each slice's varying diagonals. The
+   * Runs; then, after room for one a slice and from a multiple of 16, any values of each slice's varying diagonals. The
    * patches of all its runs are at offset `Extra`.
    */
   Diagonals,

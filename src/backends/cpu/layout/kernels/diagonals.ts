@@ -156,7 +156,8 @@ export function writeDiagonals(
   let run = table - 4 * Run.Words;
   let drafted = writer.draft;
   let patch = writer.patches;
-  writer.nextValue = aligned(table + (4 * Run.Words * count) / LANES, 16);
+  const firstValue = aligned(table + (4 * Run.Words * count) / LANES, 16);
+  writer.nextValue = firstValue;
   for (let row = first, used = 0; row < first + count; row += LANES) {
     const diagonals = findDiagonals(
       writer.slice,
@@ -185,7 +186,7 @@ export function writeDiagonals(
     ints(run)[Run.Slices]++;
     if (writer.nextValue + (drafted - writer.draft) + aligned(patch - writer.patches, 16) > limit) return false;
   }
-  output.end = writer.nextValue;
+  output.end = writer.nextValue > firstValue ? writer.nextValue : aligned(run + 4 * Run.Words, 16);
   for (let at = table; at <= run; at += 4 * Run.Words) {
     const pattern: usize = ints(at)[Run.Pattern];
     const end: usize = at < run ? ints(at + 4 * Run.Words)[Run.Pattern] : (drafted as i32);
