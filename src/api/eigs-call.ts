@@ -6,6 +6,7 @@ import { checkComputable, checkHoldable } from '../device/traits.js';
 import { type EigenServices, findEigenpairs } from '../eigen/index.js';
 import type { EigenSettings, Monitor } from '../eigen/problem.js';
 import { checkOptions, finite, oneOf, show, size } from '../matrix/arguments.js';
+import { distinctIndices } from '../matrix/check.js';
 import { withType } from '../matrix/convert.js';
 import { isComplex, partsOf, type Values } from '../matrix/dtype.js';
 import { notFinite, SparsolveError } from '../matrix/errors.js';
@@ -18,7 +19,7 @@ import { SolverCall } from './call.js';
 import { checkChoice } from './devices.js';
 import type { EigsOptions, EigsResult } from './eigs-options.js';
 import type { StopOptions } from './options.js';
-import { checkPreconditioner, checkRows, checkStops, checkSuits, checkSystemMatrix, mergeStops } from './settings.js';
+import { checkPreconditioner, checkStops, checkSuits, checkSystemMatrix, mergeStops } from './settings.js';
 import { devicesAround, ENTRIES_WORTH_A_GPU, withSharedDevice } from './shared.js';
 import { createSolver } from './solve.js';
 
@@ -51,7 +52,7 @@ function checkSettings(A: Shape, options: EigsOptions): EigenSettings {
     k: size('k', k, 1),
     ...checkWhich(which ?? undefined),
     ...checkStops(A, { rtol, maxIterations }),
-    fixed: fixed == null ? undefined : checkRows('fixed', fixed, A.rows),
+    fixed: fixed == null ? undefined : distinctIndices('fixed', fixed, A.rows),
     x0: checkGuesses(x0, A),
     preconditioner,
     method: method && oneOf('method', method, ['lanczos', 'lobpcg']),

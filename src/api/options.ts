@@ -6,7 +6,7 @@ import type { Transposition } from '../device/commands.js';
 import type { DeviceOperator, HostOperator } from '../device/operator.js';
 import type { DeviceVector } from '../device/vector.js';
 import type { Values } from '../matrix/dtype.js';
-import type { DenseMatrix, Numbers, VectorInput, VectorList, Vectors } from '../matrix/types.js';
+import type { DenseMatrix, Matrix, Numbers, VectorInput, VectorList, Vectors } from '../matrix/types.js';
 import type { Hierarchy } from '../multigrid/facts.js';
 import type { PreconditionerName } from '../preconditioners/table.js';
 import type { Outcome } from '../solvers/outcome.js';
@@ -36,6 +36,13 @@ export type PreconditionerSettings =
       readonly coordinates?: Numbers;
       /** The axes of `coordinates`. Default: `blockSize`, or a BSR matrix's block size. */
       readonly dimensions?: 2 | 3;
+    }
+  | {
+      readonly type: 'schur';
+      /** The constraint rows of a saddle point, from 0. Default: those with a zero on the diagonal. */
+      readonly constraints?: Numbers;
+      /** A matrix like their Schur complement, of any sign and scale, in their order. By default one is made from A. */
+      readonly approximation?: Matrix;
     }
   | {
       readonly type: 'lu';
@@ -69,7 +76,7 @@ export interface SolverOptions extends StopOptions, BackendSettings {
   readonly method?: MethodName | 'auto';
   /** An operator applies M⁻¹. Default `auto`, which moves to stronger ones as they are needed. */
   readonly preconditioner?: PreconditionerName | 'auto' | PreconditionerSettings | HostOperator | DeviceOperator;
-  /** The iterations of a cycle of GMRES. Default 30. */
+  /** The iterations of a cycle of GMRES. Default 30, or up to 150 with `schur`. */
   readonly restart?: number;
   /** The order in which a direct method eliminates: by name, or as a list of the rows. Default `auto`. */
   readonly ordering?: 'auto' | 'minimum-degree' | 'nested-dissection' | 'natural' | Numbers;
@@ -132,7 +139,7 @@ export interface SolveResult<X extends Values | DeviceVector = Values> extends O
   readonly diagnosis?: Diagnosis;
   /** @internal `on-chip`: one kernel kept the system, or its vectors, in the GPU's registers and shared memory. */
   readonly path: 'on-chip' | 'streaming';
-  /** Present if the preconditioner is `amg`. */
+  /** Present if the preconditioner is `amg`, or `schur`, where it is that of the block outside the constraints. */
   readonly hierarchy?: Hierarchy;
   /** The time taken to check and upload A and build the preconditioner. */
   readonly setupMs: number;

@@ -9,7 +9,6 @@ import {
   atMost,
   checkOptions,
   checkWatchers,
-  copyIndices,
   copyValues,
   finite,
   oneOf,
@@ -18,10 +17,9 @@ import {
   show,
   size,
 } from '../matrix/arguments.js';
-import { indexOutOfRange } from '../matrix/check.js';
+import { distinctIndices } from '../matrix/check.js';
 import { defaultRtol, isComplex, partsOf } from '../matrix/dtype.js';
 import { notFinite, SparsolveError } from '../matrix/errors.js';
-import type { Numbers } from '../matrix/types.js';
 import { listOf, numbersOf, realColumns, realNumbersOf } from '../matrix/vectors.js';
 import { PRECONDITIONER_NAMES, PRECONDITIONERS, type PreconditionerSpec, specOf } from '../preconditioners/table.js';
 import type { WorkContext } from '../runtime/context.js';
@@ -108,20 +106,15 @@ export function checkSuits(A: Shape, named: Named): void {
   if (!METHODS[method].takesPreconditioner && type !== 'none') {
     throw new SparsolveError('not-implemented', `${method} takes no preconditioner, but ${type} was given`);
   }
+  if (PRECONDITIONERS[type].isForSaddles && METHODS[method].needsPositive) {
+    throw new SparsolveError(
+      'invalid-value',
+      `${type} is for saddle points, which ${method} does not solve; use gmres or minres`,
+    );
+  }
   if (METHODS[method].needsHermitian && !PRECONDITIONERS[type].symmetry) {
     throw new SparsolveError('invalid-value', `${method} needs a Hermitian preconditioner, which ${type} is not`);
   }
-}
-
-/** Different rows of A. */
-export function checkRows(name: string, given: Numbers, rows: number): Int32Array {
-  const [indices, isSeen] = [copyIndices(name, given), new Uint8Array(rows)];
-  for (const [k, row] of indices.entries()) {
-    if (row < 0 || row >= rows) throw indexOutOfRange(name, k, row, 0, rows);
-    if (isSeen[row]) throw new SparsolveError('invalid-value', `${name}[${k}] is ${row}, which is listed before`);
-    isSeen[row] = 1;
-  }
-  return indices;
 }
 
 function checkOrdering(
@@ -137,7 +130,7 @@ function checkOrdering(
   if (leastSquares)
     throw new SparsolveError('not-implemented', 'for least squares, ordering must be a name and not a list');
   sameLength('ordering', ordering.length, A.rows, 'one for each row of A');
-  return checkRows('ordering', ordering, A.rows);
+  return distinctIndices('ordering', ordering, A.rows);
 }
 
 function checkNullSpace(given: SolverOptions['nullSpace'], { rows, dtype }: Shape): SolverSettings['nullSpace'] {
@@ -165,8 +158,8 @@ export function checkSettings(A: Shape, options: SolverOptions, rows = A.rows): 
   const leastSquares = isFit ? { damp: finite('damp', options.damp ?? 0, 0) } : undefined;
   const named = { method, preconditioner: checkPreconditioner(options.preconditioner, A, rows), leastSquares };
   checkSuits(A, named);
-  const restart = size('restart', options.restart ?? 30, 1);
-  atMost('restart', Math.min(restart, A.rows), LONGEST_RESTART);
+  const restart = options.restart == null ? undefined : size('restart', options.restart, 1);
+  atMost('restart', Math.min(restart ?? 0, A.rows), LONGEST_RESTART);
   for (const name of ['fixed', 'nullSpace'] as const) {
     if (options[name] == null || A.rows === A.cols) continue;
     throw new SparsolveError('invalid-size', `${name} needs a square A, but it is ${A.rows} by ${A.cols}`);
@@ -178,7 +171,7 @@ export function checkSettings(A: Shape, options: SolverOptions, rows = A.rows): 
     ordering: checkOrdering(options, A, named),
     threads: threads === undefined ? undefined : size('threads', threads, 1),
     expectedSolves: size('expectedSolves', options.expectedSolves ?? 1, 1),
-    fixed: options.fixed == null ? undefined : checkRows('fixed', options.fixed, A.rows),
+    fixed: options.fixed == null ? undefined : distinctIndices('fixed', options.fixed, A.rows),
     nullSpace: checkNullSpace(options.nullSpace, A),
     seeksNullSpace: !method,
     onChip,

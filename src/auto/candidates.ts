@@ -38,14 +38,23 @@ function pairOf(method: MethodName, type: PreconditionerName, { shape }: Situati
 
 /** For a named preconditioner, in order. */
 function methodsFor(preconditioner: PreconditionerSpec, situation: Situation): Pair[] {
-  const { symmetry, suitsNegative, prefersGmres } = PRECONDITIONERS[preconditioner.type];
+  const { symmetry, suitsNegative, prefersGmres, isForSaddles } = PRECONDITIONERS[preconditioner.type];
   let methods: MethodName[] = prefersGmres ? ['gmres'] : ['bicgstab', 'gmres'];
-  if (symmetry && situation.isHermitian) {
+  if (isForSaddles) methods = ['gmres', situation.isHermitian ? 'minres' : 'bicgstab'];
+  else if (symmetry && situation.isHermitian) {
     const definites: Diagonal[] = suitsNegative ? ['positive', 'negative', 'gaps'] : ['positive', 'unknown'];
     const indefinite = symmetry === 'definite' ? 'minres' : 'gmres';
     methods = definites.includes(diagonalOf(situation)) ? ['cg', indefinite] : [indefinite];
   }
   return methods.map((method) => ({ method, preconditioner }));
+}
+
+/** Zeros on the diagonal, or entries of the rarer sign, may mark constraints. Rows that were taken out are lone. */
+function forSaddle(method: MethodName, situation: Situation): Pair[] {
+  const [{ survey, shape, ranks }, diagonal] = [situation, diagonalOf(situation)];
+  if (!survey || ranks || isComplex(shape.dtype) || (diagonal !== 'gaps' && diagonal !== 'mixed')) return [];
+  if (survey.zeroDiagonals > HOLLOW_SHARE * (shape.rows - survey.loneDiagonals)) return [];
+  return [{ method, preconditioner: { type: 'schur', settings: { bySigns: true } } }];
 }
 
 /** The preconditioners that cost less than factors, for an iterative method. */
@@ -80,7 +89,8 @@ export function candidatesFor(situation: Situation, isIndefinite: boolean, hasFa
 
   const withFactors = (name: MethodName): Pair[] =>
     METHODS[name].needsHermitian ? [] : [pairOf(name, 'lu', situation)];
-  if (method) return { priced: [...cheapFor(method, situation), ...withFactors(method)], lastResorts: [] };
+  const saddle = method && METHODS[method].needsPositive ? [] : forSaddle(method ?? 'gmres', situation);
+  if (method) return { priced: [...cheapFor(method, situation), ...saddle, ...withFactors(method)], lastResorts: [] };
   const diagonal = diagonalOf(situation);
   const mayBeDefinite = !isIndefinite && (diagonal === 'positive' || diagonal === 'negative');
   const minres = isHermitian && (!mayBeDefinite || diagonal === 'negative') ? cheapFor('minres', situation) : [];
@@ -89,7 +99,7 @@ export function candidatesFor(situation: Situation, isIndefinite: boolean, hasFa
   );
   const cheap = !isHermitian ? general : [...(mayBeDefinite ? cheapFor('cg', situation) : []), ...minres];
   return {
-    priced: [...cheap, ...(hasFactors ? direct : withFactors('gmres'))],
+    priced: [...cheap, ...saddle, ...(hasFactors ? direct : withFactors('gmres'))],
     lastResorts: [
       ...(hasFactors ? [pairOf('gmres', 'lu', situation, INCOMPLETE)] : []),
       ...(ranks ? [] : [bare('lsqr')]),

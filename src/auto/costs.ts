@@ -137,6 +137,7 @@ export function estimate(
     jacobiIterations: jacobiIterations(situation, isDefinite),
     isOperator: isOperator(situation),
     isHermitian: situation.isHermitian ?? true,
+    needsDefinite: METHODS[method].needsHermitian,
     factors: factorsOn(host, situation),
   };
   const kind = PRECONDITIONERS[preconditioner.type];
@@ -149,7 +150,9 @@ export function estimate(
     isScalable,
     iterationMs: isOnChip ? msOf(onChip.iteration, nnz) : streamedMs,
     iterations: Math.ceil(
-      iterations * iteration.iterations * (isDefinite || (kind.isExact && ranks === 1) ? 1 : INDEFINITE),
+      iterations *
+        iteration.iterations *
+        (isDefinite || kind.isForSaddles || (kind.isExact && ranks === 1) ? 1 : INDEFINITE),
     ),
   };
 }

@@ -1,5 +1,6 @@
 /** Finds those facts about the pattern that the plan can use. */
 import { isShortage } from '../matrix/errors.js';
+import { sampleOf } from '../matrix/rows.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
@@ -27,10 +28,8 @@ function evidenceOfNodes(A: CsrMatrix): (number | null)[] {
   return NODE_SIZES.map((size) => {
     const nodes = A.rows / size;
     if (!Number.isInteger(nodes)) return null;
-    const count = Math.min(nodes, SAMPLE.nodes);
-    // The golden ratio spreads the sample evenly, and in step with no grid.
-    const sample = Array.from({ length: count }, (_, k) => Math.floor(((k * 0.618_033_988_749) % 1) * nodes));
-    return A.rows && A.rows * (sample.filter((node) => isNode(A, node, size)).length / count - SAMPLE.share);
+    const sample = sampleOf(nodes, SAMPLE.nodes);
+    return A.rows && A.rows * (sample.filter((node) => isNode(A, node, size)).length / sample.length - SAMPLE.share);
   });
 }
 

@@ -14,6 +14,8 @@ export interface ChoiceOptions {
   readonly blockSize?: number;
   readonly coordinates?: string;
   readonly dimensions?: number;
+  readonly constraints?: string;
+  readonly approximation?: string;
   readonly degree?: number;
   readonly dropTolerance?: number;
   readonly maxFill?: number;
@@ -29,8 +31,9 @@ function flagOf(setting: string): string {
 }
 
 /** A file that only one preconditioner can use asks for that one. */
-function typeOf({ preconditioner = 'auto', coordinates }: ChoiceOptions): string {
-  return preconditioner === 'auto' && coordinates !== undefined ? 'amg' : preconditioner;
+function typeOf({ preconditioner = 'auto', coordinates, constraints, approximation }: ChoiceOptions): string {
+  if (preconditioner !== 'auto') return preconditioner;
+  return coordinates !== undefined ? 'amg' : (constraints ?? approximation) !== undefined ? 'schur' : 'auto';
 }
 
 /** The library's options, but with the names of files. A setting that would have no effect is refused. */

@@ -1,19 +1,24 @@
 /** The settings of a preconditioner that the command line takes as files. */
 import type { PreconditionerSettings } from '../api/options.js';
 import type { Vectors } from '../io/index.js';
+import type { Hints } from '../io/reading.js';
 import { isComplex } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { ChoiceOptions } from './choices.js';
-import { type InputOptions, readColumns } from './inputs.js';
+import { type InputOptions, loadMatrix, readColumns } from './inputs.js';
 import { shapeText } from './report.js';
 import type { LinearSystem } from './systems.js';
 
-export function preconditionerFiles({ coordinates }: ChoiceOptions): (string | undefined)[] {
-  return [coordinates];
+export function preconditionerFiles({
+  coordinates,
+  constraints,
+  approximation,
+}: ChoiceOptions): (string | undefined)[] {
+  return [coordinates, constraints, approximation];
 }
 
-async function readReals(flag: string, path: string, options: InputOptions): Promise<Vectors> {
-  const table = await readColumns(path, options);
+async function readReals(flag: string, path: string, options: InputOptions, hints?: Hints): Promise<Vectors> {
+  const table = await readColumns(path, options, hints);
   if (isComplex(table.dtype)) throw new SparsolveError('invalid-value', `${flag} ${path} is complex, not real`);
   return table;
 }
@@ -57,15 +62,28 @@ async function loadCoordinates(
   );
 }
 
+async function loadConstraintRows(path: string, options: InputOptions): Promise<ArrayLike<number>> {
+  const { rows, cols, values } = await readReals('--constraints', path, options, { indexed: true });
+  if (Math.min(rows, cols) <= 1) return values;
+  throw new SparsolveError(
+    'invalid-size',
+    `--constraints ${path} holds ${shapeText(rows, cols)} values, not one list of rows`,
+  );
+}
+
 /** The settings, with what their files hold in place of the names. */
 export async function withFiles(
   settings: PreconditionerSettings,
   A: LinearSystem,
   options: ChoiceOptions & InputOptions,
 ): Promise<PreconditionerSettings> {
-  const { coordinates } = options;
+  const { coordinates, constraints, approximation } = options;
   return {
     ...settings,
     ...(coordinates !== undefined && (await loadCoordinates(coordinates, A, options))),
+    ...(constraints !== undefined && { constraints: await loadConstraintRows(constraints, options) }),
+    ...(approximation !== undefined && {
+      approximation: await loadMatrix(approximation, { ...options, dtype: undefined }),
+    }),
   } as PreconditionerSettings;
 }

@@ -83,7 +83,7 @@ function addSolve(program: Command): void {
     .addOption(choice('--method <name>', 'an iterative or a direct method', ['auto', ...METHOD_NAMES], 'auto'))
     .addOption(choice('--preconditioner <name>', 'preconditioner', ['auto', ...PRECONDITIONER_NAMES], 'auto'))
     .addOption(choice('--ordering <name>', 'direct methods: the order of elimination (default: auto)', ORDERINGS))
-    .option('--restart <n>', 'gmres: iterations between restarts (default: 30)', positiveCount)
+    .option('--restart <n>', 'gmres: iterations between restarts (default: 30, more with schur)', positiveCount)
     .option(
       '--block-size <d>',
       "block-jacobi, amg: rows of a block or a node (default: a BSR matrix's own, else 4 and 1)",
@@ -91,6 +91,8 @@ function addSolve(program: Command): void {
     )
     .option('--coordinates <file>', 'amg, for a solid: x, y and perhaps z, in a row for each node')
     .option('--dimensions <d>', 'amg: the axes of --coordinates, if the file is one list of numbers', positiveCount)
+    .option('--constraints <file>', 'schur: the constraint rows, from 0 (default: the zeros of the diagonal)')
+    .option('--approximation <file>', 'schur: a matrix like their Schur complement (default: made from A)')
     .option('--degree <n>', 'chebyshev: its degree, up to 100 (default: 3)', positiveCount)
     .option('--drop-tolerance <t>', 'lu: relative size of entries to drop (default: 0, which is exact)', numberFrom(0))
     .option('--max-fill <f>', "lu: most entries of the factors over A's (default: 20, more if exact)", numberFrom(1))
@@ -113,6 +115,7 @@ function addSolve(program: Command): void {
     'solve convection2d:256 --method gmres --restart 50 --preconditioner ilu0',
     'solve elasticity3d:24 --preconditioner amg --block-size 3',
     'solve beam.npz --rhs load.npy --coordinates nodes.csv',
+    'solve stokes3d:32 --preconditioner schur',
     'solve mesh2d:300 --method cholesky --ordering nested-dissection',
     'solve circuit.mtx --preconditioner lu --drop-tolerance 1e-6',
     'solve laplacian2d:8 --out - --format csv',

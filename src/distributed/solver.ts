@@ -21,6 +21,7 @@ import type { DType, Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { patternOf } from '../matrix/pattern.js';
 import type { VectorInput } from '../matrix/types.js';
+import { PRECONDITIONERS } from '../preconditioners/table.js';
 import { METHODS } from '../solvers/table.js';
 import { MatrixCopies } from '../system/copies.js';
 import type { Shape } from '../system/shape.js';
@@ -35,8 +36,9 @@ export interface RankSolveOptions extends Omit<SolveOptions<Values>, NotOffered>
 }
 
 /** How a solver of a split matrix is set up. */
-export interface RankSolverOptions extends Omit<SolverOptions, NotOffered | 'method'> {
+export interface RankSolverOptions extends Omit<SolverOptions, NotOffered | 'method' | 'preconditioner'> {
   readonly method?: 'auto' | 'cg' | 'minres' | 'bicgstab' | 'gmres';
+  readonly preconditioner?: Exclude<SolverOptions['preconditioner'], 'schur' | { readonly type: 'schur' }>;
 }
 
 type NotOffered = 'ordering' | 'fixed' | 'fixedValues' | 'nullSpace' | 'damp' | 'transpose';
@@ -69,6 +71,9 @@ async function agreedSettings(team: Team, A: DistributedMatrix, options: SolverO
   const { method, preconditioner, restart } = settings;
   if (method && !METHODS[method].runsOnRanks) {
     throw new SparsolveError('not-implemented', `${method} does not run on a split matrix`);
+  }
+  if (preconditioner && PRECONDITIONERS[preconditioner.type].isForSaddles) {
+    throw new SparsolveError('not-implemented', `${preconditioner.type} does not run on a split matrix`);
   }
   const numbers = Object.entries(preconditioner?.settings ?? {}).flatMap(([name, value]) =>
     Array.isArray(value) ? [[`the length of ${name}`, value.length]] : typeof value === 'number' ? [[name, value]] : [],

@@ -43,6 +43,16 @@ export function indicesBelow(name: string, given: Numbers, count: number, base =
   return indices;
 }
 
+/** A copy of indices below `count`, none of which is listed twice. */
+export function distinctIndices(name: string, given: Numbers, count: number): Int32Array {
+  const [indices, isSeen] = [indicesBelow(name, given, count), new Uint8Array(count)];
+  for (const [k, index] of indices.entries()) {
+    if (isSeen[index]) throw new SparsolveError('invalid-value', `${name}[${k}] is ${index}, which is listed before`);
+    isSeen[index] = 1;
+  }
+  return indices;
+}
+
 function checkPointers({ pointerName, indexName, pointers, indices, major, base }: Compressed): void {
   sameLength(pointerName, pointers.length, major + 1, `one pointer for each of ${major} lines, and the end`);
   if (pointers[0] !== base) {

@@ -53,3 +53,8 @@ export function rowSums(A: CsrMatrix, rest?: { readonly boundary: Int32Array; re
   }
   return sums;
 }
+
+/** Up to `most` numbers below `count`. The golden ratio spreads them evenly, and in step with no grid. */
+export function sampleOf(count: number, most: number): number[] {
+  return Array.from({ length: Math.min(count, most) }, (_, k) => Math.floor(((k * 0.618_033_988_749) % 1) * count));
+}

@@ -106,6 +106,8 @@ export interface Site {
   readonly context: WorkContext;
   readonly communicator?: Communicator;
   readonly threads?: number;
+  /** Prolongators are not smoothed. */
+  readonly isPlain?: boolean;
 }
 
 /** What aggregates are made from: the matrix of nodes, or A itself if each is one row. */
@@ -221,7 +223,7 @@ class Builder {
     });
     const limit = (entries: number): number => Math.max(FEW_ENTRIES, entries);
     const most = limit(MOST_FILL * A.entries * Math.ceil(modes.count / modes.blockSize));
-    const smoothed = await operations.multiply(S, T, most);
+    const smoothed = this.#site.isPlain ? undefined : await operations.multiply(S, T, most);
     operations.free(S, links);
     // Where a smoothed P fills the next level, as on a graph of small diameter, the plain one serves.
     const within = (entries: number): number =>

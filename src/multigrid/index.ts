@@ -41,7 +41,7 @@ async function operationsFor(
  */
 export async function multigrid(
   A: Resident,
-  { blockSize, modes, threads }: MultigridSettings,
+  { blockSize, modes, threads, isPlain }: MultigridSettings,
   workspace: Workspace,
   context: WorkContext,
   earlier?: Multigrid,
@@ -53,7 +53,7 @@ export async function multigrid(
     const operations = (await communicator?.sparseOperations(local, blockSize, workspace)) ?? local;
     const given = { blockSize, count: modes?.count ?? blockSize, values: modes && operations.fromHost(modes.values) };
     built = await buildLevels(
-      { operations, workspace, context, communicator, threads },
+      { operations, workspace, context, communicator, threads, isPlain },
       A,
       given,
       earlier?.levels ?? [],

@@ -22,6 +22,8 @@ export interface AmgSettings {
 export interface MultigridSettings {
   readonly blockSize: number;
   readonly modes?: PackedModes;
+  /** Prolongators are not smoothed. The cycle is weaker, but coarse levels keep the signs of an upwind matrix. */
+  readonly isPlain?: boolean;
   /** The most threads of a set-up on the host. By default, those of the device. */
   readonly threads?: number;
 }

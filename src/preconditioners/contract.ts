@@ -22,6 +22,8 @@ export interface Workload {
   /** It looks like a differential operator on a mesh. */
   readonly isOperator: boolean;
   readonly isHermitian: boolean;
+  /** The method takes only a definite M. */
+  readonly needsDefinite?: boolean;
   /** Several ranks share A. */
   readonly isSplit: boolean;
   /** The iterations that CG would need with Jacobi. */
@@ -63,6 +65,8 @@ export interface BuiltPreconditioner<Symbolic = unknown> {
   /** The work that a matrix of the same pattern need not repeat. */
   readonly symbolic?: Symbolic;
   readonly hierarchy?: Hierarchy;
+  /** The cycle of GMRES that suits it, unless the caller has set one. */
+  readonly restart?: number;
   /** Factors that were meant to be exact are not, for lack of room or because ranks share A. */
   readonly isTruncated?: boolean;
 }

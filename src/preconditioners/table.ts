@@ -4,9 +4,11 @@ import { atMost, checkOptions, finite, size } from '../matrix/arguments.js';
 import { checkMultigridSettings } from '../multigrid/settings.js';
 import type { Shape } from '../system/shape.js';
 import type { Builder, PreconditionerCost, Workload } from './contract.js';
+import { checkSchurSettings } from './schur/settings.js';
 
 /** A built-in preconditioner. Later releases may add more. */
-export type PreconditionerName = 'none' | 'jacobi' | 'block-jacobi' | 'chebyshev' | 'amg' | 'ic0' | 'ilu0' | 'lu';
+export type PreconditionerName =
+  'none' | 'jacobi' | 'block-jacobi' | 'chebyshev' | 'amg' | 'schur' | 'ic0' | 'ilu0' | 'lu';
 
 /** @internal A preconditioner with all its settings. `operator` is a user's function. */
 export interface PreconditionerSpec {
@@ -20,6 +22,8 @@ export interface PreconditionerKind<Settings extends object = object> {
   readonly needsEntries?: boolean;
   /** For a Hermitian A it is Hermitian too; or positive definite, whether A is or not. */
   readonly symmetry?: 'hermitian' | 'definite';
+  /** It is made for a saddle point, and is stronger where it need not be definite. It does not run on a split matrix. */
+  readonly isForSaddles?: boolean;
   /** It also suits CG if the diagonal of A is negative. */
   readonly suitsNegative?: boolean;
   /** It is made on the host, and applied there or a level at a time, so a GPU gains little. */
@@ -51,6 +55,12 @@ const MULTIGRID_ITERATIONS = 11;
 /** What the exchanges among ranks add to its set-up, however small A is. */
 const EXCHANGES_MS = 10;
 
+/**
+ * The set-up's passes on the host, by entries; its hierarchies and its cycles over those of multigrid on all of A; and the
+ * iterations on Stokes flow, with their factors for a definite M and for convection.
+ */
+const SCHUR = { passes: [2, 70], setups: 1.2, cycles: 1.2, iterations: 22, definite: 3.5, convective: 3 } as const;
+
 /** For a kind that takes so many products to apply, and that divides the iterations with Jacobi by `gain`. */
 function products(count: number, gain: number): PreconditionerKind['cost'] {
   return ({ productMs, jacobiIterations }) => ({
@@ -72,6 +82,17 @@ function ofMultigrid(workload: Workload): PreconditionerCost {
   const iterations = MULTIGRID_ITERATIONS * roughness ** (isHermitian ? 2 : 4) * (isOperator ? 1 : 4);
   const setupMs = penalty * msOf(setup, nnz) + (isSplit ? EXCHANGES_MS : 0);
   return { setupMs, applyMs: penalty * msOf(cycle, nnz), iterations, isScalable: true };
+}
+
+function ofSchur({ nnz, costs, hasHubs, isOperator, isHermitian, needsDefinite }: Workload): PreconditionerCost {
+  const [{ setup, cycle }, penalty] = [costs.multigrid, hasHubs ? 3 : 1];
+  const factor = (needsDefinite ? SCHUR.definite : 1) * (isHermitian ? 1 : SCHUR.convective) * (isOperator ? 1 : 4);
+  return {
+    setupMs: msOf(SCHUR.passes, nnz) + penalty * (SCHUR.setups * msOf(setup, nnz) + setup[0]),
+    applyMs: penalty * (SCHUR.cycles * msOf(cycle, nnz) + cycle[0]),
+    iterations: factor * SCHUR.iterations,
+    isScalable: true,
+  };
 }
 
 function ofFactors({ factors, transferMs, isSplit, jacobiIterations }: Workload): PreconditionerCost {
@@ -120,6 +141,15 @@ export const PRECONDITIONERS: Record<PreconditionerSpec['type'], PreconditionerK
     check: checkMultigridSettings,
     cost: ofMultigrid,
     load: () => import('./amg.js'),
+  }),
+  schur: kind({
+    needsEntries: true,
+    symmetry: 'definite',
+    isForSaddles: true,
+    settings: ['constraints', 'approximation'],
+    check: checkSchurSettings,
+    cost: ofSchur,
+    load: () => import('./schur/index.js'),
   }),
   ic0: {
     needsEntries: true,

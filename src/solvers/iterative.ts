@@ -19,6 +19,8 @@ export type IterationOf = (system: System, restart: number) => Iteration;
 /** A kernel for whole solves inverts sums that fall to this times ε⁴, and their inverses must be finite. */
 const LEAST_UNIT_ON_CHIP = 2 ** -800;
 
+const USUAL_RESTART = 30;
+
 export interface Needs {
   /** M must be positive definite, whatever A is. */
   readonly needsDefinite?: boolean;
@@ -69,10 +71,10 @@ async function prepareOn(
       context,
       earlier,
     };
-    const { M, ...built } = await builder.build(request, preconditioner.settings);
+    const { M, restart: suited = USUAL_RESTART, ...built } = await builder.build(request, preconditioner.settings);
     const measuring = given && (await measuringFor(problem.transformation, workspace, context));
     context.check();
-    const restart = Math.min(settings.restart, problem.A.shape.cols);
+    const restart = Math.min(settings.restart ?? suited, problem.A.shape.cols);
     const method: Method = (parts) => iterationOf({ ...parts, A, M }, restart);
     const rounds = new Rounds(workspace, given ?? working, method, measuring);
     const mayBeWhole = settings.onChip && !working.communicator && unit >= LEAST_UNIT_ON_CHIP;

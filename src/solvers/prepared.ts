@@ -26,7 +26,8 @@ export interface Devices {
 
 /** The settings that belong to methods. */
 export interface MethodSettings extends Pick<AnalysisOptions, 'ordering' | 'threads'> {
-  readonly restart: number;
+  /** Absent unless the caller has set it. */
+  readonly restart?: number;
   /** The caller wants the x that minimizes ‖b − Ax‖² + damp²·‖x‖², whether or not one solves the system. */
   readonly leastSquares?: { readonly damp: number };
   /** A singular system is to get its shortest solution, or its shortest best fit. */

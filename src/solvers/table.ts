@@ -23,6 +23,8 @@ export interface MethodKind {
   readonly leastSquares?: 'only' | 'also';
   /** A and M must be Hermitian. */
   readonly needsHermitian?: boolean;
+  /** A must also be definite. */
+  readonly needsPositive?: boolean;
   readonly takesPreconditioner?: boolean;
   readonly runsOnRanks?: boolean;
   /** The options of a solver that only some methods read. */
@@ -68,6 +70,7 @@ export const METHODS: Record<MethodName, MethodKind> = {
   cg: {
     ...KRYLOV,
     needsHermitian: true,
+    needsPositive: true,
     iteration: { products: 1, overhead: 1, iterations: 1 },
     prepare: iterative(async () => (await import('./cg.js')).conjugateGradients),
   },

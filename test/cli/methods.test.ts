@@ -43,7 +43,9 @@ test('--ordering is refused for a method that factors nothing', () => {
 });
 
 test.each(PRECONDITIONER_NAMES)('--preconditioner %s is the one that runs', (preconditioner) => {
-  const result = json(`solve diffusion2d:6 --preconditioner ${preconditioner}`);
+  const result = json(
+    `solve ${preconditioner === 'schur' ? 'stokes3d:3' : 'diffusion2d:6'} --preconditioner ${preconditioner}`,
+  );
   expect(result).toMatchObject({ converged: true, preconditioner });
 });
 

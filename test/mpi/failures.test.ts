@@ -52,6 +52,7 @@ const FAULTS = [
   [{ options: { method: 'gmres' } }, 'invalid-value', /^method must be the same on all ranks/],
   [{ options: { backend: 'cpu' } }, 'invalid-value', /^backend must be the same on all ranks/],
   [{ common: { method: 'lsqr' } }, 'not-implemented', /^lsqr does not run/],
+  [{ common: { method: 'gmres', preconditioner: 'schur' } }, 'not-implemented', /^schur does not run/],
   [{ common: { backend: 'webgpu' } }, 'not-implemented', /not on webgpu/],
 ];
 

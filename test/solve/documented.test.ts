@@ -2,7 +2,7 @@
 
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { type DType, type SolverOptions, SparsolveError, solve } from '../../dist/index.js';
+import { type DType, gallery, type SolverOptions, SparsolveError, solve } from '../../dist/index.js';
 import { DTYPES } from '../../dist/matrix/dtype.js';
 import { PRECONDITIONER_NAMES } from '../../dist/preconditioners/table.js';
 import { METHOD_NAMES } from '../../dist/solvers/table.js';
@@ -22,9 +22,10 @@ function columnOf(title: string, heading: string): Record<string, string[]> {
   return Object.fromEntries(rows.map((cells) => [cells[1], wordsOf(cells[headings.indexOf(heading)])]));
 }
 
-/** Whether the options solve a system that suits every method, or are refused. */
+/** Whether the options solve a system that suits their preconditioner, or are refused. */
 async function works(dtype: DType, options: SolverOptions): Promise<boolean> {
-  const [A, b] = [definite(dtype, 8), randomVector(dtype, 8, 1)];
+  const A = options.preconditioner === 'schur' ? gallery('stokes3d:2', { dtype }) : definite(dtype, 8);
+  const b = randomVector(dtype, A.rows, 1);
   try {
     expectSolved(A, b, await solve(A, b, options));
     return true;
