@@ -134,7 +134,8 @@ describeWith('the packed package', NO_CHROMIUM, () => {
           }
           const body = '%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 2.5\n';
           const tar = await packTar([{ header: { name: 'A/A.mtx', size: body.length }, body }]);
-          expect(await run('readBytes', [...gzipSync(tar)])).toEqual([2.5]);
+          const members = [...gzipSync(tar.subarray(0, 600)), ...gzipSync(tar.subarray(600))];
+          expect(await run('readBytes', members)).toEqual([2.5]);
         });
 
         test('CUDA and paths are refused with the reason', async () => {

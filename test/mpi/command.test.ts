@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll, expect, test } from 'vitest';
 import { gallery } from '../../dist/index.js';
-import { readVector, writeMatrix, writeVector } from '../../dist/io/index.js';
+import { readMatrix, readVector, writeMatrix, writeVector } from '../../dist/io/index.js';
 import { json, MAIN } from '../cli/helpers.js';
+import { EXPORTS } from '../io/helpers.js';
 import { distance, norm, product } from '../solve/systems.js';
 import { randomVector } from '../support/random.js';
 import { describeWith } from '../support/tools.js';
@@ -40,12 +41,20 @@ describeLibraries('solve --mpi', (library) => {
     const b = { dtype: 'c128', rows: 100, cols: 2, values: randomVector('c128', 200, 1) } as const;
     await writeMatrix(join(cwd, 'A.npz'), gallery('convection2d:10'));
     await writeVector(join(cwd, 'b.csv'), b);
-    const { code, stdout } = await run(3, 'A.npz --rhs b.csv --out x.mtx.gz');
+    const { code, stdout } = await run(3, 'A.npz --rhs b.csv --out x.mat.gz');
     expect([code, stdout.match(/^column \d +converged/gm)?.length]).toEqual([0, 2]);
-    const { values } = await readVector(join(cwd, 'x.mtx.gz'));
+    const { values } = await readVector(join(cwd, 'x.mat.gz'));
     const A = gallery('convection2d:10', { dtype: 'c128' });
     const Ax = [0, 200].flatMap((at) => [...product(A, values.subarray(at, at + 200))]);
     expect(distance(Ax, b.values)).toBeLessThanOrEqual(1e-8 * norm(b.values));
+  });
+
+  test("takes a file's own right-hand side, and pipes x out", async () => {
+    const path = join(EXPORTS, 'system-v7.mat');
+    const { code, stdout, stderr } = await run(2, `${path} --out - --format txt`);
+    expect([code, stderr]).toEqual([0, expect.stringContaining('the right-hand side b')]);
+    const [A, x] = [await readMatrix(path), await readVector(Buffer.from(stdout))];
+    expect(distance(product(A, x.values), A.rhs.values)).toBeLessThanOrEqual(1e-8 * norm(A.rhs.values));
   });
 
   test('exits with 1 and keeps the old file if it has not converged', async () => {
