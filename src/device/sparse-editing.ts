@@ -3,14 +3,17 @@
  * implementation's memory, and to put others in. Numbers cross as doubles, which hold indices and both real types.
  */
 
-/** Rows on the host, with ascending columns. */
+/** Rows on the host. */
 export interface HostRows {
   readonly rowPtr: Int32Array;
   readonly colIdx: Int32Array;
   readonly values: Float64Array;
 }
 
-/** Entries to add: row k of these goes at the end of row `at[k]`. */
+/**
+ * Entries to add: row k of these goes at the end of row `at[k]`. Their columns lie beyond those that are there, in any
+ * order. So a result need not be sorted, but can be a factor of a product.
+ */
 export interface Addition extends HostRows {
   /** Ascending. */
   readonly at: Int32Array;
@@ -25,10 +28,10 @@ export interface SparseEditing<WorkMatrix, WorkArray> {
   /** The first `kept` elements of an array, and then `tail`. */
   extended(array: WorkArray, kept: number, tail: Float64Array): WorkArray;
 
-  /** The rows that have an entry in column `first` or beyond, ascending. A is sorted. */
+  /** The rows that have an entry in column `first` or beyond, ascending. In each row, such entries come last. */
   rowsReaching(A: WorkMatrix, first: number): Promise<Int32Array>;
   /** The given rows, whose columns ascend only if those of A do. */
   pickRows(A: WorkMatrix, rows: Int32Array): Promise<HostRows>;
-  /** A, cut or padded with zeros to that shape, plus the addition. Only a sorted A may lose columns. */
+  /** A, cut or padded with zeros to that shape, plus the addition. Entries that are cut come last in their rows. */
   reshaped(A: WorkMatrix | undefined, rows: number, cols: number, addition?: Addition): Promise<WorkMatrix>;
 }

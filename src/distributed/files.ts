@@ -19,7 +19,8 @@ import { arrayTypeOf, bytesOf, type DType, partsOf } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Keep } from '../matrix/rows.js';
 import type { DenseMatrix, Matrix, Numbers, VectorList } from '../matrix/types.js';
-import { assemble, type DistributedMatrix, startsOf } from './matrix.js';
+import { startsOf } from './indices.js';
+import { assemble, type DistributedMatrix } from './matrix.js';
 import type { Team } from './team.js';
 
 /** The most of another rank's vector that rank 0 holds at a time. */

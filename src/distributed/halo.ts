@@ -1,9 +1,8 @@
 /** Which values of a vector a rank needs from others, and which they need from it. */
 import { arrayTypeOf, bytesOf, type DType, partsOf, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
-import { placeIn } from '../matrix/rows.js';
 import { MAX_INDEX } from '../matrix/types.js';
-import { startsOf } from './matrix.js';
+import { ownersOf, startsOf } from './indices.js';
 import type { Team } from './team.js';
 import type { Message } from './wire.js';
 
@@ -42,6 +41,13 @@ export function mailFor(counts: readonly number[], dtype: DType): Mail {
   return { values, messages: messagesIn(values, counts, partsOf(dtype)) };
 }
 
+/** The row that each ghost is on its owner. */
+function rowsAtOwners(starts: readonly number[], ghosts: Float64Array, owners: Int32Array): Int32Array {
+  const rows = new Int32Array(new ArrayBuffer(4 * ghosts.length));
+  for (let k = 0; k < ghosts.length; k++) rows[k] = ghosts[k] - starts[owners[k]];
+  return rows;
+}
+
 /** Each rank tells the owners of its ghost columns which of their rows it needs. */
 export async function planHalo(
   team: Team,
@@ -49,13 +55,8 @@ export async function planHalo(
   ghosts: Float64Array,
   dtype: DType,
 ): Promise<Halo> {
-  const needs = new Array<number>(team.wire.size).fill(0);
-  const requests = new Int32Array(new ArrayBuffer(4 * ghosts.length));
-  ghosts.forEach((column, k) => {
-    const owner = placeIn(starts, column);
-    needs[owner]++;
-    requests[k] = column - starts[owner];
-  });
+  const { owners, counts: needs } = ownersOf(starts, ghosts);
+  const requests = rowsAtOwners(starts, ghosts, owners);
   const owes = await team.deal(needs);
   const [outgoing, incoming] = [mailFor(owes, dtype), mailFor(needs, dtype)];
   const wanted = new Int32Array(new ArrayBuffer(4 * sum(owes)));

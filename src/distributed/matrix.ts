@@ -1,9 +1,10 @@
 /** A rank's rows on the host, split into the block on the diagonal and the entries that couple it to other ranks. */
 import { type DType, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
-import { placeIn, type RowRange } from '../matrix/rows.js';
+import type { RowRange } from '../matrix/rows.js';
 import { sortRows } from '../matrix/sort.js';
 import type { CsrMatrix } from '../matrix/types.js';
+import { distinct, placesIn, shifted, startsOf } from './indices.js';
 import type { Team } from './team.js';
 
 /** Checked rows, whose arrays nobody else holds. Their columns may come in any order, and repeat. */
@@ -73,21 +74,6 @@ export class DistributedMatrix implements RowRange {
   }
 }
 
-/** Where each of several runs starts, and then the total. */
-export function startsOf(counts: readonly number[]): number[] {
-  const starts = [0];
-  for (const [k, count] of counts.entries()) starts.push(starts[k] + count);
-  return starts;
-}
-
-/** The different numbers of a list, ascending. */
-export function distinct<T extends Int32Array | Float64Array>(numbers: T): T {
-  const sorted = numbers.slice().sort();
-  let count = 0;
-  for (let k = 0; k < sorted.length; k++) if (k === 0 || sorted[k] !== sorted[k - 1]) sorted[count++] = sorted[k];
-  return sorted.slice(0, count) as T;
-}
-
 function countOutside(colIdx: OwnRows['colIdx'], first: number, end: number): number {
   let count = 0;
   for (let k = 0; k < colIdx.length; k++) if (colIdx[k] < first || colIdx[k] >= end) count++;
@@ -146,7 +132,7 @@ function split(own: OwnRows, start: number): Parts {
   const [places, columns] = [new Int32Array(outside), new Float64Array(outside)];
   const [boundary, farPtr] = [new Int32Array(Math.min(rows, outside)), new Int32Array(Math.min(rows, outside) + 1)];
   const count = partIndices(own, first, blockIdx, { places, columns, boundary, rowPtr: farPtr });
-  const [farColumns, farValues] = [columns.map((j) => j + start), takeValues(values, dtype, places)];
+  const [farColumns, farValues] = [shifted(columns, start), takeValues(values, dtype, places)];
   const ghosts = distinct(farColumns);
   const common = { format: 'csr', dtype } as const;
   const block = { rows, cols: rows, rowPtr, colIdx: blockIdx, values: values.subarray(0, inside * parts) };
@@ -154,7 +140,7 @@ function split(own: OwnRows, start: number): Parts {
     rows: count,
     cols: ghosts.length,
     rowPtr: farPtr.slice(0, count + 1),
-    colIdx: new Int32Array(outside).map((_, k) => placeIn(ghosts, farColumns[k])),
+    colIdx: placesIn(ghosts, farColumns),
     values: farValues,
   };
   return {

@@ -3,22 +3,12 @@
  * so aggregates have the numbers that they have in one process.
  */
 import type { Aggregates, Modes, RowMeasures, Tentative, WorkArray } from '../../device/sparse.js';
-import { placeIn } from '../../matrix/rows.js';
 import { mailFor } from '../halo.js';
-import { startsOf } from '../matrix.js';
+import { elementsOf, ownersOf, range, shifted, startsOf } from '../indices.js';
 import { Columns } from './columns.js';
 import { ghostsOf, planFor, swap } from './ghosts.js';
-import { countsByOwner, post, sendRows } from './mail.js';
-import {
-  elementsOf,
-  localMeasures,
-  type Rank,
-  range,
-  type SplitArray,
-  type SplitMatrix,
-  splitArray,
-  splitMatrix,
-} from './parts.js';
+import { post, sendRows } from './mail.js';
+import { localMeasures, type Rank, type SplitArray, type SplitMatrix, splitArray, splitMatrix } from './parts.js';
 
 /** `of` counts from this rank's first aggregate, and is −1 for a node that has joined another rank's. */
 export interface SplitAggregates extends Aggregates<SplitArray> {
@@ -33,6 +23,57 @@ export interface SplitAggregates extends Aggregates<SplitArray> {
 /** A node is at most this many links from its root, so the number of its aggregate takes as many exchanges to arrive. */
 const FARTHEST = 2;
 
+/** The numbers in the whole of a rank's local aggregates: its own, and then those that stand in for ghosts'. */
+interface Numbers {
+  readonly first: number;
+  readonly own: number;
+  /** −1 until it is known. */
+  readonly ofStandIns: Float64Array;
+}
+
+function countOf(aggregates: Float64Array): number {
+  let count = 0;
+  for (let k = 0; k < aggregates.length; k++) if (aggregates[k] >= 0) count++;
+  return count;
+}
+
+function numbersOf(aggregates: Float64Array, { first, own, ofStandIns }: Numbers): Float64Array {
+  const numbers = new Float64Array(aggregates.length);
+  for (let k = 0; k < numbers.length; k++) {
+    const local = aggregates[k];
+    numbers[k] = local < 0 ? -1 : local < own ? first + local : ofStandIns[local - own];
+  }
+  return numbers;
+}
+
+function learn({ own, ofStandIns }: Numbers, standIns: Float64Array, numbers: Float64Array): void {
+  for (let k = 0; k < standIns.length; k++) if (standIns[k] >= 0) ofStandIns[standIns[k] - own] = numbers[k];
+}
+
+/**
+ * Of nodes that have joined a ghost's aggregate: those for which that is another rank's. `chosen` is left with what `of`
+ * is to hold, since a node may also have reached one of its own rank's by way of a ghost.
+ */
+function departures(
+  nodes: Int32Array,
+  chosen: Float64Array,
+  starts: readonly number[],
+  rank: number,
+): Pick<SplitAggregates, 'away' | 'joined'> {
+  const { owners, counts } = ownersOf(starts, chosen);
+  counts[rank] = 0;
+  const next = startsOf(counts);
+  const [away, joined] = [new Int32Array(next[counts.length]), new Float64Array(next[counts.length])];
+  for (let k = 0; k < nodes.length; k++) {
+    if (owners[k] !== rank) {
+      away[next[owners[k]]] = nodes[k];
+      joined[next[owners[k]]++] = chosen[k];
+    }
+    chosen[k] = owners[k] === rank ? chosen[k] - starts[rank] : -1;
+  }
+  return { away, joined };
+}
+
 export async function aggregate(
   rank: Rank,
   A: SplitMatrix,
@@ -44,42 +85,24 @@ export async function aggregate(
   const plan = await planFor(team, A.columns);
   // The aggregates that stand in for those of ghosts are numbered last.
   const standIns = await editing.pick(of, plan.places);
-  const own = standIns.reduce((left, standIn) => left - Number(standIn >= 0), count);
+  const own = count - countOf(standIns);
   const starts = startsOf(await team.gather(own));
-  const first = starts[team.wire.rank];
-
-  const numbers = new Float64Array(count - own).fill(-1);
-  const numberOf = (index: number): number => (index < 0 ? -1 : index < own ? first + index : numbers[index - own]);
+  const numbers = { first: starts[team.wire.rank], own, ofStandIns: new Float64Array(count - own).fill(-1) };
   const offered = await editing.pick(of, plan.wanted);
-  for (let hop = 0; hop < FARTHEST; hop++) {
-    const found = await swap(team, plan, offered.map(numberOf));
-    for (let k = 0; k < found.length; k++) if (standIns[k] >= 0) numbers[standIns[k] - own] = found[k];
-  }
+  for (let hop = 0; hop < FARTHEST; hop++)
+    learn(numbers, standIns, await swap(team, plan, numbersOf(offered, numbers)));
 
-  // A node may have reached one of its own rank's aggregates by way of a ghost.
   const nodes = await editing.placesOf(of, A.columns.own, own);
-  const chosen = (await editing.pick(of, nodes)).map(numberOf);
-  const isOwn = (number: number): boolean => number >= first && number < first + own;
-  editing.put(
-    of,
-    nodes,
-    chosen.map((number) => (isOwn(number) ? number - first : -1)),
-  );
-  const leaving = range(0, nodes.length).filter((k) => chosen[k] >= 0 && !isOwn(chosen[k]));
-  const next = startsOf(
-    countsByOwner(
-      starts,
-      Float64Array.from(leaving, (k) => chosen[k]),
-    ),
-  );
-  const [away, joined] = [new Int32Array(leaving.length), new Float64Array(leaving.length)];
-  for (const k of leaving) {
-    const place = next[placeIn(starts, chosen[k])]++;
-    away[place] = nodes[k];
-    joined[place] = chosen[k];
-  }
-  const whole = starts[team.wire.size];
-  return { count: whole, of: splitArray(of, A.columns.own), starts, nodeStarts: A.starts, away, joined };
+  const chosen = numbersOf(await editing.pick(of, nodes), numbers);
+  const departed = departures(nodes, chosen, starts, team.wire.rank);
+  editing.put(of, nodes, chosen);
+  return {
+    count: starts[team.wire.size],
+    of: splitArray(of, A.columns.own),
+    starts,
+    nodeStarts: A.starts,
+    ...departed,
+  };
 }
 
 /** Ghosts and nodes that are away get local names for their aggregates, so that a rank can judge its own nodes. */
@@ -136,40 +159,35 @@ export async function tentative(
 ): Promise<Tentative<SplitMatrix, SplitArray>> {
   const { team, local, editing } = rank;
   const { rank: index } = team.wire;
-  const counts = countsByOwner(starts, joined);
+  const { counts } = ownersOf(starts, joined);
   const withGuests = async (array: SplitArray, width: number): Promise<WorkArray> => {
-    const picked = await editing.pick(array.local, elementsOf(away, width));
+    const picked = await editing.pick(array.local, new Int32Array(elementsOf(away, width)));
     return editing.extended(array.local, array.length, (await sendForNodes(rank, counts, width, picked)).values);
   };
-  const guests = await sendForNodes(rank, counts, 1, away);
-  const theirs = (await sendForNodes(rank, counts, 1, joined)).values.map((number) => number - starts[index]);
+  const guests = await sendForNodes(rank, counts, 1, shifted(away, nodeStarts[index]));
+  const theirs = shifted((await sendForNodes(rank, counts, 1, joined)).values, -starts[index]);
   const members = { count: starts[index + 1] - starts[index], of: editing.extended(of.local, of.length, theirs) };
   const modes = { count, blockSize, values: values && (await withGuests(values, blockSize * count)) };
   const allSizes = await withGuests(sizes, blockSize);
   const made = await local.tentative(members, modes, allSizes);
   local.free(members.of, modes.values, allSizes);
 
-  const [rows, labels] = [of.length * blockSize, elementsOf(new Int32Array(guests.values), blockSize)];
+  const times = (firsts: readonly number[], size: number): number[] => firsts.map((first) => first * size);
+  const [rows, columns] = [
+    new Columns(times(nodeStarts, blockSize), index),
+    new Columns(times(starts, count), index, count),
+  ];
+  const numbers = elementsOf(guests.values, blockSize);
   const consignment = {
-    rows: range(rows, rows + labels.length),
-    counts: guests.counts.map((nodes) => nodes * blockSize),
-    labelOf: (k: number) => labels[k],
+    rows: range(rows.own, rows.own + numbers.length),
+    counts: times(guests.counts, blockSize),
+    numbers,
   };
-  const columns = new Columns(
-    starts.map((start) => start * count),
-    index,
-    count,
-  );
-  const returned = await sendRows(rank, { local: made.T, columns }, consignment, columns, (row) => row);
-  const T = await editing.reshaped(made.T, rows, columns.count, returned);
+  const returned = await sendRows(rank, { local: made.T, columns }, consignment, { rows, columns });
+  const T = await editing.reshaped(made.T, rows.own, columns.count, returned);
   local.free(made.T);
   return {
-    T: await splitMatrix(
-      team,
-      nodeStarts.map((start) => start * blockSize),
-      columns,
-      T,
-    ),
+    T: await splitMatrix(team, rows.starts, columns, T),
     coarse: { ...made.coarse, values: splitArray(made.coarse.values as WorkArray) },
     sizes: splitArray(made.sizes),
   };

@@ -1,4 +1,5 @@
 /** How a rank numbers the columns of its rows: its own first, and then its ghosts in the order that they were met. */
+import { range } from '../indices.js';
 
 export class Columns {
   /** The first column of each rank, and then the number of columns. */
@@ -46,6 +47,19 @@ export class Columns {
     return own + global + (place - node) * unit;
   }
 
+  localsOf(globals: Float64Array): Int32Array {
+    const locals = new Int32Array(globals.length);
+    for (let k = 0; k < globals.length; k++) locals[k] = this.localOf(globals[k]);
+    return locals;
+  }
+
+  /** The ghosts, or those of them that are that many places after the own columns, ascending. */
+  sortedGhosts(places = range(0, this.count - this.own)): Float64Array {
+    const ghosts = new Float64Array(places.length);
+    for (let k = 0; k < places.length; k++) ghosts[k] = this.globalOf(this.own + places[k]);
+    return ghosts.sort();
+  }
+
   /** One to which ghosts can be added without changing this. */
   copy(): Columns {
     const copy = new Columns(this.starts, this.rank, this.unit);
@@ -64,7 +78,8 @@ export class Columns {
   }
 
   #slotOf(node: number): number {
-    const [table, mask] = [this.#table, this.#table.length - 1];
+    const table = this.#table;
+    const mask = table.length - 1;
     let slot = Math.imul(node, 0x9e3779b1) >>> Math.clz32(mask);
     while (table[slot] > 0 && this.#nodes[table[slot] - 1] !== node) slot = (slot + 1) & mask;
     return slot;

@@ -2,7 +2,7 @@
 import type { Coarsening, Modes } from '../../device/sparse.js';
 import { placeIn } from '../../matrix/rows.js';
 import { mailFor } from '../halo.js';
-import { startsOf } from '../matrix.js';
+import { range, shifted, startsOf } from '../indices.js';
 import { Columns } from './columns.js';
 import { post, sendRows } from './mail.js';
 import {
@@ -10,7 +10,6 @@ import {
   holdersOf,
   ownRowsOf,
   type Rank,
-  range,
   type SplitArray,
   type SplitMatrix,
   splitArray,
@@ -41,14 +40,15 @@ function destinations(from: readonly number[], to: readonly number[], rank: numb
 /** A square matrix in the merged split. */
 export async function movedMatrix(rank: Rank, A: SplitMatrix, to: readonly number[]): Promise<SplitMatrix> {
   const { first, rank: index, unit } = A.columns;
-  const consignment = {
-    rows: range(0, ownRowsOf(A)),
-    counts: destinations(A.starts, to, index),
-    labelOf: (k: number) => first + k,
-  };
+  const rows = range(0, ownRowsOf(A));
+  const consignment = { rows, counts: destinations(A.starts, to, index), numbers: shifted(rows, first) };
   const columns = new Columns(to, index, unit);
-  const rows = await sendRows(rank, A, consignment, columns, (row) => row - columns.first);
-  const local = await rank.editing.reshaped(undefined, columns.count, columns.count, rows);
+  const arrived = await sendRows(rank, A, consignment, { rows: columns, columns });
+  // Two transposes sort the rows.
+  const unsorted = await rank.editing.reshaped(undefined, columns.count, columns.count, arrived);
+  const transposed = await rank.local.transpose(unsorted);
+  const local = await rank.local.transpose(transposed);
+  rank.local.free(unsorted, transposed);
   return splitMatrix(rank.team, to, columns, local, A.entries);
 }
 
@@ -73,7 +73,7 @@ export async function mover(
   const columns = new Columns(from, team.wire.rank);
   const [first, end] = to.slice(team.wire.rank);
   const at = range(0, end - first);
-  const colIdx = at.map((row) => columns.localOf(first + row));
+  const colIdx = columns.localsOf(shifted(at, first));
   const ones = { at, rowPtr: range(0, at.length + 1), colIdx, values: new Float64Array(at.length).fill(1) };
   return splitMatrix(
     team,

@@ -6,7 +6,8 @@ import type { Columns } from './columns.js';
 import { holdersOf, type Rank, type SplitMatrix } from './parts.js';
 
 export interface GhostPlan extends Halo {
-  /** The local number of the ghost that each incoming value is for. */
+  /** The ghost that each incoming value is for: its number in the whole, and its local one. */
+  readonly ghosts: Float64Array;
   readonly places: Int32Array;
 }
 
@@ -16,9 +17,8 @@ const plans = new WeakMap<Columns, GhostPlan>();
 export async function planFor(team: Team, columns: Columns): Promise<GhostPlan> {
   const known = plans.get(columns);
   if (known) return known;
-  const ghosts = new Float64Array(columns.count - columns.own).map((_, k) => columns.globalOf(columns.own + k)).sort();
-  const places = new Int32Array(ghosts.length).map((_, k) => columns.localOf(ghosts[k]));
-  const plan = { ...(await planHalo(team, columns.starts, ghosts, 'f64')), places };
+  const ghosts = columns.sortedGhosts();
+  const plan = { ...(await planHalo(team, columns.starts, ghosts, 'f64')), ghosts, places: columns.localsOf(ghosts) };
   plans.set(columns, plan);
   return plan;
 }

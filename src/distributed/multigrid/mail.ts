@@ -1,19 +1,10 @@
-/** Rows on their way between ranks. A row travels as doubles: a label, its length, and each column with its value. */
+/** Rows on their way between ranks. A row travels as doubles: its number, its length, and each column with its value. */
 import type { Addition, HostRows } from '../../device/sparse-editing.js';
-import { placeIn } from '../../matrix/rows.js';
-import { sortRows } from '../../matrix/sort.js';
 import { type Mail, mailFor } from '../halo.js';
-import { distinct, startsOf } from '../matrix.js';
+import { compact, startsOf } from '../indices.js';
 import type { Team } from '../team.js';
 import type { Columns } from './columns.js';
 import type { Rank, SplitMatrix } from './parts.js';
-
-/** How many items of a list belong to each rank. */
-export function countsByOwner(starts: readonly number[], indices: Float64Array): number[] {
-  const counts = starts.slice(1).fill(0);
-  for (const index of indices) counts[placeIn(starts, index)]++;
-  return counts;
-}
 
 /** How many values of a plan's mail go to each rank. */
 export function countsOf(team: Team, { messages }: Mail): number[] {
@@ -30,69 +21,97 @@ export async function post(team: Team, outgoing: Mail): Promise<{ values: Float6
   return { values: incoming.values as Float64Array, counts };
 }
 
-/** Local rows in the order of the ranks that they go to, with how many each gets. */
+/** Local rows in the order of the ranks that they go to, with how many each gets, and their numbers in the whole. */
 export interface Consignment {
   readonly rows: Int32Array;
   readonly counts: readonly number[];
-  /** What the receiver knows a row by. */
-  labelOf(k: number): number;
+  readonly numbers: Float64Array;
 }
 
-function packed({ rowPtr, colIdx, values }: HostRows, columns: Columns, { counts, labelOf }: Consignment): Mail {
-  const starts = startsOf(counts);
-  const lengths = counts.map((count, rank) => 2 * (count + rowPtr[starts[rank + 1]] - rowPtr[starts[rank]]));
-  const mail = mailFor(lengths, 'f64');
-  const records = mail.values;
-  for (let row = 0, at = 0; row + 1 < rowPtr.length; row++) {
-    records[at++] = labelOf(row);
+function pack(
+  { rowPtr, colIdx, values }: HostRows,
+  numbers: Float64Array,
+  columns: Columns,
+  records: Float64Array,
+): void {
+  for (let row = 0, at = 0; row < numbers.length; row++) {
+    records[at++] = numbers[row];
     records[at++] = rowPtr[row + 1] - rowPtr[row];
     for (let k = rowPtr[row]; k < rowPtr[row + 1]; k++) {
       records[at++] = columns.globalOf(colIdx[k]);
       records[at++] = values[k];
     }
   }
-  return mail;
 }
 
-/** Records for the same row are joined. */
-function unpacked(records: Float64Array, columns: Columns, rowOf: (label: number) => number): Addition {
-  const offsets: number[] = [];
-  for (let at = 0; at < records.length; at += 2 + 2 * records[at + 1]) if (records[at + 1] > 0) offsets.push(at);
-  const targets = new Int32Array(offsets.length).map((_, k) => rowOf(records[offsets[k]]));
-  const at = distinct(targets);
-  const rowPtr = new Int32Array(at.length + 1);
-  for (let k = 0; k < targets.length; k++) {
-    targets[k] = placeIn(at, targets[k]);
-    rowPtr[targets[k] + 1] += records[offsets[k] + 1];
+/** The local row of each record that has entries. */
+function rowsOf(records: Float64Array, rows: Columns): Int32Array {
+  const found: number[] = [];
+  for (let at = 0; at < records.length; at += 2 + 2 * records[at + 1]) {
+    if (records[at + 1] > 0) found.push(rows.localOf(records[at]));
   }
-  for (let row = 0; row < at.length; row++) rowPtr[row + 1] += rowPtr[row];
-  const [next, colIdx, values] = [
-    rowPtr.slice(),
-    new Int32Array(rowPtr[at.length]),
-    new Float64Array(rowPtr[at.length]),
-  ];
-  for (let k = 0; k < targets.length; k++) {
-    for (let from = offsets[k] + 2, end = from + 2 * records[from - 1]; from < end; from += 2) {
-      const place = next[targets[k]]++;
-      colIdx[place] = columns.localOf(records[from]);
-      values[place] = records[from + 1];
+  return new Int32Array(found);
+}
+
+function pointersOf(records: Float64Array, targets: Int32Array, rows: number): Int32Array {
+  const rowPtr = new Int32Array(rows + 1);
+  for (let at = 0, k = 0; at < records.length; at += 2 + 2 * records[at + 1]) {
+    if (records[at + 1] > 0) rowPtr[targets[k++] + 1] += records[at + 1];
+  }
+  for (let row = 0; row < rows; row++) rowPtr[row + 1] += rowPtr[row];
+  return rowPtr;
+}
+
+function unpack(
+  records: Float64Array,
+  targets: Int32Array,
+  columns: Columns,
+  { rowPtr, colIdx, values }: HostRows,
+): void {
+  const next = rowPtr.slice();
+  for (let at = 0, k = 0; at < records.length; ) {
+    const length = records[at + 1] | 0;
+    at += 2;
+    if (length === 0) continue;
+    const first = next[targets[k]];
+    next[targets[k++]] += length;
+    for (let place = first; place < first + length; place++, at += 2) {
+      colIdx[place] = columns.localOf(records[at]);
+      values[place] = records[at + 1];
     }
   }
-  return {
-    ...sortRows({ format: 'csr', dtype: 'f64', rows: at.length, cols: columns.count, rowPtr, colIdx, values }),
-    values,
-    at,
-  };
 }
 
-/** Sends rows of A off, and returns those that arrive, in the numbering of `into`, which gets the ghosts that they need. */
+/** How the receiver numbers rows and columns. The latter get the ghosts that they need. */
+export interface Numbering {
+  readonly rows: Columns;
+  readonly columns: Columns;
+}
+
+/** Sends rows of A off, and returns those that arrive. Parts of one row from several ranks are joined. */
 export async function sendRows(
   { team, editing }: Rank,
   A: Pick<SplitMatrix, 'local' | 'columns'>,
-  consignment: Consignment,
-  into: Columns,
-  rowOf: (label: number) => number,
+  { rows, counts, numbers }: Consignment,
+  into: Numbering,
 ): Promise<Addition> {
-  const outgoing = packed(await editing.pickRows(A.local, consignment.rows), A.columns, consignment);
-  return unpacked((await post(team, outgoing)).values, into, rowOf);
+  const [picked, starts] = [await editing.pickRows(A.local, rows), startsOf(counts)];
+  const lengths = counts.map(
+    (count, rank) => 2 * (count + picked.rowPtr[starts[rank + 1]] - picked.rowPtr[starts[rank]]),
+  );
+  const outgoing = mailFor(lengths, 'f64');
+  pack(picked, numbers, A.columns, outgoing.values as Float64Array);
+  const { values: records } = await post(team, outgoing);
+
+  const targets = rowsOf(records, into.rows);
+  const at = compact(targets, into.rows.count);
+  const rowPtr = pointersOf(records, targets, at.length);
+  const arrived = {
+    at,
+    rowPtr,
+    colIdx: new Int32Array(rowPtr[at.length]),
+    values: new Float64Array(rowPtr[at.length]),
+  };
+  unpack(records, targets, into.columns, arrived);
+  return arrived;
 }

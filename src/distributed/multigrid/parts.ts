@@ -1,6 +1,6 @@
 /** The matrices and arrays of a set-up over all ranks, of which each rank holds a part in its own primitives' memory. */
 import type { Editing, RowMeasures, SparseOperations, WorkArray, WorkMatrix } from '../../device/sparse.js';
-import { startsOf } from '../matrix.js';
+import { startsOf } from '../indices.js';
 import type { Team } from '../team.js';
 import type { Columns } from './columns.js';
 
@@ -71,18 +71,4 @@ export async function splitMatrix(
 ): Promise<SplitMatrix> {
   const shape = { rows: starts[starts.length - 1], cols: columns.total };
   return { ...shape, entries: entries ?? (await sumOver(team, local.entries)), starts, columns, local };
-}
-
-/** The numbers from `from` up to `to`. */
-export function range(from: number, to: number): Int32Array {
-  const numbers = new Int32Array(to - from);
-  for (let k = 0; k < numbers.length; k++) numbers[k] = from + k;
-  return numbers;
-}
-
-/** Where the elements of these items are, if each item has `width` in a row. */
-export function elementsOf(items: Int32Array, width: number): Int32Array {
-  const places = new Int32Array(items.length * width);
-  for (let k = 0, at = 0; k < items.length; k++) for (let c = 0; c < width; c++) places[at++] = items[k] * width + c;
-  return places;
 }

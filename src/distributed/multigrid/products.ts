@@ -1,7 +1,8 @@
 /** Products and transposes of split matrices. Only rows that belong to ghosts travel. */
+import { shifted } from '../indices.js';
 import { Columns } from './columns.js';
 import { planFor } from './ghosts.js';
-import { countsByOwner, countsOf, sendRows } from './mail.js';
+import { countsOf, sendRows } from './mail.js';
 import { ownRowsOf, type Rank, type SplitMatrix, splitMatrix, sumOver } from './parts.js';
 
 /** A rank gives a product up once it has this many times its share of the limit, and more than `FEW_ENTRIES`. */
@@ -21,12 +22,8 @@ export async function multiply(
   // Without rows it needs no ghosts, not even those of B.
   const hasRows = ownRowsOf(A) > 0;
   const columns = hasRows ? B.columns.copy() : new Columns(B.columns.starts, team.wire.rank, B.columns.unit);
-  const consignment = {
-    rows: wanted,
-    counts: countsOf(team, outgoing),
-    labelOf: (k: number) => A.columns.first + wanted[k],
-  };
-  const fetched = await sendRows(rank, B, consignment, columns, (row) => A.columns.localOf(row));
+  const consignment = { rows: wanted, counts: countsOf(team, outgoing), numbers: shifted(wanted, A.columns.first) };
+  const fetched = await sendRows(rank, B, consignment, { rows: A.columns, columns });
   const isWhole = hasRows && fetched.at.length === 0 && B.local.rows === A.local.cols;
   const right = isWhole
     ? B.local
@@ -44,13 +41,12 @@ export async function multiply(
 /** Each rank transposes its rows, and sends those of the result that are ghosts to their owners. */
 export async function transpose(rank: Rank, A: SplitMatrix): Promise<SplitMatrix> {
   const { team, local, editing } = rank;
-  const { starts, first, own } = A.columns;
-  const { places } = await planFor(team, A.columns);
-  const labels = new Float64Array(places.length).map((_, k) => A.columns.globalOf(places[k]));
-  const consignment = { rows: places, counts: countsByOwner(starts, labels), labelOf: (k: number) => labels[k] };
+  const { starts, own } = A.columns;
+  const { ghosts, places, incoming } = await planFor(team, A.columns);
+  const consignment = { rows: places, counts: countsOf(team, incoming), numbers: ghosts };
   const part = { local: await local.transpose(A.local), columns: new Columns(A.starts, team.wire.rank) };
   const columns = part.columns.copy();
-  const arrived = await sendRows(rank, part, consignment, columns, (row) => row - first);
+  const arrived = await sendRows(rank, part, consignment, { rows: A.columns, columns });
   if (places.length === 0 && arrived.at.length === 0 && part.local.cols === ownRowsOf(A)) {
     return splitMatrix(team, starts, columns, part.local, A.entries);
   }

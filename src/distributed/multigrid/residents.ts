@@ -1,10 +1,14 @@
 /** Between the matrices of a set-up and those that commands name, which keep their block and their coupling apart. */
+import type { HostRows } from '../../device/sparse-editing.js';
 import type { Resident } from '../../device/storage.js';
 import { Workspace } from '../../device/workspace.js';
-import { zeros } from '../../matrix/dtype.js';
-import { sortRows } from '../../matrix/sort.js';
+import { arrayTypeOf } from '../../matrix/dtype.js';
+import { atOnce } from '../../matrix/steps.js';
+import { transposing } from '../../matrix/transpose.js';
+import type { CsrMatrix } from '../../matrix/types.js';
 import { ChainedResident } from '../chain.js';
 import { planHalo } from '../halo.js';
+import { compact, taken } from '../indices.js';
 import type { Coupled } from '../matrix.js';
 import { SplitResident } from '../product.js';
 import { Columns } from './columns.js';
@@ -19,53 +23,49 @@ export async function fromResident(
 ): Promise<SplitMatrix> {
   const { boundary, ghosts, coupling } = A.coupled;
   const columns = new Columns(starts, team.wire.rank, blockSize);
-  const locals = new Int32Array(ghosts.length).map((_, k) => columns.localOf(ghosts[k]));
+  const locals = columns.localsOf(ghosts);
   const block = await local.fromResident(A.block);
   if (ghosts.length === 0) return splitMatrix(team, starts, columns, block);
-  const entries = { colIdx: coupling.colIdx.map((ghost) => locals[ghost]), values: new Float64Array(coupling.values) };
+  const entries = { colIdx: taken(locals, coupling.colIdx), values: new Float64Array(coupling.values) };
   const addition = { at: boundary, rowPtr: coupling.rowPtr, ...entries };
   const whole = await editing.reshaped(block, columns.count, columns.count, addition);
   local.free(block);
   return splitMatrix(team, starts, columns, whole);
 }
 
+/** Keeps, in place, the entries from column `first` on, and counts their columns from there. */
+function keepFrom({ rowPtr, colIdx, values }: HostRows, first: number): number {
+  let kept = 0;
+  for (let row = 1, k = 0; row < rowPtr.length; row++) {
+    for (const end = rowPtr[row]; k < end; k++) {
+      if (colIdx[k] < first) continue;
+      colIdx[kept] = colIdx[k] - first;
+      values[kept++] = values[k];
+    }
+    rowPtr[row] = kept;
+  }
+  return kept;
+}
+
+/** For each of the `used` ghosts, counted from the first, its place among those in the order of the whole. */
+function placesOf(columns: Columns, used: Int32Array, ghosts: Float64Array): Int32Array {
+  const [locals, places] = [columns.localsOf(ghosts), new Int32Array(columns.count - columns.own)];
+  for (let k = 0; k < locals.length; k++) places[locals[k] - columns.own] = k;
+  return taken(places, used);
+}
+
 /** The entries in ghost columns, of which only those that are used are kept. */
 async function couplingOf({ editing }: Rank, { local, columns }: SplitMatrix, { dtype }: Workspace): Promise<Coupled> {
-  const { own } = columns;
-  const boundary = await editing.rowsReaching(local, own);
+  const boundary = await editing.rowsReaching(local, columns.own);
   const rows = await editing.pickRows(local, boundary);
-  const [places, used] = [new Int32Array(columns.count - own), [] as number[]];
-  let entries = 0;
-  for (let k = 0; k < rows.colIdx.length; k++) {
-    if (rows.colIdx[k] < own) continue;
-    if (places[rows.colIdx[k] - own]++ === 0) used.push(columns.globalOf(rows.colIdx[k]));
-    entries++;
-  }
-  const ghosts = new Float64Array(used).sort();
-  for (let k = 0; k < ghosts.length; k++) places[columns.localOf(ghosts[k]) - own] = k;
-  const [rowPtr, colIdx, values] = [
-    new Int32Array(boundary.length + 1),
-    new Int32Array(entries),
-    zeros(dtype, entries),
-  ];
-  for (let row = 0, k = 0, next = 0; row < boundary.length; row++) {
-    for (; k < rows.rowPtr[row + 1]; k++) {
-      if (rows.colIdx[k] < own) continue;
-      colIdx[next] = places[rows.colIdx[k] - own];
-      values[next++] = rows.values[k];
-    }
-    rowPtr[row + 1] = next;
-  }
-  const coupling = {
-    format: 'csr',
-    dtype,
-    rows: boundary.length,
-    cols: ghosts.length,
-    rowPtr,
-    colIdx,
-    values,
-  } as const;
-  return { boundary, ghosts, coupling: sortRows(coupling) };
+  const entries = keepFrom(rows, columns.own);
+  const met = rows.colIdx.subarray(0, entries);
+  const used = compact(met, columns.count - columns.own);
+  const ghosts = columns.sortedGhosts(used);
+  const values = new (arrayTypeOf(dtype))(rows.values.subarray(0, entries));
+  const arrays = { rowPtr: rows.rowPtr, colIdx: taken(placesOf(columns, used, ghosts), met), values };
+  const unsorted: CsrMatrix = { format: 'csr', dtype, rows: boundary.length, cols: ghosts.length, ...arrays };
+  return { boundary, ghosts, coupling: atOnce(transposing(atOnce(transposing(unsorted)))) as CsrMatrix };
 }
 
 async function splitResident(

@@ -4,6 +4,7 @@ import type { Addition, HostRows, SparseEditing } from '../../../device/sparse-e
 import type { Block } from '../../../device/storage.js';
 import { arrayTypeOf, bytesOf, zeros } from '../../../matrix/dtype.js';
 import { Arguments } from '../arguments.js';
+import { canonical } from './multiply.js';
 import type { DeviceArray, DeviceCsr, ScratchPool } from './scratch.js';
 
 /** A lane copies about this many entries of an average row. */
@@ -15,6 +16,12 @@ interface Source {
   readonly from?: Block;
   readonly to?: Block;
   readonly atEnd?: boolean;
+}
+
+function longestOf(rowPtr: Int32Array): number {
+  let longest = 0;
+  for (let i = 1; i < rowPtr.length; i++) longest = Math.max(longest, rowPtr[i] - rowPtr[i - 1]);
+  return longest;
 }
 
 export class CudaEditing implements SparseEditing<DeviceCsr, DeviceArray> {
@@ -106,7 +113,8 @@ export class CudaEditing implements SparseEditing<DeviceCsr, DeviceArray> {
     const numbers = dtype === 'f64' ? addition.values : new Float32Array(addition.values);
     const arrays = [addition.at, addition.rowPtr, addition.colIdx, numbers];
     const [to, rowPtr, colIdx, values] = arrays.map((array) => allocations.write(array));
-    const added = { rows: addition.at.length, cols, entries: numbers.length, longestRow: 0, rowPtr, colIdx, values };
+    const shape = { rows: addition.at.length, cols, entries: numbers.length, longestRow: longestOf(addition.rowPtr) };
+    const added = await canonical(this.#scratch, { ...shape, rowPtr, colIdx, values });
     const C = await this.#assemble(rows, cols, [...kept, { A: added, to, atEnd: true }]);
     this.#scratch.free(added, to);
     return C;
