@@ -7,7 +7,7 @@ import type { Coefficient, Command, Product, Residual, Selection } from '../devi
 import type { HostStep, Step } from '../device/recording.js';
 import { add, scalars } from '../device/scalar-ops.js';
 import type { Resident, Slot, Span } from '../device/storage.js';
-import type { Workspace } from '../device/workspace.js';
+import { Workspace } from '../device/workspace.js';
 import { bytesOf, type DType, partsOf, zeros } from '../matrix/dtype.js';
 import type { CsrMatrix, Matrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
@@ -121,6 +121,8 @@ export class SplitResident extends JointResident {
   #packing: { readonly matrix: Resident; readonly packed: Span } | undefined;
   #boundary: Boundary | undefined;
   #whole: WholeRows | undefined;
+  /** All but its block belongs to another. */
+  #isRounded = false;
 
   /** Takes `store` over, and only borrows `block`. Without the block on the host, it serves for products only. */
   static async upload(
@@ -149,8 +151,21 @@ export class SplitResident extends JointResident {
     this.#halo = halo;
   }
 
+  /** Only the block is rounded. It must not outlast this. */
+  async rounded(context: WorkContext): Promise<Resident | undefined> {
+    const block = await this.block.rounded?.(context);
+    if (!block) return undefined;
+    const store = new Workspace(this.store.backend, this.dtype, 0);
+    const copy = new SplitResident(this.#wire, this.#halo, this.coupled, store.adopt(block), store);
+    copy.#packing = this.#packing;
+    copy.#boundary = this.#boundary;
+    copy.#isRounded = true;
+    return copy;
+  }
+
   /** Of what products use. */
   get bytes(): number {
+    if (this.#isRounded) return this.block.bytes;
     const [packing, boundary] = [this.#packing, this.#boundary];
     const matrices = [this.block, packing?.matrix, boundary?.coupling, boundary?.gather, boundary?.scatter];
     const vectors = [packing?.packed, boundary?.ghosts, boundary?.operand, boundary?.result];

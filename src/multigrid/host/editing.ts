@@ -1,9 +1,8 @@
-/** `device/sparse-editing.ts` on the host. Runs of rows that stay as they are move as one copy. */
+/** `device/sparse-editing.ts` on the host. Passes over whole matrices are those of `kernels/editing.ts`. */
 import type { Addition, HostRows, SparseEditing } from '../../device/sparse-editing.js';
-import { inRanges, STEP_ELEMENTS, type Steps } from '../../matrix/steps.js';
-import type { HostArray, HostCsr, ScratchPool } from './scratch.js';
-
-const ROWS_PER_STEP = 2 ** 13;
+import type { Steps } from '../../matrix/steps.js';
+import { MAX_INDEX } from '../../matrix/types.js';
+import { accumulate, type HostArray, type HostCsr, type ScratchPool } from './scratch.js';
 
 const NOTHING: Addition = {
   at: new Int32Array(0),
@@ -12,52 +11,61 @@ const NOTHING: Addition = {
   values: new Float64Array(0),
 };
 
-function viewOf({ rowPtr, colIdx, values }: HostCsr): HostRows {
-  return { rowPtr: rowPtr.view(), colIdx: colIdx.view(), values: values.view() };
+function picked(array: Int32Array | Float64Array, places: Int32Array): Float64Array {
+  const values = new Float64Array(places.length);
+  for (let k = 0; k < places.length; k++) values[k] = array[places[k]];
+  return values;
 }
 
-/** Below this many entries, a loop is quicker than making two views. */
-const SHORT_RUN = 64;
-
-function copyEntries(from: HostRows, start: number, end: number, to: HostRows, place: number): void {
-  if (end - start >= SHORT_RUN) {
-    to.colIdx.set(from.colIdx.subarray(start, end), place);
-    to.values.set(from.values.subarray(start, end), place);
-    return;
-  }
-  for (let k = start, at = place; k < end; k++, at++) {
-    to.colIdx[at] = from.colIdx[k];
-    to.values[at] = from.values[k];
-  }
+function putInto(array: Int32Array | Float64Array, places: Int32Array, values: Float64Array): void {
+  for (let k = 0; k < places.length; k++) array[places[k]] = values[k];
 }
 
-/** Fills in C, which has room enough, from the first `kept` rows of A and their columns below `cols`. */
-function* fill(C: HostCsr, A: HostCsr | undefined, kept: number, cols: number, addition: Addition): Steps {
-  const isCut = A !== undefined && cols < A.cols;
-  let next = 0;
-  yield* inRanges(C.rows, ROWS_PER_STEP, (from, to) => {
-    const [source, target] = [A ? viewOf(A) : NOTHING, viewOf(C)];
-    const [{ rowPtr, colIdx }, pointers] = [source, target.rowPtr];
-    let run = rowPtr[Math.min(from, kept)];
-    let [end, place] = [run, pointers[from]];
-    for (let i = from; i < to; i++) {
-      const start = end;
-      if (i < kept) end = rowPtr[i + 1];
-      let last = end;
-      while (isCut && last > start && colIdx[last - 1] >= cols) last--;
-      const isAdded = next < addition.at.length && addition.at[next] === i;
-      if (last < end || isAdded || i === to - 1) {
-        copyEntries(source, run, last, target, place);
-        place += last - run;
-        run = end;
-      }
-      if (isAdded) {
-        copyEntries(addition, addition.rowPtr[next], addition.rowPtr[next + 1], target, place);
-        place += addition.rowPtr[next + 1] - addition.rowPtr[next++];
-      }
-      pointers[i + 1] = place + end - run;
+/** The rows whose last entry is in column `first` or beyond. Without pointers, each row has one entry. */
+function reaching(rowPtr: Int32Array | undefined, colIdx: Int32Array, rows: number, first: number): Int32Array {
+  const found: number[] = [];
+  for (let i = 0, start = 0; i < rows; i++) {
+    const end = rowPtr ? rowPtr[i + 1] : i + 1;
+    if (end > start && colIdx[end - 1] >= first) found.push(i);
+    start = end;
+  }
+  return new Int32Array(found);
+}
+
+function copyRows({ rowPtr, colIdx, values }: HostRows, rows: Int32Array): HostRows {
+  const pointers = new Int32Array(rows.length + 1);
+  for (let row = 0; row < rows.length; row++)
+    pointers[row + 1] = pointers[row] + rowPtr[rows[row] + 1] - rowPtr[rows[row]];
+  const columns = new Int32Array(pointers[rows.length]);
+  const numbers = new Float64Array(columns.length);
+  for (let row = 0, at = 0; row < rows.length; row++) {
+    for (let k = rowPtr[rows[row]], end = pointers[row + 1]; at < end; k++, at++) {
+      columns[at] = colIdx[k];
+      numbers[at] = values[k];
     }
-  });
+  }
+  return { rowPtr: pointers, colIdx: columns, values: numbers };
+}
+
+function* reshaped(
+  scratch: ScratchPool,
+  given: HostCsr | undefined,
+  rows: number,
+  cols: number,
+  addition: Addition,
+): Steps<HostCsr> {
+  const count = addition.at.length;
+  const [added, at] = [scratch.allocateMatrix(count, cols, addition.colIdx.length), scratch.ints(count + 1, MAX_INDEX)];
+  for (const name of ['rowPtr', 'colIdx', 'values'] as const) added[name].view().set(addition[name]);
+  at.view().set(addition.at);
+  const [A, kept, job] = [given ?? added, Math.min(rows, given?.rows ?? 0), scratch.ints(6)];
+  job.view().set([A.address, kept, cols < A.cols ? cols : -1, added.address, at.address, count]);
+  const loop = scratch.loop(rows, A.entries + added.entries);
+  const C = scratch.allocateMatrix(rows, cols, yield* scratch.inParallel('countKept', loop, job));
+  accumulate(loop);
+  yield* scratch.inParallel('copyKept', loop, job, C);
+  scratch.free(added, at, job, loop.tallies);
+  return C;
 }
 
 export class HostEditing implements SparseEditing<HostCsr, HostArray> {
@@ -70,24 +78,15 @@ export class HostEditing implements SparseEditing<HostCsr, HostArray> {
   }
 
   async pick(array: HostArray, places: Int32Array): Promise<Float64Array> {
-    const [view, picked] = [array.view(), new Float64Array(places.length)];
-    for (let k = 0; k < places.length; k++) picked[k] = view[places[k]];
-    return picked;
+    return picked(array.view(), places);
   }
 
   put(array: HostArray, places: Int32Array, values: Float64Array): void {
-    const view = array.view();
-    for (let k = 0; k < places.length; k++) view[places[k]] = values[k];
+    putInto(array.view(), places, values);
   }
 
   async placesOf(indices: HostArray, length: number, least: number): Promise<Int32Array> {
-    const found: number[] = [];
-    const search = (from: number, to: number): void => {
-      const view = indices.view();
-      for (let i = from; i < to; i++) if (view[i] >= least) found.push(i);
-    };
-    await this.#run(inRanges(length, STEP_ELEMENTS, search));
-    return new Int32Array(found);
+    return reaching(undefined, indices.view() as Int32Array, length, least);
   }
 
   extended(array: HostArray, kept: number, tail: Float64Array): HostArray {
@@ -98,35 +97,14 @@ export class HostEditing implements SparseEditing<HostCsr, HostArray> {
   }
 
   async rowsReaching(A: HostCsr, first: number): Promise<Int32Array> {
-    const found: number[] = [];
-    const search = (from: number, to: number): void => {
-      const { rowPtr, colIdx } = viewOf(A);
-      for (let i = from; i < to; i++)
-        if (rowPtr[i + 1] > rowPtr[i] && colIdx[rowPtr[i + 1] - 1] >= first) found.push(i);
-    };
-    if (first < A.cols) await this.#run(inRanges(A.rows, STEP_ELEMENTS, search));
-    return new Int32Array(found);
+    return reaching(A.rowPtr.view(), A.colIdx.view(), first < A.cols ? A.rows : 0, first);
   }
 
   async pickRows(A: HostCsr, rows: Int32Array): Promise<HostRows> {
-    const [pointers, rowPtr] = [A.rowPtr.view(), new Int32Array(rows.length + 1)];
-    for (let k = 0; k < rows.length; k++) rowPtr[k + 1] = rowPtr[k] + pointers[rows[k] + 1] - pointers[rows[k]];
-    const entries = rowPtr[rows.length];
-    const picked = { rowPtr, colIdx: new Int32Array(entries), values: new Float64Array(entries) };
-    const copy = (from: number, to: number): void => {
-      const source = viewOf(A);
-      for (let k = from; k < to; k++) {
-        copyEntries(source, source.rowPtr[rows[k]], source.rowPtr[rows[k] + 1], picked, rowPtr[k]);
-      }
-    };
-    await this.#run(inRanges(rows.length, ROWS_PER_STEP, copy));
-    return picked;
+    return copyRows({ rowPtr: A.rowPtr.view(), colIdx: A.colIdx.view(), values: A.values.view() }, rows);
   }
 
-  async reshaped(A: HostCsr | undefined, rows: number, cols: number, addition = NOTHING): Promise<HostCsr> {
-    const kept = Math.min(rows, A?.rows ?? 0);
-    const C = this.#scratch.allocateMatrix(rows, cols, (A?.rowPtr.view()[kept] ?? 0) + addition.colIdx.length);
-    await this.#run(fill(C, A, kept, cols, addition));
-    return { ...C, entries: C.rowPtr.view()[rows] };
+  reshaped(A: HostCsr | undefined, rows: number, cols: number, addition = NOTHING): Promise<HostCsr> {
+    return this.#run(reshaped(this.#scratch, A, rows, cols, addition));
   }
 }

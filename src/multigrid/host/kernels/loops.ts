@@ -6,6 +6,7 @@ import type { Ints, Reals } from '../../../runtime/kernels/arrays';
 import { Next, newTask, parallelFor, Task } from '../../../runtime/kernels/tasks';
 import { countStrays, joinRoots, numberAggregates, renameAggregates } from './aggregate';
 import type { Csr } from './csr';
+import { copyKept, countKept, type Reshaping } from './editing';
 import { claimNodes, decideRoots, type Keys, seedKeys, spreadKeys, surroundRoots } from './roots';
 import { coupleRows, linkRows, scaleRows, smoothRows, weighRows } from './strength';
 import { countMembers, layTentative, orthonormalize } from './tentative';
@@ -227,6 +228,17 @@ export function sumPointersBody(): u32 {
 export function scatterColumnsBody(): u32 {
   return indexOf((from, _to, tally, a) => {
     scatterColumns(from, a.matrix(0), a.int(1), a.int(2), a.int(3), a.matrix(4), a.int(5) !== 0);
+    return tally;
+  });
+}
+
+export function countKeptBody(): u32 {
+  return indexOf((from, to, _tally, a) => countKept(from, to, changetype<Reshaping>(a.int(0))));
+}
+
+export function copyKeptBody(): u32 {
+  return indexOf((from, to, tally, a) => {
+    copyKept(from, to, tally, changetype<Reshaping>(a.int(0)), a.matrix(1));
     return tally;
   });
 }
