@@ -1,6 +1,6 @@
 /** The device of a rank. All ranks take the same back end, because their scalars must round alike. */
 import { checkChoice, countGpus, gpusFor, HOST, openDevice, TRAITS } from '../api/devices.js';
-import { type BackendSettings, ENTRIES_WORTH_A_GPU } from '../api/shared.js';
+import { type BackendSettings, ENTRIES_WORTH_A_GPU, sharedDevice } from '../api/shared.js';
 import type { Device } from '../device/device.js';
 import type { Block } from '../device/storage.js';
 import type { BackendName } from '../device/traits.js';
@@ -39,7 +39,10 @@ async function gpuOfAll(team: Team, name: BackendName, entries: number): Promise
   }
 }
 
-/** A rank has one thread by default, since there is mostly one for each core. */
+/**
+ * A GPU's device is the caller's to dispose. The CPU's is shared as in one process, so that a solver finds the pages that
+ * the last one used. A rank has one thread by default, since there is mostly one for each core.
+ */
 export async function openRankDevice(team: Team, settings: BackendSettings, entries: number): Promise<Device> {
   const backend = checkChoice(settings.backend ?? 'auto');
   if (backend !== 'auto' && !TRAITS[backend].runsOnRanks) {
@@ -53,5 +56,5 @@ export async function openRankDevice(team: Team, settings: BackendSettings, entr
     const gpu = await gpuOfAll(team, name, entries / team.wire.size);
     if (gpu) return gpu;
   }
-  return openDevice(HOST.name, { threads: settings.threads ?? 1 });
+  return sharedDevice({ backend: HOST.name, threads: settings.threads ?? 1 }, { worthAGpu: false });
 }

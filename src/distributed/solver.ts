@@ -194,10 +194,12 @@ export class DistributedSolver implements Disposable {
     });
   }
 
-  /** Frees the device, once any call that is under way has ended. */
+  /** Frees its memory, once any call that is under way has ended. */
   dispose(): void {
     this.#isDisposed = true;
-    if (!this.#isBusy) this.#device.dispose();
+    if (this.#isBusy) return;
+    if (this.#device.connection.traits.isHost) this.#solver?.dispose();
+    else this.#device.dispose();
   }
 
   [Symbol.dispose](): void {
