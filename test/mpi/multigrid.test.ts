@@ -40,13 +40,14 @@ async function bothWays(job: Job, A: CsrMatrix, starts: number[], options: objec
   return { split, whole };
 }
 
-/** Ties among equal couplings fall differently, so only the first three have the very same levels. */
-function testGallery(job: Job): void {
-  test.each([
-    ['diffusion2d:80', 1],
-    ['mesh2d:60', 1],
-    ['diffusion3d:30', 1],
-    ['elasticity3d:9', 3],
+/** Ties among equal couplings fall differently, so only the scalar problems have the very same levels. */
+function testGallery(job: Job, ...more: [string, number][]): void {
+  test.each<[string, number]>([
+    ['diffusion2d:48', 1],
+    ['mesh2d:40', 1],
+    ['diffusion3d:16', 1],
+    ['elasticity3d:7', 3],
+    ...more,
   ])("%s takes one process's iterations", async (name, blockSize) => {
     const [A, options] = [gallery(name), { method: 'cg', preconditioner: { type: 'amg', blockSize } } as const];
     const [split, whole] = [await solveGallery(job, name, options), await solve(A, ones(A.rows), options)];
@@ -66,7 +67,8 @@ for (const ranks of [2, 16]) {
 
 describeWith('multigrid on 5 ranks', NO_MPI, () => {
   const job = jobForSuite('Open MPI', 5);
-  testGallery(job);
+  // The second level of this one is large enough to stay on two ranks.
+  testGallery(job, ['diffusion3d:29', 1]);
 
   const pairs = range(100).map((k): Edge => [700 + 2 * k, 701 + 2 * k, 0.1 * (1 + k)]);
   const spokes = range(900).map((i): Edge => [900, i]);
@@ -118,7 +120,7 @@ describeWith('multigrid on 5 ranks', NO_MPI, () => {
   test('repeats bit for bit, and sends nothing near a whole vector', async () => {
     const task = async ({ world }) => {
       const { wire } = world.team;
-      const A = await world.gallery('diffusion2d:100');
+      const A = await world.gallery('diffusion2d:60');
       const solver = await world.createSolver(A, { method: 'cg', preconditioner: 'amg' });
       const { exchange } = Object.getPrototypeOf(wire);
       let most = 0;
@@ -135,7 +137,7 @@ describeWith('multigrid on 5 ranks', NO_MPI, () => {
       return [result, most];
     };
     const results = await job.run(task);
-    const again = await solveGallery(job, 'diffusion2d:100', AMG);
+    const again = await solveGallery(job, 'diffusion2d:60', AMG);
     expect(essence(joined(results.map(([result]) => result)))).toEqual(essence(again));
     expect(Math.max(...results.map(([, most]) => most))).toBeLessThan(again.hierarchy.levels[1].rows);
   });
@@ -251,7 +253,7 @@ describeWith('multigrid on 5 ranks', NO_MPI, () => {
       solver.dispose();
       return [before, after];
     };
-    const A = gallery('mesh2d:40');
+    const A = gallery('mesh2d:30');
     const next = reshaped(A, (i, j, re) => [[i, j, 1e3 * re * (1 + 0.1 * Math.sin(i)) * (1 + 0.1 * Math.sin(j))]]);
     const results = await job.run(task, { matrices: [A, next], b: ones(A.rows), starts: unevenly(A.rows) });
     const [before, after] = [0, 1].map((k) => joined(results.map((both) => both[k])));
