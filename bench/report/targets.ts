@@ -104,8 +104,8 @@ const OVER_PYAMG = ofOurs(
     ending === 'converged' ? iterations / (3 * scipyIterations + 5) : Infinity,
 );
 
-function onHost(start: string, count: number): Cases {
-  return [`From host arrays, ${start}`, count, cases('cpu', ['algebra', 'frames'], (m) => m.case.startsWith(start))];
+function onHost(start: string, count: number, more = ''): Cases {
+  return [`From host arrays, ${start}${more}`, count, cases('cpu', ['algebra', 'frames'], (m) => m.case.startsWith(start))];
 }
 
 const TARGETS: readonly Target[] = [
@@ -170,6 +170,7 @@ const TARGETS: readonly Target[] = [
   [['CPU relaxation', 2, cases('cpu', ['relax'])], against(['C loop']), ['least', 1.5]],
   [onHost('matmul mesh2d:1000', 1), against(['SciPy']), ['least', 0.7]],
   [onHost('assemble', 2), against(['SciPy']), ['least', 5]],
+  [onHost('assemble', 2, ' with out'), against(['SciPy'], 'sparsolve-out'), ['least', 5]],
   [onHost('multiply', 2), against(['JS loop']), ['least', 0.67]],
   [onHost('cloth', 2), EIGEN, ['least', 1.5]],
 ];

@@ -1,5 +1,5 @@
 // What a user's page does with the package. Each task returns plain data, which the test judges.
-import { gallery, openDevice, solve } from 'sparsolve';
+import { createSolver, gallery, openDevice, scale, solve } from 'sparsolve';
 import { readMatrix, writeMatrix } from 'sparsolve/io';
 
 const failure = ({ name, code, message }) => ({ name, code, message });
@@ -21,6 +21,18 @@ async function useThreads({ name, threads }) {
     device.dispose();
     return { x: [...x], chunks };
   }
+}
+
+/** Each choice's x after a synchronous update and solve. */
+async function frames({ name, choices }) {
+  const [A, found] = [gallery(name), []];
+  for (const choice of choices) {
+    const solver = await createSolver(A, { ...choice, backend: 'cpu', threads: 2 });
+    solver.updateSync(scale(A, 3));
+    found.push([...solver.solveSync(Array(A.rows).fill(1)).x]);
+    solver.dispose();
+  }
+  return found;
 }
 
 async function abortOnTimer() {
