@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import {
   add,
+  assembler,
   createSolver,
   diagonal,
   fromBlocks,
@@ -294,5 +295,55 @@ describe('multiplySync', () => {
       }
     }
     expect(y).toEqual(Float64Array.of(1, 2));
+  });
+});
+
+describe('after the first frame, assembling, updating and solving', () => {
+  const A = shifted(gallery('diffusion2d:60'), 0.5);
+  const positions = { rows: A.rows, cols: A.cols, rowIdx: expandPointers(A.rowPtr), colIdx: A.colIdx };
+
+  /** The most that one frame adds to the memory of all array buffers. A collection can hide that of a frame, but not of all. */
+  async function bytesOfAFrame(options, reuses: boolean) {
+    const { assemble } = assembler(positions);
+    const [values, matrix] = [A.values.slice(), assemble(A.values)];
+    const [x, b] = [1, 2].map((seed) => randomVector('f64', A.rows, seed));
+    const fixedValues = options.fixed && new Float64Array(options.fixed.length);
+    using solver = await createSolver(matrix, options);
+    const added = range(7).map((frame) => {
+      for (let k = 0; k < values.length; k++) values[k] *= 1.1;
+      const before = process.memoryUsage().arrayBuffers;
+      solver.updateSync(assemble(values, { out: matrix }));
+      multiplySync(matrix, x, { alpha: 0.1, beta: 1, y: b, out: b });
+      const { solved } = solver.solveSync(b, { x0: x, out: reuses ? x : undefined, fixedValues });
+      expect(solved, `frame ${frame}`).toBe(true);
+      return process.memoryUsage().arrayBuffers - before;
+    });
+    return Math.max(...added.slice(1));
+  }
+
+  /** A result's history, and the lists of commands. Any array as long as a row of bytes would pass it. */
+  const MOST_BYTES = 3000;
+
+  test.each([
+    {},
+    CG,
+    { ...CG, fixed: range(60) },
+    { method: 'bicgstab', preconditioner: 'none' },
+    { method: 'gmres', preconditioner: 'jacobi' },
+    { method: 'minres', preconditioner: 'chebyshev' },
+    { preconditioner: 'block-jacobi' },
+    { preconditioner: 'amg' },
+    { preconditioner: 'ic0' },
+    { preconditioner: 'ilu0' },
+    { method: 'cholesky' },
+    { method: 'cholesky', fixed: range(60) },
+    { method: 'ldl' },
+    { method: 'lu' },
+  ])('allocate no array with out, by $method $preconditioner', async (options) => {
+    expect(await bytesOfAFrame(options, true)).toBeLessThan(MOST_BYTES);
+  });
+
+  test('allocate x without out', async () => {
+    expect(await bytesOfAFrame(CG, false)).toBeGreaterThanOrEqual(8 * A.rows);
   });
 });

@@ -7,7 +7,7 @@ import { packTar } from 'modern-tar';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { gallery, solve } from '../../dist/index.js';
-import { expectSolved } from '../solve/systems.js';
+import { distance, expectSolved, norm } from '../solve/systems.js';
 import { launchChromium, NO_CHROMIUM } from '../support/chromium.js';
 import { NO_FIREFOX, reportInFirefox } from '../support/firefox.js';
 import { install, pack, ROOT } from '../support/package.js';
@@ -98,6 +98,19 @@ describeWith('the packed package', NO_CHROMIUM, () => {
           if (headers === ISOLATION) expect(chunks[1]).toBeGreaterThan(0);
           else expect(chunks).toHaveLength(1);
         });
+
+        if (place === 'the main thread') {
+          test('synchronous calls give the bits of their twins', async () => {
+            const [name, A] = ['diffusion2d:100', gallery('diffusion2d:100')];
+            const expected = (await solve(A, ones(A.rows), { method: 'direct' })).x.map((value) => value / 3);
+            const found = await run('frames', { name, choices: [CG, { preconditioner: 'amg' }, { method: 'cholesky' }] });
+            expect(found).toHaveLength(3);
+            for (const [x, twin] of found) {
+              expect(x.join()).toBe(twin.join());
+              expect(distance(x, expected)).toBeLessThan(1e-6 * norm(expected));
+            }
+          });
+        }
 
         // Compiling shaders takes seconds, so each place has one of the two kinds of page.
         if ((headers === ISOLATION) === (place === 'a worker')) {

@@ -23,13 +23,16 @@ async function useThreads({ name, threads }) {
   }
 }
 
-/** Each choice's x after a synchronous update and solve. */
+/** Each choice's x from a synchronous update and solve, and from their twins. */
 async function frames({ name, choices }) {
   const [A, found] = [gallery(name), []];
+  const [tripled, b] = [scale(A, 3), Array(A.rows).fill(1)];
   for (const choice of choices) {
     const solver = await createSolver(A, { ...choice, backend: 'cpu', threads: 2 });
-    solver.updateSync(scale(A, 3));
-    found.push([...solver.solveSync(Array(A.rows).fill(1)).x]);
+    solver.updateSync(tripled);
+    const { x } = solver.solveSync(b);
+    await solver.update(tripled);
+    found.push([[...x], [...(await solver.solve(b)).x]]);
     solver.dispose();
   }
   return found;
@@ -64,4 +67,4 @@ async function askForNode() {
   ];
 }
 
-export const tasks = { solveGallery, useThreads, abortOnTimer, roundTrip, readBytes, askForNode };
+export const tasks = { solveGallery, useThreads, frames, abortOnTimer, roundTrip, readBytes, askForNode };
