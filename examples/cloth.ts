@@ -9,12 +9,13 @@ const { positions, velocities: v, pinned: fixed } = cloth;
 cloth.linearize();
 let triplets = assembler(cloth.pattern);
 let A = triplets.assemble(cloth.values);
-using solver = await createSolver(A, { backend: 'cpu', method: 'cg', preconditioner: 'jacobi', rtol: 1e-4, fixed });
+// Stiff cloth takes CG hundreds of iterations a frame. Factors cost less, since each update keeps their analysis.
+using solver = await createSolver(A, { backend: 'cpu', method: 'cholesky', fixed });
 
 function frame(): void {
   cloth.linearize();
   solver.updateSync(triplets.assemble(cloth.values, { out: A }));
-  const { solved, advice } = solver.solveSync(cloth.rhs, { x0: v, out: v });
+  const { solved, advice } = solver.solveSync(cloth.rhs, { out: v });
   if (!solved) throw new Error(advice);
   cloth.advance();
 }

@@ -1,17 +1,47 @@
-// A frame of a simulation in Eigen, on one thread: setFromTriplets, and CG with Jacobi from a guess.
+// A frame of a simulation in Eigen, on one thread: setFromTriplets, and then CG with Jacobi from a guess, or a
+// Cholesky factorization that keeps its analysis.
 // The problem's rowPtr holds the row of each triplet, blockSize their number, mask the unknowns that are held at zero,
 // and output the guess.
 #include <Eigen/IterativeLinearSolvers>
+#include <Eigen/SparseCholesky>
 #include <Eigen/SparseCore>
 #include <vector>
 
 #include "peer.h"
 
-// A is symmetric. Eigen's manual gives both triangles, by rows, as the fastest choice.
-using Matrix = Eigen::SparseMatrix<double, Eigen::RowMajor>;
-using Given = Eigen::Map<const Eigen::VectorXd>;
+using Vector = Eigen::VectorXd;
+using Given = Eigen::Map<const Vector>;
 
+// A is symmetric. Eigen's manual gives both triangles, by rows, as the fastest choice for CG.
+struct ByCg {
+  using Matrix = Eigen::SparseMatrix<double, Eigen::RowMajor>;
+  Eigen::ConjugateGradient<Matrix, Eigen::Lower | Eigen::Upper> solver;
+
+  Convergence solve(const Matrix& A, const Vector& b, const Vector& guess, double rtol, Vector& x) {
+    x = solver.setTolerance(rtol).compute(A).solveWithGuess(b, guess);
+    // Eigen does not count the iteration that converges.
+    return {double(solver.iterations() + 1), solver.error()};
+  }
+};
+
+struct ByCholesky {
+  using Matrix = Eigen::SparseMatrix<double>;
+  Eigen::SimplicialLLT<Matrix> solver;
+  bool isAnalysed = false;
+
+  Convergence solve(const Matrix& A, const Vector& b, const Vector&, double, Vector& x) {
+    if (!isAnalysed) solver.analyzePattern(A);
+    isAnalysed = true;
+    solver.factorize(A);
+    x = solver.solve(b);
+    return {};
+  }
+};
+
+template <class Method>
 class Frame : public Peer {
+  using Matrix = typename Method::Matrix;
+
  public:
   explicit Frame(const Problem& problem) : A_(problem.rows, problem.cols) { Frame::reset(problem); }
 
@@ -22,17 +52,15 @@ class Frame : public Peer {
     held_.assign(problem.mask, problem.mask + problem.maskLength);
     b_ = Given(static_cast<const double*>(problem.input), problem.rows);
     guess_ = Given(static_cast<const double*>(problem.output), problem.rows);
-    solver_.setTolerance(problem.rtol);
+    rtol_ = problem.rtol;
   }
 
   void run(int frames) override {
     for (int frame = 0; frame < frames; frame++) {
       A_.setFromTriplets(triplets_.begin(), triplets_.end());
       for (const int i : held_) hold(i);
-      x_ = solver_.compute(A_).solveWithGuess(b_, guess_);
+      convergence = method_.solve(A_, b_, guess_, rtol_, x_);
     }
-    // Eigen does not count the iteration that converges.
-    convergence = {double(solver_.iterations() + 1), solver_.error()};
   }
 
   void read(void* x) override { std::copy_n(x_.data(), x_.size(), static_cast<double*>(x)); }
@@ -40,8 +68,8 @@ class Frame : public Peer {
  private:
   // The pattern is symmetric, so this touches only the entries that it changes.
   void hold(int i) {
-    for (Matrix::InnerIterator entry(A_, i); entry; ++entry) {
-      if (entry.col() != i) entry.valueRef() = A_.coeffRef(entry.col(), i) = 0;
+    for (typename Matrix::InnerIterator entry(A_, i); entry; ++entry) {
+      if (entry.index() != i) entry.valueRef() = A_.coeffRef(entry.col(), entry.row()) = 0;
     }
     b_[i] = guess_[i] = 0;
   }
@@ -49,10 +77,12 @@ class Frame : public Peer {
   std::vector<Eigen::Triplet<double>> triplets_;
   std::vector<int> held_;
   Matrix A_;
-  Eigen::VectorXd b_, guess_, x_;
-  Eigen::ConjugateGradient<Matrix, Eigen::Lower | Eigen::Upper> solver_;
+  Vector b_, guess_, x_;
+  double rtol_;
+  Method method_;
 };
 
 static Peer* createPeer(const std::string& name, const Problem& problem) {
-  return name == "frame" ? new Frame(problem) : nullptr;
+  if (name == "cg") return new Frame<ByCg>(problem);
+  return name == "cholesky" ? new Frame<ByCholesky>(problem) : nullptr;
 }

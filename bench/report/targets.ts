@@ -172,7 +172,7 @@ const TARGETS: readonly Target[] = [
   [onHost('assemble', 2), against(['SciPy']), ['least', 5]],
   [onHost('assemble', 2, ' with out'), against(['SciPy'], 'sparsolve-out'), ['least', 5]],
   [onHost('multiply', 2), against(['JS loop']), ['least', 0.67]],
-  [onHost('cloth', 2), EIGEN, ['least', 1.5]],
+  [onHost('cloth:100, 60 steps', 1), against(['Eigen-CG']), ['least', 1.5]],
 ];
 
 /** A header, and a row for each target that has a measured case. */

@@ -20,8 +20,12 @@ interface Answer {
   readonly iterations: number;
 }
 
-/** Those of the example. */
-const SETTINGS = { backend: 'cpu', method: 'cg', preconditioner: 'jacobi', rtol: 1e-4 } as const;
+const RTOL = 1e-4;
+
+const CHOICES = {
+  example: { method: 'cholesky' },
+  cg: { method: 'cg', preconditioner: 'jacobi' },
+} as const;
 
 /** The frame that is timed comes after so many, when the cloth has begun to swing. */
 const EARLIER_FRAMES = 10;
@@ -44,7 +48,8 @@ export function clothCase(side: number, stepsASecond: number): Case<Frame, Answe
       for (let frame = 0; frame < EARLIER_FRAMES; frame++) {
         cloth.linearize();
         await solve(assemble(cloth.values), cloth.rhs, {
-          ...SETTINGS,
+          ...CHOICES.example,
+          backend: 'cpu',
           fixed,
           x0: cloth.velocities,
           out: cloth.velocities,
@@ -60,7 +65,7 @@ export function clothCase(side: number, stepsASecond: number): Case<Frame, Answe
       const check = ({ x, iterations }: Answer): Facts => {
         const trueResidual = normOf(multiplySync(A, x, { alpha: -1, beta: 1, y: problem.b })) / normOf(problem.b);
         const error = exact.reduce((most, part, i) => Math.max(most, Math.abs(x[i] - part)), 0) / largest;
-        if (trueResidual <= 1.01 * SETTINGS.rtol && error <= MOST_ERROR) return { iterations, trueResidual };
+        if (trueResidual <= 1.01 * RTOL && error <= MOST_ERROR) return { iterations, trueResidual };
         throw new Error(`wrong result: the residual is ${trueResidual}, and the error ${error}`);
       };
       return { problem, size: { rows: A.rows, cols: A.cols, nnz: A.colIdx.length }, check };
@@ -68,12 +73,12 @@ export function clothCase(side: number, stepsASecond: number): Case<Frame, Answe
   };
 }
 
-export function ourFrame(name: string, threads: number): Contender<Frame, Answer> {
+export function ourFrame(name: string, choice: keyof typeof CHOICES, threads = 1): Contender<Frame, Answer> {
   const prepare: Contender<Frame, Answer>['prepare'] = ({ triplets: { values, ...positions }, b, guess, fixed }) =>
     runnerOf(async (keep) => {
       const { assemble } = assembler(positions);
       const [A, x] = [assemble(values), new Float64Array(b.length)];
-      const solver = keep(await createSolver(A, { ...SETTINGS, threads, fixed }));
+      const solver = keep(await createSolver(A, { ...CHOICES[choice], backend: 'cpu', rtol: RTOL, threads, fixed }));
       let iterations = 0;
       return {
         async run(times) {
@@ -88,13 +93,13 @@ export function ourFrame(name: string, threads: number): Contender<Frame, Answer
   return { name, prepare };
 }
 
-export const eigenFrame: Contender<Frame, Answer> = {
-  name: 'Eigen',
+export const eigenFrame = (name: string, peerName: 'cg' | 'cholesky'): Contender<Frame, Answer> => ({
+  name,
   prepare: ({ triplets: { rows, cols, rowIdx, colIdx, values }, b, guess, fixed }) =>
     runnerOf(async (keep) => {
       const matrix = { rows, cols, rowPtr: rowIdx, colIdx, values, blockSize: values.length };
-      const problem = { ...matrix, mask: Int32Array.from(fixed), input: b, output: guess, rtol: SETTINGS.rtol };
-      const peer = keep(new NativePeer(await loadLibrary('eigen-frame.cpp'), 'frame', problem));
+      const problem = { ...matrix, mask: Int32Array.from(fixed), input: b, output: guess, rtol: RTOL };
+      const peer = keep(new NativePeer(await loadLibrary('eigen-frame.cpp'), peerName, problem));
       return {
         run: async (times) => peer.run(times),
         async answer() {
@@ -103,15 +108,20 @@ export const eigenFrame: Contender<Frame, Answer> = {
         },
       };
     }),
-};
+});
+
+const CONTENDERS = [
+  ourFrame('sparsolve', 'example'),
+  ourFrame('sparsolve-2t', 'example', 2),
+  ourFrame('sparsolve-cg', 'cg'),
+  eigenFrame('Eigen-CG', 'cg'),
+  eigenFrame('Eigen-LLT', 'cholesky'),
+];
 
 export const frames: Comparison = {
-  title: 'A frame of cloth with 10,000 nodes: assembly, update and CG',
+  title: 'A frame of cloth with 10,000 nodes, from its triplets',
   libraries: { cpu: ['eigen-frame.cpp'] },
-  // The example takes 60 steps a second. Shorter ones need fewer iterations, so the rest of a frame counts for more.
-  benchmarks: () =>
-    [60, 1000].map((rate) =>
-      benchmarkOf(clothCase(100, rate), [ourFrame('sparsolve', 1), ourFrame('sparsolve-2t', 2), eigenFrame]),
-    ),
-  cells: (measurement) => ({ Iterations: timed(measurement, 'sparsolve')?.iterations?.toString() }),
+  // The example takes 60 steps a second. Shorter ones need few iterations, so the rest of a frame counts for more.
+  benchmarks: () => [60, 1000].map((rate) => benchmarkOf(clothCase(100, rate), CONTENDERS)),
+  cells: (measurement) => ({ 'Iterations of CG': timed(measurement, 'sparsolve-cg')?.iterations?.toString() }),
 };

@@ -1,4 +1,5 @@
 /** Finds the properties of a matrix, on its device if that can, and otherwise on the host. */
+
 import type { Connection } from '../device/resource.js';
 import { mergeSurveys, type RowSizes, type Survey } from '../device/survey.js';
 import { hasDoubles } from '../device/traits.js';
@@ -6,6 +7,7 @@ import { randomValues } from '../gallery/random.js';
 import { bytesOf, epsilonOf, partsOf } from '../matrix/dtype.js';
 import { notFinite } from '../matrix/errors.js';
 import { entriesOf } from '../matrix/pattern.js';
+import { recycled } from '../matrix/recycling.js';
 import { placeIn } from '../matrix/rows.js';
 import { alsoChecking, type WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
@@ -128,7 +130,7 @@ export class MatrixReader {
   async #surveyOnHost(keepsSizes: boolean): Promise<Survey> {
     const rows = await this.rows();
     const length = (rows.border ?? rows.block).rows;
-    if (keepsSizes) this.#sizes = { rows: new Float64Array(length), diagonals: new Float64Array(length) };
+    if (keepsSizes) this.#sizes = { rows: recycled(Float64Array, length), diagonals: recycled(Float64Array, length) };
     return inTurns(surveyRows(rows, this.#sizes), this.#context);
   }
 

@@ -165,7 +165,7 @@ async function problemOf(
 export async function transform(given: MatrixReader, settings: SolverSettings, context: WorkContext): Promise<Problem> {
   const [{ A }, { fixed: held, leastSquares }, before] = [given, settings, await given.survey()];
   const seeksFixing = !leastSquares && before.loneDiagonals > 0;
-  const rows = (held || seeksFixing) && (await findFixingRows(given, await given.sizes(), context));
+  const rows = (held || seeksFixing) && (await findFixingRows(given, await given.sizes(), context, seeksFixing));
   const elimination = rows
     ? await findElimination(rows, await given.sizes(), { held, seeksFixing }, A.shape.dtype, A.communicator)
     : undefined;

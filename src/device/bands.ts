@@ -3,8 +3,9 @@
 import { checkMatrix } from '../matrix/check.js';
 import { linesOf } from '../matrix/compress.js';
 import { stridesOf, toCsr } from '../matrix/convert.js';
-import { arrayTypeOf, partsOf, zeros } from '../matrix/dtype.js';
+import { arrayTypeOf, partsOf } from '../matrix/dtype.js';
 import { entriesOf, patternOf } from '../matrix/pattern.js';
+import { recycled, recycledCopy, recycledZeros } from '../matrix/recycling.js';
 import { placeIn } from '../matrix/rows.js';
 import { rangesOf, STEP_ELEMENTS } from '../matrix/steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix } from '../matrix/types.js';
@@ -24,7 +25,7 @@ function* sparseBands(A: CsrMatrix | BsrMatrix): Generator<Matrix> {
   const { base, width } = linesOf(A);
   for (const [first, end] of rowRangesOf(A.rowPtr, width)) {
     const [lines, from, to] = [end - first, A.rowPtr[first] - base, A.rowPtr[end] - base];
-    const rowPtr = A.rowPtr.slice(first, end + 1);
+    const rowPtr = recycledCopy(A.rowPtr.subarray(first, end + 1));
     for (let i = 0; i <= lines; i++) rowPtr[i] -= from;
     const arrays = { rowPtr, colIdx: A.colIdx.subarray(from, to), values: A.values.subarray(from * width, to * width) };
     yield {
@@ -60,7 +61,11 @@ async function stack(bands: readonly CsrMatrix[], context: WorkContext | undefin
   const [{ dtype, cols }] = bands;
   const rows = bands.reduce((sum, band) => sum + band.rows, 0);
   const entries = bands.reduce((sum, band) => sum + band.colIdx.length, 0);
-  const [rowPtr, colIdx, values] = [new Int32Array(rows + 1), new Int32Array(entries), zeros(dtype, entries)];
+  const [rowPtr, colIdx, values] = [
+    recycled(Int32Array, rows + 1),
+    recycled(Int32Array, entries),
+    recycledZeros(dtype, entries),
+  ];
   let row = 0;
   await eachInTurns(bands, context, (band) => {
     const start = rowPtr[row];

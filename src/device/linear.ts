@@ -1,5 +1,7 @@
 /** Matrices and users' functions in the one form that solvers and preconditioners work with: as steps. */
-import { type Values, zeros } from '../matrix/dtype.js';
+
+import type { Values } from '../matrix/dtype.js';
+import { recycledZeros } from '../matrix/recycling.js';
 import type { Steps } from '../matrix/steps.js';
 import { isPromise, outsideBlocking } from '../runtime/blocking.js';
 import type { WorkContext } from '../runtime/context.js';
@@ -112,7 +114,7 @@ function onHost(
 ): Linear {
   const { backend, dtype } = workspace;
   return fromCalls(workspace, (x, y, adjoint) => {
-    const [input, output] = [zeros(dtype, x.length), zeros(dtype, y.length)];
+    const [input, output] = [recycledZeros(dtype, x.length), recycledZeros(dtype, y.length)];
     return {
       kind: 'host',
       waits: true,

@@ -2,6 +2,7 @@ import { checkOptions, oneOf, size } from '../matrix/arguments.js';
 import { type DType, isComplex } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { entriesOf } from '../matrix/pattern.js';
+import { recycledCopy } from '../matrix/recycling.js';
 import { STEP_ELEMENTS } from '../matrix/steps.js';
 import { transposing } from '../matrix/transpose.js';
 import type { CsrMatrix, Matrix } from '../matrix/types.js';
@@ -96,7 +97,7 @@ export class DeviceMatrix extends Resource {
     this.resident = resident;
     this.pattern = pattern || undefined;
     this.blockSize = A.format === 'bsr' ? A.blockSize : undefined;
-    this.#blockRows = A.format === 'bsr' ? { rowPtr: A.rowPtr.slice(), indexBase: A.indexBase } : undefined;
+    this.#blockRows = A.format === 'bsr' ? { rowPtr: recycledCopy(A.rowPtr), indexBase: A.indexBase } : undefined;
   }
 
   /** The layout that the back end chose from the arrays. Later releases may add layouts. */

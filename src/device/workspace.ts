@@ -1,7 +1,8 @@
 /** The device memory of one solver, and its view of the scalars in it. */
 
 import { roundUp } from '../matrix/bytes.js';
-import { arrayTypeOf, bytesOf, type DType, isComplex, madeComplex, type Values } from '../matrix/dtype.js';
+import { bytesOf, type DType, partsOf, type Values } from '../matrix/dtype.js';
+import { recycled, recycledZeros } from '../matrix/recycling.js';
 import { forgotten } from '../runtime/collector.js';
 import type { Basis } from './commands.js';
 import type { Backend, RecordOptions } from './contract.js';
@@ -40,7 +41,7 @@ export class Workspace {
   readonly length: number;
   readonly history: Slot;
   readonly #bank: Block;
-  readonly #mirror = new Float64Array(2 * SLOTS + HISTORY_CAPACITY);
+  readonly #mirror = recycled(Float64Array, 2 * SLOTS + HISTORY_CAPACITY);
   readonly #owned: Owned = new Set();
   readonly #free: () => void;
   #slots = 0;
@@ -77,10 +78,10 @@ export class Workspace {
   /** A copy of real numbers, in its type. */
   diagonal(numbers: Float64Array | Uint8Array): Span {
     const { dtype } = this;
-    const isAsItIs = dtype === 'f64' && numbers instanceof Float64Array;
-    return this.vectorOf(
-      isAsItIs ? numbers : isComplex(dtype) ? madeComplex(numbers, dtype) : new (arrayTypeOf(dtype))(numbers),
-    );
+    if (dtype === 'f64' && numbers instanceof Float64Array) return this.vectorOf(numbers);
+    const [values, parts] = [recycledZeros(dtype, numbers.length), partsOf(dtype)];
+    for (let i = 0; i < numbers.length; i++) values[parts * i] = numbers[i];
+    return this.vectorOf(values);
   }
 
   vectors(count: number, length = this.length): Span[] {

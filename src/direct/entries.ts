@@ -1,5 +1,7 @@
 /** Copies A's values, and the powers of two that scale them, to where the kernels read them. */
+
 import { isComplex, partsOf, type Values } from '../matrix/dtype.js';
+import { recycled } from '../matrix/recycling.js';
 import { inRanges, rangesOf, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { WasmArray } from '../runtime/arena.js';
@@ -39,7 +41,7 @@ function scaleRows(A: CsrMatrix, scales: Float64Array, from: number, to: number)
 
 /** Brings the diagonal between 1/2 and 2, unless it shows that A is not semidefinite. */
 export function* scaleByDiagonal(A: CsrMatrix): Steps<Scaling | Indefinite> {
-  const scales = new Float64Array(A.rows);
+  const scales = recycled(Float64Array, A.rows);
   for (const [from, to] of rangesOf(A.rows, rowsPerStep(A.rowPtr))) {
     const indefiniteRow = scaleRows(A, scales, from, to);
     if (indefiniteRow >= 0) return { indefiniteRow };

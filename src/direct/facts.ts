@@ -1,6 +1,8 @@
 /** The size of the factors, and the determinant and the inertia, which are those of D. */
+
 import type { Pivots } from '../device/factors.js';
 import { bytesOf, type Complex, isComplex, partsOf, type Values } from '../matrix/dtype.js';
+import { recycled } from '../matrix/recycling.js';
 import type { Analysis, Scaling } from './analysis/types.js';
 import type { Determinant, FactorFacts } from './report.js';
 import { FRONT_ORDER, FRONT_PIVOTS, FRONT_WORDS, type Tree } from './tree.js';
@@ -37,9 +39,9 @@ class LongProduct {
 
 /** The sign of the permutation that takes each pivot's row of A to its column. */
 function permutationSign({ n, rowOrder, columnOrder }: Analysis, partner: Int32Array): number {
-  const columnOf = new Int32Array(n);
+  const columnOf = recycled(Int32Array, n);
   for (let k = 0; k < n; k++) columnOf[rowOrder[k]] = columnOrder[partner[k]];
-  const seen = new Uint8Array(n);
+  const seen = recycled(Uint8Array, n);
   let sign = 1;
   for (let start = 0; start < n; start++) {
     if (seen[start]) continue;

@@ -1,5 +1,7 @@
 /** The library's one source of random numbers. It is a hash of a counter, so any draw can be had in any order. */
-import { type DType, partsOf, type Values, zeros } from '../matrix/dtype.js';
+
+import { type DType, partsOf, type Values } from '../matrix/dtype.js';
+import { recycledZeros } from '../matrix/recycling.js';
 
 /** The finaliser of MurmurHash3: a bijection in which every input bit affects every output bit. */
 function mix(word: number): number {
@@ -43,7 +45,7 @@ export class Random {
  */
 export function randomValues(dtype: DType, length: number, seed: number, first = 0): Values {
   const random = new Random(seed);
-  const values = zeros(dtype, length);
+  const values = recycledZeros(dtype, length);
   const skipped = first * partsOf(dtype);
   for (let k = 0; k < values.length; k++) values[k] = 2 * random.at(skipped + k) - 1;
   return values;

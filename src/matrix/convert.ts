@@ -1,8 +1,10 @@
 /** Conversions between the host formats. */
+
 import { checkOptions, copyValues, oneOf, required, size } from './arguments.js';
 import { checkMatrix, ORDERS } from './check.js';
 import { DTYPES, type DType, madeComplex, partsOf, type Values, zeros } from './dtype.js';
 import { SparsolveError } from './errors.js';
+import { recycled, recycledZeros } from './recycling.js';
 import { placeIn } from './rows.js';
 import { sortRows } from './sort.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix, Order, ValuesOfType } from './types.js';
@@ -16,9 +18,9 @@ function bsrToCsr(A: BsrMatrix): CsrMatrix {
   const { dtype, rows, cols, blockSize: d, indexBase: base } = A;
   const parts = partsOf(dtype);
   const [rowStride, colStride] = stridesOf(A.direction, d);
-  const rowPtr = new Int32Array(rows + 1);
-  const colIdx = new Int32Array(size('the number of entries', A.colIdx.length * d * d));
-  const values = zeros(dtype, colIdx.length);
+  const rowPtr = recycled(Int32Array, rows + 1);
+  const colIdx = recycled(Int32Array, size('the number of entries', A.colIdx.length * d * d));
+  const values = recycledZeros(dtype, colIdx.length);
   for (let i = 0, k = 0; i < rows; i++) {
     const blockRow = Math.floor(i / d);
     for (let block = A.rowPtr[blockRow] - base; block < A.rowPtr[blockRow + 1] - base; block++) {

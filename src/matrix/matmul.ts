@@ -6,29 +6,24 @@ import { checkedCsr, withType } from './convert.js';
 import { isComplex, partsOf, type Values } from './dtype.js';
 import { allocateCsr, misfit, pairOf, resultType } from './operands.js';
 import { sortIndices } from './sort.js';
-import { atOnce, STEP_ELEMENTS, type Steps } from './steps.js';
+import { atOnce, inRanges, rangesOf, rowsOfAStep, type Steps } from './steps.js';
 import { type CsrMatrix, MAX_INDEX, type Matrix } from './types.js';
 
-/**
- * Cuts the rows into steps. Also bounds the entries from below: a row of AB is no shorter than any row of B in it. That
- * shows at once the product of a dense column and a dense row.
- */
-function* cutRows(A: CsrMatrix, { rowPtr }: CsrMatrix): Steps<{ cuts: number[]; least: number }> {
-  const cuts = [0];
-  let least = 0;
-  for (let i = 0; i < A.rows; yield) {
-    for (let terms = 0; i < A.rows && terms < STEP_ELEMENTS; i++, terms++) {
-      let longest = 0;
-      for (let k = A.rowPtr[i]; k < A.rowPtr[i + 1]; k++) {
-        const length = rowPtr[A.colIdx[k] + 1] - rowPtr[A.colIdx[k]];
-        longest = Math.max(longest, length);
-        terms += length + 1;
-      }
-      least += longest;
-    }
-    cuts.push(i);
+function longestRow({ rows, rowPtr }: CsrMatrix): number {
+  let longest = 0;
+  for (let i = 0; i < rows; i++) longest = Math.max(longest, rowPtr[i + 1] - rowPtr[i]);
+  return longest;
+}
+
+/** A row of AB is no shorter than any row of B in it. That shows at once the product of a dense column and a dense row. */
+function leastEntries(A: CsrMatrix, { rowPtr }: CsrMatrix): number {
+  let entries = 0;
+  for (let i = 0, k = 0; i < A.rows; i++) {
+    let longest = 0;
+    for (; k < A.rowPtr[i + 1]; k++) longest = Math.max(longest, rowPtr[A.colIdx[k] + 1] - rowPtr[A.colIdx[k]]);
+    entries += longest;
   }
-  return { cuts, least };
+  return entries;
 }
 
 /** `lastRow` holds for each column the last row that had it, counted from 1. */
@@ -52,47 +47,65 @@ function countEntries(
   return entries;
 }
 
-/** Each row is summed in double precision, in `sums`, which is cleared as it is read. Here `lastRow` counts down from −1. */
-function fillRows(
+/** One row of the product while it is summed. It is cleared as it is read. */
+interface Accumulator {
+  /** In double precision, for each column. */
+  readonly sums: Float64Array;
+  /** A bit for each column that the row has. */
+  readonly bits: Int32Array;
+  /** The words of `bits` that are not zero. Sorting these takes a fraction of the time of sorting the columns. */
+  readonly words: Int32Array;
+}
+
+/** Returns the number of words. */
+function sumRow(
   A: CsrMatrix,
   { rowPtr, colIdx, values }: CsrMatrix,
-  C: CsrMatrix,
-  lastRow: Int32Array,
-  sums: Float64Array,
-  from: number,
-  to: number,
-): void {
-  const [hasTwoParts, columns, results] = [isComplex(C.dtype), C.colIdx, C.values];
-  for (let row = from + 1, k = A.rowPtr[from], at = C.rowPtr[from]; row <= to; row++) {
-    const start = at;
-    for (const endOfRow = A.rowPtr[row]; k < endOfRow; k++) {
-      const re = A.values[hasTwoParts ? 2 * k : k];
-      const im = hasTwoParts ? A.values[2 * k + 1] : 0;
-      for (let q = rowPtr[A.colIdx[k]], end = rowPtr[A.colIdx[k] + 1]; q < end; q++) {
-        const j = colIdx[q];
-        if (lastRow[j] !== -row) {
-          lastRow[j] = -row;
-          columns[at++] = j;
-        }
-        if (hasTwoParts) {
-          sums[2 * j] += re * values[2 * q] - im * values[2 * q + 1];
-          sums[2 * j + 1] += re * values[2 * q + 1] + im * values[2 * q];
-        } else sums[j] += re * values[q];
-      }
-    }
-    sortIndices(columns, start, at);
-    for (let p = start; p < at; p++) {
-      const j = columns[p];
+  i: number,
+  { sums, bits, words }: Accumulator,
+): number {
+  const hasTwoParts = isComplex(A.dtype);
+  let count = 0;
+  for (let k = A.rowPtr[i], endOfRow = A.rowPtr[i + 1]; k < endOfRow; k++) {
+    const re = A.values[hasTwoParts ? 2 * k : k];
+    const im = hasTwoParts ? A.values[2 * k + 1] : 0;
+    for (let q = rowPtr[A.colIdx[k]], end = rowPtr[A.colIdx[k] + 1]; q < end; q++) {
+      const j = colIdx[q];
+      const word = bits[j >> 5];
+      // A branch here would be mispredicted.
+      words[count] = j >> 5;
+      count += +(word === 0);
+      bits[j >> 5] = word | (1 << j);
       if (hasTwoParts) {
-        results[2 * p] = sums[2 * j];
-        results[2 * p + 1] = sums[2 * j + 1];
-        sums[2 * j] = sums[2 * j + 1] = 0;
-      } else {
-        results[p] = sums[j];
-        sums[j] = 0;
-      }
+        sums[2 * j] += re * values[2 * q] - im * values[2 * q + 1];
+        sums[2 * j + 1] += re * values[2 * q + 1] + im * values[2 * q];
+      } else sums[j] += re * values[q];
     }
-    C.rowPtr[row] = at;
+  }
+  return count;
+}
+
+function fillRows(A: CsrMatrix, B: CsrMatrix, C: CsrMatrix, row: Accumulator, from: number, to: number): void {
+  const [{ rowPtr, colIdx, values }, { sums, bits, words }, hasTwoParts] = [C, row, isComplex(C.dtype)];
+  for (let i = from, at = rowPtr[from]; i < to; rowPtr[++i] = at) {
+    const count = sumRow(A, B, i, row);
+    sortIndices(words, count);
+    for (let w = 0; w < count; w++) {
+      for (let word = bits[words[w]]; word !== 0; word &= word - 1) {
+        const j = (words[w] << 5) | (31 - Math.clz32(word & -word));
+        colIdx[at] = j;
+        if (hasTwoParts) {
+          values[2 * at] = sums[2 * j];
+          values[2 * at + 1] = sums[2 * j + 1];
+          sums[2 * j] = sums[2 * j + 1] = 0;
+        } else {
+          values[at] = sums[j];
+          sums[j] = 0;
+        }
+        at++;
+      }
+      bits[words[w]] = 0;
+    }
   }
 }
 
@@ -100,14 +113,23 @@ function fillRows(
 export function* multiplying(A: CsrMatrix, B: CsrMatrix): Steps<CsrMatrix> {
   const dtype = resultType(pairOf(A, B));
   if (A.cols !== B.rows) throw misfit(...pairOf(A, B), 'a product needs a row of B for each column of A');
-  const { cuts, least } = yield* cutRows(A, B);
-  const lastRow = new Int32Array(B.cols);
+  const [longest, lastRow] = [longestRow(B), new Int32Array(B.cols)];
+  const step = rowsOfAStep(A.rows, A.colIdx.length * longest);
+  const least = A.rows * longest > MAX_INDEX ? leastEntries(A, B) : 0;
   let entries = least > MAX_INDEX ? least : 0;
-  for (let c = 1; c < cuts.length && entries <= MAX_INDEX; c++, yield)
-    entries += countEntries(A, B, lastRow, cuts[c - 1], cuts[c]);
+  for (const [from, to] of rangesOf(A.rows, step)) {
+    if (entries > MAX_INDEX) break;
+    entries += countEntries(A, B, lastRow, from, to);
+    yield;
+  }
   const C = allocateCsr(dtype, A.rows, B.cols, entries);
-  const [left, right, sums] = [withType(A, dtype), withType(B, dtype), new Float64Array(B.cols * partsOf(dtype))];
-  for (let c = 1; c < cuts.length; c++) yield fillRows(left, right, C, lastRow, sums, cuts[c - 1], cuts[c]);
+  const [left, right, length] = [withType(A, dtype), withType(B, dtype), (B.cols >> 5) + 2];
+  const row = {
+    sums: new Float64Array(B.cols * partsOf(dtype)),
+    bits: new Int32Array(length),
+    words: new Int32Array(length),
+  };
+  yield* inRanges(A.rows, step, (from, to) => fillRows(left, right, C, row, from, to));
   return C;
 }
 

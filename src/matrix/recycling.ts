@@ -1,6 +1,8 @@
 /** Host arrays that a solver's synchronous calls use again, so that a frame allocates none. */
 
-export type Recyclable = Int32Array | Float32Array | Float64Array;
+import { arrayTypeOf, type DType, partsOf, type Values } from './dtype.js';
+
+export type Recyclable = Uint8Array | Int32Array | Float32Array | Float64Array;
 
 /** Gives an array of zeros. */
 export type ArraySource = <T extends Recyclable>(type: new (length: number) => T, length: number) => T;
@@ -13,6 +15,11 @@ let source: ArraySource | undefined;
  */
 export function recycled<T extends Recyclable>(type: new (length: number) => T, length: number): T {
   return source ? source(type, length) : new type(length);
+}
+
+/** As `zeros`, on the terms of `recycled`. */
+export function recycledZeros(dtype: DType, length: number): Values {
+  return recycled<Values>(arrayTypeOf(dtype), length * partsOf(dtype));
 }
 
 /** As `array.slice()`, on the terms of `recycled`. */

@@ -57,14 +57,14 @@ export function sortRows(A: CsrMatrix): CsrMatrix {
   return kept === colIdx.length ? A : { ...A, colIdx: colIdx.slice(0, kept), values: values.slice(0, kept * parts) };
 }
 
-/** Sorts a range of indices in place. */
-export function sortIndices(indices: Int32Array, start: number, end: number): void {
-  if (end - start > SHORT_ROW) indices.subarray(start, end).sort();
+/** Sorts the first `count` indices in place. */
+export function sortIndices(indices: Int32Array, count: number): void {
+  if (count > SHORT_ROW) indices.subarray(0, count).sort();
   else {
-    for (let k = start + 1; k < end; k++) {
+    for (let k = 1; k < count; k++) {
       const index = indices[k];
       let at = k;
-      for (; at > start && indices[at - 1] > index; at--) indices[at] = indices[at - 1];
+      for (; at > 0 && indices[at - 1] > index; at--) indices[at] = indices[at - 1];
       indices[at] = index;
     }
   }

@@ -1,6 +1,8 @@
 /** The near-null space as a set-up takes it. Processes that share A scale and centre their parts of it alike. */
-import { type DType, unitScale, type Values, zeros } from '../matrix/dtype.js';
+
+import { type DType, unitScale, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
+import { recycledZeros } from '../matrix/recycling.js';
 import { type Communicator, gather } from '../system/communicator.js';
 import { centroidOf, rigidMotions } from './modes.js';
 import type { AmgSettings, PackedModes } from './settings.js';
@@ -31,7 +33,7 @@ export async function workingModes(
     : nearNullSpace;
   if (!vectors && !scales) return undefined;
   const count = vectors?.length ?? blockSize;
-  const values: Values = zeros(dtype, rows * count);
+  const values: Values = recycledZeros(dtype, rows * count);
   const sizes = vectors && (await gather(communicator, rows > 0 ? [vectors.map(largestOf)] : [])).flat();
   for (let c = 0; c < count; c++) {
     const largest = sizes?.length ? sizes.reduce((most, part) => Math.max(most, part[c]), 0) : 1;

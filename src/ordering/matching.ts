@@ -1,5 +1,7 @@
 /** The maximum-product matching of a square matrix, and the scaling that comes with it. */
+
 import { partsOf } from '../matrix/dtype.js';
+import { recycled } from '../matrix/recycling.js';
 import { inRanges, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { Singletons } from './singletons.js';
@@ -25,6 +27,8 @@ export interface MatchingOptions {
   readonly isBest?: boolean;
   /** These rows are matched and scaled as if their pivots were their only entries. */
   readonly singletons?: Singletons;
+  /** Receives `columnOf`. */
+  readonly into?: Int32Array;
 }
 
 /** A scaled entry of 2⁻³ serves a factorization that pivots. Asking for 1 costs long searches and spoils symmetry. */
@@ -36,7 +40,7 @@ export function* matchRows(
   work: Workspace,
   A: CsrMatrix,
   pattern: LoadedPattern,
-  { isSymmetric, isBest, singletons }: MatchingOptions,
+  { isSymmetric, isBest, singletons, into }: MatchingOptions,
 ): Steps<Matching> {
   const { kernels, arena } = work;
   const { n, rowPtr, colIdx } = pattern;
@@ -57,9 +61,12 @@ export function* matchRows(
   const [columnOf, rows, columns] = [work.ints(n), arena.allocate(8 * n), arena.allocate(8 * n)];
 
   yield* work.run(kernels.matching(sizes, isSymmetric ? 1 : 0, isBest ? 0 : SLACK, columnOf, rows, columns));
-  const rowScale = yield* work.read(new Float64Array(n), rows);
-  const columnScale = isSymmetric ? rowScale : yield* work.read(new Float64Array(n), columns);
-  const matching = { columnOf: yield* work.readInts(columnOf, n), scaling: { rowScale, columnScale } };
+  const rowScale = yield* work.read(recycled(Float64Array, n), rows);
+  const columnScale = isSymmetric ? rowScale : yield* work.read(recycled(Float64Array, n), columns);
+  const matching = {
+    columnOf: yield* work.read(into ?? new Int32Array(n), columnOf),
+    scaling: { rowScale, columnScale },
+  };
   arena.free(buffer, logs, columnOf, rows, columns);
   return matching;
 }

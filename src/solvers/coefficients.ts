@@ -1,7 +1,9 @@
 /** What the coefficients of CG show of the condition number of M⁻¹A (Meurant and Tichý, 2019). */
+
 import type { ScalarOp } from '../device/commands.js';
 import type { Block, Slot } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
+import { recycled } from '../matrix/recycling.js';
 
 /** The last iterations of a round are the ones that have met the small eigenvalues. */
 const KEPT = 256;
@@ -12,7 +14,7 @@ const SMALLEST_NORMAL = 2 ** -1022;
 export class Coefficients {
   readonly #workspace: Workspace;
   readonly #block: Block;
-  readonly #mirror = new Float64Array(2 * KEPT);
+  readonly #mirror = recycled(Float64Array, 2 * KEPT);
 
   constructor(workspace: Workspace) {
     this.#workspace = workspace;

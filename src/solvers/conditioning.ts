@@ -1,6 +1,8 @@
 /** When a condition number is worth a warning, and when factors are worth the solves that estimate it. */
+
 import type { Fronts } from '../direct/analysis/types.js';
 import { type DType, epsilonOf } from '../matrix/dtype.js';
+import { recycled } from '../matrix/recycling.js';
 import type { SharedFactors } from './factoring.js';
 
 /** A condition number is huge from ε to minus this power on. */
@@ -26,7 +28,7 @@ export function harmlessCondition(dtype: DType): number {
 
 /** The most pivots on a path from a leaf to a root. */
 function heightOf({ count, parent, pivotPtr }: Fronts): number {
-  const below = new Int32Array(count);
+  const below = recycled(Int32Array, count);
   let height = 0;
   for (let f = 0; f < count; f++) {
     const own = below[f] + pivotPtr[f + 1] - pivotPtr[f];

@@ -1,4 +1,5 @@
 /** A direct method that is ready to solve: factors of the reduced matrix, and refinement on the whole system. */
+
 import type { Transposition } from '../device/commands.js';
 import type { Backend } from '../device/contract.js';
 import type { Analysis, FactorKind } from '../direct/analysis/types.js';
@@ -7,6 +8,7 @@ import { estimateCondition } from '../direct/index.js';
 import type { FactorFacts } from '../direct/report.js';
 import { bytesOf, isComplex, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
+import { recycledZeros } from '../matrix/recycling.js';
 import { eachOf } from '../matrix/steps.js';
 import { allOf } from '../runtime/blocking.js';
 import type { WorkContext } from '../runtime/context.js';
@@ -54,7 +56,7 @@ class DirectSolver implements PreparedSolver {
     this.#indefiniteRow = indefiniteRow;
     this.#isSuspect = indefiniteRow === undefined && mayBeIllConditioned(factors, dtype);
     this.#lanes = lanes;
-    this.#staged = zeros(dtype, 0);
+    this.#staged = recycledZeros(dtype, factors.onDevice ? 0 : problem.A.shape.rows);
     const elimination = problem.transformation?.elimination;
     const kept = indefiniteRow === undefined ? factors.keepFacts() : undefined;
     let facts: FactorFacts | undefined;

@@ -28,6 +28,7 @@ import {
 import { SLOT_BYTES, type Slot } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import { epsilonOf } from '../matrix/dtype.js';
+import { recycled } from '../matrix/recycling.js';
 import type { WorkContext } from '../runtime/context.js';
 import { solveHessenberg } from './hessenberg.js';
 import { endIteration, type Iteration, type System, stopAtMost, stopUnlessFinite } from './method.js';
@@ -55,7 +56,7 @@ class Journal {
   readonly #size: number;
   readonly #mirror: Float64Array;
   /** The columns of H, kept from cycle to cycle, since making them takes longer than filling them. */
-  readonly #columns: Float64Array[] = [];
+  readonly #columns: Float64Array[];
 
   constructor(workspace: Workspace, size: number) {
     const slots = 2 * size * size + 3 * size + 2;
@@ -70,7 +71,9 @@ class Journal {
     [this.beta, this.count] = [take(1), take(1)];
     this.#workspace = workspace;
     this.#size = size;
-    this.#mirror = new Float64Array(2 * slots);
+    this.#mirror = recycled(Float64Array, 2 * slots);
+    const all = recycled(Float64Array, size * (size + 3));
+    this.#columns = Array.from({ length: size }, (_, k) => all.subarray(k * (k + 3), (k + 1) * (k + 4)));
     workspace.backend.write(block, 0, this.#mirror);
   }
 
@@ -79,7 +82,6 @@ class Journal {
     const first = positionOf(this.first, k * this.#size);
     const second = positionOf(this.second, k * this.#size);
     const twice = mirror[positionOf(this.subtracted, k)] > 0;
-    this.#columns[k] ??= new Float64Array(2 * k + 4);
     const column = this.#columns[k];
     for (let part = 0; part < 2 * k + 2; part++)
       column[part] = mirror[first + part] + (twice ? mirror[second + part] : 0);

@@ -2,13 +2,15 @@
  * A transformation on the device: the steps that lead from b to the residual that a method takes, and from its
  * correction to a candidate and all that the test of accuracy needs to know of that. Residuals are those of the given A.
  */
+
 import type { Command } from '../device/commands.js';
 import type { Linear } from '../device/linear.js';
 import type { Step } from '../device/recording.js';
 import { minus } from '../device/scalar-ops.js';
 import type { Resident, Slot, Span } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
-import { maxExponentOf, partsOf, type Values, zeros } from '../matrix/dtype.js';
+import { maxExponentOf, partsOf, type Values } from '../matrix/dtype.js';
+import { recycledZeros } from '../matrix/recycling.js';
 import { transposing } from '../matrix/transpose.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
@@ -133,7 +135,7 @@ class Transformed implements Measurement {
     const { backend, dtype, length } = this.#state.workspace;
     const [held, into] = [this.transformation.elimination?.held, this.#heldValues];
     if (!held || !into) return;
-    const [all, parts] = [zeros(dtype, length), partsOf(dtype)];
+    const [all, parts] = [recycledZeros(dtype, length), partsOf(dtype)];
     for (let k = 0; values && k < values.length; k++)
       all[parts * held[Math.floor(k / parts)] + (k % parts)] = values[k];
     backend.write(into.block, 0, all);

@@ -48,10 +48,15 @@ function derived(A: MatrixCopies, derivation: Derivation, context: WorkContext):
   });
 }
 
-export async function findFixingRows(source: Source, sizes: RowSizes, context: WorkContext): Promise<FixingRows> {
+export async function findFixingRows(
+  source: Source,
+  sizes: RowSizes,
+  context: WorkContext,
+  seeksFixing = true,
+): Promise<FixingRows> {
   await source.A.communicator?.share(sizes.diagonals);
   const found = await onDevice(source.A, (passes) => passes.fixingRows(context));
-  return found ?? inTurns(fixingRowsOf(await source.rows(), sizes), context);
+  return found ?? inTurns(fixingRowsOf(await source.rows(), sizes, seeksFixing), context);
 }
 
 export function findLargest(source: Source, context: WorkContext): Largest {

@@ -1,14 +1,19 @@
 /** Finds the rows that only fix an unknown, and takes them and the caller's held unknowns out of the matrix. */
+
 import { rowRangesOf } from '../device/bands.js';
 import type { FixingRows } from '../device/entry-passes.js';
 import { DWARFED, type RowSizes } from '../device/survey.js';
-import { type DType, partsOf, unitScale, zeros } from '../matrix/dtype.js';
+import { type DType, partsOf, unitScale } from '../matrix/dtype.js';
 import { findEntry } from '../matrix/pattern.js';
+import { recycled, recycledZeros } from '../matrix/recycling.js';
 import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { type Communicator, gather } from './communicator.js';
 import { type LocalRows, modulus, piecesOfRows, sizeAt } from './rows.js';
 import { type Elimination, Role } from './transformation.js';
+
+/** From about this many entries on, a copy is worth the two views that it takes. */
+const LONG_RUN = 64;
 
 function isUnitRow({ rowPtr, colIdx, values, dtype }: CsrMatrix, i: number): boolean {
   let hasDiagonal = false;
@@ -51,6 +56,7 @@ function examineRows(
   pieces: readonly CsrMatrix[],
   { rows: sizes, diagonals }: RowSizes,
   { rests, pivots }: FixingRows,
+  seeksFixing: boolean,
   first: number,
   end: number,
 ): void {
@@ -58,18 +64,19 @@ function examineRows(
   const parts = partsOf(block.dtype);
   for (let i = first; i < end; i++) {
     const pivot = diagonals[i];
-    rests[i] = (pivot > 0 && pivot === sizes[i] ? restOfFixingRow(pieces, i, diagonals) : undefined) ?? -1;
+    rests[i] =
+      (seeksFixing && pivot > 0 && pivot === sizes[i] ? restOfFixingRow(pieces, i, diagonals) : undefined) ?? -1;
     const k = pivot > 0 ? parts * findEntry(block, i, i) : -1;
     for (let part = 0; k >= 0 && part < parts; part++) pivots[parts * i + part] = block.values[k + part];
   }
 }
 
 /** The pass on the host. Under MPI, the sizes of the diagonal must cover the ghosts. */
-export function* fixingRowsOf(rows: LocalRows, sizes: RowSizes): Steps<FixingRows> {
+export function* fixingRowsOf(rows: LocalRows, sizes: RowSizes, seeksFixing = true): Steps<FixingRows> {
   const { dtype, rows: count, rowPtr } = rows.block;
-  const found = { rests: new Float64Array(count), pivots: zeros(dtype, count) };
+  const found = { rests: recycled(Float64Array, count), pivots: recycledZeros(dtype, count) };
   for (const [first, end] of rowRangesOf(rowPtr, partsOf(dtype))) {
-    yield examineRows(piecesOfRows(rows), sizes, found, first, end);
+    yield examineRows(piecesOfRows(rows), sizes, found, seeksFixing, first, end);
   }
   return found;
 }
@@ -110,7 +117,7 @@ function markRows(
 }
 
 function inversesOf({ rests, pivots }: FixingRows, roles: Float64Array, dtype: DType): Elimination['inverses'] {
-  const [parts, inverses] = [partsOf(dtype), zeros(dtype, rests.length)];
+  const [parts, inverses] = [partsOf(dtype), recycledZeros(dtype, rests.length)];
   for (let i = 0; i < rests.length; i++) {
     if (roles[i] !== Role.Fixing) continue;
     const [re, im] = [pivots[parts * i], parts === 1 ? 0 : pivots[2 * i + 1]];
@@ -123,7 +130,7 @@ function inversesOf({ rests, pivots }: FixingRows, roles: Float64Array, dtype: D
 
 /** Only the held unknowns, for a function. */
 export function holding(count: number, held: Int32Array): Elimination {
-  const roles = new Float64Array(count);
+  const roles = recycled(Float64Array, count);
   for (const i of held) roles[i] = Role.Held;
   return { roles, held, count: held.length, placeholder: 0, isInexact: false };
 }
@@ -177,30 +184,42 @@ function reduceRows(
   const { rowPtr: givenPtr, colIdx: givenIdx, values: given } = A;
   const { rowPtr, colIdx, values } = reduced;
   const parts = partsOf(A.dtype);
-  for (let i = first, next = rowPtr[first]; i < end; rowPtr[++i] = next) {
-    if (roles[i] !== Role.Free) {
+  // The entries that stay come in runs, which are as long as many rows where few unknowns are taken out.
+  let [start, next] = [givenPtr[first], rowPtr[first]];
+  const keepUpTo = (stop: number, resume: number): void => {
+    if (stop - start > LONG_RUN) {
+      colIdx.set(givenIdx.subarray(start, stop), next);
+      values.set(given.subarray(parts * start, parts * stop), parts * next);
+    } else {
+      for (let k = start; k < stop; k++) colIdx[next + k - start] = givenIdx[k];
+      for (let k = parts * start, at = parts * next; k < parts * stop; k++) values[at++] = given[k];
+    }
+    next += stop - start;
+    start = resume;
+  };
+  for (let i = first; i < end; i++) {
+    const last = givenPtr[i + 1];
+    if (roles[i] === Role.Free) {
+      for (let k = givenPtr[i]; k < last; k++) if (roles[givenIdx[k]] !== Role.Free) keepUpTo(k, k + 1);
+    } else {
+      keepUpTo(givenPtr[i], last);
       colIdx[next] = i;
       values[parts * next++] = placeholder;
-      continue;
     }
-    for (let k = givenPtr[i], last = givenPtr[i + 1]; k < last; k++) {
-      const j = givenIdx[k];
-      if (roles[j] !== Role.Free) continue;
-      if (parts === 1) values[next] = given[k];
-      else {
-        values[2 * next] = given[2 * k];
-        values[2 * next + 1] = given[2 * k + 1];
-      }
-      colIdx[next++] = j;
-    }
+    rowPtr[i + 1] = next + last - start;
   }
+  keepUpTo(givenPtr[end], givenPtr[end]);
 }
 
 /** The reduced matrix. */
 export function* reduce({ block, border }: LocalRows, elimination: Elimination): Steps<LocalRows> {
   const [{ rows, dtype }, { roles, held }] = [block, elimination];
   const [parts, room] = [partsOf(dtype), block.colIdx.length + (held?.length ?? 0)];
-  const [rowPtr, colIdx, values] = [new Int32Array(rows + 1), new Int32Array(room), zeros(dtype, room)];
+  const [rowPtr, colIdx, values] = [
+    recycled(Int32Array, rows + 1),
+    recycled(Int32Array, room),
+    recycledZeros(dtype, room),
+  ];
   const reduced = { ...block, rowPtr, colIdx, values };
   for (const [first, end] of rowRangesOf(block.rowPtr, parts))
     yield reduceRows(block, elimination, reduced, first, end);

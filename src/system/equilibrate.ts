@@ -3,10 +3,12 @@
  * well-posed system nearly singular. So where it can, this one starts from the diagonal, which undoes a change of the
  * unknowns' units exactly, and then evens out what is left by Ruiz's iteration (2001).
  */
+
 import { rowRangesOf } from '../device/bands.js';
 import type { Side } from '../device/entry-passes.js';
 import type { RowSizes } from '../device/survey.js';
-import { type DType, maxExponentOf, partsOf, type Values, zeros } from '../matrix/dtype.js';
+import { type DType, maxExponentOf, partsOf, type Values } from '../matrix/dtype.js';
+import { recycled, recycledZeros } from '../matrix/recycling.js';
 import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
@@ -114,7 +116,7 @@ function invert(scales: Float64Array, sizes: Float64Array, count: number, below:
 
 /** A missing diagonal entry is taken for a tiny one, so that its neighbours decide its scale. */
 function scalesFromDiagonal({ diagonals, rows }: RowSizes, count: number, dtype: DType): Float64Array {
-  const scales = new Float64Array(rows.length);
+  const scales = recycled(Float64Array, rows.length);
   for (let i = 0; i < count; i++) {
     scales[i] = powerNear(1 / Math.sqrt(diagonals[i] > 0 ? diagonals[i] : Number.EPSILON ** 2 * rows[i]), dtype);
   }
@@ -162,7 +164,7 @@ class Equilibration {
   constructor({ rows, dtype, sizes, largest, communicator }: Scaled) {
     this.#pass = largest;
     this.#sizes = sizes;
-    this.#maxima = new Float64Array(sizes.rows.length);
+    this.#maxima = recycled(Float64Array, sizes.rows.length);
     this.#own = rows;
     this.#dtype = dtype;
     this.#communicator = communicator;
@@ -195,7 +197,7 @@ class Equilibration {
 
   /** Scales the rows, and then those columns that are still far too small. The other way round if not `rowsFirst`. */
   async oneSided(rowsFirst: boolean): Promise<Scales> {
-    const ones = (): Float64Array => new Float64Array(this.#maxima.length).fill(1);
+    const ones = (): Float64Array => recycled(Float64Array, this.#maxima.length).fill(1);
     const [first, second] = [ones(), ones()];
     const scales = rowsFirst ? { rows: first, columns: second } : { rows: second, columns: first };
     const sizes = rowsFirst ? this.#sizes.rows : await this.#largest(['columns'], scales);
@@ -223,7 +225,7 @@ class Equilibration {
 
 /** The scales that suit a definite matrix. They need none of its other entries. */
 export function diagonalScales({ diagonals }: RowSizes, dtype: DType): Scales {
-  const scales = new Float64Array(diagonals.length);
+  const scales = recycled(Float64Array, diagonals.length);
   for (let i = 0; i < scales.length; i++) scales[i] = powerNear(1 / Math.sqrt(diagonals[i]), dtype);
   return { rows: scales, columns: scales };
 }
@@ -256,7 +258,7 @@ function scaleRows(A: CsrMatrix, { rows, columns }: Scales, scaled: Values, firs
 
 /** The equilibrated matrix, which shares the pattern. */
 export function* scaledBy(A: CsrMatrix, scales: Scales): Steps<CsrMatrix> {
-  const values = zeros(A.dtype, A.colIdx.length);
+  const values = recycledZeros(A.dtype, A.colIdx.length);
   for (const [first, end] of rowRangesOf(A.rowPtr, partsOf(A.dtype))) yield scaleRows(A, scales, values, first, end);
   return { ...A, values };
 }

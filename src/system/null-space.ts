@@ -1,7 +1,9 @@
 /** Null spaces: the constants of components that nothing holds, and the vectors that a caller or the factors give. */
+
 import { rowRangesOf } from '../device/bands.js';
 import { ROUNDINGS } from '../device/survey.js';
 import { type DType, epsilonOf, partsOf, zeros } from '../matrix/dtype.js';
+import { recycled, recycledZeros } from '../matrix/recycling.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { modulus, sizeAt } from './rows.js';
@@ -39,7 +41,7 @@ const SAFE_LENGTH = 1e100;
 
 /** The first row of each row's connected component. Stored zeros connect nothing. */
 function* rootsOf(A: CsrMatrix): Steps<Int32Array> {
-  const [{ rows }, roots] = [A, new Int32Array(A.rows)];
+  const [{ rows }, roots] = [A, recycled(Int32Array, A.rows)];
   for (const [first, end] of rowRangesOf(A.rowPtr, partsOf(A.dtype))) yield joinRows(A, roots, first, end);
   for (let i = 0; i < rows; i++) roots[i] = roots[roots[i]];
   return roots;
@@ -77,10 +79,10 @@ export function* floatingComponents(A: CsrMatrix): Steps<CsrMatrix | undefined> 
   const { rows, rowPtr, dtype } = A;
   const [parts, epsilon] = [partsOf(dtype), epsilonOf(dtype)];
   const roots = yield* rootsOf(A);
-  const [sums, terms] = [new Float64Array(rows), new Float64Array(rows)];
+  const [sums, terms] = [recycled(Float64Array, rows), recycled(Float64Array, rows)];
   for (const [first, end] of rowRangesOf(rowPtr, parts)) yield sumRows(A, roots, sums, terms, first, end);
 
-  const [numbers, counts] = [new Int32Array(rows).fill(-1), [] as number[]];
+  const [numbers, counts] = [recycled(Int32Array, rows).fill(-1), [] as number[]];
   for (let i = 0; i < rows; i++) {
     if (roots[i] === i && Math.abs(sums[i]) <= COMPONENT_ROUNDINGS * epsilon * terms[i])
       numbers[i] = counts.push(0) - 1;
@@ -91,8 +93,8 @@ export function* floatingComponents(A: CsrMatrix): Steps<CsrMatrix | undefined> 
   for (const [c, count] of counts.entries()) starts[c + 1] = starts[c] + count;
   const [next, colIdx, constants] = [
     starts.slice(),
-    new Int32Array(starts[counts.length]),
-    zeros(dtype, starts[counts.length]),
+    recycled(Int32Array, starts[counts.length]),
+    recycledZeros(dtype, starts[counts.length]),
   ];
   for (let i = 0; i < rows; i++) {
     const c = numbers[roots[i]];

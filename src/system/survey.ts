@@ -35,6 +35,7 @@ function surveyRange(
 ): void {
   const parts = partsOf(pieces[0].dtype);
   const rounding = ROUNDINGS * epsilonOf(pieces[0].dtype);
+  let smallest = Infinity;
   for (let i = first; i < end; i++) {
     let largest = 0;
     let others = 0;
@@ -51,7 +52,7 @@ function surveyRange(
         const im = parts === 1 ? 0 : values[2 * k + 1];
         const size = parts === 1 ? Math.abs(re) : modulus(re, im);
         if (size > largest) largest = size;
-        if (size < found.smallestEntry && size > 0) found.smallestEntry = size;
+        if (size < smallest && size > 0) smallest = size;
         sumRe += re;
         sumIm += im;
         if (colIdx[k] === i) {
@@ -83,6 +84,7 @@ function surveyRange(
     found.excess += excess;
     found.excessSquares += excess * excess;
   }
+  found.smallestEntry = smallest;
 }
 
 /** The survey of the process's own rows. It fills the arrays of `sizes` on the way. */

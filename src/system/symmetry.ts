@@ -3,9 +3,11 @@
  * the two rows' sizes. Assembled matrices are often unsymmetric by 2ε, and a test by norms would miss real asymmetry
  * beside a large row.
  */
+
 import { rowRangesOf } from '../device/bands.js';
 import { ROUNDINGS } from '../device/survey.js';
 import { epsilonOf, partsOf } from '../matrix/dtype.js';
+import { recycledCopy } from '../matrix/recycling.js';
 import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { modulus, sizeAt } from './rows.js';
@@ -61,7 +63,7 @@ function isNegligible(gap: number, rounding: number, rowSize: number, otherSize:
 
 /** Whether a square matrix has the symmetry. */
 export function* hasSymmetry(A: CsrMatrix, symmetry: Symmetry, rowSizes: Float64Array): Steps<boolean> {
-  const next = A.rowPtr.slice(0, A.rows);
+  const next = recycledCopy(A.rowPtr);
   for (const [first, end] of rowRangesOf(A.rowPtr, partsOf(A.dtype))) {
     if (!rowsMatch(A, symmetry, rowSizes, next, first, end)) return false;
     yield;

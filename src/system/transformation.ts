@@ -2,8 +2,10 @@
  * What stands between Ax = b and the system that a method solves. Unknowns keep their numbers throughout, so that
  * blocks, orderings and a user's preconditioner still fit. Where ranks share A, the arrays also cover the ghosts.
  */
+
 import type { Scales } from '../device/entry-passes.js';
 import type { Values } from '../matrix/dtype.js';
+import { recycled, recycledCopy } from '../matrix/recycling.js';
 import type { CsrMatrix } from '../matrix/types.js';
 
 export enum Role {
@@ -61,7 +63,7 @@ export function weightsOf(
   passes: (role: Role) => boolean,
   factors?: Float64Array,
 ): Float64Array {
-  const weights = factors?.slice(0, count) ?? new Float64Array(count).fill(1);
+  const weights = factors ? recycledCopy(factors.subarray(0, count)) : recycled(Float64Array, count).fill(1);
   if (!elimination) return passes(Role.Free) ? weights : weights.fill(0);
   const [{ roles }, passing] = [elimination, [Role.Free, Role.Fixing, Role.Held].map(passes)];
   for (let i = 0; i < count; i++) if (!passing[roles[i]]) weights[i] = 0;
@@ -70,7 +72,7 @@ export function weightsOf(
 
 /** One over each size, up to `most`, and zero for a zero. */
 export function reciprocalsOf(sizes: Float64Array, most = Infinity): Float64Array {
-  const reciprocals = new Float64Array(sizes.length);
+  const reciprocals = recycled(Float64Array, sizes.length);
   for (let i = 0; i < sizes.length; i++) if (sizes[i] > 0) reciprocals[i] = Math.min(1 / sizes[i], most);
   return reciprocals;
 }

@@ -45,11 +45,11 @@ describeWith('the Eigen peer', noEigen, () => {
       await expectRight(gemvCase({ dtype, rows: 37, cols: 11, order }, PLAIN), peer);
   });
 
-  test('solves a frame of cloth from its triplets, in no more iterations than we do', async () => {
-    const [ours, theirs] = (await compare(clothCase(8, 60), [ourFrame('sparsolve', 1), eigenFrame], { repeat: 1 }))
-      .entries;
-    expect([ours.status, theirs.status]).toEqual(['timed', 'timed']);
-    expect(theirs.iterations).toBeLessThanOrEqual(ours.iterations);
+  test('solves a frame of cloth from its triplets, by CG in no more iterations than ours', async () => {
+    const contenders = [ourFrame('ours', 'cg'), eigenFrame('CG', 'cg'), eigenFrame('LLT', 'cholesky')];
+    const { entries } = await compare(clothCase(8, 60), contenders, { repeat: 1 });
+    expect(entries.map(({ status }) => status)).toEqual(['timed', 'timed', 'timed']);
+    expect(entries[1].iterations).toBeLessThanOrEqual(entries[0].iterations);
   });
 
   test('solves in single precision', () =>

@@ -20,6 +20,7 @@ import {
   transpose,
 } from '../../dist/index.js';
 import { expectError } from '../support/errors.js';
+import { randomVector } from '../support/random.js';
 import {
   bases,
   blockShapes,
@@ -262,6 +263,17 @@ describe('an assembler', () => {
       expect(assemble(first.values.constructor.from(values), { out: first })).toBe(first);
       expect(first).toEqual(second);
     });
+  });
+
+  test.each(['f64', 'c128'] as const)('gives them in %s for many triplets, in order and not', (dtype) => {
+    for (const stride of [1, 7919]) {
+      const rowIdx = Int32Array.from({ length: 30_001 }, (_, k) => ((k * stride) % 30_001) >> 3);
+      const input = { rows: 4000, cols: 3, dtype, rowIdx, colIdx: rowIdx.map((_, k) => k % 3) };
+      const { assemble } = assembler(input);
+      const [first, second] = [1, 2].map((seed) => randomVector(dtype, rowIdx.length, seed));
+      const { values } = assemble(second, { out: assemble(first) });
+      expect(values.join()).toBe(fromTriplets({ ...input, values: second }).values.join());
+    }
   });
 
   test('takes its type from the values if it is given none, and may read the array that it writes', () => {

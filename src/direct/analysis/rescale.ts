@@ -1,3 +1,4 @@
+import { recycled } from '../../matrix/recycling.js';
 import { inRanges, type Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import { matchRows } from '../../ordering/matching.js';
@@ -21,7 +22,12 @@ export function* rescale<Kept extends CountedAnalysis>(
   if (kind === 'cholesky') return analysis;
   const [start, end] = [fronts.pivotPtr[0], fronts.pivotPtr[fronts.count]];
   const singletons = { rows: rowOrder.subarray(end), columns: columnOrder.subarray(end) };
-  const options = { isSymmetric: kind === 'ldl', isBest: analysis.largestPivots, singletons };
+  const options = {
+    isSymmetric: kind === 'ldl',
+    isBest: analysis.largestPivots,
+    singletons,
+    into: recycled(Int32Array, n),
+  };
   using work = new Workspace(module, A, 1);
   const { columnOf, scaling } = yield* matchRows(work, A, yield* work.loadPattern(A), options);
   const unmatched = columnOf.indexOf(-1);

@@ -1,7 +1,8 @@
 /** Inverses of the diagonal blocks, by Gauss-Jordan elimination with partial pivoting (Peters and Wilkinson, 1975). */
 
-import { partsOf, zeros } from '../../matrix/dtype.js';
+import { partsOf } from '../../matrix/dtype.js';
 import { RowError, SparsolveError } from '../../matrix/errors.js';
+import { recycled, recycledZeros } from '../../matrix/recycling.js';
 import { type CsrMatrix, MAX_INDEX } from '../../matrix/types.js';
 import { UNWATCHED, type WorkContext } from '../../runtime/context.js';
 import { inTurns } from '../../runtime/event-loop.js';
@@ -109,9 +110,9 @@ export async function blockDiagonalInverse(
   }
   const inverse: CsrMatrix = {
     ...A,
-    rowPtr: new Int32Array(rows + 1),
-    colIdx: new Int32Array(entries),
-    values: zeros(dtype, entries),
+    rowPtr: recycled(Int32Array, rows + 1),
+    colIdx: recycled(Int32Array, entries),
+    values: recycledZeros(dtype, entries),
   };
   const tableau = new Tableau(partsOf(dtype), Math.min(blockSize, rows));
   const steps = each(Math.ceil(rows / blockSize), (block) => {

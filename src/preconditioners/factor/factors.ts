@@ -4,6 +4,7 @@ import { rowRangesOf } from '../../device/bands.js';
 import type { DeviceFactors } from '../../device/commands.js';
 import type { Triangle, TriangularFactors } from '../../device/factors.js';
 import type { Values } from '../../matrix/dtype.js';
+import { recycled } from '../../matrix/recycling.js';
 import { rangesOf, type Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import type { Scaling } from '../../ordering/matching.js';
@@ -126,7 +127,7 @@ export function substitution(
 ): Pick<Factors, 'solve' | 'entries' | 'triangles'> {
   const { parts, lower, upper } = triangles;
   const n = rowScale.length;
-  const x = new Float64Array(parts * n);
+  const x = recycled(Float64Array, parts * n);
   const { down, up } = parts === 1 ? REAL : COMPLEX;
   const everyRow = [...rangesOf(n)];
   const downwards = [...rowRangesOf(lower.rowPtr, parts)];

@@ -5,6 +5,7 @@
 
 import { partsOf } from '../../matrix/dtype.js';
 import { RowError } from '../../matrix/errors.js';
+import { recycled, recycledCopy } from '../../matrix/recycling.js';
 import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import type { WorkContext } from '../../runtime/context.js';
@@ -23,7 +24,7 @@ const LAST_SHIFT = 2 ** 32;
 
 /** The row pointers of the transpose. */
 function* transposedPointers({ rowPtr, colIdx }: Triangle): Steps<Int32Array> {
-  const pointers = new Int32Array(rowPtr.length);
+  const pointers = recycled(Int32Array, rowPtr.length);
   yield* eachRow(rowPtr, (_, start, end) => {
     for (let k = start; k < end; k++) pointers[colIdx[k] + 1]++;
   });
@@ -33,7 +34,7 @@ function* transposedPointers({ rowPtr, colIdx }: Triangle): Steps<Int32Array> {
 
 /** upper = D·lowerᴴ, for the real diagonal matrix D that `weight` gives. */
 function mirror({ parts, lower, upper }: Triangles, weight: (j: number) => number): Steps {
-  const next = upper.rowPtr.slice();
+  const next = recycledCopy(upper.rowPtr);
   return eachRow(lower.rowPtr, (i, start, end) => {
     for (let k = start; k < end; k++) {
       const at = next[lower.colIdx[k]]++;
@@ -52,7 +53,7 @@ export function ic0(A: CsrMatrix, context: WorkContext): Promise<Factors> {
 function* factor(A: CsrMatrix): Steps<Factors> {
   const parts = partsOf(A.dtype);
   const diagonal = yield* findDiagonal('ic0', A);
-  const scale = new Float64Array(A.rows);
+  const scale = recycled(Float64Array, A.rows);
   yield* eachRow(A.rowPtr, (i) => {
     const value = A.values[parts * diagonal[i]];
     if (value <= 0) {
@@ -61,7 +62,7 @@ function* factor(A: CsrMatrix): Steps<Factors> {
     scale[i] = 1 / Math.sqrt(value);
   });
   const scaling = { rowScale: scale, columnScale: scale };
-  const inversePivots = new Float64Array(parts * A.rows);
+  const inversePivots = recycled(Float64Array, parts * A.rows);
   let upper: Triangle | undefined;
   let rowsDone = 0;
 

@@ -4,6 +4,7 @@
  */
 
 import { partsOf } from '../../matrix/dtype.js';
+import { recycled } from '../../matrix/recycling.js';
 import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import type { WorkContext } from '../../runtime/context.js';
@@ -27,7 +28,7 @@ function* factor(A: CsrMatrix): Steps<Factors> {
     parts,
     lower: yield* scaledTriangle(A, 'lower', diagonal, scaling),
     upper: yield* scaledTriangle(A, 'upper', diagonal, scaling),
-    inversePivots: new Float64Array(parts * A.rows),
+    inversePivots: recycled(Float64Array, parts * A.rows),
   };
   yield* eachRow(A.rowPtr, (i) => {
     setScaled(parts, triangles.inversePivots, i, A.values, diagonal[i], scaling.rowScale[i], scaling.columnScale[i]);

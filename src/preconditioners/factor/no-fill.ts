@@ -1,7 +1,9 @@
 /** Gaussian elimination that discards every entry outside the pattern: what IC(0) and ILU(0) share. */
+
 import { partsOf } from '../../matrix/dtype.js';
 import { RowError } from '../../matrix/errors.js';
 import { findEntry } from '../../matrix/pattern.js';
+import { recycled } from '../../matrix/recycling.js';
 import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import type { Scaling } from '../../ordering/matching.js';
@@ -14,7 +16,7 @@ const SEARCH_RATIO = 16;
 
 /** The position of each row's diagonal entry, which must not be zero. */
 export function* findDiagonal(name: string, A: CsrMatrix): Steps<Int32Array> {
-  const positions = new Int32Array(A.rows);
+  const positions = recycled(Int32Array, A.rows);
   yield* eachRow(A.rowPtr, (i) => {
     positions[i] = findEntry(A, i, i);
     if (positions[i] < 0 || modulus(partsOf(A.dtype), A.values, positions[i]) === 0) {
@@ -27,7 +29,7 @@ export function* findDiagonal(name: string, A: CsrMatrix): Steps<Int32Array> {
 /** Room for the entries that the pointers describe. */
 export function emptyTriangle(parts: Parts, rowPtr: Int32Array): Triangle {
   const entries = rowPtr[rowPtr.length - 1];
-  return { rowPtr, colIdx: new Int32Array(entries), values: new Float64Array(parts * entries) };
+  return { rowPtr, colIdx: recycled(Int32Array, entries), values: recycled(Float64Array, parts * entries) };
 }
 
 /** The scaled entries on one side of the diagonal. */
@@ -38,7 +40,7 @@ export function* scaledTriangle(
   { rowScale, columnScale }: Scaling,
 ): Steps<Triangle> {
   const parts = partsOf(A.dtype);
-  const rowPtr = new Int32Array(A.rows + 1);
+  const rowPtr = recycled(Int32Array, A.rows + 1);
   yield* eachRow(A.rowPtr, (i, start, end) => {
     rowPtr[i + 1] = rowPtr[i] + (side === 'lower' ? diagonal[i] - start : end - diagonal[i] - 1);
   });
@@ -59,9 +61,9 @@ export type Review = (row: Float64Array, length: number, pivot: number) => boole
 export function eliminateOnPattern(triangles: Triangles, review: Review): Steps<boolean> {
   const { parts, lower, upper, inversePivots } = triangles;
   const n = lower.rowPtr.length - 1;
-  const row = new Float64Array(parts * n);
-  const columns = new Int32Array(n);
-  const slotOf = new Int32Array(n).fill(-1);
+  const row = recycled(Float64Array, parts * n);
+  const columns = recycled(Int32Array, n);
+  const slotOf = recycled(Int32Array, n).fill(-1);
 
   function load({ rowPtr, colIdx, values }: Triangle, i: number, first: number): number {
     let slot = first;

@@ -1,4 +1,5 @@
 import { partsOf } from '../../matrix/dtype.js';
+import { recycled } from '../../matrix/recycling.js';
 import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import type { Scaling } from '../../ordering/matching.js';
@@ -16,8 +17,8 @@ function inverseOf(largest: number): number {
 export function* equilibrate(A: CsrMatrix): Steps<Scaling> {
   const { colIdx, values } = A;
   const parts = partsOf(A.dtype);
-  const rowScale = new Float64Array(A.rows);
-  const columnSize = new Float64Array(A.rows);
+  const rowScale = recycled(Float64Array, A.rows);
+  const columnSize = recycled(Float64Array, A.rows);
   yield* eachRow(A.rowPtr, (i, start, end) => {
     let largest = 0;
     for (let k = start; k < end; k++) largest = Math.max(largest, modulus(parts, values, k));
