@@ -105,7 +105,11 @@ const OVER_PYAMG = ofOurs(
 );
 
 function onHost(start: string, count: number, more = ''): Cases {
-  return [`From host arrays, ${start}${more}`, count, cases('cpu', ['algebra', 'frames'], (m) => m.case.startsWith(start))];
+  return [
+    `From host arrays, ${start}${more}`,
+    count,
+    cases('cpu', ['algebra', 'frames'], (m) => m.case.startsWith(start)),
+  ];
 }
 
 const TARGETS: readonly Target[] = [

@@ -103,7 +103,10 @@ describeWith('the packed package', NO_CHROMIUM, () => {
           test('synchronous calls give the bits of their twins', async () => {
             const [name, A] = ['diffusion2d:100', gallery('diffusion2d:100')];
             const expected = (await solve(A, ones(A.rows), { method: 'direct' })).x.map((value) => value / 3);
-            const found = await run('frames', { name, choices: [CG, { preconditioner: 'amg' }, { method: 'cholesky' }] });
+            const found = await run('frames', {
+              name,
+              choices: [CG, { preconditioner: 'amg' }, { method: 'cholesky' }],
+            });
             expect(found).toHaveLength(3);
             for (const [x, twin] of found) {
               expect(x.join()).toBe(twin.join());

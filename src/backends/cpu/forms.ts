@@ -3,6 +3,7 @@
 import type { UploadOptions } from '../../device/contract.js';
 import type { Block } from '../../device/storage.js';
 import { arrayTypeOf, bytesOf, type DType, partsOf, type Values } from '../../matrix/dtype.js';
+import { recycled } from '../../matrix/recycling.js';
 import { inRanges, type Steps } from '../../matrix/steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Order } from '../../matrix/types.js';
 import { piecesOf } from '../../runtime/event-loop.js';
@@ -208,7 +209,7 @@ export function* placeCsr(placer: Placer, A: CsrMatrix, chunks: number, use: Use
   const sliced: Sliced = yield* slicer?.(placer, A, addresses, use) ?? cutRows(A);
   const { pieces, cuts, segmentCount, layout } = sliced;
   const starts = chunkStartsOf(sliced, chunks);
-  const tables = new Int32Array(pieces.length + starts.length + cuts.length);
+  const tables = recycled(Int32Array, pieces.length + starts.length + cuts.length);
   tables.set(pieces);
   tables.set([...starts, ...cuts], pieces.length);
   if (dropsArrays) for (const copy of copies) placer.release(copy);

@@ -1,5 +1,7 @@
 /** Gives each piece of a CSR matrix the form that is fastest to multiply: the calls of `kernels/`. */
+
 import { bytesOf } from '../../../matrix/dtype.js';
+import { recycledCopy } from '../../../matrix/recycling.js';
 import type { Steps } from '../../../matrix/steps.js';
 import type { CsrMatrix } from '../../../matrix/types.js';
 import { Arena } from '../../../runtime/arena.js';
@@ -72,7 +74,7 @@ function* slice(
   );
   if (!(yield* runTasks(arena, module, task, { threads, isLong: sections.length > LONG_SECTIONS })))
     throw arena.shortage(most);
-  return { ...cut, pieces: pieces.view().slice(), layout: placer.shrinkLast(used.view()[0]) };
+  return { ...cut, pieces: recycledCopy(pieces.view()), layout: placer.shrinkLast(used.view()[0]) };
 }
 
 export async function loadSlicer(): Promise<Slicer> {
