@@ -8,6 +8,7 @@ import {
   runnerOf,
   type Workload,
 } from '#built/cli/bench/compare.js';
+import { referenceProduct } from '#built/cli/bench/reference.js';
 import { type CsrMatrix, type Device, type EigsResult, eigs, gallery } from '#built/index.js';
 import { Python, requirePackage } from '../peers/python.js';
 import { timed } from '../report/results.js';
@@ -46,20 +47,6 @@ interface EigenFacts extends Facts {
   readonly method?: string;
 }
 
-function times(
-  { rows, rowPtr, colIdx, values }: CsrMatrix,
-  x: Float64Array,
-): [product: Float64Array, terms: Float64Array] {
-  const [product, terms] = [new Float64Array(rows), new Float64Array(rows)];
-  for (let i = 0; i < rows; i++) {
-    for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) {
-      product[i] += values[k] * x[colIdx[k]];
-      terms[i] += Math.abs(values[k] * x[colIdx[k]]);
-    }
-  }
-  return [product, terms];
-}
-
 function dot(x: Float64Array, y: Float64Array = x): number {
   let sum = 0;
   for (let i = 0; i < x.length; i++) sum += x[i] * y[i];
@@ -70,7 +57,7 @@ function checkPairs({ A, M }: Problem, { values, vectors }: Pairs): EigenFacts {
   const V = Array.from(values, (_, j) => vectors.subarray(j * A.rows, (j + 1) * A.rows));
   let excess = 0;
   for (const [j, v] of V.entries()) {
-    const [[residual, terms], image] = [times(A, v), M ? times(M, v)[0] : v];
+    const [{ sums: residual, sizes: terms }, image] = [referenceProduct(A, v), M ? referenceProduct(M, v).sums : v];
     for (let i = 0; i < A.rows; i++) residual[i] -= values[j] * image[i];
     const tolerance = RTOL * Math.abs(values[j]) * Math.sqrt(dot(image)) + 100 * Number.EPSILON * Math.sqrt(dot(terms));
     excess = Math.max(excess, Math.sqrt(dot(residual)) / tolerance);

@@ -8,7 +8,7 @@ import type { EigenSettings, Monitor } from '../eigen/problem.js';
 import { checkOptions, finite, oneOf, show, size } from '../matrix/arguments.js';
 import { distinctIndices } from '../matrix/check.js';
 import { withType } from '../matrix/convert.js';
-import { isComplex, partsOf, type Values } from '../matrix/dtype.js';
+import { isComplex, isSingle, partsOf, type Values } from '../matrix/dtype.js';
 import { notFinite, SparsolveError } from '../matrix/errors.js';
 import { listOf, vectorOf } from '../matrix/vectors.js';
 import { PRECONDITIONERS } from '../preconditioners/table.js';
@@ -60,16 +60,22 @@ function checkSettings(A: Shape, options: EigsOptions): EigenSettings {
   };
 }
 
-/** A host matrix takes the type of A, unless that would drop an imaginary part. */
-async function checkMass(given: SystemMatrix, A: SystemMatrix, context: WorkContext): Promise<SystemMatrix> {
+/** If either is complex, a real one on the host is made so. */
+async function checkMass(A: SystemMatrix, given: SystemMatrix, context: WorkContext): Promise<SystemMatrix[]> {
   const M = await checkSystemMatrix(given, context, 'M');
   if (M.rows !== A.rows || M.cols !== A.cols) {
     throw new SparsolveError('invalid-size', `M is ${M.rows} by ${M.cols}, but A is ${A.rows} by ${A.cols}`);
   }
-  if (M.dtype === A.dtype) return M;
-  if (isHostMatrix(M) && (isComplex(A.dtype) || !isComplex(M.dtype)))
-    return withType(await toCsrInTurns(M, context), A.dtype);
-  throw new SparsolveError('invalid-value', `M is ${M.dtype}, but A is ${A.dtype}`);
+  const [real, complex] = isComplex(A.dtype) ? [M, A] : [A, M];
+  if (M.dtype === A.dtype) return [A, M];
+  if (isSingle(A.dtype) !== isSingle(M.dtype) || !isHostMatrix(real)) {
+    throw new SparsolveError(
+      'invalid-value',
+      `M is ${M.dtype}, but A is ${A.dtype}: convert one with toCsr(matrix, { dtype })`,
+    );
+  }
+  const widened = withType(await toCsrInTurns(real, context), complex.dtype);
+  return real === A ? [widened, M] : [A, widened];
 }
 
 /** Runs `work` on the device of the first argument that has one, or else on a shared device. */
@@ -116,10 +122,10 @@ function monitorOf(call: SolverCall, context: WorkContext): Monitor {
 export async function callEigs(given: SystemMatrix, options: EigsOptions): Promise<EigsResult> {
   const { signal, preconditioner, threads } = options;
   const call = new SolverCall(mergeStops(options as StopOptions));
-  const A = await checkSystemMatrix(given, call);
-  using _A = call.reading(A);
+  const checked = await checkSystemMatrix(given, call);
+  using _A = call.reading(checked);
+  const [A, M] = options.M == null ? [checked, undefined] : await checkMass(checked, options.M, call);
   const settings = checkSettings(shapeOf(A), options);
-  const M = options.M == null ? undefined : await checkMass(options.M, A, call);
   using _M = M instanceof Resource ? M.pin() : undefined;
   const context = M instanceof Resource ? alsoChecking(call, () => M.use('M')) : call;
   context.check();

@@ -5,6 +5,7 @@ Sparse linear algebra and iterative solvers, on CUDA, WebGPU and the CPU.
 
 Commands:
   solve <matrix>            solve Ax = b
+  eigs <matrix>             find eigenvalues, modes and frequencies
   multiply <matrix>         compute alpha A x + beta y
   relax                     sweep a grid with weighted Jacobi
   info <matrix>             describe a matrix
@@ -23,6 +24,7 @@ Every command takes --json.
 Examples:
   sparsolve solve laplacian2d:512
   sparsolve solve stiffness.mtx.gz --rhs load.csv --out x.npy
+  sparsolve eigs K.mtx --mass M.mtx -k 10 --out modes.npy
   mpirun -n 4 sparsolve solve laplacian3d:200 --mpi
   sparsolve info A.npz --spy pattern.png
   sparsolve convert arc130.rua A.mtx

@@ -123,6 +123,34 @@ function addSolve(program: Command): void {
   ]);
 }
 
+function addEigs(program: Command): void {
+  const command = program
+    .command('eigs')
+    .description(
+      'Find eigenpairs of Av = lambda Mv for a Hermitian A. Exits with 0 if they converge, 1 if not, and 2 on bad input.',
+    )
+    .argument('<matrix>', MATRIX)
+    .option(
+      '--mass <matrix>',
+      'M, or a column of lumped masses; frequencies are then printed too (default: the identity)',
+    )
+    .option('-k, --count <n>', 'how many pairs (default: 6)', positiveCount)
+    .option('--near <value>', 'the eigenvalues nearest to this one, in place of the smallest', real)
+    .addOption(new Option('--largest', 'the largest eigenvalues, in place of the smallest').conflicts('near'))
+    .option('--fixed <file>', 'hold unknowns at zero: a column of their rows, from 0')
+    .option(
+      '--rtol <r>',
+      'tolerance relative to |lambda Mv| (default: 1e-8, or 1e-5 in single precision)',
+      numberFrom(0),
+    )
+    .option('--max-iterations <n>', 'most steps (default: 10 for each row, from 1000 to 100000)', count);
+  finish(withInput(withDevice(withOutput(command, 'the vectors, as columns'))), [
+    'eigs K.mtx --mass M.mtx -k 10 --out modes.npy',
+    'eigs laplacian2d:100 -k 4 --near 1.5',
+    'eigs mesh2d:100 --largest --json',
+  ]);
+}
+
 function addMultiply(program: Command): void {
   const command = program
     .command('multiply')
@@ -197,6 +225,7 @@ export function createProgram(): Command {
     });
   program.helpInformation = (): string => OVERVIEW;
   addSolve(program);
+  addEigs(program);
   addMultiply(program);
   addRelax(program);
   addFileCommands(program);
