@@ -40,6 +40,8 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
   #home = { shift: 0, negative: 0 };
   /** The dimension of the null space that A and M share, in which no shift helps. */
   #nullity = 0;
+  /** How far a shift keeps from a value that may be an eigenvalue, as a share of that or of the smallest row. */
+  #clearance: number;
 
   static async place(pencil: Pencil, settings: FactorSettings): Promise<FactoredInverse> {
     const entries = await entriesOf(pencil, settings.context);
@@ -50,8 +52,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
       settings,
     );
     try {
-      const { negative } = await (inverse.side === 0 ? inverse.#placeNear() : inverse.#placeOutside());
-      inverse.#home = { shift: inverse.shift, negative };
+      await inverse.#place();
       return inverse;
     } catch (error) {
       inverse[Symbol.dispose]();
@@ -65,6 +66,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     this.#bounds = bounds;
     this.#settings = settings;
     this.#factors = new ShiftedFactors(settings);
+    this.#clearance = epsilonOf(problem.dtype) ** (2 / 3);
     this.side = problem.side;
     this.unit = unitScale(bounds.least, 'f64');
     this.solve = this.#factors.solve;
@@ -98,6 +100,11 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     return count - pairs.filter(({ rank }) => rank < limit).length;
   }
 
+  retreat(): Promise<void> {
+    this.#clearance *= RETREAT;
+    return this.#place();
+  }
+
   async restore(): Promise<void> {
     if (this.shift !== this.#home.shift) await this.#factor(this.#home.shift);
   }
@@ -119,9 +126,9 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     return { ...inertia, positive: inertia.positive - (this.#problem.rows - this.#problem.free) };
   }
 
-  /** Enough to keep clear of an eigenvalue there, even if rounding the entries has moved it. */
+  
   #offsetAt(value: number): number {
-    return epsilonOf(this.#problem.dtype) ** (2 / 3) * Math.max(Math.abs(value), this.#bounds.least);
+    return this.#clearance * Math.max(Math.abs(value), this.#bounds.least);
   }
 
   /** Factors just beside a value, which may be an eigenvalue: below it if `side` is 1, and above it if that is −1. */
@@ -135,6 +142,12 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
       if (isHopeless) break;
     }
     return inertia;
+  }
+
+  async #place(): Promise<void> {
+    this.side = this.#problem.side;
+    const { negative } = await (this.side === 0 ? this.#placeNear() : this.#placeOutside());
+    this.#home = { shift: this.shift, negative };
   }
 
   async #placeNear(): Promise<Inertia> {

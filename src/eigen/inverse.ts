@@ -27,6 +27,8 @@ export interface Counter {
    * the allowance for rounding. There is no inverse after this, until `restore`.
    */
   countMissing(measures: readonly Measure[], caution: number): Promise<number>;
+  /** Moves the first shift further from any eigenvalue that spoils the solves by being too near. */
+  retreat(): Promise<void>;
   /** Goes back to the first shift. */
   restore(): Promise<void>;
 }

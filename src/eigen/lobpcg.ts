@@ -21,7 +21,7 @@ import { orthonormalize, safeShare, type Whitening, whiten } from './orthonormal
 import type { Pencil } from './pencil.js';
 import type { ShiftedPreconditioner } from './preconditioner.js';
 import { type Monitor, somePairs, tooFewEigenvalues } from './problem.js';
-import { eigenpairs } from './small/eigenpairs.js';
+import { type Eigenpairs, eigenpairs } from './small/eigenpairs.js';
 import { range, Small } from './small/matrix.js';
 import type { BlockMap, Vectors } from './space.js';
 
@@ -34,6 +34,11 @@ const PATIENCE = { passing: 4, failing: 30 };
 /** The first spare pair must be this accurate, as a share of the spread, before the others are believed to be the best. */
 const SPARE_ACCURACY = 0.05;
 
+/** Ritz values that differ by this many roundings of the largest count as equal. */
+const TIED = 100;
+/** An entry on the diagonal that is this many times the smallest may be a penalty. */
+const PENALTY = 1e9;
+
 /** The vectors beyond k. The last pairs converge with the gap to the first eigenvalue that is left out. */
 export function blockSizeFor(k: number): number {
   return k + Math.max(2, Math.ceil(k / 6));
@@ -45,15 +50,37 @@ interface Step {
   readonly projection: Small;
 }
 
-/** The lower triangle of `projection` is that of SᴴAS, where S = [V W] and V is orthonormal. `active` are vectors of X. */
-function* stepFrom(projection: Small, { C, R, T }: Whitening, size: number, active: number[]): Steps<Step> {
+interface Sizes {
+  /** The vectors of X before and after a step. */
+  readonly old: number;
+  readonly size: number;
+  /** Those that have not converged. */
+  readonly active: number[];
+}
+
+/**
+ * If an eigenvalue has more copies than X has vectors, rounding would decide which of them to keep, and would mix rough
+ * ones into those that have converged. The old X is then favoured.
+ */
+function* ritzPairs(H: Small, X: Small, epsilon: number): Steps<Eigenpairs> {
+  const plain = yield* eigenpairs(H);
+  const [first, last] = [plain.values[0], plain.values[H.rows - 1]];
+  const norm = Math.max(-first, last);
+  if (!(X.cols > 0 && plain.values[X.cols - 1] - first < TIED * epsilon * norm)) return plain;
+  const favour = epsilon ** (1 / 3) * norm;
+  const { values, vectors } = yield* eigenpairs((yield* X.times(X.adjoint())).scaled(() => -favour).add(H));
+  const inX = yield* X.adjoint().times(vectors);
+  return { values: values.map((value, j) => value + favour * inX.columnNorm(j) ** 2), vectors };
+}
+
+/** `projection` is SᴴAS, where S = [V W] and V is orthonormal. */
+function* stepFrom(projection: Small, { C, R, T }: Whitening, { old, size, active }: Sizes, epsilon: number): Steps<Step> {
   const { parts, rows: all } = projection;
   const [known, rank] = [C.rows, C.rows + R.rows];
   const toOrthonormal = Small.identity(parts, known).enlarged(all, rank).add(T, 1, 0, known);
   const fromOrthonormal = Small.identity(parts, known).enlarged(rank, all).add(C, 1, 0, known).add(R, 1, known, known);
-  const { values, vectors } = yield* eigenpairs(
-    yield* (yield* projection.times(toOrthonormal)).adjoint().times(toOrthonormal),
-  );
+  const H = yield* (yield* projection.times(toOrthonormal)).adjoint().times(toOrthonormal);
+  const { values, vectors } = yield* ritzPairs(H, fromOrthonormal.columns(range(0, old)), epsilon);
   const [best, others] = [vectors.columns(range(0, size)), vectors.columns(range(size, rank))];
   // P spans what the old X has outside the new one.
   const directions = yield* (yield* others.adjoint().times(fromOrthonormal.columns(active))).orthonormalColumns();
@@ -123,7 +150,7 @@ class Subspace {
       const [known, ofA] = [S.length - fresh.length, sums.columns(range(0, fresh.length))];
       const projection = (isAfresh ? new Small(space.parts, 0, 0) : this.#projection).enlarged(S.length, S.length);
       projection.add(ofA, this.#side, 0, known).add(ofA.slice(0, known).adjoint(), this.#side, known, 0);
-      const step = await space.inTurns(stepFrom(projection, whitening, Math.min(size, S.length), active));
+      const step = await space.inTurns(stepFrom(projection, whitening, { old: this.X.length, size: Math.min(size, S.length), active }, epsilon));
       const next = await space.combine(S, step.coefficients);
       [this.X, this.P, this.#projection] = [next.slice(0, size), next.slice(size), step.projection];
       return;
@@ -170,8 +197,17 @@ async function normalized(pencil: Pencil, X: Span[]): Promise<Span[]> {
   );
 }
 
+/** A guess that is not tiny in the rows of a penalty would have a Rayleigh quotient beside which all others are rounding. */
+function clearPenalties({ problem: { A }, space }: Pencil, X: Vectors): void {
+  const { survey, diagonal } = A;
+  if (X.length === 0 || !survey?.loneDiagonals || !diagonal) return;
+  const mask = space.workspace.diagonal(diagonal.map((entry) => Number(entry <= PENALTY * survey.smallestDiagonal)));
+  space.submit(X.map((x) => ({ kind: 'multiply', out: x, x, y: mask })));
+}
+
 async function start({ pencil, side, preconditioner, guesses }: LobpcgRequest, size: number): Promise<Subspace> {
   const { problem, space, timesA, timesM } = pencil;
+  if (side > 0) clearPenalties(pencil, guesses);
   const random = await timesM(await space.random(Math.max(size - problem.k, size - guesses.length)));
   const W = await normalized(pencil, [...guesses, ...(await preconditioner.apply(await normalized(pencil, random)))]);
   const traceWith = async (images: Vectors): Promise<number> =>

@@ -2,12 +2,13 @@
 import type { Command } from '../device/commands.js';
 import type { Span } from '../device/storage.js';
 import { ROUNDINGS } from '../device/survey.js';
+import type { Inertia } from '../direct/report.js';
 import { epsilonOf } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { inTurns } from '../runtime/event-loop.js';
 import { type FactorSettings, ShiftedFactors } from './factors.js';
 import { estimateNorm, type Pencil } from './pencil.js';
-import type { Operand } from './problem.js';
+import { type Operand, tooFewEigenvalues } from './problem.js';
 import { diagonalMatrix, entriesOf, shifted } from './shifted.js';
 
 /** With its diagonal as a preconditioner, the mass matrix of a mesh takes 20 to 80. */
@@ -58,19 +59,16 @@ export async function looksDefinite({ space, timesM }: Pencil, { diagonal }: Ope
   return square <= UNLIKELY ** 2;
 }
 
-/** Settles by factors what `looksDefinite` has left open. */
-export async function checkSemidefinite(
-  pencil: Pencil,
-  { diagonal }: Operand,
-  settings: FactorSettings,
-): Promise<void> {
+/** Settles by factors what `looksDefinite` has left open: that no eigenvalue is negative, and that k are positive. */
+export async function checkSemidefinite(pencil: Pencil, { diagonal }: Operand, settings: FactorSettings): Promise<void> {
   const [{ space, problem }, { context }] = [pencil, settings];
   const { M } = await entriesOf(pencil, context);
   const allowance = (diagonal as Float64Array).map((entry) => entry * ROUNDINGS * epsilonOf(problem.dtype) || 1);
+  const entries = { A: M, M: diagonalMatrix(allowance, space.dtype) };
   using factors = new ShiftedFactors({ ...settings, admit: undefined });
-  const { negative } = await factors.factor(
-    await inTurns(shifted({ A: M, M: diagonalMatrix(allowance, space.dtype) }, -1, 1), context),
-  );
-  if (negative > 0)
-    throw indefiniteMass(negative === 1 ? 'it has a negative eigenvalue' : `it has ${negative} negative eigenvalues`);
+  const inertiaAt = async (shift: number): Promise<Inertia> => factors.factor(await inTurns(shifted(entries, shift, 1), context));
+  const { positive } = await inertiaAt(1);
+  const { negative } = positive + (problem.M?.survey?.emptyRows ?? 0) < problem.rows ? await inertiaAt(-1) : { negative: 0 };
+  if (negative > 0) throw indefiniteMass(negative === 1 ? 'it has a negative eigenvalue' : `it has ${negative} negative eigenvalues`);
+  if (positive < problem.k) throw tooFewEigenvalues(problem.k, `only ${positive}`);
 }

@@ -20,17 +20,27 @@ export interface Whitening {
   readonly C: Small;
   readonly R: Small;
   readonly T: Small;
-  /** The norms of W's vectors. */
-  readonly norms: number[];
+  
   /** For each vector of Q, ascending: the square of the share of W's normalized vectors that it makes up. */
   readonly shares: number[];
+}
+
+/** Those of W's vectors, where G is [V W]ᴴMW. */
+function normsIn(G: Small): number[] {
+  return range(0, G.cols).map((j) => Math.sqrt(Math.max(0, G.re(G.rows - G.cols + j, j))));
+}
+
+/** The rows that are more than rounding beside the size of some column. */
+function significantRows(R: Small, sizes: readonly number[], epsilon: number): number[] {
+  const relative = R.adjoint().scaled((j) => sizes[j] && 1 / sizes[j]);
+  return range(0, R.rows).filter((i) => relative.columnNorm(i) > ROUNDINGS * epsilon);
 }
 
 /** G is [V W]ᴴMW. */
 export function* whiten(G: Small, epsilon: number): Steps<Whitening> {
   const known = G.rows - G.cols;
   const [C, own] = [G.slice(0, known), G.slice(known, G.rows)];
-  const norms = range(0, G.cols).map((j) => Math.sqrt(Math.max(0, own.re(j, j))));
+  const norms = normsIn(G);
   const inverses = norms.map((norm) => norm && 1 / norm);
   own.add(yield* C.adjoint().times(C), -1);
   const { values, vectors } = yield* eigenpairs(own.scaled((i) => inverses[i]).scaled((_, j) => inverses[j]));
@@ -41,7 +51,7 @@ export function* whiten(G: Small, epsilon: number): Steps<Whitening> {
     (yield* C.times(ofW)).scaled(() => -1),
     ofW,
   );
-  return { C, R: vectors.adjoint().scaled((i, j) => roots[i] * norms[j]), T, norms, shares };
+  return { C, R: vectors.adjoint().scaled((i, j) => roots[i] * norms[j]), T, shares };
 }
 
 /** The least share with which one pass leaves four fifths of the digits. */
@@ -63,20 +73,22 @@ export async function orthonormalize(
   const [epsilon, sweep] = [epsilonOf(space.dtype), space.sweeper()];
   let [Q, R, against] = [[...W], Small.identity(space.parts, W.length), V];
   let sizes: number[] | undefined;
-  for (let pass = 0; pass < MOST_PASSES && Q.length > 0; pass++) {
-    const all = [...against, ...Q];
-    const found = await space.inTurns(whiten(await space.innerProducts(all, await metric(Q)), epsilon));
-    const original = sizes ?? found.norms.map((norm, j) => Math.hypot(norm, removed[j] ?? 0));
-    const rows = (await space.inTurns(found.R.times(R))).adjoint();
-    const relative = rows.scaled((j) => original[j] && 1 / original[j]);
-    const kept = range(0, Q.length).filter((i) => relative.columnNorm(i) > ROUNDINGS * epsilon);
-    [Q, R, sizes] = [await space.combine(all, found.T.columns(kept)), rows.columns(kept).adjoint(), original];
+  for (let pass = 1; Q.length > 0; pass++) {
+    const G = await space.innerProducts([...against, ...Q], await metric(Q));
+    const norms = normsIn(G);
+    sizes ??= norms.map((norm, j) => Math.hypot(norm, removed[j] ?? 0));
+    // Rounding is left out before it is normalized, since it would then mix with the rest.
+    const live = significantRows(R.scaled((i) => norms[i]), sizes, epsilon);
+    const rows = [...against.keys(), ...live.map((j) => against.length + j)];
+    const found = await space.inTurns(whiten(G.columns(live).someRows(rows), epsilon));
+    R = await space.inTurns(found.R.times(R.someRows(live)));
+    const kept = significantRows(R, sizes, epsilon).filter((i) => pass < MOST_PASSES || found.shares[i] > safeShare(epsilon));
+    [Q, R] = [await space.combine([...against, ...live.map((j) => Q[j])], found.T.columns(kept)), R.someRows(kept)];
     sweep(Q);
     // What V lacks in orthogonality is passed on, in proportion to what is subtracted.
-    const inV = found.T.slice(0, against.length, kept);
-    const least = found.shares[kept[0]];
+    const [inV, least] = [found.T.slice(0, against.length, kept), found.shares[kept[0]]];
     if (least > safeShare(epsilon) ** 2 && kept.every((_, i) => inV.columnNorm(i) <= 1)) against = [];
-    if (least > safeShare(epsilon) && against.length === 0) break;
+    if ((least > safeShare(epsilon) && against.length === 0) || pass === MOST_PASSES) break;
   }
   return { Q, R };
 }

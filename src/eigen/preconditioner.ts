@@ -1,7 +1,7 @@
 /** The preconditioner of LOBPCG. It is built for A − σM with σ just outside the spectrum, where that is definite. */
 import { MatrixReader } from '../auto/properties.js';
 import { precondition } from '../device/linear.js';
-import { unitScale } from '../matrix/dtype.js';
+import { epsilonOf, unitScale } from '../matrix/dtype.js';
 import { PRECONDITIONERS, type PreconditionerSpec } from '../preconditioners/table.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
@@ -20,6 +20,9 @@ const PAST = 1e-3;
 /** How far the first shift lies beyond Gershgorin's bound, as a share of the smallest row. */
 const CLEARANCE = 1e-3;
 
+/** Multigrid may invert so small a matrix exactly, and would then never reach a null space. So it is always shifted. */
+const FEW_ROWS = 5000;
+
 export class ShiftedPreconditioner {
   apply!: BlockMap;
   readonly #pencil: Pencil;
@@ -37,13 +40,15 @@ export class ShiftedPreconditioner {
     context: WorkContext,
   ): Promise<ShiftedPreconditioner> {
     const preconditioner = new ShiftedPreconditioner(pencil, spec, side, context);
-    const { A, rows } = pencil.problem;
-    const isDefinite = (side > 0 ? A.survey?.positiveDiagonals : A.survey?.negativeDiagonals) === rows;
-    if (preconditioner.#rebuilds === 0 || (isDefinite && (side > 0 || PRECONDITIONERS[spec.type].suitsNegative))) {
+    const { A, rows, dtype } = pencil.problem;
+    const hasSign = (side > 0 ? A.survey?.positiveDiagonals : A.survey?.negativeDiagonals) === rows;
+    const isLarge = rows > FEW_ROWS && (side > 0 || PRECONDITIONERS[spec.type].suitsNegative);
+    if (preconditioner.#rebuilds === 0 || (hasSign && isLarge)) {
       await preconditioner.#buildFor(A.copies, A.survey);
     } else {
       const { lowest, highest, least } = await inTurns(boundsOf(await entriesOf(pencil, context)), context);
-      await preconditioner.#moveTo((side > 0 ? lowest : highest) - side * CLEARANCE * least);
+      const bound = hasSign ? 0 : side > 0 ? lowest : highest;
+      await preconditioner.#moveTo(bound - side * least * (hasSign ? Math.sqrt(epsilonOf(dtype)) : CLEARANCE));
     }
     return preconditioner;
   }

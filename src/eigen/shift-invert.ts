@@ -117,7 +117,9 @@ export async function shiftInvert(
     sweep(locked.vectors, start);
     widest = found.values.length - passing.length;
     if (widest > 0 && ++failures > MOST_SETBACKS) break;
-    if (run.spread !== undefined) {
+    if (widest > 0 && failures > 1) {
+      await counter?.retreat();
+    } else if (run.spread !== undefined) {
       moves = (await counter?.approach(run.rest.values[0], run.spread / 2, locked.values)) ? moves + 1 : MOST_MOVES;
     } else if (passing.length < k) {
       if (run.converged.values.length === 0) break;

@@ -113,7 +113,7 @@ function chase(diagonal: Float64Array, beside: Float64Array, first: number, last
   }
 }
 
-/** It reads the lower triangle, which must be finite. Of the vectors it finds only the rows from `top` on. */
+/** It reads the lower triangle. Of the vectors it finds only the rows from `top` on. */
 export function* eigenpairs(given: Small, top = 0): Steps<Eigenpairs> {
   const { parts, rows: size } = given;
   const unit = unitScale(
@@ -125,7 +125,7 @@ export function* eigenpairs(given: Small, top = 0): Steps<Eigenpairs> {
   const beside = yield* tridiagonalize(H, Z);
   const diagonal = Float64Array.from(beside, (_, k) => H.re(k, k));
   const isSplit = (k: number): boolean =>
-    Math.abs(beside[k]) <= (Number.EPSILON / 2) * (Math.abs(diagonal[k]) + Math.abs(diagonal[k + 1]) + Number.EPSILON);
+    !(Math.abs(beside[k]) > (Number.EPSILON / 2) * (Math.abs(diagonal[k]) + Math.abs(diagonal[k + 1]) + Number.EPSILON));
   for (let last = size - 1; last > 0; ) {
     let first = last;
     while (first > 0 && !isSplit(first - 1)) first--;

@@ -85,6 +85,10 @@ export class Small {
     return this.slice(0, this.rows, listed);
   }
 
+  someRows(listed: readonly number[]): Small {
+    return this.adjoint().columns(listed).adjoint();
+  }
+
   /** Adds factor·B to the block that starts at (top, left). */
   add(B: Small, factor = 1, top = 0, left = 0): this {
     for (let j = 0; j < B.cols; j++) {
