@@ -2,13 +2,13 @@
 import type { Choice } from '../auto/report.js';
 import { toCsrInTurns } from '../device/bands.js';
 import { type Connection, Resource } from '../device/resource.js';
-import { checkComputable, checkHoldable } from '../device/traits.js';
+import { type BackendTraits, checkComputable, checkHoldable } from '../device/traits.js';
 import { type EigenServices, findEigenpairs } from '../eigen/index.js';
 import type { EigenSettings, Monitor } from '../eigen/problem.js';
 import { checkOptions, finite, oneOf, show, size } from '../matrix/arguments.js';
 import { distinctIndices } from '../matrix/check.js';
 import { withType } from '../matrix/convert.js';
-import { isComplex, isSingle, partsOf, type Values } from '../matrix/dtype.js';
+import { bytesOf, isComplex, isSingle, partsOf, type Values } from '../matrix/dtype.js';
 import { notFinite, SparsolveError } from '../matrix/errors.js';
 import { listOf, vectorOf } from '../matrix/vectors.js';
 import { PRECONDITIONERS } from '../preconditioners/table.js';
@@ -106,6 +106,17 @@ function onDevice<T>(
   );
 }
 
+/** The basis and the pairs that are made from it take at least twice k vectors. */
+function checkRoom({ name, memoryBytes }: BackendTraits, { rows, dtype }: SystemMatrix, k: number): void {
+  const bytes = 2 * k * rows * bytesOf(dtype);
+  if (k > rows || bytes <= memoryBytes) return;
+  const [needed, held] = [bytes, memoryBytes].map((count) => `${(count / 2 ** 30).toFixed(1)} GiB`);
+  throw new SparsolveError(
+    'out-of-memory',
+    `k is ${k}, whose vectors need at least ${needed}, but ${name} holds ${held}`,
+  );
+}
+
 function monitorOf(call: SolverCall, context: WorkContext): Monitor {
   let iterations = 0;
   return {
@@ -133,6 +144,7 @@ export async function callEigs(given: SystemMatrix, options: EigsOptions): Promi
   return await onDevice(resources, A, settings, options, async (main, isChosen) => {
     checkComputable(main.traits, 'eigensolvers', A.dtype);
     if (isHostMatrix(A)) checkHoldable(main.traits, A);
+    checkRoom(main.traits, A, settings.k);
     const services: EigenServices = {
       devices: devicesAround(main, isChosen, threads),
       monitor: monitorOf(call.on(main), context),

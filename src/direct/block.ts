@@ -42,7 +42,8 @@ export class Block implements Disposable {
     const isSymmetric = tree.analysis.kind !== 'lu';
     this.#tree = tree;
     this.#columns = columns;
-    this.#width = columns === 1 ? bytesOf(dtype) : roundUp(columns * bytesOf(dtype), STRIP_BYTES);
+    const bytes = columns * bytesOf(dtype);
+    this.#width = columns === 1 ? bytes : roundUp(bytes, 2 * bytes > STRIP_BYTES ? STRIP_BYTES : STRIP_BYTES / 2);
     const padded = this.#width / bytesOf(dtype);
     this.stride = padded * partsOf(dtype);
     this.rightSides = valuesIn(arena, dtype, tree.slots * padded);

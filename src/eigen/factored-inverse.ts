@@ -14,8 +14,11 @@ import { type Eigenproblem, rankOf, type Side } from './problem.js';
 import { type Bounds, boundsOf, type Entries, entriesOf, shifted } from './shifted.js';
 import type { BlockMap } from './space.js';
 
-/** A substitution on the CPU takes as long for fewer vectors, and more of them need a larger basis. */
-const WIDTH = 8;
+/**
+ * A wider block has cheaper solves, but needs more of them. On the CPU, four vectors were 15% faster than eight for 10
+ * pairs, and as fast for 50. A GPU's solve takes hardly longer for sixteen than for one.
+ */
+const WIDTHS = { host: [4, 8], gpu: [8, 16], mostPairsOfNarrow: 48 } as const;
 
 /** A shift that still gives a singular matrix moves this many times further. */
 const RETREAT = 1000;
@@ -29,7 +32,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
   side: Side;
   readonly unit: number;
   readonly solve: BlockMap;
-  readonly width = WIDTH;
+  readonly width: number;
   readonly counter = this;
   readonly #problem: Eigenproblem;
   readonly #entries: Entries;
@@ -70,6 +73,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     this.side = problem.side;
     this.unit = unitScale(bounds.least, 'f64');
     this.solve = this.#factors.solve;
+    this.width = WIDTHS[settings.device.traits.isHost ? 'host' : 'gpu'][Number(problem.k > WIDTHS.mostPairsOfNarrow)];
   }
 
   async approach(value: number, distance: number, known: readonly number[]): Promise<boolean> {
@@ -126,7 +130,6 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     return { ...inertia, positive: inertia.positive - (this.#problem.rows - this.#problem.free) };
   }
 
-  
   #offsetAt(value: number): number {
     return this.#clearance * Math.max(Math.abs(value), this.#bounds.least);
   }

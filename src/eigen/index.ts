@@ -13,7 +13,7 @@ import { FactoredInverse } from './factored-inverse.js';
 import { iteratedInverse, type MakeSolver } from './iterated-inverse.js';
 import { lobpcg } from './lobpcg.js';
 import { checkSemidefinite, looksDefinite } from './mass.js';
-import { type Pencil, withPencil } from './pencil.js';
+import { type Pencil, type PencilSettings, withPencil } from './pencil.js';
 import { ShiftedPreconditioner } from './preconditioner.js';
 import type { Eigenproblem, EigenSettings, Monitor } from './problem.js';
 import type { EigenMethod, EigenStatus } from './report.js';
@@ -113,7 +113,7 @@ class Search {
 
     // LOBPCG gets as long as factors would take.
     const { factors, lobpcg: iteration } = plan;
-    const mayFactor = hasRoom && factors !== undefined && factors.ms < Infinity;
+    const mayFactor = hasRoom && factors !== undefined;
     const budget = mayFactor ? monitor.iterations + Math.ceil(factors.ms / iteration.stepMs) : Infinity;
     const outcome = await this.#byLobpcg(iteration, Math.min(budget, maxIterations));
     const { values, vectors, status } = outcome;
@@ -124,17 +124,18 @@ class Search {
     const second = await (mayFactor ? this.#byFactors(plan) : this.#byIterations()).catch((error: unknown) => {
       if (!isShortage(error) || !mayFactor) throw error;
     });
-    return second ?? (isNearest ? this.#byLobpcg(iteration, maxIterations) : this.#byIterations());
+    if (second || !isNearest) return second ?? this.#byIterations();
+    return status === 'stagnated' ? outcome : this.#byLobpcg(iteration, maxIterations);
   }
 
   #on(
     device: Connection,
-    dtype: Eigenproblem['dtype'],
+    settings: PencilSettings,
     method: EigenMethod,
     work: (pencil: Pencil, guesses: Found['vectors']) => Promise<Found>,
   ): Promise<EigenOutcome> {
-    return withPencil(this.#problem, device, dtype, this.#services.monitor.context, async (pencil) => {
-      const type = arrayTypeOf(dtype);
+    return withPencil(this.#problem, device, settings, this.#services.monitor.context, async (pencil) => {
+      const type = arrayTypeOf(pencil.space.dtype);
       const guesses = await pencil.space.upload(this.#guesses.map((x) => (x instanceof type ? x : new type(x))));
       return outcomeOf(pencil, await work(pencil, guesses), method);
     });
@@ -145,39 +146,44 @@ class Search {
     const [{ devices, monitor }, { M, dtype, threads }] = [this.#services, this.#problem];
     const device = plan.factors?.device === devices.main.traits ? devices.main : await devices.host.open();
     monitor.begin('lanczos', 'none');
-    return this.#on(device, isComplex(dtype) ? 'c128' : 'f64', 'lanczos', async (pencil, guesses) => {
-      const settings = {
-        device,
-        host: devices.host.traits,
-        space: pencil.space,
-        threads,
-        context: monitor.context,
-        admit,
-      };
-      if (M && this.#isMassInDoubt) await checkSemidefinite(pencil, M, settings);
-      using inverse = await FactoredInverse.place(pencil, settings);
-      return await shiftInvert(pencil, inverse, monitor, guesses);
-    });
+    return this.#on(
+      device,
+      { dtype: isComplex(dtype) ? 'c128' : 'f64', fewProducts: true },
+      'lanczos',
+      async (pencil, guesses) => {
+        const settings = {
+          device,
+          host: devices.host.traits,
+          space: pencil.space,
+          threads,
+          context: monitor.context,
+          admit,
+        };
+        if (M && this.#isMassInDoubt) await checkSemidefinite(pencil, M, settings);
+        using inverse = await FactoredInverse.place(pencil, settings);
+        return await shiftInvert(pencil, inverse, monitor, guesses);
+      },
+    );
   }
 
   #byLobpcg({ preconditioner: spec }: NonNullable<Plan['lobpcg']>, limit: number): Promise<EigenOutcome> {
     const [{ devices, monitor }, side] = [this.#services, this.#problem.side || 1];
     monitor.begin('lobpcg', spec.type);
-    return this.#on(devices.main, this.#problem.dtype, 'lobpcg', async (pencil, guesses) => {
+    return this.#on(devices.main, {}, 'lobpcg', async (pencil, guesses) => {
       const preconditioner = await ShiftedPreconditioner.build(pencil, spec, side, monitor.context);
       return lobpcg({ pencil, monitor, side, preconditioner, guesses, limit });
     });
   }
 
   #byIterations(): Promise<EigenOutcome> {
-    const [{ devices, monitor, makeSolver }, { side, dtype, preconditioner }] = [this.#services, this.#problem];
+    const [{ devices, monitor, makeSolver }, { side, preconditioner }] = [this.#services, this.#problem];
     if (side !== 0) {
       const wanted = side < 0 ? 'the largest eigenvalues' : 'the smallest eigenvalues of an indefinite A';
       const needs = 'factors, and so the entries of A and M, a back end with direct methods, and no preconditioner';
       throw new SparsolveError('not-implemented', `M is singular, so ${wanted} need ${needs}; or use which: { near }`);
     }
     monitor.begin('lanczos', preconditioner?.type ?? 'none');
-    return this.#on(devices.main, dtype, 'lanczos', async (pencil, guesses) =>
+    return this.#on(devices.main, {}, 'lanczos', async (pencil, guesses) =>
       shiftInvert(pencil, await iteratedInverse(pencil, makeSolver, monitor.context), monitor, guesses),
     );
   }
@@ -198,7 +204,6 @@ export async function findEigenpairs(
   const problem = await examiner.examine(A, M, settings);
   const mass = problem.M?.survey?.offDiagonal === 0 ? undefined : problem.M;
   const isInDoubt =
-    mass !== undefined &&
-    !(await withPencil(problem, main, problem.dtype, context, (pencil) => looksDefinite(pencil, mass)));
+    mass !== undefined && !(await withPencil(problem, main, {}, context, (pencil) => looksDefinite(pencil, mass)));
   return await new Search({ ...problem, mayLackMass: problem.mayLackMass || isInDoubt }, services, isInDoubt).run();
 }

@@ -1,11 +1,12 @@
 /**
  * One run of the block Lanczos method on (A − σM)⁻¹M, in the inner product of M (Grimes, Lewis and Simon, 1994), with
- * full reorthogonalization and thick restarts (Wu and Simon, 2000). Its eigenvalues are θ = 1 / (λ − σ).
+ * partial reorthogonalization and thick restarts (Wu and Simon, 2000). Its eigenvalues are θ = 1 / (λ − σ).
  */
 import type { Span } from '../device/storage.js';
 import { epsilonOf } from '../matrix/dtype.js';
 import type { Steps } from '../matrix/steps.js';
 import type { Inverse } from './inverse.js';
+import { LossOfOrthogonality } from './loss.js';
 import { orthonormalize } from './orthonormalize.js';
 import type { Pencil } from './pencil.js';
 import { indicesByRank, type Monitor, type Pairs, rankOf } from './problem.js';
@@ -68,10 +69,12 @@ class Relation {
   B: Small;
   readonly #run: Run;
   readonly #sweep: (...kept: Vectors[]) => void;
+  readonly #loss: LossOfOrthogonality;
   #isExhausted = false;
 
   constructor(run: Run) {
     this.#run = run;
+    this.#loss = new LossOfOrthogonality(epsilonOf(run.pencil.space.dtype), run.goalOf(Infinity));
     this.#sweep = run.pencil.space.sweeper();
     this.H = this.B = new Small(run.pencil.space.parts, 0, 0);
   }
@@ -96,7 +99,7 @@ class Relation {
   }
 
   async extend(): Promise<void> {
-    const { pencil, inverse, locked } = this.#run;
+    const { pencil, inverse } = this.#run;
     const [{ space, timesM }, { V, Q, B }] = [pencil, this];
     const images = await timesM(Q);
     const W = await inverse.solve(images);
@@ -113,10 +116,28 @@ class Relation {
     this.H = this.H.enlarged(size, size).add(B, 1, V.length, V.length - B.cols);
     this.H.add(diagonal, 0.5, V.length, V.length).add(diagonal.adjoint(), 0.5, V.length, V.length);
     this.V = [...V, ...Q];
-    const removed = W.map((_, j) => known.columnNorm(j));
-    ({ Q: this.Q, R: this.B } = await orthonormalize(space, timesM, [...locked.vectors, ...this.V], rest, removed));
+    await this.#normalize(
+      rest,
+      W.map((_, j) => known.columnNorm(j)),
+    );
     this.#sweep(this.V, this.Q);
     await this.fill();
+  }
+
+  /** Makes Q and B of what the recurrence has left. `removed` are the norms of what it has taken out. */
+  async #normalize(W: Span[], removed: number[]): Promise<void> {
+    const [{ pencil, locked }, loss] = [this.#run, this.#loss];
+    const { space, timesM } = pencil;
+    const basis = [...locked.vectors, ...this.V];
+    let isWhole = loss.mayGrowTooLarge(removed);
+    let { Q, R } = await orthonormalize(space, timesM, isWhole ? basis : locked.vectors, W, removed);
+    if (!isWhole && (await space.inTurns(loss.hasGrownTooLarge(R)))) {
+      isWhole = true;
+      ({ Q, R } = await orthonormalize(space, timesM, basis, W, removed));
+    }
+
+    await space.inTurns(loss.advance(R, isWhole));
+    [this.Q, this.B] = [Q, R];
   }
 
   /** `isWhole` asks for all coordinates, which takes several times as long as the residuals alone. */
@@ -138,6 +159,7 @@ class Relation {
     this.V = await space.combine(this.V, coordinates.columns(range(0, count)));
     this.H = Small.diagonal(space.parts, thetas.slice(0, count));
     this.B = couplings.columns(range(0, count));
+    this.#loss.forget();
     this.#sweep(this.V, this.Q);
   }
 

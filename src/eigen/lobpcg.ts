@@ -74,7 +74,12 @@ function* ritzPairs(H: Small, X: Small, epsilon: number): Steps<Eigenpairs> {
 }
 
 /** `projection` is SᴴAS, where S = [V W] and V is orthonormal. */
-function* stepFrom(projection: Small, { C, R, T }: Whitening, { old, size, active }: Sizes, epsilon: number): Steps<Step> {
+function* stepFrom(
+  projection: Small,
+  { C, R, T }: Whitening,
+  { old, size, active }: Sizes,
+  epsilon: number,
+): Steps<Step> {
   const { parts, rows: all } = projection;
   const [known, rank] = [C.rows, C.rows + R.rows];
   const toOrthonormal = Small.identity(parts, known).enlarged(all, rank).add(T, 1, 0, known);
@@ -150,7 +155,9 @@ class Subspace {
       const [known, ofA] = [S.length - fresh.length, sums.columns(range(0, fresh.length))];
       const projection = (isAfresh ? new Small(space.parts, 0, 0) : this.#projection).enlarged(S.length, S.length);
       projection.add(ofA, this.#side, 0, known).add(ofA.slice(0, known).adjoint(), this.#side, known, 0);
-      const step = await space.inTurns(stepFrom(projection, whitening, { old: this.X.length, size: Math.min(size, S.length), active }, epsilon));
+      const step = await space.inTurns(
+        stepFrom(projection, whitening, { old: this.X.length, size: Math.min(size, S.length), active }, epsilon),
+      );
       const next = await space.combine(S, step.coefficients);
       [this.X, this.P, this.#projection] = [next.slice(0, size), next.slice(size), step.projection];
       return;

@@ -60,15 +60,22 @@ export async function looksDefinite({ space, timesM }: Pencil, { diagonal }: Ope
 }
 
 /** Settles by factors what `looksDefinite` has left open: that no eigenvalue is negative, and that k are positive. */
-export async function checkSemidefinite(pencil: Pencil, { diagonal }: Operand, settings: FactorSettings): Promise<void> {
+export async function checkSemidefinite(
+  pencil: Pencil,
+  { diagonal }: Operand,
+  settings: FactorSettings,
+): Promise<void> {
   const [{ space, problem }, { context }] = [pencil, settings];
   const { M } = await entriesOf(pencil, context);
   const allowance = (diagonal as Float64Array).map((entry) => entry * ROUNDINGS * epsilonOf(problem.dtype) || 1);
   const entries = { A: M, M: diagonalMatrix(allowance, space.dtype) };
   using factors = new ShiftedFactors({ ...settings, admit: undefined });
-  const inertiaAt = async (shift: number): Promise<Inertia> => factors.factor(await inTurns(shifted(entries, shift, 1), context));
+  const inertiaAt = async (shift: number): Promise<Inertia> =>
+    factors.factor(await inTurns(shifted(entries, shift, 1), context));
   const { positive } = await inertiaAt(1);
-  const { negative } = positive + (problem.M?.survey?.emptyRows ?? 0) < problem.rows ? await inertiaAt(-1) : { negative: 0 };
-  if (negative > 0) throw indefiniteMass(negative === 1 ? 'it has a negative eigenvalue' : `it has ${negative} negative eigenvalues`);
+  const { negative } =
+    positive + (problem.M?.survey?.emptyRows ?? 0) < problem.rows ? await inertiaAt(-1) : { negative: 0 };
+  if (negative > 0)
+    throw indefiniteMass(negative === 1 ? 'it has a negative eigenvalue' : `it has ${negative} negative eigenvalues`);
   if (positive < problem.k) throw tooFewEigenvalues(problem.k, `only ${positive}`);
 }

@@ -20,7 +20,7 @@ export interface Whitening {
   readonly C: Small;
   readonly R: Small;
   readonly T: Small;
-  
+
   /** For each vector of Q, ascending: the square of the share of W's normalized vectors that it makes up. */
   readonly shares: number[];
 }
@@ -78,11 +78,17 @@ export async function orthonormalize(
     const norms = normsIn(G);
     sizes ??= norms.map((norm, j) => Math.hypot(norm, removed[j] ?? 0));
     // Rounding is left out before it is normalized, since it would then mix with the rest.
-    const live = significantRows(R.scaled((i) => norms[i]), sizes, epsilon);
+    const live = significantRows(
+      R.scaled((i) => norms[i]),
+      sizes,
+      epsilon,
+    );
     const rows = [...against.keys(), ...live.map((j) => against.length + j)];
     const found = await space.inTurns(whiten(G.columns(live).someRows(rows), epsilon));
     R = await space.inTurns(found.R.times(R.someRows(live)));
-    const kept = significantRows(R, sizes, epsilon).filter((i) => pass < MOST_PASSES || found.shares[i] > safeShare(epsilon));
+    const kept = significantRows(R, sizes, epsilon).filter(
+      (i) => pass < MOST_PASSES || found.shares[i] > safeShare(epsilon),
+    );
     [Q, R] = [await space.combine([...against, ...live.map((j) => Q[j])], found.T.columns(kept)), R.someRows(kept)];
     sweep(Q);
     // What V lacks in orthogonality is passed on, in proportion to what is subtracted.

@@ -30,14 +30,24 @@ async function productsOf(
   device: Connection,
   space: Space,
   context: WorkContext,
+  fewProducts = false,
 ): Promise<BlockMap> {
-  const linear = (await copies.on(device, context)).linear(space.workspace);
+  const linear = (await copies.on(device, context, { fewProducts })).linear(space.workspace);
   const { matrix } = linear;
   if (!matrix) return space.mapOf((x, y) => linear.apply(x, y));
   return async (X) => {
     const Y = space.vectors(X.length);
     space.submit(X.map((x, j) => ({ kind: 'product', matrix, x, y: Y[j], alpha: 1, beta: 0 })));
     return Y;
+  };
+}
+
+/** The first upload of a matrix decides its layout, so a method that is given up early must not have made one. */
+function onFirstUse(make: () => Promise<BlockMap>): BlockMap {
+  let map: BlockMap | undefined;
+  return async (X) => {
+    map ??= await make();
+    return map(X);
   };
 }
 
@@ -54,11 +64,18 @@ export async function estimateNorm(space: Space, times: BlockMap): Promise<numbe
   return norm;
 }
 
-/** Runs `work`, and then frees all that it has made on the device. Entries are converted if `dtype` is not theirs. */
+export interface PencilSettings {
+  /** Entries are converted if this is not their type. */
+  readonly dtype?: DType;
+  /** A is only for residuals. */
+  readonly fewProducts?: boolean;
+}
+
+/** Runs `work`, and then frees all that it has made on the device. */
 export async function withPencil<T>(
   problem: Eigenproblem,
   device: Connection,
-  dtype: DType,
+  { dtype = problem.dtype, fewProducts }: PencilSettings,
   given: WorkContext,
   work: (pencil: Pencil) => Promise<T>,
 ): Promise<T> {
@@ -71,7 +88,7 @@ export async function withPencil<T>(
         ? copies
         : workspace.adopt(new MatrixCopies(withType((await copies.localRows(context)).block, dtype)));
     const copies = { A: await converted(problem.A), M: problem.M && (await converted(problem.M)) };
-    const timesA = await productsOf(copies.A, device, space, context);
+    const timesA = onFirstUse(() => productsOf(copies.A, device, space, context, fewProducts));
     const timesM: BlockMap = copies.M ? await productsOf(copies.M, device, space, context) : async (X) => [...X];
     const sizes = problem.A.diagonal ? workspace.diagonal(problem.A.diagonal) : await estimateNorm(space, timesA);
     return await work({ problem, device, space, copies, timesA, timesM, sizes });

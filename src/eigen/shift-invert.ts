@@ -21,6 +21,8 @@ const TIGHTENING = 0.01;
 const MOST_SETBACKS = 3;
 const MOST_MOVES = 12;
 const WIDEST = 32;
+/** Values that differ by this share of the largest count as copies of one. */
+const TIED = 1e-11;
 /** A longer basis needs fewer restarts, up to this much memory. */
 const BASIS_BYTES = { host: 2 ** 30, gpu: 2 ** 32 };
 
@@ -78,6 +80,15 @@ async function merged(pencil: Pencil, locked: Pairs, { converged, residual }: Ru
   return judged(pencil, await rayleighRitz(pencil, best.vectors));
 }
 
+/** Whether a run has found as many copies of a value as it could. Looking for more costs less than a count that fails. */
+function mayHaveMoreCopies({ values }: Pairs, found: Pairs, width: number): boolean {
+  const tie = TIED * Math.max(...found.values.map(Math.abs));
+  const isSettled = (value: number): boolean => Math.abs(value - found.values[found.values.length - 1]) <= tie;
+  return values.some(
+    (value) => !isSettled(value) && values.filter((other) => Math.abs(other - value) <= tie).length === width,
+  );
+}
+
 /** The best that can be had from some vectors, with random ones for any that are lacking. */
 async function unfinished(pencil: Pencil, X: Vectors, ending: Found['ending']): Promise<Found> {
   const { problem, space } = pencil;
@@ -98,13 +109,14 @@ export async function shiftInvert(
   let [locked, start]: [Pairs, Vectors] = [{ values: [], vectors: [] }, guesses];
   let [failures, doubts, moves, missing, widest] = [0, 0, 0, 0, 0];
   while (monitor.iterations < maxIterations) {
+    const width = Math.min(Math.max(inverse.width, Math.min(widest, WIDEST, k)), free - locked.values.length);
     const run = await lanczos({
       pencil,
       monitor,
       inverse: failures > 0 ? { ...inverse, solve: refined(pencil, inverse) } : inverse,
       locked,
       start,
-      width: Math.min(Math.max(inverse.width, Math.min(widest, WIDEST, k)), free - locked.values.length),
+      width,
       room,
       goalOf: goalsFor(pencil, inverse.shift, GOAL_SHARE * TIGHTENING ** failures),
       mayMove: counter !== undefined && moves < MOST_MOVES,
@@ -125,6 +137,8 @@ export async function shiftInvert(
       if (run.converged.values.length === 0) break;
     } else if (gained > 0 && gained < missing) {
       widest = missing -= gained;
+    } else if (gained > 0 && k < free && mayHaveMoreCopies(run.converged, found, width)) {
+      widest = 2 * width;
     } else {
       if (missing !== 0 && gained === 0) doubts++;
       missing = counter && k < free ? await counter.countMissing(found.onDevice, 100 ** doubts) : 0;

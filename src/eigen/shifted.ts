@@ -4,7 +4,7 @@ import type { Scales } from '../device/factors.js';
 import { adding } from '../matrix/add.js';
 import { withType } from '../matrix/convert.js';
 import { fromDiagonal } from '../matrix/diagonal.js';
-import { type DType, partsOf } from '../matrix/dtype.js';
+import { type DType, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
@@ -42,9 +42,40 @@ export async function entriesOf({ problem, space, copies }: Pencil, context: Wor
   return { A, M: diagonalMatrix(problem.mask ?? new Float64Array(problem.rows).fill(1), space.dtype) };
 }
 
-/** factor·(A − σM), which has one pattern for all shifts. */
-export function shifted({ A, M }: Entries, shift: number, factor: number): Steps<CsrMatrix> {
-  return adding(A, M, { alpha: factor, beta: -shift * factor });
+/** Adds factor·M to some rows of K. Returns false if K lacks a place for an entry. */
+function addInPlace(
+  K: CsrMatrix,
+  factor: number,
+  { rowPtr, colIdx, values }: CsrMatrix,
+  first: number,
+  end: number,
+): boolean {
+  const [parts, places, sums] = [partsOf(K.dtype), K.colIdx, K.values];
+  for (let i = first; i < end; i++) {
+    for (let k = rowPtr[i], at = K.rowPtr[i], last = K.rowPtr[i + 1]; k < rowPtr[i + 1]; k++) {
+      while (at < last && places[at] < colIdx[k]) at++;
+      if (at === last || places[at] !== colIdx[k]) return false;
+      sums[parts * at] += factor * values[parts * k];
+      if (parts === 2) sums[2 * at + 1] += factor * values[2 * k + 1];
+    }
+  }
+  return true;
+}
+
+/** factor·(A − σM), which has one pattern for all shifts. That is mostly A's own, which takes a quarter of the time. */
+export function* shifted({ A, M }: Entries, shift: number, factor: number): Steps<CsrMatrix> {
+  const [K, parts] = [{ ...A, values: zeros(A.dtype, A.colIdx.length) }, partsOf(A.dtype)];
+  for (const [first, end] of rowRangesOf(A.rowPtr, parts)) {
+    setMultiple(K.values, factor, A.values, parts * A.rowPtr[first], parts * A.rowPtr[end]);
+    if (!addInPlace(K, -shift * factor, M, first, end))
+      return yield* adding(A, M, { alpha: factor, beta: -shift * factor });
+    yield;
+  }
+  return K;
+}
+
+function setMultiple(to: Values, factor: number, values: Values, first: number, end: number): void {
+  for (let k = first; k < end; k++) to[k] = factor * values[k];
 }
 
 function realDiagonal({ rowPtr, colIdx, values }: CsrMatrix, parts: number, i: number): number {

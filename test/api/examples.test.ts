@@ -58,9 +58,9 @@ describeAll('the examples', (backend) => {
     return (await runs[name]).stdout;
   }
 
-  // One keeps f64 on the device, and one needs WebGPU's own objects.
+  // Two keep f64 on the device, and one needs WebGPU's own objects.
   const names = NAMES.filter(
-    (name) => !ON_THE_HOST.includes(name) && name !== (backend === 'webgpu' ? 'own-cg' : 'render'),
+    (name) => !ON_THE_HOST.includes(name) && !(backend === 'webgpu' ? ['own-cg', 'modes'] : ['render']).includes(name),
   );
 
   test.each(names)('%s runs on the back end that it is given, and reaches its tolerance', async (name) => {
@@ -74,6 +74,14 @@ describeAll('the examples', (backend) => {
     expect(picture).toHaveLength(16);
     expect(picture[0]).not.toContain('@');
     expect([picture[0][0], picture[8][16]]).toEqual([' ', '@']);
+  });
+
+  test.runIf(backend !== 'webgpu')('modes has the frequencies and the shapes that beam theory gives', async () => {
+    const modes = [...(await outputOf('modes')).matchAll(/([\d.]+) Hz, .*tip ([\d.]+)/g)];
+    const first = Math.sqrt((210e9 * 0.02 ** 2) / 12 / 7850) / (2 * Math.PI * 2 ** 2);
+    expect(modes.map(([, frequency, tip]) => [Number(frequency) / first, Number(tip)])).toEqual(
+      [1.875104, 4.694091, 7.854757, 10.995541].map((root) => [expect.closeTo(root ** 2, 2), expect.closeTo(2, 3)]),
+    );
   });
 
   test('solve finds the exact midpoint', async () => {

@@ -33,14 +33,18 @@ test.each([
 ])('eigs %s', (line, values) => {
   const result = json(`eigs ${line}`, folderOf(newFolder(), TEXTS));
   expect(result).toMatchObject({ values: close(values), converged: true, rows: 3 });
-  expect(result.frequencies).toEqual(line.includes('--mass') ? close(values.map((value) => Math.sqrt(value) / (2 * Math.PI))) : undefined);
+  expect(result.frequencies).toEqual(
+    line.includes('--mass') ? close(values.map((value) => Math.sqrt(value) / (2 * Math.PI))) : undefined,
+  );
 });
 
 test('eigs prints frequencies, and writes a column for each mode', async () => {
   const folder = folderOf(newFolder(), TEXTS);
   const { status, stdout } = sparsolve('eigs K.mtx --mass M.mtx -k 2 --out modes.npy', folder);
   expect(status).toBe(0);
-  expect(stdout).toMatch(/^pair +eigenvalue +frequency +residual\n1 +0\.1464466094 +0\.06090596 .*\n2 +0\.5 +0\.11253954 /m);
+  expect(stdout).toMatch(
+    /^pair +eigenvalue +frequency +residual\n1 +0\.1464466094 +0\.06090596 .*\n2 +0\.5 +0\.11253954 /m,
+  );
   const { rows, cols, values } = await readVector(join(folder, 'modes.npy'));
   expect([rows, cols]).toEqual([3, 2]);
   expect(Array.from(values, Math.abs)).toEqual(close([0.25, Math.SQRT2 / 4, 0.25, Math.SQRT2 / 4, 0, Math.SQRT2 / 4]));

@@ -16,6 +16,8 @@ import {
 } from '../../dist/index.js';
 import { DTYPES, epsilonOf, isComplex } from '../../dist/matrix/dtype.js';
 
+import { UNWATCHED } from '../../dist/runtime/context.js';
+
 const devices = [await openDevice('cuda'), await openDevice('cpu', { threads: 1 })];
 const [layouts, paths, methods] = [new Set(), new Set(), new Set()];
 let comparisons = 0;
@@ -242,8 +244,23 @@ async function checkTransformation(dtype) {
   });
 }
 
+/** The dense products of an eigensolver, with blocks that fill no tile evenly. */
+async function blocks({ connection: { backend } }, dtype, vectors) {
+  const operations = await backend.blockOperations(UNWATCHED);
+  const [X, Y] = [vectors.slice(0, 19), vectors.slice(19)].map((some) => some.map(({ span }) => span));
+  await operations.combine(Y, X, Float64Array.from(randomValues(dtype, X.length * Y.length, 1)));
+  return [await vectors.at(-1).read(), await operations.innerProducts(X, Y)];
+}
+
 for (const dtype of process.argv.length > 2 ? process.argv.slice(2) : DTYPES) {
   await compare('vectors', dtype, (device) => vectors(device, dtype));
+  await compare('blocks', dtype, (device) =>
+    blocks(
+      device,
+      dtype,
+      Array.from({ length: 36 }, (_, j) => random(device, dtype, 1101, j)),
+    ),
+  );
   await checkProducts(dtype);
   await checkSolves(dtype);
   await checkOtherMethods(dtype);

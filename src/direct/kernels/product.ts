@@ -4,6 +4,7 @@
  * they are read, as real matrices: a complex x becomes two columns, x and i·x, against the two parts of y. So one real
  * kernel, or the BLAS, multiplies all types.
  */
+import { addScaled, timesI } from '../../runtime/kernels/dense';
 import {
   add,
   isComplex,
@@ -18,7 +19,7 @@ import {
 import { threadScratch } from '../../runtime/kernels/tasks';
 import { gemm } from './host';
 import { type Elimination, entryOf, partnerOf } from './records';
-import { addScaled, at, conjugateIf, realBytes, timesI } from './values';
+import { at, conjugateIf, realBytes } from './values';
 
 /** The kernel keeps two vectors by four columns in registers. Larger shapes spill in Node 20, and lose a quarter. */
 const BLOCK_BYTES: usize = 32;

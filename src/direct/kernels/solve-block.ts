@@ -4,10 +4,11 @@
  * from memory. For a complex type, the two are the products with the real and the imaginary parts of one row.
  */
 import type { Ints } from '../../runtime/kernels/arrays';
+import { addScaled, timesI } from '../../runtime/kernels/dense';
 import { add, get, isComplex, loadSplat, put, subtract, times, zero } from '../../runtime/kernels/lanes';
 import { STRIP_BYTES } from '../abi';
 import { entryOf } from './records';
-import { addScaled, realBytes, splatPart, timesI } from './values';
+import { realBytes, splatPart } from './values';
 
 /** target −= factor·source, for rows of any width. The factor fills its vector. */
 // @inline
@@ -31,7 +32,7 @@ function subtractPair<S>(first: usize, second: usize, firstSum: v128, secondSum:
  * after those for the first, which are `step` apart at first and then closer by `shrink` each time.
  */
 // @inline
-function subtractRows<S>(
+function subtractStrips<S>(
   first: usize,
   second: usize,
   entries: usize,
@@ -42,6 +43,7 @@ function subtractRows<S>(
   listEnd: usize,
   block: usize,
   width: usize,
+  isWhole: bool,
 ): void {
   for (let strip: usize = 0; strip < width; strip += STRIP_BYTES) {
     let first0 = zero();
@@ -67,6 +69,7 @@ function subtractRows<S>(
       x = v128.load(row, 16);
       first1 = addScaled<S>(first1, a, x);
       second1 = addScaled<S>(second1, b, x);
+      if (!isWhole) continue;
       x = v128.load(row, 32);
       first2 = addScaled<S>(first2, a, x);
       second2 = addScaled<S>(second2, b, x);
@@ -78,9 +81,29 @@ function subtractRows<S>(
     const bottom = second + strip;
     subtractPair<S>(top, bottom, first0, second0);
     subtractPair<S>(top + 16, bottom + 16, first1, second1);
+    if (!isWhole) break;
     subtractPair<S>(top + 32, bottom + 32, first2, second2);
     subtractPair<S>(top + 48, bottom + 48, first3, second3);
   }
+}
+
+/** A block of a few vectors has only half a strip. */
+// @inline
+function subtractRows<S>(
+  first: usize,
+  second: usize,
+  entries: usize,
+  gap: usize,
+  step: usize,
+  shrink: usize,
+  list: usize,
+  listEnd: usize,
+  block: usize,
+  width: usize,
+): void {
+  if (width < (STRIP_BYTES as usize))
+    subtractStrips<S>(first, second, entries, gap, step, shrink, list, listEnd, block, width, false);
+  else subtractStrips<S>(first, second, entries, gap, step, shrink, list, listEnd, block, width, true);
 }
 
 /** `spare` is a row whose contents do not matter. */

@@ -1,4 +1,5 @@
 /** Arithmetic on single values and short arrays of a scalar type S, beyond what all kernels share. */
+import { addScaled } from '../../runtime/kernels/dense';
 import {
   add,
   im,
@@ -8,7 +9,6 @@ import {
   narrow,
   pair,
   re,
-  scale,
   signsFor,
   storeOne,
   subtract,
@@ -33,13 +33,6 @@ export function splatPart<S>(address: usize): v128 {
   return isSingle<S>() ? v128.load32_splat(address) : v128.load64_splat(address);
 }
 
-/** sum + a·b, lane by lane. It is rounded once where the engine has relaxed SIMD and the processor a fused form. */
-// @inline
-export function addScaled<S>(sum: v128, a: v128, b: v128): v128 {
-  if (ASC_FEATURE_RELAXED_SIMD) return isSingle<S>() ? f32x4.relaxed_madd(a, b, sum) : f64x2.relaxed_madd(a, b, sum);
-  return add<S>(sum, scale<S>(a, b));
-}
-
 // @inline
 export function addProduct<S>(sum: v128, a: v128, b: v128): v128 {
   return isComplex<S>() ? add<S>(sum, times<S>(a, b)) : addScaled<S>(sum, a, b);
@@ -53,13 +46,6 @@ export function negate<S>(a: v128): v128 {
 // @inline
 export function conjugateIf<S>(condition: bool, a: v128): v128 {
   return isComplex<S>() && condition ? v128.xor(a, signsFor<S>(true)) : a;
-}
-
-/** i·a, for a complex type. */
-// @inline
-export function timesI<S>(a: v128): v128 {
-  const swapped = isSingle<S>() ? v128.shuffle<f32>(a, a, 1, 0, 3, 2) : v128.shuffle<f64>(a, a, 1, 0);
-  return v128.xor(swapped, signsFor<S>(false));
 }
 
 /** The first value, as a pair of doubles. For a real type the second is meaningless. */

@@ -125,7 +125,10 @@ export function* eigenpairs(given: Small, top = 0): Steps<Eigenpairs> {
   const beside = yield* tridiagonalize(H, Z);
   const diagonal = Float64Array.from(beside, (_, k) => H.re(k, k));
   const isSplit = (k: number): boolean =>
-    !(Math.abs(beside[k]) > (Number.EPSILON / 2) * (Math.abs(diagonal[k]) + Math.abs(diagonal[k + 1]) + Number.EPSILON));
+    !(
+      Math.abs(beside[k]) >
+      (Number.EPSILON / 2) * (Math.abs(diagonal[k]) + Math.abs(diagonal[k + 1]) + Number.EPSILON)
+    );
   for (let last = size - 1; last > 0; ) {
     let first = last;
     while (first > 0 && !isSplit(first - 1)) first--;
