@@ -35,10 +35,7 @@ export interface RunOutcome {
   readonly converged: Pairs;
   /** The wanted pairs that have not converged. */
   readonly rest: Pairs;
-  /** The largest residual of `converged`, relative to θ. Its square is what they lack in orthogonality. */
-  readonly residual: number;
-  /** The basis has spanned all that there is. */
-  readonly isExhausted: boolean;
+
   /** The rest lie this far apart, and much further from the shift. */
   readonly spread?: number;
 }
@@ -130,13 +127,13 @@ class Relation {
     const { space, timesM } = pencil;
     const basis = [...locked.vectors, ...this.V];
     let isWhole = loss.mayGrowTooLarge(removed);
-    let { Q, R } = await orthonormalize(space, timesM, isWhole ? basis : locked.vectors, W, removed);
+    let { Q, R, overlap } = await orthonormalize(space, timesM, isWhole ? basis : locked.vectors, W, removed);
     if (!isWhole && (await space.inTurns(loss.hasGrownTooLarge(R)))) {
       isWhole = true;
-      ({ Q, R } = await orthonormalize(space, timesM, basis, W, removed));
+      ({ Q, R, overlap } = await orthonormalize(space, timesM, basis, W, removed));
     }
 
-    await space.inTurns(loss.advance(R, isWhole));
+    await space.inTurns(loss.advance(R, isWhole ? overlap : undefined));
     [this.Q, this.B] = [Q, R];
   }
 
@@ -265,6 +262,6 @@ export async function lanczos(run: Run): Promise<RunOutcome> {
     present.filter((i) => !found.converged.includes(i)),
   );
   sweep(converged.vectors, rest.vectors);
-  const residual = Math.max(0, ...found.converged.map((i) => ritz.residuals[i]));
-  return { converged, rest, residual, isExhausted: relation.Q.length === 0, spread: found.spread };
+
+  return { converged, rest, spread: found.spread };
 }

@@ -21,7 +21,7 @@ import { orthonormalize, safeShare, type Whitening, whiten } from './orthonormal
 import type { Pencil } from './pencil.js';
 import type { ShiftedPreconditioner } from './preconditioner.js';
 import { type Monitor, somePairs, tooFewEigenvalues } from './problem.js';
-import { type Eigenpairs, eigenpairs } from './small/eigenpairs.js';
+import { type Eigenpairs, eigenpairs, refined } from './small/eigenpairs.js';
 import { range, Small } from './small/matrix.js';
 import type { BlockMap, Vectors } from './space.js';
 
@@ -66,9 +66,10 @@ function* ritzPairs(H: Small, X: Small, epsilon: number): Steps<Eigenpairs> {
   const plain = yield* eigenpairs(H);
   const [first, last] = [plain.values[0], plain.values[H.rows - 1]];
   const norm = Math.max(-first, last);
-  if (!(X.cols > 0 && plain.values[X.cols - 1] - first < TIED * epsilon * norm)) return plain;
+  if (!(X.cols > 0 && plain.values[X.cols - 1] - first < TIED * epsilon * norm)) return yield* refined(H, plain);
   const favour = epsilon ** (1 / 3) * norm;
-  const { values, vectors } = yield* eigenpairs((yield* X.times(X.adjoint())).scaled(() => -favour).add(H));
+  const biased = (yield* X.times(X.adjoint())).scaled(() => -favour).add(H);
+  const { values, vectors } = yield* refined(biased, yield* eigenpairs(biased));
   const inX = yield* X.adjoint().times(vectors);
   return { values: values.map((value, j) => value + favour * inX.columnNorm(j) ** 2), vectors };
 }
@@ -85,7 +86,11 @@ function* stepFrom(
   const toOrthonormal = Small.identity(parts, known).enlarged(all, rank).add(T, 1, 0, known);
   const fromOrthonormal = Small.identity(parts, known).enlarged(rank, all).add(C, 1, 0, known).add(R, 1, known, known);
   const H = yield* (yield* projection.times(toOrthonormal)).adjoint().times(toOrthonormal);
-  const { values, vectors } = yield* ritzPairs(H, fromOrthonormal.columns(range(0, old)), epsilon);
+  const { values, vectors } = yield* ritzPairs(
+    H.scaled(() => 0.5).add(H.adjoint(), 0.5),
+    fromOrthonormal.columns(range(0, old)),
+    epsilon,
+  );
   const [best, others] = [vectors.columns(range(0, size)), vectors.columns(range(size, rank))];
   // P spans what the old X has outside the new one.
   const directions = yield* (yield* others.adjoint().times(fromOrthonormal.columns(active))).orthonormalColumns();

@@ -18,6 +18,9 @@ function* extremesOf(B: Small): Steps<[least: number, largest: number]> {
 export class LossOfOrthogonality {
   readonly #epsilon: number;
   readonly #allowed: number;
+  /** What a step adds to the loss. Solves with an ill-conditioned matrix add more than ε, so it follows the measurements. */
+  #noise: number;
+  #isCalibrated = false;
   /** An estimate of the operator's norm. */
   #norm = 0;
   /** Of the last block and the one before it, and the singular values of what couples them. */
@@ -26,33 +29,34 @@ export class LossOfOrthogonality {
   #coupling: readonly [least: number, largest: number] = [0, 0];
 
   constructor(epsilon: number, goal: number) {
-    this.#epsilon = epsilon;
+    this.#epsilon = this.#noise = epsilon;
     this.#allowed = Math.min(ALLOWED.roundings * epsilon, ALLOWED.ofGoal * goal);
   }
 
   /** The loss of the next block, before it is normalized. */
   get #next(): number {
-    return this.#norm * (this.#last + this.#epsilon) + this.#coupling[1] * this.#earlier;
+    return this.#norm * (this.#last + this.#noise) + this.#coupling[1] * this.#earlier;
   }
 
   /** A guess from the last coupling. `removed` are the norms that the recurrence has taken out of the next block. */
   mayGrowTooLarge(removed: readonly number[]): boolean {
     this.#norm = Math.max(this.#norm, ...removed);
-    return !(this.#next < this.#allowed * this.#coupling[0]);
+    return !(this.#isCalibrated && this.#next < this.#allowed * this.#coupling[0]);
   }
 
   *hasGrownTooLarge(B: Small): Steps<boolean> {
     return !(this.#next < this.#allowed * (yield* extremesOf(B))[0]);
   }
 
-  /** `isClean` says that the next block has been made orthogonal to the whole basis. */
-  *advance(B: Small, isClean: boolean): Steps {
+  /** `measured` is what a pass over the whole basis has taken out of the next block, if there was one. */
+  *advance(B: Small, measured: number | undefined): Steps {
     const coupling = yield* extremesOf(B);
-    [this.#earlier, this.#last, this.#coupling] = [
-      this.#last,
-      isClean ? this.#epsilon : this.#next / coupling[0],
-      coupling,
-    ];
+    if (measured !== undefined && this.#earlier < 1) {
+      this.#noise *= Math.max(1, measured / this.#next);
+      this.#isCalibrated = true;
+    }
+    const next = measured === undefined ? this.#next / coupling[0] : this.#epsilon;
+    [this.#earlier, this.#last, this.#coupling] = [this.#last, next, coupling];
   }
 
   /** After a restart, the recurrence starts afresh. */

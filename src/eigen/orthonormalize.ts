@@ -62,6 +62,7 @@ export function safeShare(epsilon: number): number {
 /**
  * Q·R is the part of W that is orthogonal to V, and Q is orthonormal, in the inner product of `metric`. Directions that are only
  * rounding are left out, so Q may have fewer vectors than W. `removed` are the norms of what W has lost already.
+ * `overlap` is the largest norm of a vector's part in the span of V.
  */
 export async function orthonormalize(
   space: Space,
@@ -69,10 +70,11 @@ export async function orthonormalize(
   V: Vectors,
   W: Vectors,
   removed: readonly number[] = [],
-): Promise<{ Q: Span[]; R: Small }> {
+): Promise<{ Q: Span[]; R: Small; overlap: number }> {
   const [epsilon, sweep] = [epsilonOf(space.dtype), space.sweeper()];
   let [Q, R, against] = [[...W], Small.identity(space.parts, W.length), V];
   let sizes: number[] | undefined;
+  let overlap = 0;
   for (let pass = 1; Q.length > 0; pass++) {
     const G = await space.innerProducts([...against, ...Q], await metric(Q));
     const norms = normsIn(G);
@@ -85,6 +87,7 @@ export async function orthonormalize(
     );
     const rows = [...against.keys(), ...live.map((j) => against.length + j)];
     const found = await space.inTurns(whiten(G.columns(live).someRows(rows), epsilon));
+    if (pass === 1) overlap = Math.max(0, ...live.map((_, j) => found.C.columnNorm(j)));
     R = await space.inTurns(found.R.times(R.someRows(live)));
     const kept = significantRows(R, sizes, epsilon).filter(
       (i) => pass < MOST_PASSES || found.shares[i] > safeShare(epsilon),
@@ -96,7 +99,15 @@ export async function orthonormalize(
     if (least > safeShare(epsilon) ** 2 && kept.every((_, i) => inV.columnNorm(i) <= 1)) against = [];
     if ((least > safeShare(epsilon) && against.length === 0) || pass === MOST_PASSES) break;
   }
-  return { Q, R };
+  return { Q, R, overlap };
+}
+
+/** The largest entry of XᴴMX − I. */
+export async function lossOfOrthogonality({ space, timesM }: Pencil, X: Vectors): Promise<number> {
+  const sweep = space.sweeper();
+  const { values } = (await space.innerProducts(X, await timesM(X))).add(Small.identity(space.parts, X.length), -1);
+  sweep();
+  return values.reduce((most, part) => Math.max(most, Math.abs(part)), 0);
 }
 
 /** The best pairs in the span of X. */

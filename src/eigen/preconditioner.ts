@@ -67,7 +67,9 @@ export class ShiftedPreconditioner {
   async follow({ value, residual, image }: Measure, last: number): Promise<void> {
     const [distance, error] = [this.#side * (value - this.#shift), residual / image];
     const spread = Math.abs(last - value) + error;
-    const isMisplaced = distance < -PAST * spread || distance > FAR * spread;
+    // Values that are closer together than they are accurate may be copies of one, which no shift would part.
+    const isFar = distance > FAR * spread && spread > 2 * error;
+    const isMisplaced = isFar || distance < -PAST * spread;
     if (!isMisplaced || this.#rebuilds === 0 || !(spread > PAST ** 2 * Math.abs(value))) return;
     this.#rebuilds--;
     await this.#moveTo(value - this.#side * spread);

@@ -7,8 +7,8 @@ import { ROUNDINGS } from '../device/survey.js';
 import { bytesOf, epsilonOf } from '../matrix/dtype.js';
 import { type Found, judge, type Measure, measureAll, passes, smallestRowOf } from './convergence.js';
 import type { Inverse } from './inverse.js';
-import { lanczos, type RunOutcome } from './lanczos.js';
-import { rayleighRitz } from './orthonormalize.js';
+import { lanczos } from './lanczos.js';
+import { lossOfOrthogonality, rayleighRitz } from './orthonormalize.js';
 import type { Pencil } from './pencil.js';
 import { indicesByRank, type Monitor, type Pairs, somePairs, tooFewEigenvalues } from './problem.js';
 import type { BlockMap, Vectors } from './space.js';
@@ -70,12 +70,13 @@ async function judged(pencil: Pencil, pairs: Pairs): Promise<Judged> {
   return { ...pairs, onDevice, measures: await judge(pencil, pairs, onDevice) };
 }
 
-/** The best k of the old and the new pairs. Those of several runs may pass only once they have been projected together. */
-async function merged(pencil: Pencil, locked: Pairs, { converged, residual }: RunOutcome): Promise<Judged> {
+/** The best k of the old and the new pairs. They are projected together if they fail, or are not orthonormal. */
+async function merged(pencil: Pencil, locked: Pairs, converged: Pairs): Promise<Judged> {
   const { problem } = pencil;
   const all = { values: [...locked.values, ...converged.values], vectors: [...locked.vectors, ...converged.vectors] };
   const best = somePairs(all, indicesByRank(problem, all.values).slice(0, problem.k));
-  const found = residual ** 2 <= ROUNDINGS * epsilonOf(problem.dtype) ? await judged(pencil, best) : undefined;
+  const isOrthonormal = (await lossOfOrthogonality(pencil, best.vectors)) <= epsilonOf(problem.dtype) ** (2 / 3);
+  const found = isOrthonormal ? await judged(pencil, best) : undefined;
   if (found?.measures.every((measure) => passes(problem, measure))) return found;
   return judged(pencil, await rayleighRitz(pencil, best.vectors));
 }
@@ -121,7 +122,7 @@ export async function shiftInvert(
       goalOf: goalsFor(pencil, inverse.shift, GOAL_SHARE * TIGHTENING ** failures),
       mayMove: counter !== undefined && moves < MOST_MOVES,
     });
-    const found = await merged(pencil, locked, run);
+    const found = await merged(pencil, locked, run.converged);
     const gained = found.vectors.filter((vector) => run.converged.vectors.includes(vector)).length;
     const passing = [...found.measures.keys()].filter((j) => passes(problem, found.measures[j]));
     locked = somePairs(found, passing);

@@ -139,3 +139,23 @@ export function* eigenpairs(given: Small, top = 0): Steps<Eigenpairs> {
   const order = range(0, size).sort((i, j) => diagonal[i] - diagonal[j]);
   return { values: order.map((k) => diagonal[k] / unit), vectors: Z.columns(order) };
 }
+
+/**
+ * A step of refinement (Ogita and Aishima, 2018). Rounding leaves every pair a residual of ε‖H‖, and this brings it
+ * down to ε‖|H||z|‖, which is far less for the first eigenvalues of a graded matrix. H holds both triangles.
+ */
+export function* refined(H: Small, { values, vectors }: Eigenpairs): Steps<Eigenpairs> {
+  const residuals = (yield* H.times(vectors)).add(
+    vectors.scaled((_, j) => values[j]),
+    -1,
+  );
+  const errors = yield* vectors.adjoint().times(residuals);
+  // The square of a correction is lost in orthogonality, so close values stay as they are.
+  const least = Math.sqrt(Number.EPSILON) * Math.max(-values[0], values[values.length - 1]);
+  const lower = errors.scaled((i, j) => (values[i] - values[j] > least ? 1 / (values[j] - values[i]) : 0));
+  const corrections = lower.add(lower.adjoint(), -1);
+  return {
+    values: values.map((value, j) => value + errors.re(j, j)),
+    vectors: (yield* vectors.times(corrections)).add(vectors),
+  };
+}
