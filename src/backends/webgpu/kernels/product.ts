@@ -22,7 +22,7 @@ export interface Summing extends Tiling {
 
 /**
  * A layout in which a thread sums a whole row. Its helpers are `rowOf(task)` and `sumOf(task)`, both for any task
- * below `args.tasks`. The kernel that uses it provides `xOf(column)`.
+ * below `args.tasks`.
  */
 export interface Rowwise extends Operands {
   readonly tasks: number;
@@ -36,8 +36,7 @@ export function byRows(rowwise: Rowwise): Tiling {
   const code = /* wgsl */ `
     let task = tile * THREADS + t;
     if (task < args.tasks) { finish(rowOf(task), sumOf(task)); }`;
-  const helpers = 'fn xOf(column: u32) -> f32 { return x[args.xAt + column]; }';
-  return { ...joined(rowwise, { integers: { tasks }, helpers }), tiles: Math.ceil(tasks / TUNING.threads), code };
+  return { ...joined(rowwise, { integers: { tasks } }), tiles: Math.ceil(tasks / TUNING.threads), code };
 }
 
 /** A kernel that goes through the tiles. */

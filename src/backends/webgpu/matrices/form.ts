@@ -3,6 +3,7 @@ import type { Product } from '../../../device/commands.js';
 import type { Block, Span } from '../../../device/storage.js';
 import { rangesOf, type Steps } from '../../../matrix/steps.js';
 import { piecesOf } from '../../../runtime/event-loop.js';
+import { joined } from '../kernel.js';
 import type { Walk } from '../kernels/entries.js';
 import { byRows, type Rowwise, type Summing } from '../kernels/product.js';
 import type { Plan } from '../plan.js';
@@ -14,7 +15,7 @@ export interface Form {
   readonly name: string;
   readonly values: Span;
   readonly walk: Walk;
-  /** Present if a thread can sum a row from single values of x. */
+  /** Present if a thread can sum a row from single values of x, which its kernel provides as `xOf(column)`. */
   readonly rowwise?: Rowwise;
   /** The last kernel of a product with the column of x that starts at `xAt`. Any before it are added to the plan. */
   summing(plan: Plan, command: Product, xAt: number): Summing;
@@ -22,7 +23,8 @@ export interface Form {
 
 /** The form of a layout in which a thread takes a row, or else a pack. It holds on to nothing that its builder used. */
 export function rowwiseForm(name: string, values: Span, walk: Walk, rowwise: Rowwise, packed?: Summing): Form {
-  const single = byRows(rowwise);
+  const helpers = 'fn xOf(column: u32) -> f32 { return x[args.xAt + column]; }';
+  const single = byRows({ ...joined(rowwise, { helpers }), tasks: rowwise.tasks });
   return { name, values, walk, rowwise, summing: (_, { columns = 1 }) => (columns === 1 && packed) || single };
 }
 
