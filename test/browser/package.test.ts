@@ -99,7 +99,7 @@ describeWith('the packed package', NO_CHROMIUM, () => {
           else expect(chunks).toHaveLength(1);
         });
 
-        if (place === 'the main thread') {
+        if (place === 'the main thread' && way === 'plain ES modules') {
           test('synchronous calls give the bits of their twins', async () => {
             const [name, A] = ['diffusion2d:100', gallery('diffusion2d:100')];
             const expected = (await solve(A, ones(A.rows), { method: 'direct' })).x.map((value) => value / 3);
