@@ -27,7 +27,7 @@ function quotaIn(folder: string, isVersion1: boolean): number {
 export function threadsWithinQuota(): number {
   let cores = Infinity;
   for (const [, controllers, group] of textOf('/proc/self/cgroup').matchAll(/^\d+:([^:]*):(\/.*)$/gm)) {
-    const isVersion1 = controllers.split(',').includes('cpu');
+    const isVersion1 = /\bcpu\b/.test(controllers);
     if (controllers && !isVersion1) continue;
     const mount = posix.join('/sys/fs/cgroup', controllers);
     for (let path = group, last = ''; path !== last; last = path, path = posix.dirname(path)) {
