@@ -153,17 +153,23 @@ const MERGED = {
   index: ['index', 'runtime/arena', 'runtime/backlog', 'runtime/jobs', 'device/scalar-code'],
   'auto-transform': ['auto/transform'],
   'ordering-graph': ['ordering/graph', 'ordering/module', 'ordering/workspace'],
+  'preconditioners-amg': ['preconditioners/amg', 'multigrid/host/operations'],
   'solvers-direct': ['solvers/direct'],
 };
 
+/** Every solve loads one of these, so what both import belongs to the first chunk. */
+const EITHER = ['solvers/direct', 'solvers/iterative'];
+
 function mergedChunks(graph) {
-  const names = new Map();
-  for (const [name, modules] of Object.entries(MERGED)) {
+  const reach = (modules) => {
     const reached = new Set(modules.map((module) => join(SOURCES, `${module}.ts`)));
-    for (const id of reached) {
-      if (!names.has(id)) names.set(id, name);
-      for (const next of graph.get(id) ?? []) reached.add(next);
-    }
+    for (const id of reached) for (const next of graph.get(id) ?? []) reached.add(next);
+    return [...reached];
+  };
+  const [direct, iterative] = EITHER.map((module) => reach([module]));
+  const names = new Map(direct.filter((id) => iterative.includes(id)).map((id) => [id, 'index']));
+  for (const [name, modules] of Object.entries(MERGED)) {
+    for (const id of reach(modules)) if (!names.has(id)) names.set(id, name);
   }
   return names;
 }
