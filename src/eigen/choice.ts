@@ -14,8 +14,11 @@ import type { Eigenproblem } from './problem.js';
 
 /** Factors come with a proof, so they are taken unless LOBPCG saves this share of their time, and this many ms. */
 const WORTH_LOBPCG = { share: 0.2, ms: 200 };
-/** The steps of LOBPCG for each that CG would need, and the share of its block that is active on average. */
-const LOBPCG = { steps: 2.4, active: 0.75 };
+/**
+ * The steps of LOBPCG for each that CG would need, and the share of its block that is active on average. With multigrid
+ * they grew with the root of CG's, since the block holds the modes that hold CG up.
+ */
+const LOBPCG = { steps: 1.5, byRoot: 8, active: 0.75 };
 /** The solves of the Lanczos method, and what each costs in a block beside one by itself. */
 const LANCZOS = { solves: 56, solvesPerPair: 4, inBlock: 0.35 };
 
@@ -141,13 +144,16 @@ export class Chooser {
   #lobpcg(preconditioner: PreconditionerSpec): NonNullable<Plan['lobpcg']> {
     const [situation, size] = [this.#situation, blockSizeFor(this.#problem.k)];
     const { main: device } = situation;
-    const { setupMs, iterationMs, iterations } = estimate({ method: 'cg', preconditioner, device }, situation, false);
+    // A heavy diagonal makes a system easy, but moves the eigenvalues without parting them.
+    const survey = situation.survey && { ...situation.survey, excess: 0, excessSquares: 0 };
+    const { setupMs, iterationMs, iterations, isScalable } = estimate({ method: 'cg', preconditioner, device }, { ...situation, survey }, false);
+    const steps = isScalable ? LOBPCG.byRoot * Math.sqrt(iterations) : LOBPCG.steps * iterations;
     const [active, { massMs, denseMs }] = [LOBPCG.active * size, this.#pricesOn(device)];
     const vectorMs =
       iterationMs +
       msOf(device.costs.product, situation.shape.nnz ?? 0) +
       2 * (massMs + msOf(device.costs.vectors, situation.shape.rows));
     const stepMs = active * vectorMs + denseMs(2, (size + 2 * active) * (size + 3 * active));
-    return { preconditioner, stepMs, ms: setupMs + LOBPCG.steps * iterations * stepMs };
+    return { preconditioner, stepMs, ms: setupMs + steps * stepMs };
   }
 }

@@ -10,8 +10,18 @@ export function range(from: number, to: number): number[] {
 
 /** Σ conj(xᵢ)·yᵢ over `count` values from the given ones on. */
 export function dot(parts: Parts, x: Float64Array, i: number, y: Float64Array, j: number, count: number): Complex {
-  let [re, im] = [0, 0];
-  for (let k = 0; k < count * parts; k++) re += x[i * parts + k] * y[j * parts + k];
+  const end = (i + count) * parts;
+  let re = 0;
+  let odd = 0;
+  let im = 0;
+  let at = i * parts;
+  let other = j * parts;
+  // Two sums, since an addition must wait for the one before it.
+  for (; at + 1 < end; at += 2, other += 2) {
+    re += x[at] * y[other];
+    odd += x[at + 1] * y[other + 1];
+  }
+  re += odd + (at < end ? x[at] * y[other] : 0);
   for (let k = 0; parts === 2 && k < 2 * count; k += 2) {
     im += x[2 * i + k] * y[2 * j + k + 1] - x[2 * i + k + 1] * y[2 * j + k];
   }
