@@ -146,7 +146,11 @@ export class Chooser {
     const { main: device } = situation;
     // A heavy diagonal makes a system easy, but moves the eigenvalues without parting them.
     const survey = situation.survey && { ...situation.survey, excess: 0, excessSquares: 0 };
-    const { setupMs, iterationMs, iterations, isScalable } = estimate({ method: 'cg', preconditioner, device }, { ...situation, survey }, false);
+    const { setupMs, iterationMs, iterations, isScalable } = estimate(
+      { method: 'cg', preconditioner, device },
+      { ...situation, survey },
+      false,
+    );
     const steps = isScalable ? LOBPCG.byRoot * Math.sqrt(iterations) : LOBPCG.steps * iterations;
     const [active, { massMs, denseMs }] = [LOBPCG.active * size, this.#pricesOn(device)];
     const vectorMs =
