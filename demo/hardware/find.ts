@@ -1,5 +1,5 @@
 /** What this browser has to compute on. It runs in the worker, since that is where the solves run. */
-import { gallery, multiply, openDevice } from 'sparsolve';
+import { gallery, openDevice, solve } from 'sparsolve';
 import { messageOf } from '../common/serve.js';
 
 /** `detail` names the adapter, or says why there is none. */
@@ -30,11 +30,11 @@ export async function findGpu(): Promise<Gpu> {
   }
 }
 
-/** Runs one product, to see that the browser compiles the kernels. */
+/** Runs a tiny solve, to see that the browser compiles the kernels. */
 export async function findCpu(): Promise<Cpu> {
   const cpu = { threads: crossOriginIsolated ? navigator.hardwareConcurrency : 1, isIsolated: crossOriginIsolated };
   try {
-    await multiply(gallery('laplacian2d:1'), [1], { backend: 'cpu', threads: 1 });
+    await solve(gallery('laplacian2d:2'), [1, 2, 3, 4], { method: 'cg', backend: 'cpu', threads: 1 });
     return cpu;
   } catch (error) {
     const lack = 'It needs WebAssembly with SIMD, which this browser lacks or has turned off';

@@ -79,7 +79,7 @@ describeWith("the demo's solves", OBSTACLE, () => {
       const { status, reason } = (await press(page, 'Solve')).at(-1) ?? {};
       expect(status, label).toBe('Converged');
       expect(reason, label).not.toMatch(NAMES_IN_CODE);
-      if (label === 'Automatic') expect(reason).toMatch(/symmetric with a positive diagonal; .* is predicted to take/);
+      if (label === 'Automatic') expect(reason).toMatch(/positive diagonal; .* is predicted to take .* more accurate/);
       if (label === 'Cholesky') expect(reason).toBe('');
       const known = Array.from({ length: 6 }, (_, k) => expect.closeTo(1 + Math.sin((5 * k) / 16), 6));
       expect(await listedValues(page), label).toEqual(known);
