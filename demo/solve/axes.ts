@@ -21,7 +21,7 @@ export function axesFor(tolerance: number, isLogarithmic: boolean): Pick<uPlot.O
     },
     axes: [
       { ...across, size: 26, space: 64, filter: (_, ticks) => ticks },
-      { ...axis('Residual ‖b − Ax‖ / ‖b‖', powerOfTen, [1, 2, 4, 8, 16]), size: 46, space: 26 },
+      { ...axis('Residual ‖b − Ax‖ / ‖b‖', powerOfTen, [1, 2, 4, 8, 16]), size: 54, gap: 12, space: 26 },
     ],
   };
 }

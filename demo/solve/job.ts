@@ -118,7 +118,7 @@ export async function solveSystem(system: System, settings: Settings, job: Job<S
   try {
     return endingOf(await solveColumns(system, settings, job), system, settings);
   } catch (error) {
-    const refusal = refusalOf(error);
+    const refusal = refusalOf(error, settings);
     if (refusal) return { refusal };
     throw error;
   }

@@ -17,7 +17,7 @@ export const METHOD_TITLES: Readonly<Record<MethodName | 'auto', string>> = {
   lu: 'LU',
 };
 
-/** In the order of the menu, and of a comparison: from the cheapest up. */
+/** In the order of the menu, and of a comparison. */
 export const PRECONDITIONER_TITLES: Readonly<Record<PreconditionerName | 'auto', string>> = {
   auto: 'Automatic',
   none: 'None',
@@ -28,6 +28,7 @@ export const PRECONDITIONER_TITLES: Readonly<Record<PreconditionerName | 'auto',
   ilu0: 'Incomplete LU',
   amg: 'Multigrid',
   lu: 'Sparse LU',
+  schur: 'Schur complement',
 };
 
 /** Such as "CG + Multigrid". Of a pair that is partly automatic, it names the rest. */

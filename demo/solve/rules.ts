@@ -34,14 +34,12 @@ export class Rules {
   }
 
   againstPreconditioner({ method, preconditioner }: Pair): string | undefined {
-    const { preconditioned, needingHermitian, hermitian } = this.#catalogue;
     if (preconditioner === 'auto' || preconditioner === 'none') return undefined;
     if (!this.isSquare) return 'needs a square A';
-    if (preconditioner === 'amg' && this.#isComplex) return 'needs a real system';
+    if ((preconditioner === 'amg' || preconditioner === 'schur') && this.#isComplex) return 'needs a real system';
+    if (preconditioner === 'schur' && this.#system.facts.zeroDiagonals === 0) return 'needs a saddle point';
     if (preconditioner === 'ic0' && !this.isHermitian) return this.againstMethod('cg');
-    if (method === 'auto') return undefined;
-    const suits =
-      preconditioned.includes(method) && (!needingHermitian.includes(method) || hermitian.includes(preconditioner));
+    const suits = method === 'auto' || this.#catalogue.partners[method].includes(preconditioner);
     return suits ? undefined : 'does not go with this method';
   }
 
@@ -53,6 +51,6 @@ export class Rules {
 
   /** Whether the method has any use for a preconditioner. */
   takesPreconditioner(method: Pair['method']): boolean {
-    return this.isSquare && (method === 'auto' || this.#catalogue.preconditioned.includes(method));
+    return this.isSquare && (method === 'auto' || this.#catalogue.partners[method].some((name) => name !== 'none'));
   }
 }

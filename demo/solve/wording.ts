@@ -4,7 +4,7 @@
  */
 import type { SolveResult } from 'sparsolve';
 import type { Caveat, Failure } from '#built/auto/diagnosis.js';
-import { isShortage, RowError } from '#built/matrix/errors.js';
+import { isShortage, RowError, SparsolveError } from '#built/matrix/errors.js';
 import { METHODS } from '#built/solvers/table.js';
 import { listed, ordinal } from '../common/numbers.js';
 import type { Pair, Settings } from './job.js';
@@ -75,9 +75,12 @@ export function reasonOf({ reason }: SolveResult, { method, preconditioner }: Se
 }
 
 /** Undefined unless the error says that the solver does not suit the matrix. */
-export function refusalOf(error: unknown): string | undefined {
+export function refusalOf(error: unknown, { preconditioner }: Settings): string | undefined {
   if (isShortage(error)) return 'it needs more memory than a page has';
-  if (!(error instanceof RowError)) return undefined;
+  if (!(error instanceof RowError)) {
+    const isRefused = error instanceof SparsolveError && error.code === 'invalid-value';
+    return isRefused && preconditioner === 'schur' ? 'A is not a saddle point' : undefined;
+  }
   const row = `row ${ordinal(error.row)}`;
   const texts: Record<RowError['fault'], string> = {
     'zero-diagonal': `${row} of A has a zero on the diagonal`,

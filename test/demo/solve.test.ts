@@ -16,7 +16,7 @@ import {
 } from './page.js';
 
 const NAMES_IN_CODE =
-  /\b(cg|minres|gmres|bicgstab|lsqr|ldl|lu|amg|jacobi|ilu0|ic0|f64|fixed|nullSpace|restart|from 0)\b/;
+  /\b(cg|minres|gmres|bicgstab|lsqr|ldl|lu|amg|schur|jacobi|ilu0|ic0|f64|fixed|nullSpace|restart|from 0)\b/;
 
 describeWith("the demo's solves", OBSTACLE, () => {
   const open = useDemo({ isolated: true, webgpu: false, shared: true });
@@ -105,6 +105,7 @@ describeWith("the demo's solves", OBSTACLE, () => {
     const table = await press(page, 'Compare preconditioners');
     expect(table.map(({ status }) => status)).not.toContain('Could not run');
     expect(table.find(({ name }) => name.includes('GMRES + Sparse LU'))).toMatchObject({ status: 'Converged' });
+    expect(table.find(({ name }) => name.includes('MINRES + Schur'))).toMatchObject({ status: 'Converged' });
     expect(await page.innerText('#remarks')).toMatch(/Left out, since row 3 of A has a zero on the diagonal: Jacobi/);
   });
 
@@ -199,9 +200,12 @@ describeWith("the demo's solves", OBSTACLE, () => {
     test('the comparison of preconditioners solves hangGlider_2', async () => {
       const page = await open();
       await page.setInputFiles('#file', `${process.env.SPARSOLVE_MATRICES}/hangGlider_2.mtx.gz`);
-      const table = await press(page, 'Compare preconditioners');
-      expect(table.map(({ status }) => status)).not.toContain('Could not run');
-      expect(table.find(({ name }) => name.includes('Sparse LU'))).toMatchObject({ status: 'Converged' });
+      await page.click('#compare-preconditioners');
+      const exact = { name: expect.stringContaining('Sparse LU'), status: 'Converged' };
+      await expect.poll(() => runs(page), PATIENTLY).toContainEqual(expect.objectContaining(exact));
+      await page.keyboard.press('Escape');
+      await page.waitForSelector('#stop[aria-disabled=true]');
+      expect((await runs(page)).map(({ status }) => status)).not.toContain('Could not run');
     });
   });
 });
