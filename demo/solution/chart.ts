@@ -45,7 +45,7 @@ export class SolutionChart {
     });
     const options: uPlot.Options = {
       ...sizeOf(this.#frame),
-      padding: [10, 24, 0, 0],
+      padding: [10, 34, 0, 0],
       legend: { show: false },
       cursor: { y: false, drag: { x: false } },
       series: [{}, ...lines],
