@@ -18,6 +18,7 @@ import { multigrid, multigridSizes } from './suites/multigrid.js';
 import { multigridDenseRow } from './suites/multigrid-dense-row.js';
 import { read } from './suites/read.js';
 import { realMatrices } from './suites/real-matrices.js';
+import { solidsAndFlow, stokes } from './suites/solids-and-flow.js';
 import { stress } from './suites/stress.js';
 import { webgpu } from './suites/webgpu.js';
 
@@ -29,6 +30,8 @@ export const SUITES = {
   amg: multigrid,
   'amg-sizes': multigridSizes,
   'amg-dense-row': multigridDenseRow,
+  'solids-and-flow': solidsAndFlow,
+  stokes,
   krylov,
   direct,
   'direct-again': directAgain,

@@ -7,6 +7,7 @@ import { type MultigridFacts, SIZES } from '../suites/multigrid.js';
 import type { RealMatrixFacts } from '../suites/real-matrices.js';
 import { AUTO_TARGETS, DIRECT_TARGETS, SECONDS } from './direct-targets.js';
 import { EIGS_TARGETS } from './eigs-targets.js';
+import { FLOW_TARGETS } from './flow-targets.js';
 import { type Measurement, timed } from './results.js';
 import { against, type Cases, cases, type Measure, type Target, verdictOn } from './verdicts.js';
 
@@ -181,7 +182,7 @@ const TARGETS: readonly Target[] = [
 
 /** A header, and a row for each target that has a measured case. */
 export function targetTable(measurements: readonly Measurement[]): string[][] {
-  const rows = [...TARGETS, ...DIRECT_TARGETS, ...AUTO_TARGETS, ...EIGS_TARGETS].flatMap((target) =>
+  const rows = [...TARGETS, ...DIRECT_TARGETS, ...AUTO_TARGETS, ...EIGS_TARGETS, ...FLOW_TARGETS].flatMap((target) =>
     verdictOn(target, measurements),
   );
   return [['Work', 'Figure', 'Measured', 'Target', 'Verdict'], ...rows];

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Skip } from '#built/cli/bench/compare.js';
-import { type CsrMatrix, toCsr } from '#built/index.js';
+import { type CsrMatrix, toCsr, type Values } from '#built/index.js';
 import { readMatrix, readVector } from '#built/io/index.js';
 import { SOURCES } from '../peers/compile.js';
 import { requirePackage, runScript } from '../peers/python.js';
@@ -51,7 +51,13 @@ export async function massMatrix(name: string, scale: number): Promise<CsrMatrix
   return toCsr(await readMatrix(join(folderAt(scale), `${name}.mass.npz`)));
 }
 
-async function finiteElementSystem(name: string, scale: number): Promise<KnownSystem> {
+/** Of a system that has been assembled: those of each node together. */
+export async function coordinatesOf(name: string, scale: number): Promise<Values> {
+  const { rows, cols, values } = await readVector(join(folderAt(scale), `${name}.coords.npy`));
+  return values.map((_, k) => values[(k % cols) * rows + Math.floor(k / cols)]);
+}
+
+export async function finiteElementSystem(name: string, scale: number): Promise<KnownSystem> {
   const [system, solution] = [await assembled(name, scale), join(folderAt(scale), `${name}.x.npy`)];
   if (!existsSync(solution)) {
     await requirePackage('scikit-sparse 0.5');
