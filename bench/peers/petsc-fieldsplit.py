@@ -1,6 +1,6 @@
 """FGMRES(100) with PETSc's block triangular Schur preconditioner, from x = 0. petsc-fieldsplit.ts drives it.
 
-usage: petsc-fieldsplit.py FOLDER STAND_IN
+usage: petsc-fieldsplit.py FOLDER STAND_IN AGGRESSIVE_LEVELS
 
 The folder holds the raw arrays rowPtr, colIdx, values and b. BoomerAMG stands for the inverse of the first block. STAND_IN
 is what is applied of B·diag(K)⁻¹·Bᵀ: its `diagonal`, or `multigrid`.
@@ -21,7 +21,7 @@ BOOMERAMG = {
     "pc_hypre_boomeramg_coarsen_type": "HMIS",
     "pc_hypre_boomeramg_interp_type": "ext+i",
     "pc_hypre_boomeramg_P_max": 4,
-    "pc_hypre_boomeramg_agg_nl": int(__import__("os").environ.get("AGG", 0)),
+    "pc_hypre_boomeramg_agg_nl": int(sys.argv[3]),
 }
 
 folder, stand_in = Path(sys.argv[1]), sys.argv[2]

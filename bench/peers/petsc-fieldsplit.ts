@@ -7,11 +7,18 @@ import { Python, requirePackage } from './python.js';
 /** What it applies of the Schur complement. It cannot choose, so it is told which suits the system. */
 export type StandIn = 'diagonal' | 'multigrid';
 
-export function petscFieldsplit(standIn: StandIn, rtol: number): Contender<KnownSystem, Solutions> {
+/** A level of aggressive coarsening made it faster on a stencil in 3D, and slower on finite elements in 2D. */
+export function petscFieldsplit(
+  standIn: StandIn,
+  rtol: number,
+  aggressiveLevels = 0,
+): Contender<KnownSystem, Solutions> {
   const prepare: Contender<KnownSystem, Solutions>['prepare'] = (system) =>
     runnerOf(async (keep) => {
       await requirePackage('petsc4py');
-      const python = keep(new Python('petsc-fieldsplit.py', keep(folderWith(system)).path, standIn));
+      const python = keep(
+        new Python('petsc-fieldsplit.py', keep(folderWith(system)).path, standIn, String(aggressiveLevels)),
+      );
       let iterations = 0;
       return {
         async run(times) {

@@ -26,7 +26,10 @@ export interface RankedSolves {
 }
 
 /** A scratch folder with the arrays of a system in `f64`, and room for x. */
-export function folderWith({ A: { rowPtr, colIdx, values }, b }: Pick<CgProblem, 'A' | 'b'>): { path: string } & Disposable {
+export function folderWith({
+  A: { rowPtr, colIdx, values },
+  b,
+}: Pick<CgProblem, 'A' | 'b'>): { path: string } & Disposable {
   const path = mkdtempSync(join(tmpdir(), 'sparsolve-bench-'));
   for (const [name, array] of Object.entries({ rowPtr, colIdx, values, b, x: new Float64Array(b.length) })) {
     writeFileSync(join(path, name), array);

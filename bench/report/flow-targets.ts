@@ -28,7 +28,11 @@ const LARGER = Object.keys(GROWING).map((name) => `4×${name}`);
 export const FLOW_TARGETS: readonly Target[] = [
   [named('beam3d with its coordinates', ['beam3d']), ITERATIONS, ['most', 80]],
   [named('stokes2d and darcy2d with schur', ['stokes2d', 'darcy2d']), ITERATIONS, ['most', 150]],
-  [named('Those three at four times the size', LARGER), fact('growth of the iterations', ({ growth }) => growth), ['most', 1.5]],
+  [
+    named('Those three at four times the size', LARGER),
+    fact('growth of the iterations', ({ growth }) => growth),
+    ['most', 1.5],
+  ],
   [million('CPU', 'cpu'), ERROR, ['most', 1e-4]],
   [million('CUDA', 'cuda'), ERROR, ['most', 1e-4]],
   [million('CUDA', 'cuda'), fact('seconds', ({ ms }) => ms / 1000), ['most', 3]],

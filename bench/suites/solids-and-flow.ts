@@ -30,7 +30,8 @@ export const MILLION = 'stokes3d:63';
 
 function checked(result: SolveResult): SolveResult {
   const { solved, status, attempts } = result;
-  if (!solved || attempts.length > 1) throw new Error(`not solved at once: ${status} after ${attempts.length} attempts`);
+  if (!solved || attempts.length > 1)
+    throw new Error(`not solved at once: ${status} after ${attempts.length} attempts`);
   return result;
 }
 
@@ -56,7 +57,13 @@ function ours(
         answer: async () => result,
         facts(): FlowFacts {
           const { method, preconditioner, iterations, setupMs } = result;
-          return { method: `${method}+${preconditioner}`, iterations, setupMs, firstMs, growth: fewer && iterations / fewer };
+          return {
+            method: `${method}+${preconditioner}`,
+            iterations,
+            setupMs,
+            firstMs,
+            growth: fewer && iterations / fewer,
+          };
         },
       };
     });
@@ -110,7 +117,7 @@ export const stokes: Comparison = {
   benchmarks({ device: { backend } }) {
     const contenders =
       backend === 'cpu'
-        ? [ours('sparsolve', async () => ONE_THREAD), petscFieldsplit('diagonal', DEFAULT)]
+        ? [ours('sparsolve', async () => ONE_THREAD), petscFieldsplit('diagonal', DEFAULT, 1)]
         : [ours('sparsolve', async () => ({ backend }))];
     return ['stokes3d:32', MILLION].map((name) => benchmarkOf(systemCase(gallerySystem(name)), contenders));
   },

@@ -20,6 +20,7 @@ import type { WorkContext } from '../runtime/context.js';
 import type { Communicator } from '../system/communicator.js';
 import { type Examined, examine } from '../system/diagonal.js';
 import type { CoarsestFactors } from './coarsest.js';
+import type { MultigridSettings } from './settings.js';
 
 /** A level of at most this many rows is inverted. */
 const COARSEST_ROWS = 100;
@@ -106,8 +107,7 @@ export interface Site {
   readonly context: WorkContext;
   readonly communicator?: Communicator;
   readonly threads?: number;
-  /** Prolongators are not smoothed. */
-  readonly isPlain?: boolean;
+  readonly coarsening?: MultigridSettings['coarsening'];
 }
 
 /** What aggregates are made from: the matrix of nodes, or A itself if each is one row. */
@@ -155,7 +155,7 @@ class Builder {
       if (A.rows <= COARSEST_ROWS) {
         rest.inverse = await this.#toResident(await operations.invert(A, this.#noise, measures.sizes));
       } else if (!isFinest && isSlender(pending)) rest.factors = await this.#factors(A, measures.sizes, finestEntries);
-      if (!rest.inverse && !rest.factors) {
+      if (!rest.inverse && !rest.factors && this.#site.coarsening !== 'none') {
         const omega = isFinest ? OMEGA.finest : OMEGA.coarse;
         const known: StoredAggregates | undefined = mayKeep ? earlier[levels.length]?.transfer?.aggregates : undefined;
         let step: Outcome = known ? await this.#coarsen(pending, measures, omega, room, known) : 'stalled';
@@ -223,7 +223,7 @@ class Builder {
     });
     const limit = (entries: number): number => Math.max(FEW_ENTRIES, entries);
     const most = limit(MOST_FILL * A.entries * Math.ceil(modes.count / modes.blockSize));
-    const smoothed = this.#site.isPlain ? undefined : await operations.multiply(S, T, most);
+    const smoothed = this.#site.coarsening === 'plain' ? undefined : await operations.multiply(S, T, most);
     operations.free(S, links);
     // Where a smoothed P fills the next level, as on a graph of small diameter, the plain one serves.
     const within = (entries: number): number =>

@@ -41,7 +41,7 @@ async function operationsFor(
  */
 export async function multigrid(
   A: Resident,
-  { blockSize, modes, threads, isPlain }: MultigridSettings,
+  { blockSize, modes, threads, coarsening }: MultigridSettings,
   workspace: Workspace,
   context: WorkContext,
   earlier?: Multigrid,
@@ -53,7 +53,7 @@ export async function multigrid(
     const operations = (await communicator?.sparseOperations(local, blockSize, workspace)) ?? local;
     const given = { blockSize, count: modes?.count ?? blockSize, values: modes && operations.fromHost(modes.values) };
     built = await buildLevels(
-      { operations, workspace, context, communicator, threads, isPlain },
+      { operations, workspace, context, communicator, threads, coarsening },
       A,
       given,
       earlier?.levels ?? [],

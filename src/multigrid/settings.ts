@@ -22,8 +22,11 @@ export interface AmgSettings {
 export interface MultigridSettings {
   readonly blockSize: number;
   readonly modes?: PackedModes;
-  /** Prolongators are not smoothed. The cycle is weaker, but coarse levels keep the signs of an upwind matrix. */
-  readonly isPlain?: boolean;
+  /**
+   * `plain` prolongators are not smoothed: the cycle is weaker, but coarse levels keep the signs of an upwind matrix.
+   * With `none`, a matrix that is too large to invert is only smoothed.
+   */
+  readonly coarsening?: 'plain' | 'none';
   /** The most threads of a set-up on the host. By default, those of the device. */
   readonly threads?: number;
 }

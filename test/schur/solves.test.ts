@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import {
   type CsrMatrix,
+  createSolver,
   gallery,
   matmul,
   type SolverOptions,
@@ -83,6 +84,20 @@ describeOnly('cpu', 'schur', () => {
     expect(await iterationsOn(A, { preconditioner: { type: 'schur', approximation } }, sizeOf)).toBeGreaterThan(
       3 * chosen,
     );
+  });
+
+  test('coarsens a mass matrix only where some of the flow is free', async () => {
+    const { K, B } = problems.flow(10);
+    const levelsWith = async (isFree: (i: number) => boolean) => {
+      const A = problems.saddle(
+        reshaped(K, (i, j, re) => [[i, j, i === j && !isFree(i) ? 2 * re : re]]),
+        B,
+      );
+      using solver = await createSolver(A, { backend: 'cpu', preconditioner: 'schur' });
+      return solver.hierarchy?.levels.length;
+    };
+    expect(await levelsWith(() => false)).toBe(1);
+    expect(await levelsWith((i) => i >= 1500 && i < 1600)).toBeGreaterThan(1);
   });
 
   test.each([problems.heldAtEdge, problems.heldWeakly, problems.heldByMean])(

@@ -7,18 +7,20 @@
  *
  * The sum of their inverses follows the better one at each wavelength, as Cahouet and Chabard's does for unsteady flow (1988).
  */
+import { rowRangesOf } from '../../device/bands.js';
 import { randomValues } from '../../gallery/random.js';
 import { adding } from '../../matrix/add.js';
 import { fromDiagonal } from '../../matrix/diagonal.js';
-import { isComplex, type Values } from '../../matrix/dtype.js';
+import { isComplex, unitScale, type Values } from '../../matrix/dtype.js';
 import { notFinite, SparsolveError } from '../../matrix/errors.js';
 import { multiplying } from '../../matrix/matmul.js';
 import type { Steps } from '../../matrix/steps.js';
 import { selecting } from '../../matrix/submatrix.js';
 import type { CsrMatrix } from '../../matrix/types.js';
-import { productOf } from '../../system/products.js';
+import { largestOf } from '../../system/products.js';
+import { reciprocalsOf } from '../../system/transformation.js';
 import type { Blocks } from './blocks.js';
-import { diagonalOf, diagonalOfProduct, entryOf, mapping, normalizing, visiting } from './entries.js';
+import { applying, diagonalOf, entryOf, mapping, pairing, visiting } from './entries.js';
 import type { Part } from './partition.js';
 
 /** The local term is this much larger than a random vector measures S to be. From 1 to 2, iterations hardly changed. */
@@ -37,6 +39,8 @@ const DENSE = { entries: 64, timesMean: 8 };
 export interface Outline {
   /** Q */
   readonly stiffnesses: Float64Array;
+  /** D∘Gᵀ */
+  readonly pairs: CsrMatrix;
   /** The diagonal of D·Q⁻¹·G. */
   readonly local: Float64Array;
   /** The diagonal of C. */
@@ -50,22 +54,22 @@ export interface Outline {
 }
 
 export function* outlining({ K, G, D, C }: Blocks): Steps<Outline> {
-  const [stiffnesses, own] = [yield* diagonalOf(K), yield* diagonalOf(C)];
-  const local = yield* diagonalOfProduct(
-    D,
-    stiffnesses.map((entry) => 1 / entry),
-    G,
-  );
-  const random = randomValues('f64', D.rows, 1);
-  const probe = local.map((entry, i) => entry && random[i] / Math.sqrt(Math.abs(entry)));
-  const signs = local.map((entry, i) => (entry + own[i] < 0 ? -1 : 1));
-  return { stiffnesses, local, own, signs, probe, probeLoad: (yield* productOf(G, probe)).values };
+  const [stiffnesses, own, pairs] = [yield* diagonalOf(K), yield* diagonalOf(C), yield* pairing(D, G)];
+  const local = yield* applying(pairs, reciprocalsOf(stiffnesses));
+  const [probe, signs] = [randomValues('f64', D.rows, 1) as Float64Array, new Float64Array(D.rows)];
+  for (let i = 0; i < D.rows; i++) {
+    probe[i] = local[i] && probe[i] / Math.sqrt(Math.abs(local[i]));
+    signs[i] = local[i] + own[i] < 0 ? -1 : 1;
+  }
+  return { stiffnesses, pairs, local, own, signs, probe, probeLoad: yield* applying(G, probe) };
 }
 
 /** pᵀ·A·x for the probe p, with the rows of A given the signs of `diagonal`. */
 function* formOf({ probe }: Outline, diagonal: Float64Array, A: CsrMatrix, x: Values): Steps<number> {
-  const { values } = yield* productOf(A, x);
-  return values.reduce((sum, value, i) => sum + Math.sign(diagonal[i]) * probe[i] * value, 0);
+  const y = yield* applying(A, x);
+  let sum = 0;
+  for (let i = 0; i < y.length; i++) sum += Math.sign(diagonal[i]) * probe[i] * y[i];
+  return sum;
 }
 
 function positiveOr1(ratio: number): number {
@@ -91,45 +95,64 @@ function* localDiagonal(
   global: Float64Array,
 ): Steps<Float64Array> {
   const { stiffnesses, local, own, probeLoad } = outline;
-  const byDiagonal = yield* formOf(
-    outline,
-    local,
-    D,
-    probeLoad.map((load, j) => load / stiffnesses[j]),
-  );
-  const gain = LOCAL_MARGIN * positiveOr1((yield* formOf(outline, local, D, toProbe)) / byDiagonal);
-  // The global term already accounts for the share local / global of S⁻¹.
-  const sizes = local.map(
-    (entry, i) => entry && (gain * Math.abs(entry)) / Math.max(LEAST_LOCAL, 1 - entry / global[i]),
-  );
+  const byDiagonal = reciprocalsOf(stiffnesses);
+  for (let j = 0; j < byDiagonal.length; j++) byDiagonal[j] *= probeLoad[j];
+  const ratio = (yield* formOf(outline, local, D, toProbe)) / (yield* formOf(outline, local, D, byDiagonal));
+  const [gain, sizes] = [LOCAL_MARGIN * positiveOr1(ratio), new Float64Array(local.length)];
+  for (let i = 0; i < sizes.length; i++) {
+    // The global term already accounts for the share local / global of S⁻¹.
+    if (local[i] !== 0) sizes[i] = (gain * Math.abs(local[i])) / Math.max(LEAST_LOCAL, 1 - local[i] / global[i]);
+  }
   const sizeOf = (i: number): number => Math.abs(local[i]) + Math.abs(own[i]);
   yield* visiting(C, (value, i, j) => {
     if (sizeOf(i) === 0 && sizeOf(j) > 0) sizes[i] += Math.abs(value * entryOf(C, j, i)) / sizeOf(j);
   });
-  return sizes.map((size, i) => (size === 0 && own[i] === 0 ? 1 : size));
+  for (let i = 0; i < sizes.length; i++) if (sizes[i] === 0 && own[i] === 0) sizes[i] = 1;
+  return sizes;
+}
+
+function weighRows(
+  D: CsrMatrix,
+  global: Float64Array,
+  W: Float64Array,
+  weighted: Float64Array,
+  first: number,
+  end: number,
+): void {
+  const { rowPtr, colIdx, values } = D;
+  for (let i = first; i < end; i++) {
+    for (let k = rowPtr[i], sign = Math.sign(global[i]); k < rowPtr[i + 1]; k++)
+      weighted[k] = sign * values[k] * W[colIdx[k]];
+  }
+}
+
+/** D·W·G, whose diagonal is `global`, with a positive one. */
+function* globalTerm({ G, D }: Blocks, pairs: CsrMatrix, W: Float64Array, global: Float64Array): Steps<CsrMatrix> {
+  const weighted = { ...D, values: new Float64Array(D.colIdx.length) };
+  for (const [first, end] of rowRangesOf(D.rowPtr, 1)) yield weighRows(D, global, W, weighted.values, first, end);
+  const longest = Math.max(DENSE.entries, (DENSE.timesMean * G.colIdx.length) / G.rows);
+  const lengthOf = (j: number): number => G.rowPtr[j + 1] - G.rowPtr[j];
+  if (largestOf(G.rows, lengthOf) <= longest) return yield* multiplying(weighted, G);
+  const sparse = yield* mapping(weighted, (value, _, j) => (lengthOf(j) > longest ? 0 : value));
+  const ofDense = yield* applying(
+    pairs,
+    W.map((weight, j) => (lengthOf(j) > longest ? weight : 0)),
+  );
+  return yield* adding(yield* multiplying(sparse, G), fromDiagonal(ofDense.map(Math.abs)));
 }
 
 /** The local and the global matrix, whose inverses add up to that of the stand-in. */
 export function* standingIn(blocks: Blocks, outline: Outline, responses: Responses): Steps<CsrMatrix[]> {
-  const [{ G, D, C }, { stiffnesses, own }] = [blocks, outline];
-  const share = responses.isConvective ? GIVING.convective : GIVING.usual;
-  const W = stiffnesses.map((entry, j) => Math.max(1, share * responses.toEven[j] || 0) / entry);
-  const global = yield* diagonalOfProduct(D, W, G);
-  const positive = yield* mapping(C, (value, i, j) => (own[j] === 0 ? 0 : Math.sign(own[i]) * value));
-
-  const longest = Math.max(DENSE.entries, (DENSE.timesMean * G.colIdx.length) / G.rows);
-  const ofDense = new Float64Array(D.rows);
-  const weighted = yield* mapping(D, (value, i, j) => {
-    const term = Math.sign(global[i]) * value * W[j];
-    if (G.rowPtr[j + 1] - G.rowPtr[j] <= longest) return term;
-    ofDense[i] += term * entryOf(G, j, i);
-    return 0;
-  });
-  const sizes = yield* localDiagonal(blocks, outline, responses.toProbe, global);
-  return [
-    yield* adding(fromDiagonal(sizes), positive),
-    yield* adding(yield* multiplying(weighted, G), yield* adding(fromDiagonal(ofDense), positive)),
+  const { stiffnesses, pairs, own } = outline;
+  const [W, share] = [reciprocalsOf(stiffnesses), responses.isConvective ? GIVING.convective : GIVING.usual];
+  for (let j = 0; j < W.length; j++) if (share * responses.toEven[j] > 1) W[j] *= share * responses.toEven[j];
+  const global = yield* applying(pairs, W);
+  const terms = [
+    fromDiagonal(yield* localDiagonal(blocks, outline, responses.toProbe, global)),
+    yield* globalTerm(blocks, pairs, W, global),
   ];
+  const C = yield* mapping(blocks.C, (value, i, j) => (own[j] === 0 ? 0 : Math.sign(own[i]) * value));
+  return C.colIdx.length === 0 ? terms : [yield* adding(terms[0], C), yield* adding(terms[1], C)];
 }
 
 /** The rows of the caller's approximation that are in use, checked, with a positive diagonal and entries near 1. */
@@ -148,8 +171,14 @@ export function* selectingApproximation(given: CsrMatrix, { places, listed }: Pa
   if (row !== undefined) {
     throw new SparsolveError('invalid-value', `approximation has a zero on its diagonal, in row ${row} (from 0)`);
   }
-  const [S] = yield* normalizing(yield* selecting(given, places, places), 1);
-  return yield* mapping(S, (value, i) => Math.sign(diagonal[places[i]]) * value);
+  const unit = unitScale(
+    largestOf(listed, (i) => Math.abs(diagonal[i])),
+    'f64',
+  );
+  return yield* mapping(
+    yield* selecting(given, places, places),
+    (value, i) => Math.sign(diagonal[places[i]]) * unit * value,
+  );
 }
 
 /** Brings an approximation to the size of S. */

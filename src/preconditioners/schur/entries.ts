@@ -1,6 +1,6 @@
 /** Passes over the entries of a real matrix, in steps. */
 import { rowRangesOf } from '../../device/bands.js';
-import { unitScale } from '../../matrix/dtype.js';
+import type { Values } from '../../matrix/dtype.js';
 import { findEntry } from '../../matrix/pattern.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
@@ -54,21 +54,65 @@ export function* mapping(A: CsrMatrix, map: Visit<number>): Steps<CsrMatrix> {
   return { ...mapped, colIdx: colIdx.subarray(0, rowPtr[A.rows]), values: values.subarray(0, rowPtr[A.rows]) };
 }
 
-/** The diagonal of D·diag(weights)·G. */
-export function* diagonalOfProduct(D: CsrMatrix, weights: Float64Array, G: CsrMatrix): Steps<Float64Array> {
-  const diagonal = new Float64Array(D.rows);
-  yield* visiting(D, (value, i, j) => {
-    diagonal[i] += value * weights[j] * entryOf(G, j, i);
-  });
-  return diagonal;
+export function squaresOf(values: Values): number {
+  let sum = 0;
+  for (let k = 0; k < values.length; k++) sum += values[k] * values[k];
+  return sum;
 }
 
-/** A times the power of two, of the given sign, that brings its largest entry near 1. */
-export function* normalizing(A: CsrMatrix, sign: number): Steps<[block: CsrMatrix, scale: number]> {
-  const largest = new Float64Array(1);
-  yield* visiting(A, (value) => {
-    if (Math.abs(value) > largest[0]) largest[0] = Math.abs(value);
+function applyRows(
+  { rowPtr, colIdx, values }: CsrMatrix,
+  x: Values,
+  y: Float64Array,
+  first: number,
+  end: number,
+): void {
+  for (let i = first; i < end; i++) {
+    let sum = 0;
+    for (let k = rowPtr[i], last = rowPtr[i + 1]; k < last; k++) sum += values[k] * x[colIdx[k]];
+    y[i] = sum;
+  }
+}
+
+export function* applying(A: CsrMatrix, x: Values): Steps<Float64Array> {
+  const y = new Float64Array(A.rows);
+  for (const [first, end] of rowRangesOf(A.rowPtr, 1)) yield applyRows(A, x, y, first, end);
+  return y;
+}
+
+/** The rows of A ascend, so `cursors` only move forwards along the rows of B. */
+function mirrorRows(
+  A: CsrMatrix,
+  B: CsrMatrix,
+  cursors: Int32Array,
+  mirrors: Float64Array,
+  first: number,
+  end: number,
+): void {
+  const { rowPtr, colIdx, values } = B;
+  for (let i = first; i < end; i++) {
+    for (let k = A.rowPtr[i], last = A.rowPtr[i + 1]; k < last; k++) {
+      const j = A.colIdx[k];
+      let at = cursors[j];
+      while (at < rowPtr[j + 1] && colIdx[at] < i) at++;
+      if (at < rowPtr[j + 1] && colIdx[at] === i) mirrors[k] = values[at++];
+      cursors[j] = at;
+    }
+  }
+}
+
+/** For each entry (i, j) of A, the entry (j, i) of B. */
+export function* mirroring(A: CsrMatrix, B: CsrMatrix): Steps<Float64Array> {
+  const [cursors, mirrors] = [B.rowPtr.slice(), new Float64Array(A.colIdx.length)];
+  for (const [first, end] of rowRangesOf(A.rowPtr, 1)) yield mirrorRows(A, B, cursors, mirrors, first, end);
+  return mirrors;
+}
+
+/** D∘Gᵀ, with the pattern of D. Its product with a vector w is the diagonal of D·diag(w)·G. */
+export function* pairing(D: CsrMatrix, G: CsrMatrix): Steps<CsrMatrix> {
+  const values = yield* mirroring(D, G);
+  yield* inRanges(values.length, STEP_ELEMENTS, (from, to) => {
+    for (let k = from; k < to; k++) values[k] *= D.values[k];
   });
-  const scale = sign * unitScale(largest[0], 'f64');
-  return [yield* mapping(A, (value) => scale * value), scale];
+  return { ...D, values };
 }

@@ -21,7 +21,7 @@ import { fitting, outlining, selectingApproximation, standingIn } from './comple
 import { type Cycled, type Hierarchies, Inverses } from './inverses.js';
 import { augmenting } from './multipliers.js';
 import { type Partition, partitioning } from './partition.js';
-import { hasConvection, separating, upwinding } from './primal.js';
+import { hasConvection, isLikeMass, separating, upwinding } from './primal.js';
 import type { SchurSettings } from './settings.js';
 
 /** Convection takes 70 to 150 iterations, and stalls if GMRES restarts among them. A basis may take so many bytes for that. */
@@ -118,13 +118,14 @@ async function cycleOfPrimal(
   inverses: Inverses,
   { problem, context }: BuildRequest,
 ): Promise<Cycled & { readonly isPlain?: boolean }> {
+  if (await inTurns(isLikeMass(given), context)) return inverses.cycle('mass', given, 'none');
   if (problem.properties.isHermitian || !hasConvection(given)) return inverses.cycle('primal', given);
   const K = await inTurns(upwinding(given), context);
   const smoothed = await inverses.cycle('primal', K);
   if (!(await inverses.diverges(smoothed))) return smoothed;
   smoothed.workspace.dispose();
   inverses.hierarchies.delete('primal');
-  return { ...(await inverses.cycle('plain', K, true)), isPlain: true };
+  return { ...(await inverses.cycle('plain', K, 'plain')), isPlain: true };
 }
 
 function isSamePartition(a: Partition, b: Partition): boolean {

@@ -8,6 +8,8 @@ import { arrayTypeOf, type Values, zeros } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import { type Multigrid, multigrid } from '../../multigrid/index.js';
+import type { MultigridSettings } from '../../multigrid/settings.js';
+import { reciprocalsOf } from '../../system/transformation.js';
 import type { BuildRequest } from '../contract.js';
 
 /** A cycle diverges if so many of them leave a random error larger than it was. */
@@ -40,11 +42,17 @@ export class Inverses {
     return workspace.adopt(await backend.upload(rounded, { productsOnly, context: this.#request.context }));
   }
 
-  async cycle(name: string, matrix: CsrMatrix, isPlain = false): Promise<Cycled> {
+  async cycle(name: string, matrix: CsrMatrix, coarsening?: MultigridSettings['coarsening']): Promise<Cycled> {
     const { workspace: owner, threads, context } = this.#request;
     const workspace = owner.adopt(new Workspace(owner.backend, owner.dtype, matrix.rows));
     const A = await this.upload(matrix, false, workspace);
-    const built = await multigrid(A, { blockSize: 1, threads, isPlain }, workspace, context, this.#earlier?.get(name));
+    const built = await multigrid(
+      A,
+      { blockSize: 1, threads, coarsening },
+      workspace,
+      context,
+      this.#earlier?.get(name),
+    );
     if ('singularRow' in built) {
       const cause = 'the rows and columns of the constraints are too unlike each other, or out of range';
       throw new SparsolveError('invalid-value', `schur finds no stand-in for the Schur complement: ${cause}`);
@@ -57,7 +65,7 @@ export class Inverses {
   async of(name: string, A: CsrMatrix): Promise<Preconditioner> {
     const isDiagonal = A.colIdx.length === A.rows && A.colIdx.every((j, i) => j === i && A.rowPtr[i] === i);
     if (!isDiagonal) return (await this.cycle(name, A)).M;
-    return { weight: this.#request.workspace.diagonal(Float64Array.from(A.values).map((value) => value && 1 / value)) };
+    return { weight: this.#request.workspace.diagonal(reciprocalsOf(A.values as Float64Array)) };
   }
 
   /** One cycle on a host vector. */

@@ -8,8 +8,9 @@ import { fromDiagonal } from '../../matrix/diagonal.js';
 import { multiplying } from '../../matrix/matmul.js';
 import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
+import { reciprocalsOf } from '../../system/transformation.js';
 import type { Blocks } from './blocks.js';
-import { diagonalOf, diagonalOfProduct, entryOf, mapping, visiting } from './entries.js';
+import { applying, diagonalOf, mapping, pairing, visiting } from './entries.js';
 
 /** How stiff a constraint becomes beside the unknowns that it binds. */
 const STIFFNESS = 4;
@@ -50,12 +51,12 @@ function usesOf({ K, D, C }: Blocks): Uint8Array {
 
 export function* augmenting(blocks: Blocks): Steps<Augmented> {
   const [{ K, G, D }, uses] = [blocks, usesOf(blocks)];
-  if (uses.every((use) => use === Use.None)) return { K };
-  const compliances = (yield* diagonalOf(K)).map((entry) => 1 / entry);
-  const weights = (yield* diagonalOfProduct(D, compliances, G)).map((entry) => entry && STIFFNESS / entry);
-  const lumped = new Float64Array(K.rows);
-  yield* visiting(D, (value, i, j) => {
-    if (uses[i] === Use.Diagonal) lumped[j] += Math.abs(entryOf(G, j, i) * weights[i] * value);
+  if (!uses.includes(Use.Whole) && !uses.includes(Use.Diagonal)) return { K };
+  const pairs = yield* pairing(D, G);
+  const local = yield* applying(pairs, reciprocalsOf(yield* diagonalOf(K)));
+  const [weights, lumped] = [local.map((entry) => entry && STIFFNESS / entry), new Float64Array(K.rows)];
+  yield* visiting(pairs, (pair, i, j) => {
+    if (uses[i] === Use.Diagonal) lumped[j] += Math.abs(weights[i] * pair);
   });
   const weighted = yield* mapping(D, (value, i) => (uses[i] === Use.Whole ? weights[i] * value : 0));
   const added = yield* adding(yield* multiplying(G, weighted), fromDiagonal(lumped));

@@ -27,15 +27,18 @@ function refusal(cause: string): SparsolveError {
 }
 
 /** `places` holds for each row its place in the list, or −1. */
-function partOf(places: Int32Array, isActive: Uint8Array): Part {
-  const rows = new Int32Array(places.length);
-  let [count, listed] = [0, 0];
-  for (let i = 0; i < places.length; i++) {
-    if (places[i] < 0) continue;
+function partOf(placeOfRow: Int32Array, isActive: Uint8Array): Part {
+  const [rows, places] = [new Int32Array(placeOfRow.length), new Int32Array(placeOfRow.length)];
+  let count = 0;
+  let listed = 0;
+  for (let i = 0; i < placeOfRow.length; i++) {
+    if (placeOfRow[i] < 0) continue;
     listed++;
-    if (isActive[i]) rows[count++] = i;
+    if (!isActive[i]) continue;
+    rows[count] = i;
+    places[count++] = placeOfRow[i];
   }
-  return { rows: rows.slice(0, count), places: rows.slice(0, count).map((i) => places[i]), listed };
+  return { rows: rows.slice(0, count), places: places.slice(0, count), listed };
 }
 
 function hasEntries({ rowPtr, values }: CsrMatrix, i: number): boolean {

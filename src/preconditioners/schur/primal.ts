@@ -1,8 +1,10 @@
 /** Makes the block K of a saddle point into a matrix that is close to it, and that multigrid with one constant suits. */
+import { rowRangesOf } from '../../device/bands.js';
+import { findEntry } from '../../matrix/pattern.js';
 import { sampleOf } from '../../matrix/rows.js';
 import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
-import { entryOf, mapping, visiting } from './entries.js';
+import { applying, diagonalOf, entryOf, mapping, mirroring } from './entries.js';
 import type { Part } from './partition.js';
 
 /** The rows that are looked at, and the share of them that must show a vector field. Boundaries spoil some. */
@@ -13,6 +15,15 @@ const CANCELLED = 0.01;
 
 /** An entry that differs from its mirror image by this share of the diagonal is no rounding error. */
 const LOPSIDED = 1e-5;
+
+/**
+ * K is like a mass matrix if, for each of these, no more than that share of its rows sum to less than that share of their
+ * diagonal. The second keeps the coarse levels for a small region of free flow.
+ */
+const MASS = [
+  { rows: 0.05, sum: 0.2 },
+  { rows: 0.001, sum: 0.001 },
+];
 
 /** The component of each row of K. */
 type Numbering = (i: number) => number;
@@ -62,15 +73,32 @@ export function hasConvection(K: CsrMatrix): boolean {
   });
 }
 
+/** Overwrites the mirror images of the entries with their new values. */
+function upwindRows(K: CsrMatrix, values: Float64Array, first: number, end: number): void {
+  for (let i = first; i < end; i++) {
+    let added = 0;
+    for (let k = K.rowPtr[i]; k < K.rowPtr[i + 1]; k++) {
+      const diffusion = Math.max(0, Math.abs(K.values[k] - values[k]) - Math.abs(K.values[k] + values[k])) / 2;
+      values[k] = K.values[k] - diffusion;
+      added += diffusion;
+    }
+    values[findEntry(K, i, i)] += added;
+  }
+}
+
 /** Adds diffusion between two unknowns until it matches their convection, as upwinding does. Jacobi smooths no less. */
 export function* upwinding(K: CsrMatrix): Steps<CsrMatrix> {
-  const diffusion = (value: number, i: number, j: number): number => {
-    const mirror = entryOf(K, j, i);
-    return Math.max(0, Math.abs(value - mirror) - Math.abs(value + mirror)) / 2;
-  };
-  const added = new Float64Array(K.rows);
-  yield* visiting(K, (value, i, j) => {
-    added[i] += diffusion(value, i, j);
+  const values = yield* mirroring(K, K);
+  for (const [first, end] of rowRangesOf(K.rowPtr, 1)) yield upwindRows(K, values, first, end);
+  return { ...K, values };
+}
+
+/** Whether K is nowhere near annihilating a constant, so that coarse levels would add nothing to the smoother. */
+export function* isLikeMass(K: CsrMatrix): Steps<boolean> {
+  const [sums, diagonal] = [yield* applying(K, new Float64Array(K.rows).fill(1)), yield* diagonalOf(K)];
+  return MASS.every(({ rows, sum }) => {
+    let count = 0;
+    for (let i = 0; i < K.rows; i++) if (Math.abs(sums[i]) < sum * diagonal[i]) count++;
+    return count <= rows * K.rows;
   });
-  return yield* mapping(K, (value, i, j) => value + (i === j ? added[i] : -diffusion(value, i, j)));
 }
