@@ -1,6 +1,7 @@
 """The smallest eigenpairs by SciPy with CHOLMOD's factors, or by CuPy. bench/suites/eigs.ts drives it."""
 
 import sys
+import time
 
 import numpy as np
 import scipy.sparse as sp
@@ -38,7 +39,7 @@ def load(name: str, rows: int, entries: int) -> list[int]:
     return [rows]
 
 
-def shift_invert(k: int, tolerance: float, limit: int | None) -> Pairs:
+def shift_invert(k: int, tolerance: float) -> Pairs:
     A = matrices["A"]
     prepare(cholmod)
     inverse = linalg.LinearOperator(A.shape, matvec=cholmod.solve, dtype=np.float64)
@@ -46,33 +47,43 @@ def shift_invert(k: int, tolerance: float, limit: int | None) -> Pairs:
     return linalg.eigsh(A, k, matrices.get("M"), sigma=0, OPinv=inverse, v0=start, tol=tolerance)
 
 
-def eigsh(k: int, tolerance: float, limit: int | None, ncv: int | None = None) -> Pairs:
+def eigsh(k: int, tolerance: float, ncv: int, limit: int | None = None) -> Pairs:
     xp.random.seed(1)
     return linalg.eigsh(matrices["A"], k, which="SA", ncv=ncv, tol=tolerance, maxiter=limit)
 
 
-def lobpcg(k: int, tolerance: float, limit: int | None) -> Pairs:
-    A = matrices["A"]
+def lobpcg(k: int, tolerance: float, seconds: float, limit: int = 100_000) -> Pairs:
+    A, deadline = matrices["A"], time.perf_counter() + seconds
     inverse = 1 / A.diagonal()
-    jacobi = linalg.LinearOperator(A.shape, matvec=lambda r: inverse * r.ravel(), matmat=lambda R: inverse[:, None] * R)
+
+    def jacobi(R: Reals) -> Reals:
+        if time.perf_counter() > deadline:
+            raise TimeoutError
+        return inverse[:, None] * R.reshape(len(inverse), -1)
+
     xp.random.seed(1)
     start = xp.random.uniform(-1, 1, (A.shape[0], k))
-    return linalg.lobpcg(A, start, M=jacobi, tol=tolerance, maxiter=limit or 10_000, largest=False)
+    M = linalg.LinearOperator(A.shape, matvec=jacobi, matmat=jacobi, dtype=np.float64)
+    return linalg.lobpcg(A, start, M=M, tol=tolerance, maxiter=limit, largest=False)
 
 
-def run(method: str, times: int, **settings: float | None) -> list[int]:
-    for _ in range(times):
-        pairs[method] = {f.__name__: f for f in (shift_invert, eigsh, lobpcg)}[method](**settings)
-    if ON_GPU:
-        xp.cuda.Device().synchronize()
-    return [times]
+def run(name: str, method: str, times: int, **settings: float) -> list[bool]:
+    """Returns whether it has ended in time."""
+    try:
+        for _ in range(times):
+            pairs[name] = {f.__name__: f for f in (shift_invert, eigsh, lobpcg)}[method](**settings)
+    except TimeoutError:
+        return [False]
+    finally:
+        if ON_GPU:
+            xp.cuda.Device().synchronize()
+    return [True]
 
 
-def read(method: str) -> Reals:
+def read(name: str) -> Reals:
     """The values, and then the vectors one after another."""
-    values, vectors = (array.get() if ON_GPU else array for array in pairs[method])
+    values, vectors = (array.get() if ON_GPU else array for array in pairs[name])
     return np.concatenate([values, vectors.ravel(order="F")])
 
 
-if __name__ == "__main__":
-    serve(load, run, read)
+serve(load, run, read)

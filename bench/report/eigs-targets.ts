@@ -1,5 +1,5 @@
 /** The targets of the eigensolvers. */
-import { CPU_COUNTS, CPU_PENCILS } from '../suites/eigs.js';
+import { CPU_COUNTS, CPU_PENCILS, CUPY_PEERS } from '../suites/eigs.js';
 import { against, cases, type Target } from './verdicts.js';
 
 export const EIGS_TARGETS: readonly Target[] = [
@@ -8,5 +8,5 @@ export const EIGS_TARGETS: readonly Target[] = [
     against(['SciPy']),
     ['geometric mean', 1.5],
   ],
-  [['CUDA eigenpairs', 1, cases('cuda', ['eigs'])], against(['CuPy-eigsh', 'CuPy-lobpcg']), ['least', 5]],
+  [['CUDA eigenpairs', 1, cases('cuda', ['eigs'])], against(CUPY_PEERS), ['least', 5]],
 ];

@@ -5,7 +5,9 @@ import {
   type Entry,
   type Facts,
   type Outcome,
+  type Runner,
   runnerOf,
+  Skip,
   type Workload,
 } from '#built/cli/bench/compare.js';
 import { referenceProduct } from '#built/cli/bench/reference.js';
@@ -19,14 +21,16 @@ import { sizeOf } from '../systems/system.js';
 export const CPU_PENCILS = ['mesh2d:500', 'diffusion3d:40', 'poisson3d_p2', 'beam3d'];
 export const CPU_COUNTS = [10, 50];
 const GPU_PENCIL = 'diffusion3d:100';
+const WARM_PENCIL = 'diffusion3d:20';
 
 const RTOL = 1e-8;
 /** The peers have tests of their own, so their residuals may exceed our tolerance by this factor. */
 const PEER_ALLOWANCE = 1000;
 /** A sum of eigenvalues that is larger than another contender's by this share has missed one. */
 const MISSED = 1e-7;
-/** The Lanczos vectors of CuPy's `eigsh`. Of 30 to 200, this many were the fastest. */
-const CUPY_VECTORS = 64;
+/** The Lanczos vectors of `eigsh`, whose default of 42 is slower, and the time after which `lobpcg` is given up. */
+const CUPY = { vectors: [64, 128], lobpcgSeconds: 8 };
+export const CUPY_PEERS = [...CUPY.vectors.map((count) => `CuPy-eigsh-${count}`), 'CuPy-lobpcg'];
 
 interface Problem {
   readonly A: CsrMatrix;
@@ -96,7 +100,7 @@ function ours(device: Device): Contender<Problem, Pairs> {
       };
       const warmOnSmall = async (): Promise<void> => {
         for (const preconditioner of ['auto', 'amg'] as const)
-          await eigs(gallery('diffusion3d:20'), { k: 10, preconditioner, ...where });
+          await eigs(gallery(WARM_PENCIL), { k: 10, preconditioner, ...where });
       };
       return {
         warm: isCpu ? warmOnSmall : () => run(1),
@@ -111,49 +115,70 @@ function ours(device: Device): Contender<Problem, Pairs> {
   return { name: 'sparsolve', prepare };
 }
 
-/** `settingsFor` gives the arguments of that method of eigs.py. */
-function peer(
-  name: string,
-  method: string,
-  settingsFor: (problem: Problem) => Promise<object>,
-): Contender<Problem, Pairs> {
-  const prepare: Contender<Problem, Pairs>['prepare'] = (problem) =>
-    runnerOf(async (keep) => {
-      const [{ A, M, k }, isCuPy] = [problem, name.startsWith('CuPy')];
-      await requirePackage(isCuPy ? 'CuPy' : 'scikit-sparse 0.5');
-      const python = keep(new Python('eigs.py', isCuPy ? 'CuPy' : 'SciPy'));
-      const load = (matrix: string, { rows, rowPtr, colIdx, values }: CsrMatrix): Promise<unknown> =>
-        python.call('load', { name: matrix, rows, entries: colIdx.length }, [rowPtr, colIdx, values]);
-      const settings = { method, k, limit: null, ...(await settingsFor(problem)) };
-      const run = async (more: object): Promise<void> => void (await python.call('run', { ...settings, ...more }));
-      if (!isCuPy) await load('A', gallery('diffusion3d:20')).then(() => run({ k: 10, times: 1 }));
-      await load('A', A);
-      if (M) await load('M', M);
-      return {
-        // CuPy compiles its kernels in the first steps.
-        warm: () => run(isCuPy ? { times: 1, limit: method === 'eigsh' ? 3 * CUPY_VECTORS : 5 } : { times: 0 }),
-        run: (count) => run({ times: count }),
-        answer: async () => {
-          const numbers = await python.call('read', { method }, [], k * (1 + A.rows));
-          return { values: numbers.subarray(0, k), vectors: numbers.subarray(k) };
-        },
-      };
-    });
-  return { name, prepare };
+function loadInto(python: Python, name: string, { rows, rowPtr, colIdx, values }: CsrMatrix): Promise<unknown> {
+  return python.call('load', { name, rows, entries: colIdx.length }, [rowPtr, colIdx, values]);
 }
 
-/** CuPy's tolerances are absolute: on the 2-norm of all residuals for `eigsh`, and on each for `lobpcg`. */
-function peersOn({ device }: RunContext): Contender<Problem, Pairs>[] {
-  if (device.backend === 'cpu') return [peer('SciPy', 'shift_invert', async () => ({ tolerance: RTOL }))];
-  const valuesOf = async ({ A, k }: Problem): Promise<Float64Array> =>
-    (await eigs(A, { k, backend: device.backend })).values;
-  return [
-    peer('CuPy-eigsh', 'eigsh', async (problem) => ({
-      tolerance: RTOL * Math.hypot(...(await valuesOf(problem))),
-      ncv: CUPY_VECTORS,
-    })),
-    peer('CuPy-lobpcg', 'lobpcg', async (problem) => ({ tolerance: RTOL * Math.max(...(await valuesOf(problem))) })),
-  ];
+/** One method of eigs.py with its arguments, in a process that holds the problem. `warmUp` changes them for a short run. */
+function peerRunner(
+  python: Python,
+  { A, k }: Problem,
+  settings: { name: string; method: string },
+  warmUp: object,
+): Runner<Pairs> {
+  const run = async (more: object): Promise<boolean> =>
+    (await python.call('run', { k, ...settings, ...more }))[0] === 1;
+  return {
+    warm: async () => void (await run(warmUp)),
+    run: async (times) => {
+      if (!(await run({ times }))) throw new Skip(`still running after ${CUPY.lobpcgSeconds} s`);
+    },
+    answer: async () => {
+      const numbers = await python.call('read', { name: settings.name }, [], k * (1 + A.rows));
+      return { values: numbers.subarray(0, k), vectors: numbers.subarray(k) };
+    },
+    [Symbol.dispose](): void {},
+  };
+}
+
+function scipy({ keep }: RunContext): Contender<Problem, Pairs> {
+  const settings = { name: 'SciPy', method: 'shift_invert', tolerance: RTOL };
+  let python: Python | undefined;
+  const prepare: Contender<Problem, Pairs>['prepare'] = async (problem) => {
+    await requirePackage('scikit-sparse 0.5');
+    if (!python || python.hasEnded) {
+      python = keep(new Python('eigs.py', 'SciPy'));
+      await loadInto(python, 'A', gallery(WARM_PENCIL));
+      await python.call('run', { ...settings, k: 10, times: 1 });
+    }
+    await loadInto(python, 'A', problem.A);
+    if (problem.M) await loadInto(python, 'M', problem.M);
+    return peerRunner(python, problem, settings, { times: 0 });
+  };
+  return { name: settings.name, prepare };
+}
+
+/** Its tolerances are absolute: on the 2-norm of all residuals for `eigsh`, and on each for `lobpcg`. */
+function cupy({ device, keep }: RunContext): Contender<Problem, Pairs>[] {
+  let started: Promise<[Python, Float64Array]> | undefined;
+  const start = async ({ A, k }: Problem): Promise<[Python, Float64Array]> => {
+    await requirePackage('CuPy');
+    const python = keep(new Python('eigs.py', 'CuPy'));
+    const [{ values }] = await Promise.all([eigs(A, { k, backend: device.backend }), loadInto(python, 'A', A)]);
+    return [python, values];
+  };
+  return CUPY_PEERS.map((name, at) => ({
+    name,
+    async prepare(problem) {
+      started ??= start(problem);
+      const [[python, values], ncv] = [await started, CUPY.vectors.at(at)];
+      const settings = ncv
+        ? { name, method: 'eigsh', ncv, tolerance: RTOL * Math.hypot(...values) }
+        : { name, method: 'lobpcg', seconds: CUPY.lobpcgSeconds, tolerance: RTOL * Math.max(...values) };
+      // It compiles its kernels in the first steps.
+      return peerRunner(python, problem, settings, { times: 1, limit: ncv ? 2 * ncv : 5 });
+    },
+  }));
 }
 
 /** The gallery's pencils shrink with the scale as the finite elements do. */
@@ -163,13 +188,13 @@ async function load(name: string, scale: number): Promise<Omit<Problem, 'k'>> {
   return { A: gallery(`${family}:${Math.round(Number(side) * scale ** (family.endsWith('3d') ? 1 / 3 : 1 / 2))}`) };
 }
 
-function benchmarkFor(pencil: string, k: number, context: RunContext): Benchmark {
+function benchmarkFor(pencil: string, k: number, context: RunContext, peers: Contender<Problem, Pairs>[]): Benchmark {
   const name = `${pencil} k=${k}`;
   const build = async (): Promise<Workload<Problem, Pairs>> => {
     const problem = { ...(await load(pencil, context.scale)), k };
     return { problem, size: sizeOf(problem.A), check: (pairs) => checkPairs(problem, pairs) };
   };
-  const contenders = [ours(context.device), ...peersOn(context)];
+  const contenders = [ours(context.device), ...peers];
   return {
     name,
     dtype: 'f64',
@@ -181,8 +206,9 @@ export const eigenpairs: Comparison = {
   title: 'The smallest eigenpairs',
   libraries: { cpu: [], cuda: [] },
   benchmarks(context) {
-    if (onGpu(context)) return [benchmarkFor(GPU_PENCIL, 10, context)];
-    return CPU_PENCILS.flatMap((pencil) => CPU_COUNTS.map((k) => benchmarkFor(pencil, k, context)));
+    if (onGpu(context)) return [benchmarkFor(GPU_PENCIL, 10, context, cupy(context))];
+    const peers = [scipy(context)];
+    return CPU_PENCILS.flatMap((pencil) => CPU_COUNTS.map((k) => benchmarkFor(pencil, k, context, peers)));
   },
   cells(measurement) {
     const { method, iterations, excess } = timed<EigenFacts>(measurement, 'sparsolve') ?? {};

@@ -18,15 +18,20 @@ const WORTH_LOBPCG = { share: 0.2, ms: 200 };
  * The steps of LOBPCG for each that CG would need, and the share of its block that is active on average. With multigrid
  * they grew with the root of CG's, since the block holds the modes that hold CG up.
  */
-const LOBPCG = { steps: 1.5, byRoot: 8, active: 0.75 };
+const LOBPCG = { steps: 1.5, byRoot: 8, active: 0.75, small: 14 };
 /** The solves of the Lanczos method, and what each costs in a block beside one by itself. */
-const LANCZOS = { solves: 56, solvesPerPair: 4, inBlock: 0.35 };
+const LANCZOS = { solves: 56, solvesPerPair: 4, inBlock: 0.35, small: 8 };
 
 export interface Plan {
   /** The device that factors would be on, and their price. Absent where there can be none. */
   readonly factors?: { readonly device: BackendTraits; readonly ms: number };
   /** Absent where it cannot find these eigenvalues. */
   readonly lobpcg?: { readonly preconditioner: PreconditionerSpec; readonly ms: number; readonly stepMs: number };
+}
+
+/** The dense problems on the host, which take so many ns for the cube of their size. On a GPU they can be most of a step. */
+function smallMs(ns: number, size: number): number {
+  return (ns * size ** 3) / 1e6;
 }
 
 export function prefersFactors({ factors, lobpcg }: Plan): boolean {
@@ -138,7 +143,7 @@ export class Chooser {
     ];
     const stepsMs =
       solves * (LANCZOS.inBlock * iterationMs + 2 * massMs) + denseMs(solves / 2, solves * (solves + k + 40));
-    return setupMs + (side === 0 ? 2 : 1) * againMs + stepsMs;
+    return setupMs + (side === 0 ? 2 : 1) * againMs + stepsMs + smallMs(LANCZOS.small, solves);
   }
 
   #lobpcg(preconditioner: PreconditionerSpec): NonNullable<Plan['lobpcg']> {
@@ -157,7 +162,10 @@ export class Chooser {
       iterationMs +
       msOf(device.costs.product, situation.shape.nnz ?? 0) +
       2 * (massMs + msOf(device.costs.vectors, situation.shape.rows));
-    const stepMs = active * vectorMs + denseMs(2, (size + 2 * active) * (size + 3 * active));
+    const stepMs =
+      active * vectorMs +
+      denseMs(2, (size + 2 * active) * (size + 3 * active)) +
+      smallMs(LOBPCG.small, size + 2 * active);
     return { preconditioner, stepMs, ms: setupMs + steps * stepMs };
   }
 }

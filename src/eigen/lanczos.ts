@@ -10,7 +10,7 @@ import { LossOfOrthogonality } from './loss.js';
 import { orthonormalize } from './orthonormalize.js';
 import type { Pencil } from './pencil.js';
 import { indicesByRank, type Monitor, type Pairs, rankOf } from './problem.js';
-import { eigenpairs } from './small/eigenpairs.js';
+import { decompose } from './small/eigenpairs.js';
 import { range, Small, stacked } from './small/matrix.js';
 import type { Vectors } from './space.js';
 
@@ -52,8 +52,8 @@ interface Ritz {
   readonly values: number[];
   /** Relative to θ. */
   readonly residuals: number[];
-  /** Their coordinates in the basis, from some row on. */
-  readonly coordinates: Small;
+  /** Of some of them, in the basis. */
+  coordinates(listed: readonly number[]): Steps<Small>;
   /** Their residuals are Q times this. */
   readonly couplings: Small;
 }
@@ -137,23 +137,23 @@ class Relation {
     [this.Q, this.B] = [Q, R];
   }
 
-  /** `isWhole` asks for all coordinates, which takes several times as long as the residuals alone. */
-  *ritz(isWhole: boolean): Steps<Ritz> {
+  *ritz(): Steps<Ritz> {
     const [{ pencil, inverse }, { H, B }] = [this.#run, this];
     const { shift, unit, side } = inverse;
-    const found = yield* eigenpairs(H, isWhole ? 0 : H.rows - B.cols);
+    const found = yield* decompose(H);
     // A θ on the wrong side of the shift is rounding, or belongs to an infinite eigenvalue.
     const values = found.values.map((theta) => (side * theta < 0 ? side * Infinity : shift + 1 / theta / unit));
     const order = indicesByRank({ side, near: pencil.problem.near }, values);
-    const [thetas, coordinates] = [order.map((i) => found.values[i]), found.vectors.columns(order)];
-    const couplings = yield* B.times(coordinates.slice(coordinates.rows - B.cols, coordinates.rows));
+    const thetas = order.map((i) => found.values[i]);
+    const coordinates: Ritz['coordinates'] = (listed) => found.vectors(listed.map((i) => order[i]));
+    const couplings = yield* B.times((yield* found.lastRows(H.rows - B.cols)).columns(order));
     const residuals = thetas.map((theta, i) => couplings.columnNorm(i) / Math.abs(theta));
     return { thetas, values: order.map((i) => values[i]), residuals, coordinates, couplings };
   }
 
   async restart({ thetas, coordinates, couplings }: Ritz, count: number): Promise<void> {
     const { space } = this.#run.pencil;
-    this.V = await space.combine(this.V, coordinates.columns(range(0, count)));
+    this.V = await space.combine(this.V, await space.inTurns(coordinates(range(0, count))));
     this.H = Small.diagonal(space.parts, thetas.slice(0, count));
     this.B = couplings.columns(range(0, count));
     this.#loss.forget();
@@ -163,8 +163,9 @@ class Relation {
   /** The relation gives a step of inverse iteration for nothing, after which a residual in A is as small as that in θ. */
   async pairs({ thetas, values, coordinates, couplings }: Ritz, listed: number[]): Promise<Pairs> {
     const purifying = couplings.columns(listed).scaled((_, j) => 1 / thetas[listed[j]]);
-    const C = stacked(coordinates.columns(listed), purifying);
-    const vectors = await this.#run.pencil.space.combine([...this.V, ...this.Q], C);
+    const { space } = this.#run.pencil;
+    const C = stacked(await space.inTurns(coordinates(listed)), purifying);
+    const vectors = await space.combine([...this.V, ...this.Q], C);
     return { values: listed.map((i) => values[i]), vectors };
   }
 }
@@ -179,6 +180,10 @@ interface Assessment {
   readonly spread?: number;
 }
 
+function presentOf({ values }: Pick<Ritz, 'values'>, wanted: number): number[] {
+  return range(0, Math.min(wanted, values.length)).filter((i) => Number.isFinite(values[i]));
+}
+
 function assess(run: Run, { thetas, values, residuals }: Ritz, steps: number): Assessment {
   const { pencil, inverse, locked, width, goalOf } = run;
   const [{ k, near }, { side, shift }] = [pencil.problem, inverse];
@@ -189,7 +194,7 @@ function assess(run: Run, { thetas, values, residuals }: Ritz, steps: number): A
   const sizes = thetas.map(Math.abs);
   const largest = sizes.reduce((most, size) => Math.max(most, size), 0);
   const floors = sizes.map((size) => (epsilonOf(pencil.space.dtype) * largest) / size);
-  const present = range(0, Math.min(wanted, values.length)).filter((i) => Number.isFinite(values[i]));
+  const present = presentOf({ values }, wanted);
   const excesses = present.map((i) => residuals[i] / Math.max(floors[i], goalOf(values[i])));
   const excess = Math.max(...excesses, present.length < wanted ? 1 / goalOf(Infinity) : 0);
   const converged = present.filter((i) => excesses[i] <= 1);
@@ -232,7 +237,7 @@ export async function lanczos(run: Run): Promise<RunOutcome> {
     excess: Infinity,
     isOver: false,
   };
-  let whole: Ritz | undefined;
+  let ritz: Ritz | undefined;
   // The Ritz pairs are found only as often as the work on the vectors pays for them.
   for (
     let steps = 1, credit = 0;
@@ -244,18 +249,20 @@ export async function lanczos(run: Run): Promise<RunOutcome> {
     const capacity = Math.max(found.wanted + 3 * width, Math.min(3 * found.wanted + 8 * width, room));
     const isFull = size + width > capacity && size + run.locked.values.length + 2 * width < problem.free;
     credit += problem.rows * width * (size + 100);
-    whole = undefined;
+
     if (isFull || credit > 2 * size ** 3) {
-      const ritz = await space.inTurns(relation.ritz(isFull));
+      ritz = await space.inTurns(relation.ritz());
       [found, credit] = [assess(run, ritz, steps), 0];
-      if (isFull && found.isOver) whole = ritz;
-      else if (isFull) await relation.restart(ritz, Math.ceil(found.wanted + (capacity - found.wanted) / 4));
+      if (isFull && !found.isOver)
+        await relation.restart(ritz, Math.ceil(found.wanted + (capacity - found.wanted) / 4));
     }
     monitor.step(found.excess * run.goalOf(Infinity));
   }
-  const ritz = whole ?? (await space.inTurns(relation.ritz(true)));
-  if (!found.isOver) found = assess({ ...run, mayMove: false }, ritz, 0);
-  const present = range(0, Math.min(found.wanted, ritz.values.length)).filter((i) => Number.isFinite(ritz.values[i]));
+  if (!ritz || !found.isOver) {
+    ritz = await space.inTurns(relation.ritz());
+    found = assess({ ...run, mayMove: false }, ritz, 0);
+  }
+  const present = presentOf(ritz, found.wanted);
   const converged = await relation.pairs(ritz, found.converged);
   const rest = await relation.pairs(
     ritz,

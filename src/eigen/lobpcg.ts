@@ -209,17 +209,29 @@ async function normalized(pencil: Pencil, X: Span[]): Promise<Span[]> {
   );
 }
 
-/** A guess that is not tiny in the rows of a penalty would have a Rayleigh quotient beside which all others are rounding. */
-function clearPenalties({ problem: { A }, space }: Pencil, X: Vectors): void {
+/**
+ * Makes guesses meet the equations of the penalty rows. Otherwise their Rayleigh quotients would swamp all others, and
+ * once those are small, what remains to be mended is too little for a projection to see.
+ */
+async function meetPenalties({ problem: { A }, space, timesA }: Pencil, X: Vectors): Promise<void> {
   const { survey, diagonal } = A;
   if (X.length === 0 || !survey?.loneDiagonals || !diagonal) return;
-  const mask = space.workspace.diagonal(diagonal.map((entry) => Number(entry <= PENALTY * survey.smallestDiagonal)));
+  const inverses = diagonal.map((entry) => (entry > PENALTY * survey.smallestDiagonal ? 1 / entry : 0));
+  const [mask, weights] = [inverses.map((inverse) => Number(inverse === 0)), inverses].map((one) =>
+    space.workspace.diagonal(one),
+  );
   space.submit(X.map((x) => ({ kind: 'multiply', out: x, x, y: mask })));
+  for (const [j, product] of (await timesA(X)).entries()) {
+    space.submit([
+      { kind: 'multiply', out: product, x: product, y: weights },
+      { kind: 'combine', out: X[j], alpha: 1, x: X[j], beta: -1, y: product },
+    ]);
+  }
 }
 
 async function start({ pencil, side, preconditioner, guesses }: LobpcgRequest, size: number): Promise<Subspace> {
   const { problem, space, timesA, timesM } = pencil;
-  if (side > 0) clearPenalties(pencil, guesses);
+  if (side > 0) await meetPenalties(pencil, guesses);
   const random = await timesM(await space.random(Math.max(size - problem.k, size - guesses.length)));
   const W = await normalized(pencil, [...guesses, ...(await preconditioner.apply(await normalized(pencil, random)))]);
   const traceWith = async (images: Vectors): Promise<number> =>

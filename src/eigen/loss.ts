@@ -3,7 +3,7 @@
  * Lewis and Simon (1994) give for partial reorthogonalization. It spares about every other pass over the basis.
  */
 import type { Steps } from '../matrix/steps.js';
-import { eigenpairs } from './small/eigenpairs.js';
+import { decompose } from './small/eigenpairs.js';
 import type { Small } from './small/matrix.js';
 
 /** The loss that is allowed: in roundings, and as a share of the residual that is the goal. The vectors inherit it. */
@@ -11,7 +11,7 @@ const ALLOWED = { roundings: 1e5, ofGoal: 0.01 };
 
 /** The least and the largest singular value. A block that has lost a vector has the least 0. */
 function* extremesOf(B: Small): Steps<[least: number, largest: number]> {
-  const { values } = yield* eigenpairs(yield* B.adjoint().times(B), B.cols);
+  const { values } = yield* decompose(yield* B.adjoint().times(B));
   return [B.rows < B.cols ? 0 : Math.sqrt(Math.max(0, values[0])), Math.sqrt(values[values.length - 1])];
 }
 

@@ -105,9 +105,9 @@ export async function orthonormalize(
 /** The largest entry of XᴴMX − I. */
 export async function lossOfOrthogonality({ space, timesM }: Pencil, X: Vectors): Promise<number> {
   const sweep = space.sweeper();
-  const { values } = (await space.innerProducts(X, await timesM(X))).add(Small.identity(space.parts, X.length), -1);
+  const errors = (await space.innerProducts(X, await timesM(X))).add(Small.identity(space.parts, X.length), -1);
   sweep();
-  return values.reduce((most, part) => Math.max(most, Math.abs(part)), 0);
+  return errors.largestPart();
 }
 
 /** The best pairs in the span of X. */

@@ -17,6 +17,7 @@ import { DTYPES } from '../../dist/matrix/dtype.js';
 import { describeOnly, describeTyped } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { expectError } from '../support/errors.js';
+import { REAL_GPU } from '../support/targets.js';
 import {
   asFunction,
   chain,
@@ -66,6 +67,8 @@ describeTyped('eigs', DTYPES, (backend, dtypes) => {
       [operator, 'largest'],
       [operator, { near: 0.9 }],
     ] as const) {
+      // Inner solves take a software adapter many seconds.
+      if (backend === 'webgpu' && !REAL_GPU && typeof which === 'object') continue;
       const result = await eigs(matrix, { k: 2, M, which });
       expect(result).toMatchObject({ converged: true, backend });
       expectHonest(hostA, { k: 2, M: hostM }, result, matrix === operator);

@@ -10,6 +10,16 @@ const PROBLEMS = eigenproblems.map(({ id, make }) => {
   return { id, A: csr(A), options: { M: M && csr(M), k, which }, values };
 });
 
+/** The others take thousands of products without a preconditioner, or have a penalty whose rounding hides all else. */
+const AS_FUNCTIONS = [
+  'ring-pairs-largest',
+  'free-truss',
+  'shift-on-eigenvalue',
+  'shift-almost-on-eigenvalue',
+  'most-of-a-tiny-spectrum',
+  'more-than-the-rank',
+];
+
 describeBackends('eigenproblems on which solvers go wrong', (backend) => {
   test.each(PROBLEMS)('$id', async ({ A, options, values }) => {
     expect(await expectSolved(A, { ...options, backend }, values)).toMatchObject({ backend, method: 'lanczos' });
@@ -32,8 +42,7 @@ describeOnly('cpu', 'the same problems', () => {
     await expectSolved(A, { ...options, method: 'lobpcg' }, values);
   });
 
-  // Rounding beside 1e30 hides all else from a function.
-  test.each(PROBLEMS.filter(({ id }) => id !== 'penalty-modes'))(
+  test.each(PROBLEMS.filter(({ id }) => AS_FUNCTIONS.includes(id)))(
     '$id with functions',
     async ({ A, options, values }) => {
       const result = await eigs(asFunction(A), { ...options, M: options.M && asFunction(options.M) });

@@ -87,7 +87,7 @@ describeOnly('cpu', 'repeated eigenvalues', () => {
 });
 
 describeOnly('cpu', 'spectra that are awkward for a shift', () => {
-  const line = chain(400);
+  const line = chain(150);
   const outlier = fromBlocks([
     [fromDiagonal([-1e4, -50]), null],
     [null, line.A],
@@ -112,7 +112,7 @@ describeOnly('cpu', 'spectra that are awkward for a shift', () => {
   );
 
   test.each([-1e3, 4, 3.999, 8, 1e5])('those nearest to %d', async (near) => {
-    const { iterations } = await expectSolved(GRID, { k: 18, which: { near } }, gridSpectrum(16, 2));
+    const { iterations } = await expectSolved(GRID, { k: 20, which: { near } }, gridSpectrum(16, 2));
     expect(iterations).toBeLessThan(60);
   });
 
@@ -184,7 +184,10 @@ describeOnly('cpu', 'constraints and singular pencils', () => {
     );
     const x0 = range(3).map((j) => range(50).map((i) => Math.cos((i * j) / 16)));
     for (const method of METHODS) {
-      for (const options of [{}, { x0 }]) await expectSolved(A, { k: 3, method, ...options }, chain(48).spectrum, 1e-7);
+      for (const options of [{}, { x0 }]) {
+        const { iterations } = await expectSolved(A, { k: 3, method, ...options }, chain(48).spectrum, 1e-7);
+        expect(iterations).toBeLessThan(40);
+      }
     }
   });
 

@@ -2,8 +2,8 @@
  * All eigenpairs of a small Hermitian matrix: Householder's reduction to a real tridiagonal matrix, and then the QR
  * algorithm with Wilkinson's shift (Golub and Van Loan, Matrix Computations, section 8.3).
  */
-import { unitScale } from '../../matrix/dtype.js';
-import type { Steps } from '../../matrix/steps.js';
+import { type Complex, unitScale } from '../../matrix/dtype.js';
+import { eachOf, type Steps } from '../../matrix/steps.js';
 import { addMultiple, dot, range, Small } from './matrix.js';
 
 export interface Eigenpairs {
@@ -51,33 +51,32 @@ function reflectRows(Z: Small, H: Small, k: number): void {
   for (let j = k + 1; j < Z.cols; j++) addMultiple(parts, values, j * rows, -H.re(j, k), H.im(j, k), image, 0, rows);
 }
 
-/** Leaves the diagonal in H, multiplies Z by the transformation, and returns the entries beside the diagonal. */
-function* tridiagonalize(H: Small, Z: Small): Steps<Float64Array> {
+/** H = Q·D·T·DᴴQᴴ, where Q is the reflections, and D the phases that make T real. */
+interface Tridiagonal {
+  readonly diagonal: Float64Array;
+  readonly beside: Float64Array;
+  readonly phases: Complex[];
+}
+
+/** Leaves the reflections in H. Column k holds one if `beside[k]` is not zero. */
+function* tridiagonalize(H: Small): Steps<Tridiagonal> {
   const { parts, rows: size, values } = H;
-  const [beside, p] = [new Float64Array(size), new Float64Array(parts * size)];
-  // Each column of Z is turned by a phase, so that the entries beside the diagonal are real.
-  let [phaseRe, phaseIm] = [1, 0];
+  const [beside, p, phases] = [new Float64Array(size), new Float64Array(parts * size), [[1, 0]] as Complex[]];
   for (let k = 0; k + 1 < size; k++) {
-    const start = k * size + k + 1;
+    const [start, [lastRe, lastIm]] = [k * size + k + 1, phases[k]];
     const norm = Math.sqrt(dot(parts, values, start, values, start, size - k - 1)[0]);
-    if (norm > NEGLIGIBLE) {
-      const first = Math.hypot(H.re(k + 1, k), H.im(k + 1, k));
-      const [re, im] = first > NEGLIGIBLE ** 2 ? [H.re(k + 1, k) / first, H.im(k + 1, k) / first] : [1, 0];
-      values[parts * start] += re * norm;
-      if (parts === 2) values[2 * start + 1] += im * norm;
-      const length = Math.sqrt(norm * (norm + first));
-      for (let at = parts * start; at < parts * (k + 1) * size; at++) values[at] /= length;
-      reflect(H, k, p);
-      reflectRows(Z, H, k);
-      [phaseRe, phaseIm] = [im * phaseIm - re * phaseRe, -im * phaseRe - re * phaseIm];
-      beside[k] = norm;
-    }
-    const column = Z.values.subarray(parts * (k + 1) * Z.rows, parts * (k + 2) * Z.rows);
-    const before = column.slice();
-    addMultiple(parts, column.fill(0), 0, phaseRe, phaseIm, before, 0, Z.rows);
-    yield;
+    const first = Math.hypot(H.re(k + 1, k), H.im(k + 1, k));
+    const [re, im] = first > NEGLIGIBLE ** 2 ? [H.re(k + 1, k) / first, H.im(k + 1, k) / first] : [1, 0];
+    phases.push([im * lastIm - re * lastRe, -im * lastRe - re * lastIm]);
+    if (!(norm > NEGLIGIBLE)) continue;
+    values[parts * start] += re * norm;
+    if (parts === 2) values[2 * start + 1] += im * norm;
+    const length = Math.sqrt(norm * (norm + first));
+    for (let at = parts * start; at < parts * (k + 1) * size; at++) values[at] /= length;
+    beside[k] = norm;
+    yield reflect(H, k, p);
   }
-  return beside;
+  return { diagonal: Float64Array.from(beside, (_, k) => H.re(k, k)), beside, phases };
 }
 
 function rotateColumns({ parts, rows, values }: Small, k: number, cosine: number, sine: number): void {
@@ -90,8 +89,23 @@ function rotateColumns({ parts, rows, values }: Small, k: number, cosine: number
   }
 }
 
+/** The cosines and sines of the rotations of neighbouring columns, from `first` on. */
+interface Sweep {
+  readonly first: number;
+  readonly rotations: Float64Array;
+}
+
+/** Z becomes Z·G, where G is the product of the rotations, or Z·Gᵀ if `direction` is −1. */
+function rotate(Z: Small, { first, rotations }: Sweep, direction: number): void {
+  const count = rotations.length / 2;
+  for (let k = direction > 0 ? 0 : count - 1; k >= 0 && k < count; k += direction) {
+    rotateColumns(Z, first + k, rotations[2 * k], direction * rotations[2 * k + 1]);
+  }
+}
+
 /** One implicit QR step on the rows from `first` to `last`, which chases a bulge down the diagonal. */
-function chase(diagonal: Float64Array, beside: Float64Array, first: number, last: number, Z: Small): void {
+function chase(diagonal: Float64Array, beside: Float64Array, first: number, last: number): Sweep {
+  const rotations = new Float64Array(2 * (last - first));
   const [half, corner] = [(diagonal[last - 1] - diagonal[last]) / 2, beside[last - 1]];
   const shift = diagonal[last] - corner ** 2 / (half + (half < 0 ? -1 : 1) * Math.hypot(half, corner));
   let x = diagonal[first] - shift;
@@ -109,21 +123,29 @@ function chase(diagonal: Float64Array, beside: Float64Array, first: number, last
       bulge = sine * beside[k + 1];
       beside[k + 1] *= cosine;
     }
-    rotateColumns(Z, k, cosine, sine);
+    rotations[2 * (k - first)] = cosine;
+    rotations[2 * (k - first) + 1] = sine;
   }
+  return { first, rotations };
 }
 
-/** It reads the lower triangle. Of the vectors it finds only the rows from `top` on. */
-export function* eigenpairs(given: Small, top = 0): Steps<Eigenpairs> {
+/** The eigenvalues, and the steps that led to them. Vectors take most of the time, so only those asked for are formed. */
+export interface Decomposition {
+  /** Ascending. */
+  readonly values: number[];
+  /** The rows of all vectors from `top` on. */
+  lastRows(top: number): Steps<Small>;
+  vectors(listed: readonly number[]): Steps<Small>;
+}
+
+/** It reads the lower triangle. */
+export function* decompose(given: Small): Steps<Decomposition> {
   const { parts, rows: size } = given;
-  const unit = unitScale(
-    given.values.reduce((most, part) => Math.max(most, Math.abs(part)), 0),
-    'f64',
-  );
-  const [H, Z] = [given.scaled(() => unit), Small.identity(parts, size).slice(top, size)];
+  const unit = unitScale(given.largestPart(), 'f64');
+  const H = given.scaled(() => unit);
   for (let k = 0; parts === 2 && k < size; k++) H.values[2 * k * (size + 1) + 1] = 0;
-  const beside = yield* tridiagonalize(H, Z);
-  const diagonal = Float64Array.from(beside, (_, k) => H.re(k, k));
+  const { diagonal, beside, phases } = yield* tridiagonalize(H);
+  const [reflections, sweeps] = [range(0, size).filter((k) => beside[k] > 0), [] as Sweep[]];
   const isSplit = (k: number): boolean =>
     !(
       Math.abs(beside[k]) >
@@ -134,10 +156,44 @@ export function* eigenpairs(given: Small, top = 0): Steps<Eigenpairs> {
     while (first > 0 && !isSplit(first - 1)) first--;
     if (first > 0) beside[first - 1] = 0;
     if (first === last) last--;
-    else yield chase(diagonal, beside, first, last, Z);
+    else yield void sweeps.push(chase(diagonal, beside, first, last));
   }
   const order = range(0, size).sort((i, j) => diagonal[i] - diagonal[j]);
-  return { values: order.map((k) => diagonal[k] / unit), vectors: Z.columns(order) };
+
+  const unitRows = (listed: readonly number[]): Small => {
+    const Z = new Small(parts, listed.length, size);
+    for (const [i, j] of listed.entries()) Z.values[parts * (i + j * Z.rows)] = 1;
+    return Z;
+  };
+  /** Z·D, or Z·Dᴴ if `sign` is −1. */
+  const turned = ({ rows, values }: Small, sign: number): Small => {
+    const Z = new Small(parts, rows, size);
+    for (let j = 0; j < size; j++)
+      addMultiple(parts, Z.values, j * rows, phases[j][0], sign * phases[j][1], values, j * rows, rows);
+    return Z;
+  };
+  return {
+    values: order.map((k) => diagonal[k] / unit),
+    *lastRows(top): Steps<Small> {
+      const reflected = unitRows(range(top, size));
+      yield* eachOf(reflections, (k) => reflectRows(reflected, H, k));
+      const Z = turned(reflected, 1);
+      yield* eachOf(sweeps, (sweep) => rotate(Z, sweep, 1));
+      return Z.columns(order);
+    },
+    *vectors(listed): Steps<Small> {
+      const rotated = unitRows(listed.map((k) => order[k]));
+      yield* eachOf(sweeps.toReversed(), (sweep) => rotate(rotated, sweep, -1));
+      const Z = turned(rotated, -1);
+      yield* eachOf(reflections.toReversed(), (k) => reflectRows(Z, H, k));
+      return Z.adjoint();
+    },
+  };
+}
+
+export function* eigenpairs(H: Small): Steps<Eigenpairs> {
+  const { values, vectors } = yield* decompose(H);
+  return { values, vectors: yield* vectors(range(0, H.rows)) };
 }
 
 /**

@@ -39,7 +39,16 @@ export function addMultiple(
   i: number,
   count: number,
 ): void {
-  for (let k = 0; re !== 0 && k < count * parts; k++) y[j * parts + k] += re * x[i * parts + k];
+  const [end, shift] = [re === 0 ? 0 : (j + count) * parts, (i - j) * parts];
+  let at = j * parts;
+  // Node's engine does not unroll loops, and checks both arrays in each turn.
+  for (; at + 3 < end; at += 4) {
+    y[at] += re * x[at + shift];
+    y[at + 1] += re * x[at + shift + 1];
+    y[at + 2] += re * x[at + shift + 2];
+    y[at + 3] += re * x[at + shift + 3];
+  }
+  for (; at < end; at++) y[at] += re * x[at + shift];
   for (let k = 0; im !== 0 && k < 2 * count; k += 2) {
     y[2 * j + k] -= im * x[2 * i + k + 1];
     y[2 * j + k + 1] += im * x[2 * i + k];
@@ -77,6 +86,12 @@ export class Small {
     return this.parts === 1 ? 0 : this.values[2 * (i + j * this.rows) + 1];
   }
 
+  largestPart(): number {
+    let largest = 0;
+    for (let k = 0; k < this.values.length; k++) largest = Math.max(largest, Math.abs(this.values[k]));
+    return largest;
+  }
+
   columnNorm(j: number): number {
     return Math.sqrt(dot(this.parts, this.values, j * this.rows, this.values, j * this.rows, this.rows)[0]);
   }
@@ -109,7 +124,10 @@ export class Small {
 
   /** A copy with more rows and columns, which hold zeros. */
   enlarged(rows: number, cols = this.cols): Small {
-    return new Small(this.parts, rows, cols).add(this);
+    const [{ parts, values }, length, larger] = [this, this.parts * this.rows, new Small(this.parts, rows, cols)];
+    for (let j = 0; j < this.cols; j++)
+      larger.values.set(values.subarray(j * length, (j + 1) * length), parts * j * rows);
+    return larger;
   }
 
   /** A copy with each entry multiplied by a real factor. */
