@@ -59,7 +59,7 @@ const EXCHANGES_MS = 10;
  * The set-up's passes on the host, by entries; its hierarchies and its cycles over those of multigrid on all of A; and the
  * iterations on Stokes flow, with their factors for a definite M and for convection.
  */
-const SCHUR = { passes: [2, 70], setups: 1.2, cycles: 1.2, iterations: 22, definite: 3.5, convective: 3 } as const;
+const SCHUR = { passes: [2, 120], setups: 1.2, cycles: 1.2, iterations: 22, definite: 3.5, convective: 3 } as const;
 
 /** For a kind that takes so many products to apply, and that divides the iterations with Jacobi by `gain`. */
 function products(count: number, gain: number): PreconditionerKind['cost'] {
