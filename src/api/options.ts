@@ -32,9 +32,9 @@ export type PreconditionerSettings =
       readonly blockSize?: number;
       /** Up to 16 vectors that A nearly annihilates, such as `rigidBodyModes`. Default: a constant in each unknown. */
       readonly nearNullSpace?: VectorList;
-      /** Of a solid: x, y and perhaps z of each node, in the order of the unknowns. They stand for both settings above. */
-      readonly coordinates?: Numbers;
-      /** The axes of `coordinates`. Default: `blockSize`, or a BSR matrix's block size. */
+      /** Of a solid: x, y and perhaps z of each node, in one list or in a row each. They stand for both settings above. */
+      readonly coordinates?: VectorInput;
+      /** The axes of `coordinates`. Default: its columns, or `blockSize`, or a BSR matrix's block size. */
       readonly dimensions?: 2 | 3;
     }
   | {

@@ -26,7 +26,8 @@ function strongerThan(
     return `try ${direct ?? (isSplit ? 'another method' : "method 'direct' on the CPU")}`;
   if (preconditioner === 'lu') return 'give lu a smaller dropTolerance and a larger maxFill';
   const kinds = [
-    preconditioner !== 'amg' && !isComplex(dtype) && "the preconditioner 'amg'",
+    preconditioner === 'schur' && 'schur with an approximation of the Schur complement',
+    preconditioner !== 'amg' && preconditioner !== 'schur' && !isComplex(dtype) && "the preconditioner 'amg'",
     preconditioner === 'amg' && 'amg with the nearNullSpace of A',
     direct ?? (isSplit ? undefined : "method 'gmres' with the preconditioner 'lu'"),
   ];

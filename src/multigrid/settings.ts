@@ -1,7 +1,8 @@
 import { atMost, oneOf, required, sameLength, size } from '../matrix/arguments.js';
 import { isComplex, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
-import type { Numbers, VectorList } from '../matrix/types.js';
+import type { Numbers, VectorInput, VectorList } from '../matrix/types.js';
+import { hasColumns, listOf, realNumbersOf } from '../matrix/vectors.js';
 import type { Shape } from '../system/shape.js';
 import { checkCoordinates, checkModes, MOST_MODES } from './modes.js';
 
@@ -37,14 +38,25 @@ const LARGEST_NODE = 8;
 interface GivenSettings {
   readonly blockSize?: number;
   readonly nearNullSpace?: VectorList;
-  readonly coordinates?: Numbers;
+  readonly coordinates?: VectorInput;
   readonly dimensions?: number;
+}
+
+/** The numbers of each node together, and how many those are if a table with a row for each node shows it. */
+function pointsOf(given: VectorInput): [points: Numbers, axes?: number] {
+  if (!hasColumns(given) || given.cols < 2 || isComplex(given.dtype)) return [realNumbersOf('coordinates', given)];
+  const [axes, d] = [listOf<Numbers>('coordinates', given), oneOf('the columns of coordinates', given.cols, [2, 3])];
+  return [new Float64Array(given.rows * d).map((_, k) => axes[k % d][Math.floor(k / d)]), d];
 }
 
 /** Those of a solid, whose nodes have a displacement along each axis. */
 function settingsOfSolid(given: GivenSettings, A: Shape, rows: number): AmgSettings {
-  const coordinates = required('coordinates', given.coordinates);
-  const d = oneOf('dimensions', given.dimensions ?? given.blockSize ?? A.blockSize, [2, 3]);
+  const [coordinates, axes] = pointsOf(required('coordinates', given.coordinates));
+  const d = oneOf(
+    'dimensions',
+    given.dimensions ?? axes ?? given.blockSize ?? A.blockSize,
+    axes ? [axes as 2 | 3] : [2, 3],
+  );
   if (given.nearNullSpace != null || (given.blockSize ?? d) !== d) {
     throw new SparsolveError(
       'invalid-value',

@@ -1,6 +1,6 @@
 /** The coordinates of a solid, in the library and on the command line. */
 import { expect, test } from 'vitest';
-import { gallery, rigidBodyModes, solve, toBsr } from '../../dist/index.js';
+import { dense, gallery, rigidBodyModes, solve, toBsr } from '../../dist/index.js';
 import { folderOf, json, sparsolve } from '../cli/helpers.js';
 import { range } from '../conformance/matrices.js';
 import { scratchFolders } from '../io/helpers.js';
@@ -17,6 +17,8 @@ test('coordinates stand for a block size and the rigid motions', async () => {
   const spelledOut = essence(await solveWith({ blockSize: 3, nearNullSpace: rigidBodyModes(coordinates, 3) }));
   expect(essence(await solveWith({ coordinates, dimensions: 3 }))).toEqual(spelledOut);
   expect(essence(await solveWith({ coordinates: [...coordinates], blockSize: 3 }))).toEqual(spelledOut);
+  const table = dense({ rows: 216, cols: 3, order: 'row', values: coordinates });
+  expect(essence(await solveWith({ coordinates: table }))).toEqual(spelledOut);
   expect((await solveWith({ coordinates }, toBsr(A, 3))).iterations).toBe(spelledOut.iterations);
   expect(essence(await solveWith({ blockSize: 3 }))).not.toEqual(spelledOut);
 });
@@ -28,6 +30,8 @@ test('nodes on one line, which a rotation leaves in place, are taken', async () 
 
 test.each([
   [{ coordinates }, 'missing-argument', /dimensions is missing/],
+  [{ coordinates: dense({ rows: 3, cols: 216, values: coordinates }) }, 'invalid-value', /columns of coordinates.*216/],
+  [{ coordinates: dense({ rows: 216, cols: 3, values: coordinates }), dimensions: 2 }, 'invalid-value', /dimensions/],
   [{ dimensions: 3 }, 'missing-argument', /coordinates is missing/],
   [{ coordinates, dimensions: 1 }, 'invalid-value', /dimensions must be one of 2, 3/],
   [{ coordinates: coordinates.subarray(3), dimensions: 3 }, 'invalid-size', /coordinates has length 645, but 648/],

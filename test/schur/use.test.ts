@@ -18,12 +18,12 @@ import { writeMatrix } from '../../dist/io/index.js';
 import { folderOf, json, sparsolve } from '../cli/helpers.js';
 import { range } from '../conformance/matrices.js';
 import { scratchFolders } from '../io/helpers.js';
-import { fromRows, reshaped } from '../solve/families.js';
-import { distance, essence, expectSolved, norm, product } from '../solve/systems.js';
+import { type Entry, fromEntries, fromRows, reshaped } from '../solve/families.js';
+import { distance, essence, expectHonest, expectSolved, norm, product } from '../solve/systems.js';
 import { describeBackends, describeOnly } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { expectError } from '../support/errors.js';
-import { randomVector } from '../support/random.js';
+import { randomVector, uniform } from '../support/random.js';
 import { flow, oseen, saddle, stabilized, stokes, unsteady } from './problems.js';
 
 const SCHUR = { preconditioner: 'schur' } as const;
@@ -138,8 +138,28 @@ describeOnly('cpu', 'schur', () => {
 
   test('does not call an enclosed flow solved if its sources do not balance', async () => {
     const result = await withSettings({}, stokes(4, true));
-    expect(result).toMatchObject({ solved: false, advice: expect.any(String) });
+    expect(result).toMatchObject({ solved: false, advice: expect.stringMatching(/^(?!.*amg)/) });
     expect(result.iterations).toBeLessThan(2000);
+  });
+
+  test('ends honestly, and without an error, on random matrices whose entries spread over the range of their type', async () => {
+    const next = uniform(11);
+    for (let trial = 0; trial < 16; trial++) {
+      const [n, dtype] = [trial % 2 ? 30 : 330, trial % 4 < 2 ? 'f32' : 'f64'] as const;
+      const digits = (dtype === 'f32' ? 60 : 500) * next() ** 2;
+      const value = () => Math.sign(next() - 0.3) * 10 ** (digits * (next() - 0.5));
+      const entries = range(n).flatMap((i): Entry[] => {
+        const [j, k] = [(i + 1) % n, Math.floor(next() * n)];
+        return [
+          [i, j, value()],
+          [j, i, value()],
+          [i, i % 3 ? i : j, value()],
+          [i, k === i ? j : k, value()],
+        ];
+      });
+      const [matrix, side] = [fromEntries(dtype, n, n, entries), randomVector(dtype, n, trial)];
+      expectHonest(matrix, side, await solve(matrix, side, { ...SCHUR, backend: 'cpu', maxIterations: 10 }));
+    }
   });
 
   const broken = (value: number) => fromDiagonal(range(216).map((k) => (k === 9 ? value : 1)));

@@ -4,8 +4,8 @@ import type { Step } from '../../device/recording.js';
 import type { Resident } from '../../device/storage.js';
 import { Workspace } from '../../device/workspace.js';
 import { randomValues } from '../../gallery/random.js';
+import { identity } from '../../matrix/diagonal.js';
 import { arrayTypeOf, type Values, zeros } from '../../matrix/dtype.js';
-import { SparsolveError } from '../../matrix/errors.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import { type Multigrid, multigrid } from '../../multigrid/index.js';
 import type { MultigridSettings } from '../../multigrid/settings.js';
@@ -54,8 +54,9 @@ export class Inverses {
       this.#earlier?.get(name),
     );
     if ('singularRow' in built) {
-      const cause = 'the rows and columns of the constraints are too unlike each other, or out of range';
-      throw new SparsolveError('invalid-value', `schur finds no stand-in for the Schur complement: ${cause}`);
+      // Its diagonal has cancelled, or has left the range of the type. The iteration shows whether the rest is enough.
+      workspace.dispose();
+      return this.cycle(`${name}, replaced`, identity(matrix.rows), 'none');
     }
     this.hierarchies.set(name, built);
     return { ...built, A, workspace };

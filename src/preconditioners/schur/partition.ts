@@ -26,7 +26,7 @@ function refusal(cause: string): SparsolveError {
   return new SparsolveError('invalid-value', `schur needs a saddle point, but ${cause}`);
 }
 
-/** `places` holds for each row its place in the list, or −1. */
+/** `placeOfRow` holds for each row its place in the list, or −1. */
 function partOf(placeOfRow: Int32Array, isActive: Uint8Array): Part {
   const [rows, places] = [new Int32Array(placeOfRow.length), new Int32Array(placeOfRow.length)];
   let count = 0;
