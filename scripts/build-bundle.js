@@ -153,6 +153,7 @@ const MERGED = {
   index: ['index', 'runtime/arena', 'runtime/backlog', 'runtime/jobs', 'device/scalar-code'],
   'auto-transform': ['auto/transform'],
   'ordering-graph': ['ordering/graph', 'ordering/module', 'ordering/workspace'],
+  'preconditioners-jacobi': ['preconditioners/jacobi'],
   'preconditioners-amg': ['preconditioners/amg', 'multigrid/host/operations'],
   'solvers-direct': ['solvers/direct'],
 };

@@ -115,8 +115,9 @@ describeWith('the packed package', NO_CHROMIUM, () => {
           });
         }
 
-        // Compiling shaders takes seconds, so each place has one of the two kinds of page.
-        if ((headers === ISOLATION) === (place === 'a worker')) {
+        // Compiling shaders takes seconds, so each place has one of the two kinds of page. The tests of a page's size
+        // solve on the main thread in the other two ways.
+        if (place === 'a worker' ? headers === ISOLATION : headers !== ISOLATION && way === "Vite's dev server") {
           test('WebGPU solves in double precision', async () => {
             const [name, A] = ['diffusion2d:8', gallery('diffusion2d:8')];
             const result = await run('solveGallery', { name, backend: 'webgpu', ...CG });

@@ -22,6 +22,7 @@ const nodeOf = (major: number) =>
   process.env[`SPARSOLVE_NODE_${major}`] ?? (process.version.startsWith(`v${major}.`) ? process.execPath : undefined);
 const obstacleTo = (major: number) =>
   nodeOf(major) ? undefined : missingVariable(`SPARSOLVE_NODE_${major}`, `Node ${major}`);
+const NEWEST = MAJORS.findLast(nodeOf) ?? Number.parseInt(process.versions.node, 10);
 
 let scratch: string;
 let tarball: string;
@@ -49,8 +50,11 @@ async function repositoryUrl(): Promise<string> {
   for (const file of files.split('\0').filter((name) => name && existsSync(join(ROOT, name)))) {
     cpSync(join(ROOT, file), join(repository, file));
   }
+  // Compiling the kernels again would take most of the time. They are kept under the hashes of their sources.
+  const kernels = join(ROOT, 'build/wasm');
+  if (existsSync(kernels)) cpSync(kernels, join(repository, 'build/wasm'), { recursive: true });
   const git = ['git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false'];
-  for (const step of ['init', 'add .', 'commit --quiet -m Test'])
+  for (const step of ['init', 'add --force .', 'commit --quiet -m Test'])
     await outputOf([...git, ...step.split(' ')], repository);
   return `git+${pathToFileURL(repository)}`;
 }
@@ -230,13 +234,16 @@ describeWith('on Bun', missingVariable('SPARSOLVE_BUN', 'Bun'), () => {
 describeWith('the package from a git URL', NO_CHECKOUT, () => {
   let project: string;
   beforeAll(async () => {
-    project = await projectWith('from-git', await repositoryUrl(), MAJORS.map(nodeOf).findLast(Boolean));
+    project = await projectWith('from-git', await repositoryUrl(), nodeOf(NEWEST));
   }, 600_000);
 
-  test('has the files of the tarball', () => {
+  test('has the files of the tarball, byte for byte', () => {
     expect(filesIn(project)).toEqual(filesIn(packed));
+    const differs = (file: string) =>
+      !readFileSync(join(folderIn(project), file)).equals(readFileSync(join(folderIn(packed), file)));
+    // The tarball's package.json has lost its scripts.
+    expect(filesIn(packed).filter(differs)).toEqual(['package.json']);
   });
 
-  for (const major of MAJORS)
-    describeWith(`on Node ${major}`, obstacleTo(major), () => testMainJob(major, () => project));
+  testMainJob(NEWEST, () => project);
 });

@@ -119,8 +119,8 @@ describeOnly('webgpu', "a WebGPU solver's copy on the CPU", () => {
   });
 });
 
-test('memory stays flat over 10,000 updates, with any preconditioner and with factors', async () => {
-  const grown = await runScript('updates.js', 10_000);
-  // Over 9,000 updates, this finds a leak of 250 bytes each.
-  for (const [choice, bytes] of Object.entries(grown)) expect(bytes, choice).toBeLessThan(2 * MIB);
+test('memory stays flat over 3,000 updates, with any preconditioner and with factors', async () => {
+  const grown = await runScript('updates.js', 3000);
+  // Over 2,000 updates, this finds a leak of 250 bytes each.
+  for (const [choice, bytes] of Object.entries(grown)) expect(bytes, choice).toBeLessThan(2000 * 250);
 }, 300_000);

@@ -1,4 +1,5 @@
-// Updates a solver of each kind many times, and prints how much the process grew over the last nine tenths.
+// Updates a solver of each kind many times, and prints how much the process grew over the last two thirds.
+import { getHeapCodeStatistics } from 'node:v8';
 import { createSolver, gallery } from '../../dist/index.js';
 
 const updates = Number(process.argv[2]);
@@ -11,7 +12,9 @@ async function held() {
     await new Promise((resolve) => setTimeout(resolve));
   }
   const { heapUsed, arrayBuffers } = process.memoryUsage();
-  return heapUsed + arrayBuffers;
+  // Code is still being optimized, which would hide a small leak.
+  const { code_and_metadata_size: code, bytecode_and_metadata_size: bytecode } = getHeapCodeStatistics();
+  return heapUsed + arrayBuffers - code - bytecode;
 }
 
 const grown = {};
@@ -19,7 +22,7 @@ for (const choice of choices) {
   const solver = await createSolver(A, { ...choice, backend: 'cpu' });
   let before = 0;
   for (let k = 0; k < updates; k++) {
-    if (k === updates / 10) before = await held();
+    if (k === updates / 3) before = await held();
     await solver.update(A);
   }
   grown[JSON.stringify(choice)] = (await held()) - before;

@@ -40,6 +40,7 @@ export async function install(project: string, source: string, node?: string): P
   writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
   const settings = {
     npm_config_prefer_offline: 'true',
+    npm_config_allow_git: 'all',
     npm_config_audit: 'false',
     npm_config_update_notifier: 'false',
   };
