@@ -13,7 +13,7 @@ import { binaryOf } from './compile-wasm.js';
  */
 const MODULES = {
   heap: { folder: 'runtime', packed: false },
-  multigrid: { folder: 'multigrid/host' },
+  multigrid: { folder: 'multigrid/host', inlining: 'explicit' },
   ordering: { folder: 'ordering' },
   cpu: { folder: 'backends/cpu', inlining: 'explicit' },
   'cpu-layout': { folder: 'backends/cpu/layout', inlining: 'explicit' },

@@ -4,7 +4,7 @@ import type { Connection } from '../device/resource.js';
 import { mergeSurveys, type RowSizes, type Survey } from '../device/survey.js';
 import { hasDoubles } from '../device/traits.js';
 import { randomValues } from '../gallery/random.js';
-import { bytesOf, epsilonOf, partsOf } from '../matrix/dtype.js';
+import { bytesOf, epsilonOf, isComplex, partsOf } from '../matrix/dtype.js';
 import { notFinite } from '../matrix/errors.js';
 import { entriesOf } from '../matrix/pattern.js';
 import { recycled } from '../matrix/recycling.js';
@@ -22,6 +22,9 @@ import { hasSymmetry } from '../system/symmetry.js';
 
 /** Values of fewer bytes than this fit in the CPU's memory with their indices. */
 const SURE_TO_FIT = 2 ** 30;
+
+/** From this many bytes on, the passes of a CPU device, which use its threads, repay loading them. */
+const WORTH_THREADS = 2 ** 21;
 
 /** Two inner products that should agree may differ by this many roundings of their typical size. */
 const PROBE_ROUNDINGS = 300;
@@ -73,10 +76,14 @@ export class MatrixReader {
 
   /** A matrix that `device` cannot hold is refused before time is spent on it. */
   static async on(A: MatrixCopies, device: Connection, context: WorkContext): Promise<MatrixReader> {
-    const isSureToFit = isHostMatrix(A.source) && entriesOf(A.source) * bytesOf(A.source.dtype) < SURE_TO_FIT;
-    // On the host the method makes the copy, since the best layout depends on it.
-    if (device.traits.isHost && isSureToFit && !A.communicator) return new MatrixReader(A, context);
-    const system = hasDoubles(device.traits) ? await A.on(device, context) : undefined;
+    const { source, communicator } = A;
+    const isOwn = device.traits.isHost && isHostMatrix(source) && !communicator;
+    const isRealCsr = isOwn && source.format === 'csr' && !isComplex(source.dtype);
+    if (isOwn && entriesOf(source) * bytesOf(source.dtype) < (isRealCsr ? WORTH_THREADS : SURE_TO_FIT)) {
+      return new MatrixReader(A, context);
+    }
+    // On the host the best layout depends on the method.
+    const system = hasDoubles(device.traits) ? await A[isOwn ? 'forReading' : 'on'](device, context) : undefined;
     return new MatrixReader(A, context, system?.matrix.resident.survey && !A.communicator ? system : undefined);
   }
 
@@ -88,7 +95,7 @@ export class MatrixReader {
 
   /** Whether its answers come from a pass on the host, beside which one more costs little. */
   get isOnHost(): boolean {
-    return !this.#system;
+    return !this.#system || this.#system.connection.traits.isHost;
   }
 
   async rows(): Promise<LocalRows> {
@@ -99,7 +106,8 @@ export class MatrixReader {
   /** Refuses entries that are not finite. The pass also keeps the rows' sizes if they are `expected` to be asked for. */
   async survey(expected = false): Promise<Survey> {
     if (this.#survey) return this.#survey;
-    const own = (await this.#onDevice((resident) => resident.survey?.())) ?? (await this.#surveyOnHost(expected));
+    const own =
+      (await this.#onDevice((resident) => resident.survey?.(this.#context))) ?? (await this.#surveyOnHost(expected));
     if (!Number.isFinite(own.largest)) throw await this.#notFinite();
     this.#survey = mergeSurveys(await gather(this.A.communicator, own));
     return this.#survey;
@@ -114,7 +122,7 @@ export class MatrixReader {
 
   async isHermitian(): Promise<boolean> {
     this.#isHermitian ??=
-      (await this.#onDevice((resident) => resident.isHermitian?.())) ?? (await this.#isHermitianOnHost());
+      (await this.#onDevice((resident) => resident.isHermitian?.(this.#context))) ?? (await this.#isHermitianOnHost());
     return this.#isHermitian;
   }
 

@@ -43,13 +43,15 @@ export interface Resident {
   download(context?: WorkContext): Promise<Matrix>;
   /** The same without a copy, if the device's own arrays can be read until the matrix is disposed. */
   peek?(): Matrix | undefined;
+  /** Gives a matrix that was uploaded for `fewProducts` the layout that it would have had otherwise. */
+  expectProducts?(context: WorkContext): Promise<void>;
   /** A second copy as `mayRound` makes one, which the caller owns, if products with that would be faster. */
   rounded?(context: WorkContext): Promise<Resident | undefined>;
   /** A device that has these three spares the host a pass over the entries, and a download. */
-  survey?(): Promise<Survey>;
+  survey?(context?: WorkContext): Promise<Survey>;
   sizes?(context: WorkContext): Promise<RowSizes>;
   /** For a square matrix: the test of `system/symmetry.ts`. */
-  isHermitian?(): Promise<boolean>;
+  isHermitian?(context?: WorkContext): Promise<boolean>;
   /** For a square CSR matrix. */
   passes?(): Promise<EntryPasses<Resident>>;
   dispose(): void;

@@ -39,6 +39,8 @@ export class MatrixCopies {
   readonly #systems = new Map<Connection, LinearSystem>();
   /** A source that a device has made for this object alone, and its download. */
   #made: { readonly matrix: DeviceMatrix; download?: Matrix } | undefined;
+  /** The devices whose copies have only been read so far. */
+  readonly #undecided = new Set<Connection>();
   #isDisposed = false;
 
   /** Takes a checked A, or else this process's block of a matrix of that shape. It borrows the arrays of a host matrix. */
@@ -78,9 +80,23 @@ export class MatrixCopies {
     return this.share?.communicator;
   }
 
+  /** As `on`, but it leaves the layout to the first call of that. */
+  async forReading(connection: Connection, context: WorkContext): Promise<LinearSystem> {
+    const known = this.#systems.get(connection);
+    if (known) return known;
+    const system = await this.on(connection, context, { fewProducts: true });
+    this.#undecided.add(connection);
+    return system;
+  }
+
   /** The first call for a device decides the layout there. */
   async on(connection: Connection, context: WorkContext, { fewProducts = false } = {}): Promise<LinearSystem> {
     const known = this.#systems.get(connection);
+    if (known && this.#undecided.has(connection)) {
+      using _ = known.pin();
+      if (!fewProducts) await known.matrix.resident.expectProducts?.(context);
+      this.#undecided.delete(connection);
+    }
     if (known) return known;
     const source = this.#source;
     const A = source instanceof Resource && source.connection === connection ? source : await this.onHost(context);

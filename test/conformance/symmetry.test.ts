@@ -39,8 +39,10 @@ function onHost(A: Matrix): boolean {
 }
 
 describeCommands('the test of symmetry', (rig) => {
-  // The other back ends leave it to the host.
-  const onDevice = rig.target === 'cuda' && (async (A: Matrix) => (await rig.upload(A)).isHermitian());
+  // WebGPU leaves it to the host, and so does the CPU for all but real CSR.
+  const onDevice =
+    (rig.target === 'cuda' || (rig.target === 'cpu' && !isComplex(rig.dtype))) &&
+    (async (A: Matrix) => (await rig.upload(rig.target === 'cpu' ? toCsr(A) : A)).isHermitian());
   const rounding = 4 * 100 * epsilonOf(rig.dtype);
 
   test.each<[string, Entry[], boolean]>([

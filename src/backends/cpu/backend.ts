@@ -6,6 +6,7 @@ import { bytesIn } from '../../matrix/bytes.js';
 import { bytesOf, isComplex } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { entriesOf } from '../../matrix/pattern.js';
+import type { Steps } from '../../matrix/steps.js';
 import type { Matrix } from '../../matrix/types.js';
 import { Backlog } from '../../runtime/backlog.js';
 import { isBlocking } from '../../runtime/blocking.js';
@@ -14,14 +15,11 @@ import type { Lease } from '../../runtime/leases.js';
 import type { WasmModule } from '../../runtime/modules.js';
 import { STAGE_AT, STAGE_BYTES } from './abi.js';
 import { Encoder } from './encode.js';
-import type { Slicer } from './forms.js';
+import { loadSlicer } from './forms.js';
 import { DeviceMemory } from './memory.js';
 import { CpuMatrix } from './resident.js';
 import { BYTES_PER_MS_PER_THREAD, type Job, type Kernels, Scheduler } from './scheduler.js';
 import { CPU } from './traits.js';
-
-/** It is loaded by the first upload that needs it. */
-let slicer: Slicer | undefined;
 
 export class CpuBackend implements Backend {
   readonly traits = CPU;
@@ -81,10 +79,13 @@ export class CpuBackend implements Backend {
   async upload(matrix: Matrix, { context, fewProducts, ...use }: UploadOptions = {}): Promise<Resident> {
     const { memory } = this.alive();
     memory.checkRoom(entriesOf(matrix) * bytesOf(matrix.dtype) + ('colIdx' in matrix ? matrix.colIdx.byteLength : 0));
-    const isSliced = matrix.format === 'csr' && !isComplex(matrix.dtype) && !fewProducts;
-    if (isSliced) slicer ??= await (await import('./layout/slices.js')).loadSlicer();
+    const slicer = matrix.format === 'csr' && !isComplex(matrix.dtype) && !fewProducts ? await loadSlicer() : undefined;
+    return this.inTurns(CpuMatrix.upload(this, memory, matrix, { ...use, slicer }), context);
+  }
+
+  /** Runs steps that work in the device's memory. They end if it does. */
+  async inTurns<T>(steps: Steps<T>, context?: WorkContext): Promise<T> {
     this.alive();
-    const steps = CpuMatrix.upload(this, memory, matrix, { ...use, slicer: isSliced ? slicer : undefined });
     for (let step = steps.next(); ; step = steps.next()) {
       if (step.done) return step.value;
       await this.backlog.breathe();

@@ -34,6 +34,8 @@ const LAYOUT_NAMES = ['csr', 'csr', 'diagonal-slices', 'ell-slices', 'ell-slices
 /** What the matrix will be used for. Without a slicer, the rows of a CSR matrix stay as they are. */
 export interface Use extends Pick<UploadOptions, 'productsOnly' | 'mayRound'> {
   readonly slicer?: Slicer;
+  /** The CSR arrays, if the device has them already. */
+  readonly arrays?: Record<keyof Addresses, Block>;
 }
 
 /** Of the arrays of a CSR matrix, in the device's memory. */
@@ -99,10 +101,10 @@ export class Placer {
     return block;
   }
 
-  shrinkLast(bytes: number): Block {
-    const block = this.memory.shrink(this.blocks.pop() as Block, bytes);
-    this.blocks.push(block);
-    return block;
+  shrink(block: Block, bytes: number): Block {
+    const shorter = this.memory.shrink(block, bytes);
+    this.blocks[this.blocks.indexOf(block)] = shorter;
+    return shorter;
   }
 
   /** Releases all blocks but the first `kept`. */
@@ -159,15 +161,25 @@ function inBatches(count: number, elements: number, work: (from: number, to: num
   return inRanges(count, Math.ceil(ELEMENTS_PER_PAUSE / Math.max(1, elements)), work);
 }
 
+export async function loadSlicer(): Promise<Slicer> {
+  return (await import('./layout/slices.js')).load();
+}
+
 export function gainsByRounding({ dtype, colIdx }: CsrMatrix): boolean {
   return dtype === 'f64' && colIdx.length >= LEAST_ROUNDED_ENTRIES;
 }
 
+function longestRowOf(rowPtr: Int32Array): number {
+  let longest = 0;
+  for (let row = 1; row < rowPtr.length; row++) {
+    if (rowPtr[row] - rowPtr[row - 1] > longest) longest = rowPtr[row] - rowPtr[row - 1];
+  }
+  return longest;
+}
+
 /** The form that holds most of the matrix. */
 function nameOf({ rows, rowPtr }: CsrMatrix, { pieces, path, segmentCount }: Pieces): string {
-  let longest = 0;
-  for (let row = 0; row < rows; row++) longest = Math.max(longest, rowPtr[row + 1] - rowPtr[row]);
-  if (segmentCount > 0 || longest * rows > SKEW * path[path.length - 1]) return 'merge-path';
+  if (segmentCount > 0 || longestRowOf(rowPtr) * rows > SKEW * path[path.length - 1]) return 'merge-path';
   const steps: Record<string, number> = { csr: 0 };
   for (let index = 0; index < path.length - 1; index++) {
     const name = LAYOUT_NAMES[pieces[index * Piece.Words + Piece.Kind] % ROUNDED];
@@ -204,7 +216,11 @@ export function* placeCsr(placer: Placer, A: CsrMatrix, chunks: number, use: Use
     copies.push(yield* placer.copy(array));
     return copies[copies.length - 1];
   };
-  const given = { values: yield* locate(A.values), rowPtr: yield* locate(A.rowPtr), colIdx: yield* locate(A.colIdx) };
+  const given = use.arrays ?? {
+    values: yield* locate(A.values),
+    rowPtr: yield* locate(A.rowPtr),
+    colIdx: yield* locate(A.colIdx),
+  };
   const addresses = { rowPtr: given.rowPtr.address, colIdx: given.colIdx.address, values: given.values.address };
   const sliced: Sliced = yield* slicer?.(placer, A, addresses, use) ?? cutRows(A);
   const { pieces, cuts, segmentCount, layout } = sliced;

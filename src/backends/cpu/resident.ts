@@ -2,7 +2,8 @@
 
 import type { Backend } from '../../device/contract.js';
 import type { Block, Resident, Span } from '../../device/storage.js';
-import { bytesOf, type DType, zeros } from '../../matrix/dtype.js';
+import type { RowSizes, Survey } from '../../device/survey.js';
+import { bytesOf, type DType, isComplex, zeros } from '../../matrix/dtype.js';
 import { atOnce, type Steps } from '../../matrix/steps.js';
 import { transpose } from '../../matrix/transpose.js';
 import type { BsrMatrix, CsrMatrix, Matrix } from '../../matrix/types.js';
@@ -14,6 +15,7 @@ import {
   type Description,
   describeDense,
   gainsByRounding,
+  loadSlicer,
   moveAllBlocks,
   type Placed,
   Placer,
@@ -23,6 +25,7 @@ import {
   type Slicer,
   type Use,
 } from './forms.js';
+import type { Passes } from './layout/survey.js';
 import type { DeviceMemory } from './memory.js';
 
 /** The matrix or its transpose, as a command names it. */
@@ -30,6 +33,10 @@ export interface Operand {
   readonly address: number;
   readonly description: Description;
   readonly chunks: number;
+}
+
+interface Owner extends Pick<Backend, 'upload'> {
+  inTurns<T>(steps: Steps<T>, context?: WorkContext): Promise<T>;
 }
 
 function chunksOf(rows: number, entries: number): number {
@@ -46,14 +53,18 @@ export class CpuMatrix implements Resident {
   readonly rows: number;
   readonly cols: number;
   readonly values: Span;
-  readonly layout: string;
+  layout: string;
   /** How many values a product reads. */
   readonly entries: number;
   /** What its pieces take beside the CSR arrays. */
-  readonly slicedBytes: number;
-  private readonly backend: Backend;
+  slicedBytes: number;
+  /** Only a real CSR matrix has these. */
+  readonly survey?: (context?: WorkContext) => Promise<Survey>;
+  readonly sizes?: (context: WorkContext) => Promise<RowSizes>;
+  readonly isHermitian?: (context?: WorkContext) => Promise<boolean>;
+  private readonly backend: Owner;
   private readonly memory: DeviceMemory;
-  private readonly slicer: Slicer | undefined;
+  private slicer: Slicer | undefined;
   private readonly placer: Placer;
   /** The matrix, and then perhaps its transpose. */
   private readonly operands: Operand[] = [];
@@ -61,7 +72,7 @@ export class CpuMatrix implements Resident {
   private workspace: Block | undefined;
 
   private constructor(
-    backend: Backend,
+    backend: Owner,
     placer: Placer,
     dtype: DType,
     { description, layout, values, entries, slicedBytes = 0 }: Placed,
@@ -79,10 +90,14 @@ export class CpuMatrix implements Resident {
     this.layout = layout;
     this.entries = entries ?? this.values.length;
     this.addOperand(description);
+    if (!this.isRealCsr) return;
+    this.survey = (context) => this.overRows((passes) => passes.survey(), context);
+    this.sizes = (context) => this.overRows((passes) => passes.sizes(), context);
+    this.isHermitian = async (context) => this.rows === this.cols && this.overRows((passes) => passes.isSymmetric(), context);
   }
 
   /** If this fails, it leaves nothing allocated. */
-  static *upload(backend: Backend, memory: DeviceMemory, A: Matrix, use: Use): Steps<CpuMatrix> {
+  static *upload(backend: Owner, memory: DeviceMemory, A: Matrix, use: Use): Steps<CpuMatrix> {
     const placer = new Placer(memory);
     try {
       return new CpuMatrix(backend, placer, A.dtype, yield* place(placer, A, use), use.slicer);
@@ -119,6 +134,23 @@ export class CpuMatrix implements Resident {
     return isShared && description.Format === Format.Csr ? this.csrView() : undefined;
   }
 
+  async expectProducts(context: WorkContext): Promise<void> {
+    if (!this.isRealCsr || this.slicer) return;
+    const [slicer, { placer }] = [await loadSlicer(), this];
+    const given = this.peek() ?? (await this.download(context));
+    const kept = placer.blocks.length;
+    try {
+      const use = { slicer, arrays: this.arrays };
+      const { description, layout, slicedBytes = 0 } = await this.backend.inTurns(place(placer, given, use), context);
+      this.addOperand(description);
+      this.operands[0] = this.operands.pop() as Operand;
+      [this.slicer, this.layout, this.slicedBytes] = [slicer, layout, slicedBytes];
+    } catch (error) {
+      placer.releaseFrom(kept);
+      throw error;
+    }
+  }
+
   /** Constant diagonals take no bytes that rounding could save. */
   async rounded(context: WorkContext): Promise<Resident | undefined> {
     const { description } = this.operands[0];
@@ -132,6 +164,25 @@ export class CpuMatrix implements Resident {
     this.placer.releaseFrom(0);
     if (this.workspace) this.memory.release(this.workspace);
     this.workspace = undefined;
+  }
+
+  private get isRealCsr(): boolean {
+    const { description } = this.operands[0];
+    return description.Format === Format.Csr && Boolean(description.RowPtr) && !isComplex(this.dtype);
+  }
+
+  private get arrays(): Use['arrays'] {
+    const { RowPtr = 0, ColIdx = 0 } = this.operands[0].description;
+    const [rowPtr, colIdx] = [
+      { address: RowPtr, bytes: 4 * (this.rows + 1) },
+      { address: ColIdx, bytes: 4 * this.values.length },
+    ];
+    return { rowPtr, colIdx, values: this.values.block };
+  }
+
+  private async overRows<T>(steps: (passes: Passes) => Steps<T>, context?: WorkContext): Promise<T> {
+    using passes = await (await import('./layout/survey.js')).Passes.over(this.memory, () => this.csrView());
+    return await this.backend.inTurns(steps(passes), context);
   }
 
   private addOperand(description: Description): void {

@@ -23,25 +23,26 @@ export async function findRoots(
   ghosts?: Ghosts,
 ): Promise<Ints> {
   const { own = rows, first = 0, total = rows } = ghosts ?? {};
-  const [keys, nearby, roots, undecided, watched] = [rows, rows, rows, own, own].map((length) => scratch.ints(length));
+  const [keys, nearby, undecided, watched] = [rows, rows, own, own].map((length) => scratch.ints(length));
   const [deciding, spreading] = [scratch.loop(own, entries), scratch.loop(own, entries)];
   const { perChunk } = spreading;
   spreading.tallies.view().set(spreading.tallies.view().map((_, chunk) => Math.min(perChunk, own - chunk * perChunk)));
   const pass = (name: string, loop: Loop, ...rest: Argument[]): Promise<number> =>
     run(scratch.inParallel(name, loop, rowPtr, links, ...rest));
   const rootKey = ghosts ? 2 ** 32 - 1 : 1;
-  let left = await pass('seedKeys', deciding, first, priorityBits(total), keys, undecided, watched, nearby, roots);
+  let left = await pass('seedKeys', deciding, first, priorityBits(total), keys, undecided, watched, nearby);
   await ghosts?.share(keys);
   for (let round = 0; await (ghosts?.any(left > 0) ?? left > 0); round++) {
     await pass('spreadKeys', spreading, rootKey, keys, nearby, watched);
     await ghosts?.share(nearby);
     await pass('decideRoots', deciding, rootKey, keys, nearby, undecided, Boolean(ghosts) && round >= QUICK_ROUNDS);
-    left = await pass('surroundRoots', deciding, rootKey, keys, nearby, undecided, roots);
+    left = await pass('surroundRoots', deciding, rootKey, keys, nearby, undecided);
     await ghosts?.share(keys);
   }
-  await pass('claimNodes', deciding, rootKey, keys, nearby, roots);
+  const roots = nearby;
+  await pass('claimNodes', deciding, rootKey, keys, roots);
   await ghosts?.share(roots, (root, ghost) => (root < 0 ? -1 : ghost));
-  scratch.free(keys, nearby, undecided, watched, deciding.tallies, spreading.tallies);
+  scratch.free(keys, undecided, watched, deciding.tallies, spreading.tallies);
   return roots;
 }
 

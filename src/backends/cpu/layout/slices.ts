@@ -6,26 +6,18 @@ import type { Steps } from '../../../matrix/steps.js';
 import type { CsrMatrix } from '../../../matrix/types.js';
 import { Arena } from '../../../runtime/arena.js';
 import { runTasks } from '../../../runtime/jobs.js';
-import { lazyModule, type WasmModule } from '../../../runtime/modules.js';
+import type { WasmModule } from '../../../runtime/modules.js';
 import { type Addresses, gainsByRounding, type Placer, type Sliced, type Slicer, type Use } from '../forms.js';
 import { PURPOSE } from '../memory.js';
-import { BINARY } from './binary.js';
 import { Piece, PieceKind, TABLE_BYTES } from './format.js';
+import { type Kernels, loadKernels, sourceOf } from './module.js';
 import { cutRows, type Pieces } from './pieces.js';
-
-/** The exports of `kernels/index.ts`. */
-type Kernels = Record<
-  'newSource' | 'scatteredRows' | 'scatteredBytes' | 'slicingTask',
-  (...values: number[]) => number
->;
 
 /** The rows plus entries of a section: some 300 µs of work, whose output stays in the second-level cache. */
 const SECTION_STEPS = 2 ** 16;
 
 /** This many repay waking the workers. */
 const LONG_SECTIONS = 2;
-
-const loadKernels = lazyModule<Kernels>(async () => ({ BINARY }));
 
 /** The index of each section's first piece, and then the number of pieces. */
 function sectionsOf({ pieces, path }: Pieces): number[] {
@@ -44,7 +36,7 @@ function* slice(
   module: WasmModule<Kernels>,
   placer: Placer,
   A: CsrMatrix,
-  { rowPtr, colIdx, values }: Addresses,
+  addresses: Addresses,
   { productsOnly = false, mayRound = false }: Use,
 ): Steps<Sliced> {
   const { lease, threads } = placer.memory;
@@ -53,7 +45,7 @@ function* slice(
   const [entries, valueBytes] = [A.colIdx.length, bytesOf(A.dtype)];
   const csrBytes = (first: number, count: number): number =>
     4 * count + (4 + valueBytes) * (A.rowPtr[first + count] - A.rowPtr[first]);
-  const source = kernels.newSource(rowPtr, colIdx, values, valueBytes, A.rows, A.cols);
+  const source = sourceOf(kernels, A, addresses);
   const cut = yield* cutRows(A, (first) => {
     const count = kernels.scatteredRows(source, first);
     return kernels.scatteredBytes(source, first, count) <= csrBytes(first, count) - TABLE_BYTES ? count : 0;
@@ -74,9 +66,9 @@ function* slice(
   );
   if (!(yield* runTasks(arena, module, task, { threads, isLong: sections.length > LONG_SECTIONS })))
     throw arena.shortage(most);
-  return { ...cut, pieces: recycledCopy(pieces.view()), layout: placer.shrinkLast(used.view()[0]) };
+  return { ...cut, pieces: recycledCopy(pieces.view()), layout: placer.shrink(room, used.view()[0]) };
 }
 
-export async function loadSlicer(): Promise<Slicer> {
+export async function load(): Promise<Slicer> {
   return slice.bind(undefined, await loadKernels());
 }

@@ -116,7 +116,7 @@ export function smoothRowsBody(): u32 {
 
 export function seedKeysBody(): u32 {
   return indexOf((from, to, _tally, a) =>
-    seedKeys(from, to, a.ints(0), a.ints(1), a.int(2), a.int(3), a.keys(4), a.ints(5), a.ints(6), a.keys(7), a.ints(8)),
+    seedKeys(from, to, a.ints(0), a.ints(1), a.int(2), a.int(3), a.keys(4), a.ints(5), a.ints(6), a.keys(7)),
   );
 }
 
@@ -134,13 +134,13 @@ export function decideRootsBody(): u32 {
 
 export function surroundRootsBody(): u32 {
   return indexOf((from, _to, tally, a) =>
-    surroundRoots(from, tally, a.ints(0), a.ints(1), a.int(2), a.keys(3), a.keys(4), a.ints(5), a.ints(6)),
+    surroundRoots(from, tally, a.ints(0), a.ints(1), a.int(2), a.keys(3), a.keys(4), a.ints(5)),
   );
 }
 
 export function claimNodesBody(): u32 {
   return indexOf((from, to, tally, a) => {
-    claimNodes(from, to, a.ints(0), a.ints(1), a.int(2), a.keys(3), a.keys(4), a.ints(5));
+    claimNodes(from, to, a.ints(0), a.ints(1), a.int(2), a.keys(3), a.ints(4));
     return tally;
   });
 }

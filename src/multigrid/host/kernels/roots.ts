@@ -66,7 +66,6 @@ export function seedKeys(
   undecided: Ints,
   watched: Ints,
   nearby: Keys,
-  roots: Ints,
 ): i32 {
   let next = from;
   for (let i = from; i < to; i++) {
@@ -76,7 +75,6 @@ export function seedKeys(
     if (end - k < 2 || ((links[k] ^ i) | (links[k + 1] ^ i)) === 0) while (k < end && links[k] === i) k++;
     keys[i] = k < end ? priorityOf(first + i, bits) + 2 : OUT;
     nearby[i] = OUT;
-    roots[i] = -1;
     watched[i] = i;
     undecided[next] = i;
     next += i32(k < end);
@@ -133,13 +131,6 @@ export function decideRoots(
   return next - from;
 }
 
-/** Links that go one way only can lead to a node from two roots. The last has it, whichever thread comes first. */
-// @inline
-function claim(roots: Ints, node: i32, root: i32): void {
-  const at = changetype<usize>(roots) + 4 * node;
-  for (let known = load<i32>(at); known < root; known = atomic.load<i32>(at)) atomic.cmpxchg<i32>(at, known, root);
-}
-
 /** Takes the new roots off the list. All threads that write to one key write the same. */
 export function surroundRoots(
   from: i32,
@@ -150,7 +141,6 @@ export function surroundRoots(
   keys: Keys,
   nearby: Keys,
   undecided: Ints,
-  roots: Ints,
 ): i32 {
   let next = from;
   for (let at = from; at < from + count; at++) {
@@ -165,7 +155,6 @@ export function surroundRoots(
       if (j === i) continue;
       nearby[j] = rootKey;
       keys[j] = select(rootKey, OUT, keys[j] === rootKey);
-      claim(roots, j, i);
       const last = changetype<usize>(links) + 4 * rowPtr[j + 1];
       for (let link = changetype<usize>(links) + 4 * rowPtr[j]; link < last; link += 4) {
         keys[load<i32>(link)] = select(rootKey, OUT, keyAt(keys, link) === rootKey);
@@ -175,23 +164,11 @@ export function surroundRoots(
   return next - from;
 }
 
-/** Completes `roots`, by the roots themselves and the nodes that only they know to be linked to one. */
-export function claimNodes(
-  from: i32,
-  to: i32,
-  rowPtr: Ints,
-  links: Ints,
-  rootKey: u32,
-  keys: Keys,
-  nearby: Keys,
-  roots: Ints,
-): void {
+/** For each node, the root that it is or is linked to, or −1. */
+export function claimNodes(from: i32, to: i32, rowPtr: Ints, links: Ints, rootKey: u32, keys: Keys, roots: Ints): void {
   for (let i = from; i < to; i++) {
-    let root = select(i, roots[i], keys[i] === rootKey);
-    if (i32(root < 0) & i32(nearby[i] !== OUT)) {
-      for (let k = rowPtr[i], end = rowPtr[i + 1]; k < end; k++)
-        root = select(links[k], root, keys[links[k]] === rootKey);
-    }
-    roots[i] = root;
+    let root = -1;
+    for (let k = rowPtr[i], end = rowPtr[i + 1]; k < end; k++) root = select(links[k], root, keys[links[k]] === rootKey);
+    roots[i] = select(i, root, keys[i] === rootKey);
   }
 }

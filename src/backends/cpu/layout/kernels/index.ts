@@ -14,6 +14,7 @@ import { fitsSingle, type Output, type Source } from './source';
 
 export * from '../../../../runtime/kernels/exports';
 export { scatteredBytes, scatteredRows } from './scattered';
+export { passTask } from './survey';
 
 const OUTPUT_BYTES: usize = 16;
 

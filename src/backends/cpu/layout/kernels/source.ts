@@ -28,15 +28,22 @@ export function aligned(address: usize, bytes: usize): usize {
   return (address + bytes - 1) & ~(bytes - 1);
 }
 
-/** Whether single precision holds the doubles from `at` up to `end` to its full accuracy. */
+/** The high words of the least and the largest double whose rounding is a normal number in single precision. */
+const LEAST_HIGH = 0x38100000;
+const MOST_HIGH = 0x47effffe;
+
+/** Whether single precision holds the doubles from `at` up to `end` to its full accuracy. It takes four or more. */
 export function fitsSingle(at: usize, end: usize): bool {
-  const least = f64x2.splat(f32.MIN_NORMAL_VALUE);
-  const most = f64x2.splat(f32.MAX_VALUE);
-  let fits = i32x4.splat(-1);
-  for (; at < end; at += 16) {
-    const sizes = f64x2.abs(at + 8 < end ? v128.load(at) : v128.load64_zero(at));
-    const isAbove = v128.or(f64x2.ge(sizes, least), f64x2.eq(sizes, f64x2.splat(0)));
-    fits = v128.and(fits, v128.and(isAbove, f64x2.le(sizes, most)));
+  if (end - at < 32) return false;
+  let least = i32x4.splat(-1);
+  let most = i32x4.splat(0);
+  for (; at < end; at += 32) {
+    const place = min(at, end - 32);
+    const highs = v128.shuffle<i32>(v128.load(place), v128.load(place, 16), 1, 3, 5, 7);
+    const sizes = v128.and(highs, i32x4.splat(i32.MAX_VALUE));
+    // Taking one off puts zeros last. Numbers below 1e-313 count as zeros.
+    least = i32x4.min_u(least, i32x4.sub(sizes, i32x4.splat(1)));
+    most = i32x4.max_u(most, sizes);
   }
-  return i32x4.all_true(fits);
+  return i32x4.all_true(v128.and(i32x4.ge_u(least, i32x4.splat(LEAST_HIGH - 1)), i32x4.le_u(most, i32x4.splat(MOST_HIGH))));
 }
