@@ -14,8 +14,9 @@ import { krylov } from './suites/krylov.js';
 import { mpiMultigrid } from './suites/mpi-multigrid.js';
 import { mpiPeers } from './suites/mpi-peers.js';
 import { mpiScaling } from './suites/mpi-scaling.js';
-import { multigrid, multigridSizes } from './suites/multigrid.js';
+import { multigrid, multigridSizes, multigridTimes } from './suites/multigrid.js';
 import { multigridDenseRow } from './suites/multigrid-dense-row.js';
+import { multigridOnThreads } from './suites/multigrid-threads.js';
 import { read } from './suites/read.js';
 import { realMatrices } from './suites/real-matrices.js';
 import { solidsAndFlow, stokes } from './suites/solids-and-flow.js';
@@ -28,7 +29,10 @@ export const SUITES = {
   'cg-middle': cgMiddle,
   'cg-large': cgLarge,
   amg: multigrid,
+  'amg-times': multigridTimes,
   'amg-sizes': multigridSizes,
+  'amg-2-threads': multigridOnThreads(2),
+  'amg-16-threads': multigridOnThreads(16),
   'amg-dense-row': multigridDenseRow,
   'solids-and-flow': solidsAndFlow,
   stokes,

@@ -52,7 +52,7 @@ function chartOf(measurements: readonly Measurement[], webgpu: WebGpuResults): s
     'One CPU core': [
       cpu('No options, FEM and real matrices', ['auto-systems'], 'SuiteSparse', ['SuiteSparse']),
       cpu('Direct solvers, the same', ['direct'], 'SuiteSparse', ['SuiteSparse']),
-      cpu('Multigrid with set-up, 1M rows', ['amg'], 'PyAMG', ['PyAMG']),
+      cpu('Multigrid with set-up, 1M rows', ['amg'], 'BoomerAMG or GAMG', ['BoomerAMG', 'GAMG']),
       cpu('CG', ['cg-small', 'cg-varied'], 'Eigen', ['Eigen']),
       cpu('BiCGSTAB and GMRES', ['krylov'], 'SciPy', ['SciPy']),
       cpu('CSR product', ['spmv'], 'Eigen', ['Eigen']),

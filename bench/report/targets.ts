@@ -3,7 +3,8 @@
 import { STANDARD_SYSTEMS } from '#built/cli/bench/cg.js';
 import type { Timed } from '#built/cli/bench/compare.js';
 import { LARGE_LAPLACIANS, LARGE_VARIABLE } from '../suites/cg.js';
-import { type MultigridFacts, SIZES } from '../suites/multigrid.js';
+import { GPU_TIMES, type MultigridFacts, SIZES } from '../suites/multigrid.js';
+import { speedUp } from '../suites/multigrid-threads.js';
 import type { RealMatrixFacts } from '../suites/real-matrices.js';
 import { AUTO_TARGETS, DIRECT_TARGETS, SECONDS } from './direct-targets.js';
 import { EIGS_TARGETS } from './eigs-targets.js';
@@ -93,6 +94,7 @@ function multigrid(backend: string, ...names: string[]): Cases {
 }
 
 const EVERY_SIZE: Cases = ['CUDA multigrid, Laplacians of every size', SIZES.length, cases('cuda', ['amg-sizes'])];
+const SPEED_UP: Measure = ['speed over one thread', (m) => speedUp(m, '')];
 const HIERARCHY = ofOurs('hierarchy over CSR bytes', ({ hierarchyShare = Infinity }) => hierarchyShare);
 const DEFINITE: Cases = [
   'Real matrices but nos7, multigrid',
@@ -134,6 +136,13 @@ const TARGETS: readonly Target[] = [
     against(['library'], 'sparsolve-again'),
     ['least', 80],
   ],
+  ...Object.entries(GPU_TIMES).map(
+    ([name, most]): Target => [
+      [`CUDA multigrid, ${name}`, 1, cases('cuda', ['amg-times'], named([name]))],
+      ofOurs('ms with set-up', ({ ms }) => ms),
+      ['most', most],
+    ],
+  ),
   [EVERY_SIZE, ofOurs('iterations', ({ iterations = Infinity }) => iterations), ['most', 25]],
   [EVERY_SIZE, ofOurs('operator complexity', ({ operatorComplexity = Infinity }) => operatorComplexity), ['most', 2]],
   [['CUDA multigrid, all', 4 + SIZES.length, cases('cuda', ['amg', 'amg-sizes'])], HIERARCHY, ['most', 2.5]],
@@ -158,6 +167,9 @@ const TARGETS: readonly Target[] = [
   [CPU_SOLVES, MEMORY, ['most', 1]],
   [CPU_SOLVES, ALLOCATIONS, ['most', 0]],
   [['CPU multigrid, 1 thread', 3, cases('cpu', ['amg'])], against(['PyAMG']), ['geometric mean', 2.5]],
+  [['CPU multigrid, 1 thread', 3, cases('cpu', ['amg'])], against(['BoomerAMG', 'GAMG']), ['least', 1.8]],
+  [["CPU multigrid's set-up, 2 threads", 3, cases('cpu', ['amg-2-threads'])], SPEED_UP, ['least', 1.5]],
+  [["CPU multigrid's set-up, 16 threads", 3, cases('cpu', ['amg-16-threads'])], SPEED_UP, ['least', 6]],
   [['CPU multigrid, all', 10, cases('cpu', ['amg', 'amg-sizes'])], HIERARCHY, ['most', 2.5]],
   [DEFINITE, OVER_PYAMG, ['most', 1]],
   [krylov('cpu', 512), against(['SciPy']), ['least', 1.5]],

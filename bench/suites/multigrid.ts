@@ -27,11 +27,20 @@ export interface MultigridFacts extends Facts {
 
 type Side = Contender<CgProblem, CgAnswer>;
 
-const AMG = { method: 'cg', preconditioner: 'amg' } as const;
+export const AMG = { method: 'cg', preconditioner: 'amg' } as const;
 
-const BESIDE_PEERS = {
+export const BESIDE_PEERS = {
   cuda: ['laplacian2d:2048', 'diffusion2d:2048', 'diffusion3d:256', 'mesh2d:2048'],
   cpu: ['diffusion2d:1000', 'diffusion3d:100', 'mesh2d:1000'],
+};
+
+/** The ms that set-up and solve may take on an H100. The last is not symmetric, and gets BiCGSTAB. */
+export const GPU_TIMES = {
+  'diffusion2d:2048': 32,
+  'mesh2d:2000': 37,
+  'laplacian3d:200': 56,
+  'diffusion3d:200': 60,
+  'convection2d:1500': 32,
 };
 
 export const SIZES = [
@@ -43,7 +52,7 @@ export const SIZES = [
 const CPU_SIZES = SIZES.filter((name) => !/:(1024|2048|200)$/.test(name));
 
 /** On a GPU, A is resident. On the CPU each run starts from the host's arrays, as PyAMG's does. */
-export function setUpAndSolve(device: Device): Side {
+export function setUpAndSolve(device: Device, method: 'cg' | 'bicgstab' = 'cg'): Side {
   const prepare: Side['prepare'] = ({ A, b, rtol }) =>
     runnerOf(async (keep) => {
       const [rhs, out] = [keep(device.vector(b)), keep(device.vector(A.rows, A.dtype))];
@@ -56,7 +65,7 @@ export function setUpAndSolve(device: Device): Side {
           for (let k = 0; k < times; k++) {
             const began = performance.now();
             using uploaded = device.backend === 'cpu' ? await device.matrix(A) : undefined;
-            using solver = await createSolver(uploaded ?? resident, AMG);
+            using solver = await createSolver(uploaded ?? resident, { ...AMG, method });
             setups.push(performance.now() - began);
             result = await solver.solve(rhs, { out, rtol });
           }
@@ -130,7 +139,9 @@ export function cells(measurement: Measurement): Cells {
     'Bytes over CSR': figure(facts?.hierarchyShare),
     'auto takes': facts?.chosen,
     'Set-up': figure(facts?.setupMs),
-    "PyAMG's set-up": figure(timed(measurement, 'PyAMG')?.setupMs),
+    ...Object.fromEntries(
+      [...PETSC_MULTIGRIDS, 'PyAMG'].map((peer) => [`${peer}'s set-up`, figure(timed(measurement, peer)?.setupMs)]),
+    ),
   };
 }
 
@@ -141,6 +152,16 @@ export const multigrid: Comparison = {
     device.backend === 'cpu'
       ? benchmarks(BESIDE_PEERS.cpu, [...ours(device), ...PETSC_MULTIGRIDS.map(petscMultigrid), pyamg])
       : benchmarks(BESIDE_PEERS.cuda, [...ours(device), cgPeer('library', ['cuda-cg.cu', 'library'])]),
+  cells,
+};
+
+export const multigridTimes: Comparison = {
+  title: 'Multigrid on the GPU, set-up included',
+  libraries: { cuda: [] },
+  benchmarks: ({ device }) =>
+    Object.keys(GPU_TIMES).flatMap((name) =>
+      benchmarks([name], [setUpAndSolve(device, name.startsWith('convection') ? 'bicgstab' : 'cg')]),
+    ),
   cells,
 };
 

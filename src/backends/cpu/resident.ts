@@ -93,7 +93,8 @@ export class CpuMatrix implements Resident {
     if (!this.isRealCsr) return;
     this.survey = (context) => this.overRows((passes) => passes.survey(), context);
     this.sizes = (context) => this.overRows((passes) => passes.sizes(), context);
-    this.isHermitian = async (context) => this.rows === this.cols && this.overRows((passes) => passes.isSymmetric(), context);
+    this.isHermitian = async (context) =>
+      this.rows === this.cols && this.overRows((passes) => passes.isSymmetric(), context);
   }
 
   /** If this fails, it leaves nothing allocated. */
