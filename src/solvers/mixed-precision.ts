@@ -291,7 +291,8 @@ export async function prepareMixed(
 ): Promise<PreparedSolver> {
   const { problem, context } = preparation;
   const cpu = await preparation.host.open();
-  const [given, working] = [await problem.A.on(cpu, context), await matrix.copies.on(cpu, context)];
+  // A round makes a product or two there.
+  const [given, working] = [await problem.A.forReading(cpu, context), await matrix.copies.forReading(cpu, context)];
   const copy = await copyOnDevice(matrix, preparation);
   let device: KrylovSolver | undefined;
   let workspace: Workspace | undefined;

@@ -35,12 +35,22 @@ export interface Loop {
   readonly count: number;
   readonly perChunk: number;
   readonly tallies: Ints;
+  /** About the rows plus entries that it visits. By default, those of full chunks. */
+  readonly size?: number;
 }
 
 /** The rows plus entries in a chunk of a shared loop: some 50 µs, beside which handing it out costs under 1%. */
 const CHUNK_SIZE = 2 ** 14;
 /** A loop of this many chunks repays waking the workers. */
 const LONG_LOOP = 8;
+
+const MOST_ARGUMENTS = 16;
+
+function sumOf(tallies: Int32Array): number {
+  let sum = 0;
+  for (let chunk = 0; chunk < tallies.length; chunk++) sum += tallies[chunk];
+  return sum;
+}
 
 function toNumber(value: Argument): number {
   return typeof value === 'object' ? value.address : Number(value ?? 0);
@@ -52,6 +62,8 @@ export class ScratchPool {
   readonly #module: WasmModule<Kernels>;
   /** The arrays that have not been freed. */
   readonly #live = new Set<HostArray>();
+  /** Those of the loop that is running. */
+  #arguments: Reals | undefined;
 
   /** Given a size, it takes a memory of its own. */
   constructor(module: WasmModule<Kernels>, memory: Lease | number, threads: number) {
@@ -145,15 +157,15 @@ export class ScratchPool {
   }
 
   /** Runs a kernel of `kernels/loops.ts` on all threads. Returns the sum of the tallies. */
-  *inParallel(name: string, { count, perChunk, tallies }: Loop, ...given: Argument[]): Steps<number> {
-    const list = this.reals(2 * given.length);
+  *inParallel(name: string, { count, perChunk, tallies, size }: Loop, ...given: Argument[]): Steps<number> {
+    this.#arguments ??= this.reals(2 * MOST_ARGUMENTS);
+    const list = this.#arguments;
     const numbers = list.view();
     const words = new Int32Array(numbers.buffer, numbers.byteOffset, 4 * given.length);
     for (const [k, value] of given.entries()) numbers[2 * k] = words[4 * k + 2] = toNumber(value);
     const task = this.call('loopTask', this.call(`${name}Body`), count, perChunk, tallies, list);
-    yield* this.run(task, tallies.length * CHUNK_SIZE);
-    this.free(list);
-    return tallies.view().reduce((sum, tally) => sum + tally, 0);
+    yield* this.run(task, size ?? tallies.length * CHUNK_SIZE);
+    return sumOf(tallies.view());
   }
 
   /** The same over the rows of A, which is the kernel's first argument. */

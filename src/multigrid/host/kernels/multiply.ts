@@ -20,9 +20,6 @@ const BATCH_ROWS = 64;
 const BATCH_ENTRIES = 160;
 const BATCH_TERMS = 2048;
 
-/** In a row of this many terms, few are the first of their columns. */
-const MANY_TERMS = 128;
-
 /** Consecutive rows of the product, and the arrays that their entries go to. */
 @unmanaged
 export class Part {
@@ -115,36 +112,19 @@ function listTerms(k: i32, end: i32, A: Csr, B: Csr, accumulator: Accumulator): 
   return ((column - A.colIdx) / 4) as i32;
 }
 
-/**
- * Adds a term to the row whose entries have the numbers from `start` up to `next`. Returns the new `next`. Where new
- * columns are rare, a branch costs less than two stores.
- */
+/** Adds a term to the row whose entries have the numbers from `start` up to `next`. Returns the new `next`. */
 // @inline
-function addTerm(
-  branches: bool,
-  column: usize,
-  term: f64,
-  start: u32,
-  next: u32,
-  latest: usize,
-  columns: usize,
-  sums: usize,
-): u32 {
-  let number = load<u32>(latest + 4 * column);
-  const isNew = number < start;
-  if (!branches || isNew) {
-    number = branches ? next : select<u32>(next, number, isNew);
-    store<u32>(latest + 4 * column, number);
-    store<u32>(columns + 4 * number, column);
-    next += branches ? 1 : u32(isNew);
-  }
+function addTerm(column: usize, term: f64, start: u32, next: u32, latest: usize, columns: usize, sums: usize): u32 {
+  const known = load<u32>(latest + 4 * column);
+  const number = select<u32>(next, known, known < start);
+  store<u32>(latest + 4 * column, number);
+  store<u32>(columns + 4 * number, column);
   store<f64>(sums + 8 * number, load<f64>(sums + 8 * number) + term);
-  return next;
+  return next + u32(known < start);
 }
 
 /** Adds up the listed terms of the rows from `from` up to `to`. */
-// @inline
-function addListed(branches: bool, from: i32, to: i32, rowPtr: Ints, accumulator: Accumulator): void {
+function addListed(from: i32, to: i32, rowPtr: Ints, accumulator: Accumulator): void {
   const first = accumulator.first;
   const latest = changetype<usize>(accumulator.latest);
   const columns = accumulator.columnsByNumber;
@@ -156,7 +136,7 @@ function addListed(branches: bool, from: i32, to: i32, rowPtr: Ints, accumulator
     const start = next;
     const end = accumulator.termColumns + 4 * accumulator.termStarts[rowPtr[i + 1] - rowPtr[from]];
     for (; column < end; column += 4, term += 8) {
-      next = addTerm(branches, load<usize>(column), load<f64>(term), start, next, latest, columns, sums);
+      next = addTerm(load<usize>(column), load<f64>(term), start, next, latest, columns, sums);
     }
     accumulator.rowEnds[i - from] = next - first;
   }
@@ -176,7 +156,7 @@ function addRow(i: i32, A: Csr, B: Csr, accumulator: Accumulator): void {
     const last = B.colIdx + 4 * ints(B.rowPtr)[j + 1];
     let factor = B.values + 8 * ints(B.rowPtr)[j];
     for (let column = B.colIdx + 4 * ints(B.rowPtr)[j]; column < last; column += 4, factor += 8) {
-      next = addTerm(true, load<usize>(column), a * load<f64>(factor), first, next, latest, columns, sums);
+      next = addTerm(load<usize>(column), a * load<f64>(factor), first, next, latest, columns, sums);
     }
   }
   accumulator.rowEnds[0] = next - first;
@@ -195,10 +175,8 @@ function addBatch(from: i32, to: i32, batchEntries: i32, A: Csr, B: Csr, accumul
   for (to = from + min(to - from, BATCH_ROWS); end < to && rowPtr[end + 1] - rowPtr[from] <= batchEntries; ) end++;
   const listed = listTerms(rowPtr[from], rowPtr[end], A, B, accumulator);
   while (rowPtr[end] > listed) end--;
-  const terms = accumulator.termStarts[rowPtr[end] - rowPtr[from]];
-  if (end === from) addRow(from, A, B, accumulator);
-  else if (terms >= MANY_TERMS * (end - from)) addListed(true, from, end, rowPtr, accumulator);
-  else addListed(false, from, end, rowPtr, accumulator);
+  if (end > from) addListed(from, end, rowPtr, accumulator);
+  else addRow(from, A, B, accumulator);
   return max(1, end - from);
 }
 

@@ -168,7 +168,8 @@ export function surroundRoots(
 export function claimNodes(from: i32, to: i32, rowPtr: Ints, links: Ints, rootKey: u32, keys: Keys, roots: Ints): void {
   for (let i = from; i < to; i++) {
     let root = -1;
-    for (let k = rowPtr[i], end = rowPtr[i + 1]; k < end; k++) root = select(links[k], root, keys[links[k]] === rootKey);
+    for (let k = rowPtr[i], end = rowPtr[i + 1]; k < end; k++)
+      root = select(links[k], root, keys[links[k]] === rootKey);
     roots[i] = select(i, root, keys[i] === rootKey);
   }
 }

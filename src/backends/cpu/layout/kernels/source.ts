@@ -45,5 +45,7 @@ export function fitsSingle(at: usize, end: usize): bool {
     least = i32x4.min_u(least, i32x4.sub(sizes, i32x4.splat(1)));
     most = i32x4.max_u(most, sizes);
   }
-  return i32x4.all_true(v128.and(i32x4.ge_u(least, i32x4.splat(LEAST_HIGH - 1)), i32x4.le_u(most, i32x4.splat(MOST_HIGH))));
+  return i32x4.all_true(
+    v128.and(i32x4.ge_u(least, i32x4.splat(LEAST_HIGH - 1)), i32x4.le_u(most, i32x4.splat(MOST_HIGH))),
+  );
 }

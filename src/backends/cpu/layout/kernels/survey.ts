@@ -83,7 +83,7 @@ function surveyRange<S>(pass: Pass, range: i32): void {
     const pivot = f64x2.abs(diagonal);
     const size = f64x2.extract_lane(pivot, 0);
     const others = f64x2.extract_lane(sums, 1);
-    if (isNaN(size + others)) most = f64x2.splat(Infinity);
+    if (!(size + others >= 0)) most = f64x2.splat(Infinity);
     const sizes = v128.shuffle<f64>(pivot, most, 0, 2);
     if (pass.sizes) {
       v128.store64_lane(pass.diagonals + 8 * i, sizes, 0);
