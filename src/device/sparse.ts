@@ -166,7 +166,7 @@ export interface SparseOperations {
 
   /** Turns a matrix into one for products only, which the caller owns. */
   toResident(A: WorkMatrix): Promise<Resident>;
-  /** Copies an array to the device, and indices back. */
+  /** Copies an array to a block of the device that no work has used yet, and indices back. */
   copyToDevice(array: WorkArray, into: Block): void;
   copyFromDevice(indices: Block, length: number): Promise<WorkArray>;
 

@@ -15,9 +15,8 @@ import type { Lease } from '../../runtime/leases.js';
 import type { WasmModule } from '../../runtime/modules.js';
 import { STAGE_AT, STAGE_BYTES } from './abi.js';
 import { Encoder } from './encode.js';
-import { loadSlicer } from './forms.js';
 import { DeviceMemory } from './memory.js';
-import { CpuMatrix } from './resident.js';
+import { CpuMatrix, loadSlicer } from './resident.js';
 import { BYTES_PER_MS_PER_THREAD, type Job, type Kernels, Scheduler } from './scheduler.js';
 import { CPU } from './traits.js';
 

@@ -161,10 +161,6 @@ function inBatches(count: number, elements: number, work: (from: number, to: num
   return inRanges(count, Math.ceil(ELEMENTS_PER_PAUSE / Math.max(1, elements)), work);
 }
 
-export async function loadSlicer(): Promise<Slicer> {
-  return (await import('./layout/slices.js')).load();
-}
-
 export function gainsByRounding({ dtype, colIdx }: CsrMatrix): boolean {
   return dtype === 'f64' && colIdx.length >= LEAST_ROUNDED_ENTRIES;
 }

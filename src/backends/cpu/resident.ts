@@ -15,7 +15,6 @@ import {
   type Description,
   describeDense,
   gainsByRounding,
-  loadSlicer,
   moveAllBlocks,
   type Placed,
   Placer,
@@ -37,6 +36,10 @@ export interface Operand {
 
 interface Owner extends Pick<Backend, 'upload'> {
   inTurns<T>(steps: Steps<T>, context?: WorkContext): Promise<T>;
+}
+
+export async function loadSlicer(): Promise<Slicer> {
+  return (await import('./layout/slices.js')).load();
 }
 
 function chunksOf(rows: number, entries: number): number {

@@ -27,10 +27,20 @@ export async function findRoots(
   const [deciding, spreading] = [scratch.loop(own, entries), scratch.loop(own, entries)];
   const { perChunk } = spreading;
   spreading.tallies.view().set(spreading.tallies.view().map((_, chunk) => Math.min(perChunk, own - chunk * perChunk)));
+  let left = own;
+  // The nodes that are watched are those around the undecided ones.
   const pass = (name: string, loop: Loop, ...rest: Argument[]): Promise<number> =>
-    run(scratch.inParallel(name, loop, rowPtr, links, ...rest));
+    run(
+      scratch.inParallel(
+        name,
+        { ...loop, size: Math.min(entries, left * (entries / own) ** 2) },
+        rowPtr,
+        links,
+        ...rest,
+      ),
+    );
   const rootKey = ghosts ? 2 ** 32 - 1 : 1;
-  let left = await pass('seedKeys', deciding, first, priorityBits(total), keys, undecided, watched, nearby);
+  left = await pass('seedKeys', deciding, first, priorityBits(total), keys, undecided, watched, nearby);
   await ghosts?.share(keys);
   for (let round = 0; await (ghosts?.any(left > 0) ?? left > 0); round++) {
     await pass('spreadKeys', spreading, rootKey, keys, nearby, watched);
@@ -40,7 +50,7 @@ export async function findRoots(
     await ghosts?.share(keys);
   }
   const roots = nearby;
-  await pass('claimNodes', deciding, rootKey, keys, roots);
+  await run(scratch.inParallel('claimNodes', deciding, rowPtr, links, rootKey, keys, roots));
   await ghosts?.share(roots, (root, ghost) => (root < 0 ? -1 : ghost));
   scratch.free(keys, undecided, watched, deciding.tallies, spreading.tallies);
   return roots;

@@ -169,7 +169,9 @@ class HostOperations implements SparseOperations {
 
   copyToDevice(array: HostArray, into: Block): void {
     const view = array.view();
-    this.#backend.write(into, 0, view instanceof Int32Array ? view : this.#rounded(view));
+    const data = view instanceof Int32Array ? view : this.#rounded(view);
+    if (this.#backend.lease?.memory.holds(data)) this.#scratch.copy(into.address, data);
+    else this.#backend.write(into, 0, data);
   }
 
   async copyFromDevice(indices: Block, length: number): Promise<Ints> {

@@ -3,7 +3,7 @@
  * kernels.
  */
 import type { WorkMatrix } from '../../device/sparse.js';
-import type { Steps } from '../../matrix/steps.js';
+import { atOnce, type Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import { Arena, type WasmArray } from '../../runtime/arena.js';
 import { runTasks } from '../../runtime/jobs.js';
@@ -168,7 +168,14 @@ export class ScratchPool {
     return sumOf(tallies.view());
   }
 
-  /** The same over the rows of A, which is the kernel's first argument. */
+  /** Copies a view of this memory to an address in it, on all threads and without a pause. */
+  copy(to: number, { byteOffset, byteLength }: ArrayBufferView): void {
+    const loop = this.loop(byteLength / 4, 0);
+    atOnce(this.inParallel('copyWords', { ...loop, size: byteLength / 16 }, to, byteOffset));
+    this.free(loop.tallies);
+  }
+
+  /** As `inParallel`, over the rows of A, which is the kernel's first argument. */
   *overRows(name: string, A: HostCsr, ...given: Argument[]): Steps<number> {
     const loop = this.loop(A.rows, A.entries);
     const sum = yield* this.inParallel(name, loop, A, ...given);

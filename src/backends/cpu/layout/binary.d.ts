@@ -1,2 +1,2 @@
 /** The compiled kernels, which `scripts/build-wasm.js` writes. */
-export const BINARY: import('../../runtime/modules.js').Binary;
+export const BINARY: import('../../../runtime/modules.js').Binary;

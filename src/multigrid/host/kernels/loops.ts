@@ -79,6 +79,13 @@ function indexOf(body: Body): u32 {
   return body.index;
 }
 
+export function copyWordsBody(): u32 {
+  return indexOf((from, to, tally, a) => {
+    memory.copy(a.int(0) + 4 * from, a.int(1) + 4 * from, 4 * (to - from));
+    return tally;
+  });
+}
+
 export function scaleRowsBody(): u32 {
   return indexOf((from, to, tally, a) => {
     scaleRows(from, to, a.matrix(0), a.reals(1), a.reals(2), a.reals(3), a.int(4) !== 0, a.real(5), a.real(6));
