@@ -14,11 +14,20 @@ const SAMPLE = { nodes: 200, share: 0.7 };
 
 /** Whether all rows of a node reach the same nodes, and more than their own. */
 function isNode({ rowPtr, colIdx }: CsrMatrix, node: number, size: number): boolean {
-  const reach = (i: number): number[] => [
-    ...new Set(colIdx.subarray(rowPtr[i], Math.min(rowPtr[i + 1], rowPtr[i] + 300)).map((j) => j / size)),
-  ];
-  const [first, ...others] = Array.from({ length: size }, (_, c) => reach(node * size + c));
-  return first.length > 1 && others.every((nodes) => nodes.join() === first.join());
+  const reach = (i: number): number[] => {
+    const nodes: number[] = [];
+    for (let k = rowPtr[i], end = Math.min(rowPtr[i + 1], k + 300); k < end; k++) {
+      const other = Math.floor(colIdx[k] / size);
+      if (other !== nodes.at(-1)) nodes.push(other);
+    }
+    return nodes;
+  };
+  const first = reach(node * size);
+  for (let c = 1; c < size; c++) {
+    const nodes = reach(node * size + c);
+    if (nodes.length !== first.length || nodes.some((other, k) => other !== first[k])) return false;
+  }
+  return first.length > 1;
 }
 
 const NODE_SIZES = [3, 2];
@@ -61,7 +70,8 @@ export async function withPatternFacts(
     const { loadOrdering, predictFactors } = await import('../ordering/index.js');
     A = (await reduced.localRows(context)).block;
     try {
-      situation = { ...situation, prediction: await inTurns(predictFactors(await loadOrdering(), A), context) };
+      const predicting = predictFactors(await loadOrdering(), A, situation.settings.threads);
+      situation = { ...situation, prediction: await inTurns(predicting, context) };
     } catch (error) {
       // The plan can do without it.
       if (!isShortage(error)) throw error;

@@ -106,7 +106,7 @@ export class DeviceFactorization implements Factors {
   *solve(b: Values, x: Values, { columns = 1, transpose }: SubstitutionOptions = {}): Steps {
     const length = this.#of.analysis.n * partsOf(this.#of.dtype);
     for (let start = 0; start < columns * length; start += length) {
-      const vector = Float64Array.from(b.subarray(start, start + length));
+      const vector = new Float64Array(b.subarray(start, start + length));
       this.factors.solveNow(vector, transpose);
       yield x.set(vector, start);
     }

@@ -76,7 +76,7 @@ export class Chooser {
       const { loadOrdering, predictFactors } = await import('../ordering/index.js');
       this.#situation = {
         ...this.#situation,
-        prediction: await inTurns(predictFactors(await loadOrdering(), A), context),
+        prediction: await inTurns(predictFactors(await loadOrdering(), A, this.#problem.threads), context),
       };
     }
     return this.#plan();

@@ -68,24 +68,29 @@ function checkPointers({ pointerName, indexName, pointers, indices, major, base 
   sameLength(indexName, indices.length, pointers[major] - base, `${pointerName} ends at ${pointers[major]}`);
 }
 
+/** The usual case, in loops without a branch that depends on an index. The pointers are right. */
+function areAscendingInRange({ pointers, indices, major, minor, base }: Compressed): boolean {
+  let falls = 0;
+  for (let k = 1; k < indices.length; k++) falls += +(indices[k] <= indices[k - 1]);
+  for (let i = 0; i < major; i++) {
+    const start = pointers[i] - base;
+    const last = pointers[i + 1] - base - 1;
+    if (last < start) continue;
+    if (indices[start] < base || indices[last] - base >= minor) return false;
+    if (start > 0) falls -= +(indices[start] <= indices[start - 1]);
+  }
+  return falls === 0;
+}
+
 /** Throws unless every pointer and index is in range. Returns whether the indices of each row strictly ascend. */
 export function checkCompressed(arrays: Compressed): boolean {
   checkPointers(arrays);
-  const { pointers, indices, major, minor, base } = arrays;
-  const last = base + minor - 1;
-  let ascending = true;
-  for (let i = 0, k = 0; i < major; i++) {
-    let previous = base - 1;
-    for (const end = pointers[i + 1] - base; k < end; k++) {
-      const index = indices[k];
-      if (index <= previous || index > last) {
-        if (index < base || index > last) throw indexOutOfRange(arrays.indexName, k, index, base, minor);
-        ascending = false;
-      }
-      previous = index;
-    }
+  if (areAscendingInRange(arrays)) return true;
+  const { indexName, indices, minor, base } = arrays;
+  for (let k = 0; k < indices.length; k++) {
+    if (indices[k] < base || indices[k] - base >= minor) throw indexOutOfRange(indexName, k, indices[k], base, minor);
   }
-  return ascending;
+  return false;
 }
 
 function int32(name: string, value: Int32Array): Int32Array {

@@ -13,6 +13,9 @@ export interface Prediction {
   readonly diameter: number;
 }
 
+/** Only making the graph symmetric runs on several threads, and with fewer entries that would not repay their start. */
+const THREADED_ENTRIES = 2 ** 21;
+
 /** All zeros, after one search, if the flops are clearly fewer than `leastFlops`. */
 export function* predictionFor(work: Workspace, graph: Graph, leastFlops = 0): Steps<Prediction> {
   const results = work.arena.reals(Growth.Count, 0);
@@ -22,8 +25,8 @@ export function* predictionFor(work: Workspace, graph: Graph, leastFlops = 0): S
 }
 
 /** A rough size of A's factors. It is too large, often by far, for graphs of a small diameter such as networks. */
-export function* predictFactors(module: OrderingModule, A: Pattern): Steps<Prediction> {
-  using work = new Workspace(module, A, 1);
+export function* predictFactors(module: OrderingModule, A: Pattern, threads?: number): Steps<Prediction> {
+  using work = new Workspace(module, A, A.colIdx.length > THREADED_ENTRIES ? threads : 1);
   const graph = graphOf(work, yield* work.loadPattern(A));
   yield* symmetrize(work, graph);
   const { sparse } = yield* withoutDenseRows(work, graph);

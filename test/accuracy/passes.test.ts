@@ -40,7 +40,11 @@ describeOnly('cuda', 'the passes of a transformation on the GPU', () => {
       using matrix = await device().matrix(block);
       const passes = await matrix.resident.passes();
       const sizes = { rows: new Float64Array(n), diagonals: new Float64Array(n) };
-      atOnce(surveyRows({ block }, sizes));
+      const [survey, surveyThere] = [atOnce(surveyRows({ block }, sizes)), await matrix.resident.survey()];
+      for (const [name, value] of Object.entries(survey)) {
+        expect(Math.abs(surveyThere[name] - value), name).toBeLessThanOrEqual(1e-12 * Math.abs(value));
+      }
+      expect(await matrix.resident.sizes(UNWATCHED)).toEqual(sizes);
 
       const [found, expected] = [await passes.fixingRows(UNWATCHED), atOnce(fixingRowsOf({ block }, sizes))];
       expect(found.pivots).toEqual(expected.pivots);

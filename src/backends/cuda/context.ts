@@ -21,6 +21,8 @@ const ATTRIBUTES = {
 export const THREADS = 256;
 /** The threads of a warp. */
 export const WARP = 32;
+/** A longer row would keep its team busy after all others, so a whole block takes it, as in long-rows.cuh. */
+export const LONG_ROW = 2048;
 
 /** A kernel that is ready to launch. */
 export interface Kernel {

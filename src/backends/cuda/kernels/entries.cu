@@ -1,6 +1,7 @@
 // The true residual, the inverse diagonal, the survey and the test of symmetry, for CSR, BSR and dense matrices alike.
 // They run once for each solve or set-up, so each reads the plain arrays once. A team of lanes takes a row.
 #include "control.cuh"
+#include "long-rows.cuh"
 #include "modulus.cuh"
 
 struct Entries {
@@ -12,10 +13,16 @@ struct Entries {
   i64 blockSize;                // 1 for CSR
   i64 rowStride, columnStride;  // of a dense matrix
   i64 lanes;                    // a power of two
+  i64 longest;                  // see long-rows.cuh; zero if no row is longer
 
   DEVICE int member() const { return threadIdx.x % int(lanes); }
-  DEVICE i64 rowsPerBlock() const { return THREADS / int(lanes); }
-  DEVICE i64 team() const { return threadIdx.x / int(lanes); }
+
+  // The row of this thread's team, in a block's share of the work. It is `rows` or more if there is none.
+  DEVICE i64 rowIn(i64 tile) const {
+    if (lanes > WARP) return longRowOf(rowPtr, rows, longest, tile);
+    const i64 row = tile * (THREADS / int(lanes)) + threadIdx.x / int(lanes);
+    return longest > 0 && row < rows && rowPtr[row + 1] - rowPtr[row] > longest ? rows : row;
+  }
 
   // Calls visit(column, value) for this lane's share of a row, if there is such a row.
   template <class Visit>
@@ -60,7 +67,7 @@ DEVICE void raise(Slot* slot, double value) {
 KERNEL(residual, ResidualArgs, THREADS, 4) {
   const Entries& A = args.A;
   if (A.guard.isClosed()) return;
-  const i64 row = blockIdx.x * A.rowsPerBlock() + A.team();
+  const i64 row = A.rowIn(blockIdx.x);
   Wide sum{};
   double terms = 0, norm = 0, errors[2] = {0, 0};
   A.forEachIn(row, [&](i64 column, Wide value) {
@@ -69,9 +76,9 @@ KERNEL(residual, ResidualArgs, THREADS, 4) {
     norm += modulus(value);
     terms = fma(modulus(value), modulus(x), terms);
   });
-  sum = warpReduce(sum, A.lanes);
-  terms = warpReduce(terms, A.lanes);
-  norm = warpReduce(norm, A.lanes);
+  sum = teamReduce(sum, A.lanes);
+  terms = teamReduce(terms, A.lanes);
+  norm = teamReduce(norm, A.lanes);
   if (row < A.rows && A.member() == 0) {
     const Wide b = convert<Wide>(args.b[row]), difference = b - sum;
     const double size = modulus(difference);
@@ -100,12 +107,12 @@ struct InverseDiagonalArgs {
 DEVICE Wide diagonalOf(const Entries& A, i64 row) {
   Wide sum{};
   A.forEachIn(row, [&](i64 column, Wide value) { sum = row == column ? sum + value : sum; });
-  return warpReduce(sum, A.lanes);
+  return teamReduce(sum, A.lanes);
 }
 
 KERNEL(inverseDiagonal, InverseDiagonalArgs, THREADS, 4) {
   if (args.A.guard.isClosed()) return;
-  const i64 row = blockIdx.x * args.A.rowsPerBlock() + args.A.team();
+  const i64 row = args.A.rowIn(blockIdx.x);
   const c128 entry = convert<c128>(diagonalOf(args.A, row));
   if (row >= args.A.rows || args.A.member() != 0) return;
   args.out[row] = convert<T>(divide(c128{1, 0}, args.absolute ? c128{modulus(entry), 0} : entry));
@@ -121,6 +128,7 @@ struct SurveyArgs {
   Entries A;
   double* parts;  // SUMS + EXTREMES for each block
   double dwarfed, mostOffDiagonal;
+  i64 tiles;
 };
 
 // Blocks stride over the rows, and each leaves the survey of its own.
@@ -130,8 +138,8 @@ KERNEL(survey, SurveyArgs, THREADS, 2) {
   const auto noteLeast = [&](Extreme which, double size) {
     if (size > 0) extremes[which] = fmax(extremes[which], -size);
   };
-  for (i64 first = blockIdx.x * A.rowsPerBlock(); first < A.rows; first += gridDim.x * A.rowsPerBlock()) {
-    const i64 row = first + A.team();
+  for (i64 tile = blockIdx.x; tile < args.tiles; tile += gridDim.x) {
+    const i64 row = A.rowIn(tile);
     Wide sum{}, diagonal{};
     double largest = 0, others = 0, length = 0;
     A.forEachIn(row, [&](i64 column, Wide value) {
@@ -143,11 +151,11 @@ KERNEL(survey, SurveyArgs, THREADS, 2) {
       if (column == row) diagonal = diagonal + value;
       else others += size;
     });
-    sum = warpReduce(sum, A.lanes);
-    diagonal = warpReduce(diagonal, A.lanes);
-    others = warpReduce(others, A.lanes);
-    length = warpReduce(length, A.lanes);
-    largest = warpReduce(largest, A.lanes, Larger{});
+    sum = teamReduce(sum, A.lanes);
+    diagonal = teamReduce(diagonal, A.lanes);
+    others = teamReduce(others, A.lanes);
+    length = teamReduce(length, A.lanes);
+    largest = teamReduce(largest, A.lanes, Larger{});
     if (row >= A.rows || A.member() != 0) continue;
     const double pivot = modulus(diagonal);
     const double excess = pivot > 0 ? fmin(1.0, fmax(-1.0, divide(convert<c128>(sum), convert<c128>(diagonal)).re)) : 0;
@@ -182,10 +190,10 @@ struct SizesArgs {
 // The size of each row's largest entry, and of its diagonal entry.
 KERNEL(sizes, SizesArgs, THREADS, 4) {
   const Entries& A = args.A;
-  const i64 row = blockIdx.x * A.rowsPerBlock() + A.team();
+  const i64 row = A.rowIn(blockIdx.x);
   double largest = 0;
   A.forEachIn(row, [&](i64, Wide value) { largest = Larger{}(modulus(value), largest); });
-  largest = warpReduce(largest, A.lanes, Larger{});
+  largest = teamReduce(largest, A.lanes, Larger{});
   const double diagonal = args.diagonals ? modulus(diagonalOf(A, row)) : 0;
   if (row >= A.rows || A.member() != 0) return;
   args.rows[row] = largest;
@@ -221,7 +229,7 @@ DEVICE Wide entryAt(const SymmetryArgs& args, int row, int column) {
 
 // Looks up the mirror image of every entry.
 KERNEL(compareMirrors, SymmetryArgs, THREADS, 4) {
-  const i64 row = blockIdx.x * args.A.rowsPerBlock() + args.A.team();
+  const i64 row = args.A.rowIn(blockIdx.x);
   bool differs = false;
   args.A.forEachIn(row, [&](i64 column, Wide value) {
     const Wide gap = (args.isSorted ? value : entryAt(args, row, column)) - conjugate(entryAt(args, column, row));

@@ -5,37 +5,42 @@
 
 #include "teams.cuh"
 
-// The block size of the second launch, so the bound of these kernels. The first has THREADS.
+// The block size of the second launch, so the bound of kernels with a `RowTeam`. The first has THREADS.
 constexpr int WIDE_THREADS = 1024;
+
+// The row that a block of the second launch takes, or else `rows`.
+DEVICE int longRowOf(const int* rowPtr, int rows, int longest, int block) {
+  const int entry = block * longest, row = firstAbove(rowPtr, 1, rows, entry) - 1;
+  return rowPtr[row + 1] - rowPtr[row] > longest && entry - rowPtr[row] < longest ? row : rows;
+}
+
+// As `warpReduce`, but the lanes may also be all the threads of the block.
+template <class V, class Merge = Plus>
+DEVICE V teamReduce(V a, int lanes, Merge merge = {}) {
+  a = warpReduce(a, lanes, merge);
+  if (lanes <= WARP) return a;
+  __shared__ V ofWarp[WIDE_THREADS / WARP];
+  __syncthreads();
+  if (laneIndex() == 0) ofWarp[warpIndex()] = a;
+  __syncthreads();
+  return warpReduce(ofWarp[laneIndex() & (lanes / WARP - 1)], lanes / WARP, merge);
+}
 
 struct RowTeam : Team {
   DEVICE RowTeam(const Rows& A, i64 thread) : Team(A, thread) {
     if (A.longest == 0) return;
-    if (lanes > WARP) findRow(A);
-    else if (A.rowPtr[row + 1] - A.rowPtr[row] > A.longest) exists = false;
+    if (lanes > WARP) {
+      const int found = longRowOf(A.rowPtr, A.count, A.longest, blockIdx.x);
+      exists = found < A.count;
+      row = exists ? found : 0;
+    } else if (A.rowPtr[row + 1] - A.rowPtr[row] > A.longest) exists = false;
   }
 
   DEVICE explicit RowTeam(const Rows& A) : RowTeam(A, threadInGrid()) { take(A); }
 
-  template <class V> DEVICE V sum(V a) const { return reduce(a, Plus{}); }
-  template <class V> DEVICE V largest(V a) const { return reduce(a, Larger{}); }
+  template <class V> DEVICE V sum(V a) const { return isIdleBlock() ? a : teamReduce(a, lanes); }
+  template <class V> DEVICE V largest(V a) const { return isIdleBlock() ? a : teamReduce(a, lanes, Larger{}); }
 
  private:
-  DEVICE void findRow(const Rows& A) {
-    const int entry = blockIdx.x * A.longest;
-    row = firstAbove(A.rowPtr, 1, A.count, entry) - 1;
-    const int first = A.rowPtr[row];
-    exists = A.rowPtr[row + 1] - first > A.longest && entry - first < A.longest;
-  }
-
-  template <class V, class Merge>
-  DEVICE V reduce(V a, Merge merge) const {
-    a = warpReduce(a, lanes, merge);
-    if (lanes <= WARP || !exists) return a;
-    __shared__ V ofWarp[WIDE_THREADS / WARP];
-    __syncthreads();
-    if (laneIndex() == 0) ofWarp[warpIndex()] = a;
-    __syncthreads();
-    return warpReduce(ofWarp[laneIndex()], WARP, merge);
-  }
+  DEVICE bool isIdleBlock() const { return lanes > WARP && !exists; }
 };

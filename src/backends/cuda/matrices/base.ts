@@ -17,7 +17,7 @@ import { bytesOf, type DType, isSingle } from '../../../matrix/dtype.js';
 import type { Matrix } from '../../../matrix/types.js';
 import type { WorkContext } from '../../../runtime/context.js';
 import { Arguments } from '../arguments.js';
-import { THREADS, WARP } from '../context.js';
+import { LONG_ROW, THREADS, WARP } from '../context.js';
 import { type Plan, persistentGrid } from '../plan.js';
 import type { Stream } from '../stream.js';
 import { planVector } from '../vectors.js';
@@ -87,6 +87,8 @@ export interface Entries {
   readonly colIdx?: Block;
   readonly blockSize?: number;
   readonly strides?: readonly [row: number, column: number];
+  /** Of a CSR matrix. */
+  readonly longestRow?: number;
 }
 
 /** The `Product` struct of product.cuh, for `columns` of the command's vectors from `firstColumn` on. */
@@ -152,36 +154,47 @@ export abstract class CudaMatrix implements Resident {
 
   abstract planProduct(plan: Plan, command: Product): void;
 
-  /** The `Entries` struct, and the blocks that give each row a team of lanes. */
-  #walk(guard?: Guard): [args: Arguments, blocks: number] {
-    const { rowPtr, colIdx, blockSize = 1, strides = [0, 0] } = this.entries;
+  /** For each launch of a pass over the rows: what starts its arguments with the `Entries` struct, and its blocks. */
+  #walks(guard?: Guard): [start: () => Arguments, blocks: number][] {
+    const { rowPtr, colIdx, blockSize = 1, strides = [0, 0], longestRow = 0 } = this.entries;
     const isSkewed = this.layout === 'merge-path';
     const lanes = isSkewed ? WARP : lanesFor(this.values.length / Math.max(1, this.rows) / 4);
-    const args = new Arguments().guard(guard).pointers(rowPtr, colIdx, this.values);
-    return [args.ints(this.rows, this.cols, blockSize, ...strides, lanes), Math.ceil((this.rows * lanes) / THREADS)];
+    const longest = longestRow > LONG_ROW ? LONG_ROW : 0;
+    const teams = [[lanes, (this.rows * lanes) / THREADS]];
+    if (longest) teams.push([THREADS, this.values.length / longest]);
+    const start = (size: number): Arguments =>
+      new Arguments()
+        .guard(guard)
+        .pointers(rowPtr, colIdx, this.values)
+        .ints(this.rows, this.cols, blockSize, ...strides, size, longest);
+    return teams.map(([size, blocks]) => [() => start(size), Math.ceil(blocks)]);
   }
 
   planEntries(plan: Plan, command: Residual | InverseDiagonal): void {
-    const [args, blocks] = this.#walk(plan.guard);
-    args.pointers(command.out);
-    if (command.kind === 'residual') {
-      const { x, b, scale, excess, errors } = command;
-      args.pointers(x, b, scale, excess, errors?.xLargest, errors?.normwise, errors?.componentwise, errors?.except);
-      args.doubles(UNDERFLOW[isSingle(this.dtype) ? 'single' : 'double']);
-    } else args.ints(command.absolute ?? false);
-    plan.add(plan.kernel('entries', this.dtype, command.kind), blocks, args);
+    for (const [start, blocks] of this.#walks(plan.guard)) {
+      const args = start().pointers(command.out);
+      if (command.kind === 'residual') {
+        const { x, b, scale, excess, errors } = command;
+        args.pointers(x, b, scale, excess, errors?.xLargest, errors?.normwise, errors?.componentwise, errors?.except);
+        args.doubles(UNDERFLOW[isSingle(this.dtype) ? 'single' : 'double']);
+      } else args.ints(command.absolute ?? false);
+      plan.add(plan.kernel('entries', this.dtype, command.kind), blocks, args);
+    }
   }
 
   async survey(): Promise<Survey> {
     const { stream } = this.allocations;
-    const [args, tiles] = this.#walk();
     const kernel = stream.context.kernel('entries', this.dtype, 'survey');
-    const blocks = persistentGrid(kernel, tiles);
+    const walks = this.#walks();
+    const blocks = persistentGrid(kernel, Math.max(...walks.map(([, tiles]) => tiles)));
     const fields = [...SUMMED, ...LEAST, 'largest'] as const;
-    const parts = new Float64Array(blocks * fields.length);
+    const parts = new Float64Array(walks.length * blocks * fields.length);
     using scratch = new Allocations(stream);
     const block = scratch.allocate(parts.byteLength);
-    stream.launch({ kernel, blocks, args: args.pointers(block).doubles(DWARFED, MOST_OFF_DIAGONAL).bytes() });
+    for (const [k, [start, tiles]] of walks.entries()) {
+      const args = start().ints(block.address + (k * parts.byteLength) / walks.length);
+      stream.launch({ kernel, blocks, args: args.doubles(DWARFED, MOST_OFF_DIAGONAL).ints(tiles).bytes() });
+    }
     await stream.read(block.address, parts);
     const partOf = (_: unknown, k: number): Survey => {
       const part = {} as Survey;
@@ -189,15 +202,16 @@ export abstract class CudaMatrix implements Resident {
       for (const field of LEAST) part[field] = -part[field];
       return part;
     };
-    return mergeSurveys(Array.from({ length: blocks }, partOf));
+    return mergeSurveys(Array.from({ length: walks.length * blocks }, partOf));
   }
 
   /** Enqueues a kernel of entries.cu, with the operands that follow its `Entries`. */
   #launch(name: string, write: (args: Arguments) => Arguments): void {
     const { stream } = this.allocations;
-    const [walk, blocks] = this.#walk();
     const kernel = stream.context.kernel('entries', this.dtype, name);
-    stream.launch({ kernel, blocks: Math.max(1, blocks), args: write(walk).bytes() });
+    for (const [start, blocks] of this.#walks()) {
+      stream.launch({ kernel, blocks: Math.max(1, blocks), args: write(start()).bytes() });
+    }
   }
 
   async sizes(context: WorkContext): Promise<RowSizes> {

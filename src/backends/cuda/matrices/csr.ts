@@ -60,7 +60,7 @@ export class CudaCsr extends SparseMatrix<CsrMatrix> {
       mergeLayout(source, this.workspace);
     this.layout = this.#layout.name;
     this.forCg = this.#layout.forCg;
-    this.entries = arrays;
+    this.entries = { ...arrays, longestRow: this.longestRow };
   }
 
   /** Its arrays, as the sparse primitives take them. They stay its own. */

@@ -6,8 +6,8 @@ import { DWARFED } from '../../../device/survey.js';
 import { type DType, zeros } from '../../../matrix/dtype.js';
 import type { WorkContext } from '../../../runtime/context.js';
 import type { Arguments } from '../arguments.js';
-import { WARP } from '../context.js';
-import { type DeviceCsr, LONG_ROW, ScratchPool } from '../sparse-operations/scratch.js';
+import { LONG_ROW, WARP } from '../context.js';
+import { type DeviceCsr, ScratchPool } from '../sparse-operations/scratch.js';
 import type { Stream } from '../stream.js';
 
 /** Takes the arrays of a matrix over from the scratch memory. */

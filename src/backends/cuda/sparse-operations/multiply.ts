@@ -3,7 +3,8 @@ import { lanesFor } from '../../../device/lanes.js';
 import type { Block } from '../../../device/storage.js';
 import { MAX_INDEX } from '../../../matrix/types.js';
 import type { Arguments } from '../arguments.js';
-import { type DeviceCsr, LONG_ROW, type ScratchPool, tooMany, withRows } from './scratch.js';
+import { LONG_ROW } from '../context.js';
+import { type DeviceCsr, type ScratchPool, tooMany, withRows } from './scratch.js';
 import { cutIntoSegments, joinSegments, SEGMENT_TERMS, type Segments } from './segments.js';
 
 /** As in multiply.cu. */
@@ -135,7 +136,7 @@ async function inPieces(
   const piecePtr = scratch.indices(count + 1).block;
   scratch.overRows('multiply.layPieces', A, (args) => args.ints(longest).pointers(firstPiece, piecePtr));
   const pieces = { ...A, rows: count, longestRow: longest, rowPtr: piecePtr };
-  const parts = await multiply(scratch, pieces, B, Math.min(MAX_INDEX, OVERLAP * limit));
+  const parts = await multiply(scratch, pieces, B, Math.min(MAX_INDEX, OVERLAP * limit), mayBeLong);
   const sums = { rows: A.rows, cols: count, entries: count, longestRow: largest, rowPtr: firstPiece };
   const C = parts && (await multiply(scratch, sums, parts, limit, mayBeLong));
   scratch.free(parts, piecePtr, firstPiece);

@@ -9,7 +9,7 @@ import { SparsolveError } from '../../../matrix/errors.js';
 import { MAX_INDEX } from '../../../matrix/types.js';
 import type { WorkContext } from '../../../runtime/context.js';
 import { Arguments } from '../arguments.js';
-import { THREADS } from '../context.js';
+import { LONG_ROW, THREADS } from '../context.js';
 import { Allocations } from '../matrices/base.js';
 import type { Stream } from '../stream.js';
 
@@ -32,8 +32,7 @@ export interface DeviceCsr extends WorkMatrix {
 /** A lane takes about this many entries of an average row. */
 const ENTRIES_PER_LANE = 8;
 
-/** A longer row would keep its team busy after all others, so a block of this size takes it, as in long-rows.cuh. */
-export const LONG_ROW = 2048;
+/** As in long-rows.cuh. */
 const WIDE_THREADS = 1024;
 
 /** Rows are shared among more lanes until there are about this many. */
