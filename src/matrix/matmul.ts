@@ -34,10 +34,11 @@ function countEntries(
   from: number,
   to: number,
 ): number {
+  const { rowPtr: startsOfA, colIdx: columnsOfA } = A;
   let entries = 0;
-  for (let row = from + 1, k = A.rowPtr[from]; row <= to; row++) {
-    for (const endOfRow = A.rowPtr[row]; k < endOfRow; k++) {
-      for (let q = rowPtr[A.colIdx[k]], end = rowPtr[A.colIdx[k] + 1]; q < end; q++) {
+  for (let row = from + 1, k = startsOfA[from]; row <= to; row++) {
+    for (const endOfRow = startsOfA[row]; k < endOfRow; k++) {
+      for (let q = rowPtr[columnsOfA[k]], end = rowPtr[columnsOfA[k] + 1]; q < end; q++) {
         const j = colIdx[q];
         entries += +(lastRow[j] !== row);
         lastRow[j] = row;
@@ -57,54 +58,60 @@ interface Accumulator {
   readonly words: Int32Array;
 }
 
-/** Returns the number of words. */
-function sumRow(
-  A: CsrMatrix,
-  { rowPtr, colIdx, values }: CsrMatrix,
-  i: number,
-  { sums, bits, words }: Accumulator,
-): number {
-  const hasTwoParts = isComplex(A.dtype);
-  let count = 0;
-  for (let k = A.rowPtr[i], endOfRow = A.rowPtr[i + 1]; k < endOfRow; k++) {
-    const re = A.values[hasTwoParts ? 2 * k : k];
-    const im = hasTwoParts ? A.values[2 * k + 1] : 0;
+/** Adds the terms of a complex row. */
+function addComplexTerms(A: CsrMatrix, { rowPtr, colIdx, values }: CsrMatrix, i: number, sums: Float64Array): void {
+  for (let k = A.rowPtr[i]; k < A.rowPtr[i + 1]; k++) {
+    const [re, im] = [A.values[2 * k], A.values[2 * k + 1]];
     for (let q = rowPtr[A.colIdx[k]], end = rowPtr[A.colIdx[k] + 1]; q < end; q++) {
-      const j = colIdx[q];
-      const word = bits[j >> 5];
-      // A branch here would be mispredicted.
-      words[count] = j >> 5;
-      count += +(word === 0);
-      bits[j >> 5] = word | (1 << j);
-      if (hasTwoParts) {
-        sums[2 * j] += re * values[2 * q] - im * values[2 * q + 1];
-        sums[2 * j + 1] += re * values[2 * q + 1] + im * values[2 * q];
-      } else sums[j] += re * values[q];
+      sums[2 * colIdx[q]] += re * values[2 * q] - im * values[2 * q + 1];
+      sums[2 * colIdx[q] + 1] += re * values[2 * q + 1] + im * values[2 * q];
     }
   }
-  return count;
 }
 
-function fillRows(A: CsrMatrix, B: CsrMatrix, C: CsrMatrix, row: Accumulator, from: number, to: number): void {
-  const [{ rowPtr, colIdx, values }, { sums, bits, words }, hasTwoParts] = [C, row, isComplex(C.dtype)];
-  for (let i = from, at = rowPtr[from]; i < to; rowPtr[++i] = at) {
-    const count = sumRow(A, B, i, row);
+function fillRows(
+  A: CsrMatrix,
+  B: CsrMatrix,
+  C: CsrMatrix,
+  { sums, bits, words }: Accumulator,
+  from: number,
+  to: number,
+): void {
+  const { rowPtr: startsOfA, colIdx: columnsOfA, values: valuesOfA } = A;
+  const { rowPtr, colIdx, values } = B;
+  const { colIdx: columns, values: results } = C;
+  const isReal = !isComplex(C.dtype);
+  for (let i = from, k = startsOfA[from], at = C.rowPtr[from]; i < to; C.rowPtr[++i] = at) {
+    let count = 0;
+    for (const endOfRow = startsOfA[i + 1]; k < endOfRow; k++) {
+      const factor = valuesOfA[k];
+      for (let q = rowPtr[columnsOfA[k]], end = rowPtr[columnsOfA[k] + 1]; q < end; q++) {
+        const j = colIdx[q];
+        const word = bits[j >> 5];
+        if (word === 0) words[count++] = j >> 5;
+        bits[j >> 5] = word | (1 << j);
+        if (isReal) sums[j] += factor * values[q];
+      }
+    }
+    if (!isReal) addComplexTerms(A, B, i, sums);
     sortIndices(words, count);
     for (let w = 0; w < count; w++) {
-      for (let word = bits[words[w]]; word !== 0; word &= word - 1) {
-        const j = (words[w] << 5) | (31 - Math.clz32(word & -word));
-        colIdx[at] = j;
-        if (hasTwoParts) {
-          values[2 * at] = sums[2 * j];
-          values[2 * at + 1] = sums[2 * j + 1];
-          sums[2 * j] = sums[2 * j + 1] = 0;
-        } else {
-          values[at] = sums[j];
+      const place = words[w];
+      for (let word = bits[place]; word !== 0; at++) {
+        const lowest = word & ((0 - word) | 0);
+        const j = (place << 5) | (31 ^ Math.clz32(lowest));
+        word ^= lowest;
+        columns[at] = j;
+        if (isReal) {
+          results[at] = sums[j];
           sums[j] = 0;
+        } else {
+          results[2 * at] = sums[2 * j];
+          results[2 * at + 1] = sums[2 * j + 1];
+          sums[2 * j] = sums[2 * j + 1] = 0;
         }
-        at++;
       }
-      bits[words[w]] = 0;
+      bits[place] = 0;
     }
   }
 }
