@@ -50,10 +50,14 @@ function methodsFor(preconditioner: PreconditionerSpec, situation: Situation): P
 }
 
 /** Zeros on the diagonal, or entries of the rarer sign, may mark constraints. Rows that were taken out are lone. */
-function forSaddle(method: MethodName, situation: Situation): Pair[] {
+export function mayBeSaddle(situation: Situation): boolean {
   const [{ survey, shape, ranks }, diagonal] = [situation, diagonalOf(situation)];
-  if (!survey || ranks || isComplex(shape.dtype) || (diagonal !== 'gaps' && diagonal !== 'mixed')) return [];
-  if (survey.zeroDiagonals > HOLLOW_SHARE * (shape.rows - survey.loneDiagonals)) return [];
+  if (!survey || ranks || isComplex(shape.dtype) || (diagonal !== 'gaps' && diagonal !== 'mixed')) return false;
+  return survey.zeroDiagonals <= HOLLOW_SHARE * (shape.rows - survey.loneDiagonals);
+}
+
+function forSaddle(method: MethodName, situation: Situation): Pair[] {
+  if (METHODS[method].needsPositive || !mayBeSaddle(situation)) return [];
   return [{ method, preconditioner: { type: 'schur', settings: { bySigns: true } } }];
 }
 
@@ -89,7 +93,7 @@ export function candidatesFor(situation: Situation, isIndefinite: boolean, hasFa
 
   const withFactors = (name: MethodName): Pair[] =>
     METHODS[name].needsHermitian ? [] : [pairOf(name, 'lu', situation)];
-  const saddle = method && METHODS[method].needsPositive ? [] : forSaddle(method ?? 'gmres', situation);
+  const saddle = forSaddle(method ?? 'gmres', situation);
   if (method) return { priced: [...cheapFor(method, situation), ...saddle, ...withFactors(method)], lastResorts: [] };
   const diagonal = diagonalOf(situation);
   const mayBeDefinite = !isIndefinite && (diagonal === 'positive' || diagonal === 'negative');

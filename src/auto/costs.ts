@@ -5,7 +5,7 @@ import type { Workload } from '../preconditioners/contract.js';
 import { PRECONDITIONERS } from '../preconditioners/table.js';
 import { METHODS } from '../solvers/table.js';
 import { ALIKE } from '../system/transformation.js';
-import { diagonalOf } from './candidates.js';
+import { diagonalOf, mayBeSaddle } from './candidates.js';
 import type { Candidate, Situation } from './situation.js';
 
 export interface Estimate {
@@ -22,6 +22,9 @@ const HUBS = 2;
 
 /** How many times the iterations of CG on a like matrix are needed where A is not definite. */
 const INDEFINITE = 20;
+
+/** So many times more again on a saddle point without a preconditioner. Stokes flow on a mesh took over eight times more. */
+const BARE_SADDLE = 4;
 
 /** Above this roughness, a matrix is no longer like an M-matrix. */
 const ROUGH = 1.5;
@@ -142,6 +145,7 @@ export function estimate(
   };
   const kind = PRECONDITIONERS[preconditioner.type];
   const { setupMs, applyMs, iterations, isScalable } = kind.cost(workload);
+  const isBareSaddle = preconditioner.type === 'none' && !isDefinite && mayBeSaddle(situation);
   const { onChip } = costs;
   const isOnChip = onChip && method === 'cg' && applyMs === 0 && nnz <= onChip.mostEntries && ranks === 1;
   const streamedMs = iteration.products * (productMs + applyMs) + iteration.overhead * msOf(costs.vectors, rows);
@@ -150,7 +154,8 @@ export function estimate(
     isScalable,
     iterationMs: isOnChip ? msOf(onChip.iteration, nnz) : streamedMs,
     iterations: Math.ceil(
-      iterations *
+      (isBareSaddle ? BARE_SADDLE : 1) *
+        iterations *
         iteration.iterations *
         (isDefinite || kind.isForSaddles || (kind.isExact && ranks === 1) ? 1 : INDEFINITE),
     ),

@@ -56,10 +56,18 @@ const MULTIGRID_ITERATIONS = 11;
 const EXCHANGES_MS = 10;
 
 /**
- * The set-up's passes on the host, by entries; its hierarchies and its cycles over those of multigrid on all of A; and the
+ * The set-up's passes on the host, by entries, of which a row counts as several; its hierarchies and its cycles over those of multigrid on all of A; and the
  * iterations on Stokes flow, with their factors for a definite M and for convection.
  */
-const SCHUR = { passes: [2, 120], setups: 1.2, cycles: 1.2, iterations: 22, definite: 3.5, convective: 3 } as const;
+const SCHUR = {
+  passes: [2, 78],
+  entriesOfRow: 10,
+  setups: 1.2,
+  cycles: 1.2,
+  iterations: 22,
+  definite: 3.5,
+  convective: 3,
+} as const;
 
 /** For a kind that takes so many products to apply, and that divides the iterations with Jacobi by `gain`. */
 function products(count: number, gain: number): PreconditionerKind['cost'] {
@@ -84,11 +92,12 @@ function ofMultigrid(workload: Workload): PreconditionerCost {
   return { setupMs, applyMs: penalty * msOf(cycle, nnz), iterations, isScalable: true };
 }
 
-function ofSchur({ nnz, costs, hasHubs, isOperator, isHermitian, needsDefinite }: Workload): PreconditionerCost {
+function ofSchur({ rows, nnz, costs, hasHubs, isOperator, isHermitian, needsDefinite }: Workload): PreconditionerCost {
   const [{ setup, cycle }, penalty] = [costs.multigrid, hasHubs ? 3 : 1];
   const factor = (needsDefinite ? SCHUR.definite : 1) * (isHermitian ? 1 : SCHUR.convective) * (isOperator ? 1 : 4);
   return {
-    setupMs: msOf(SCHUR.passes, nnz) + penalty * (SCHUR.setups * msOf(setup, nnz) + setup[0]),
+    setupMs:
+      msOf(SCHUR.passes, nnz + SCHUR.entriesOfRow * rows) + penalty * (SCHUR.setups * msOf(setup, nnz) + setup[0]),
     applyMs: penalty * (SCHUR.cycles * msOf(cycle, nnz) + cycle[0]),
     iterations: factor * SCHUR.iterations,
     isScalable: true,
