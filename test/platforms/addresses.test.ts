@@ -57,10 +57,12 @@ describe.runIf(process.platform === 'linux' && process.arch === 'x64')('under ul
     expect(output).toEqual({ code: 'out-of-memory', message: expect.stringMatching(`ulimit -v is 6.0 GiB.*${FLAG}`) });
   });
 
-  test('auto says why it gave up multigrid, if there is room for one memory', async () => {
-    const { output } = await runProgram(`solveKnown('${NAME}')`, limitedTo(15));
-    expectRight(output, expect.not.stringMatching('amg'));
-    expect(output.reason).toMatch(new RegExp(`no addresses for .*cg with amg.*: ulimit -v is 15.0 GiB.*${FLAG}`));
+  test('with room for one memory, multigrid shares that of the device, and auto says what it has given up', async () => {
+    const expression = `[await solveKnown('${NAME}'), await solveKnown('diffusion2d:8')]`;
+    const { output } = await runProgram(expression, limitedTo(15));
+    expectRight(output[0], 'amg');
+    expectRight(output[1], expect.any(String));
+    expect(output[1].reason).toMatch(new RegExp(`no addresses for a factorization: ulimit -v is 15.0 GiB.*${FLAG}`));
   });
 
   test('with that flag, multigrid and factors run in 2 GiB, on as many of 4 threads as fit', async () => {
