@@ -1,6 +1,7 @@
 /**
  * A rank that sets multigrid up and solves by CG, again and again, for each of some gallery matrices. A set-up starts
- * from the rank's CSR arrays, as the peers' does. It takes its `Request` as JSON, and rank 0 prints a `Report`.
+ * from the rank's CSR arrays, and the first is not timed unless the budget is zero, as with the peers.
+ * It takes its `Request` as JSON, and rank 0 prints a `Report`.
  */
 import { join } from 'node:path';
 import { median } from '#built/cli/report.js';
@@ -28,6 +29,7 @@ async function measure(name: string, blockSize: number, solution: string): Promi
   const b = randomValues('f64', rows.rows, 1, start);
   const options = { method: 'cg', preconditioner: { type: 'amg', blockSize }, backend, rtol } as const;
   const [setups, solves]: number[][] = [[], []];
+  if (budgetMs > 0) await world.solve(await world.csr(rows), b, options);
   for (let spent = 0; ; ) {
     await slowest(0);
     const began = performance.now();

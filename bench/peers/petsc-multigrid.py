@@ -78,6 +78,8 @@ def read():
 
 def repeat(rtol, budget_ms):
     runs = []
+    if budget_ms > 0:
+        run(rtol)
     # The slowest rank counts, so that they all stop together.
     spent = b.duplicate()
     spent.set(0)

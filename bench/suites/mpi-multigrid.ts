@@ -155,7 +155,7 @@ async function run(options: MultigridOptions): Promise<void> {
 export const mpiMultigrid: Standalone<MultigridOptions> = {
   title: 'Multigrid on more and more ranks, and beside BoomerAMG and GAMG',
   addOptions: (command) =>
-    addJobOptions(command, 'bench/results/mpi-amg.json', 6000)
+    addJobOptions(command, 'bench/results/mpi-amg.json', 3000)
       .option('--matrices <list>', 'definite gallery matrices', (list) => list.split(','), MATRICES)
       .option(
         '--ranks <list>',

@@ -13,7 +13,8 @@ describeWith('the MPI benchmarks', obstacleTo('Open MPI'), () => {
 
   function run(name: string, ...options: string[]) {
     const script = fileURLToPath(new URL('../../dist/bench/main.js', import.meta.url));
-    const small = ['--matrix', 'diffusion3d:10', '--budget-ms', '0', '--out', join(folder, `${name}.json`)];
+    const matrix = name === 'mpi-amg' ? '--matrices' : '--matrix';
+    const small = [matrix, 'diffusion3d:10', '--budget-ms', '0', '--out', join(folder, `${name}.json`)];
     execFileSync(process.execPath, [script, name, ...small, ...options]);
     const [json, markdown] = ['json', 'md'].map((ending) => readFileSync(join(folder, `${name}.${ending}`), 'utf8'));
     return { ...JSON.parse(json), markdown };
@@ -26,6 +27,12 @@ describeWith('the MPI benchmarks', obstacleTo('Open MPI'), () => {
       expect(iterations).toBe(entries[0].iterations);
       expect(markdown).toContain(`| ${contender} | ${iterations} |`);
     }
+  });
+
+  test('multigrid is set beside the iterations of one rank', () => {
+    const { entries, markdown } = run('mpi-amg', '--ranks', '1,2', '--peer-ranks', '0');
+    expect(entries).toMatchObject([{ ranks: 1 }, { ranks: 2, iterations: entries[0].iterations }]);
+    expect(markdown).toContain(`at most ${entries[0].iterations} iterations on several ranks`);
   });
 
   test('scaling has a line for each number of ranks', () => {
