@@ -46,5 +46,5 @@ export function ownRows(input: CsrInput): OwnRows {
   const isSorted = checkCompressed(arrays) && indices === colIdx;
   const values = copyValues('values', input.values, dtype);
   sameLength('values', values.length, colIdx.length * partsOf(dtype), countOf(colIdx.length, dtype));
-  return { dtype, cols, rowPtr: zeroBased(pointers, base), colIdx, origin: -base, values, isSorted };
+  return { dtype, cols, rowPtr: zeroBased(pointers, base), colIdx, origin: 0 - base, values, isSorted };
 }

@@ -74,41 +74,48 @@ export class DistributedMatrix implements RowRange {
   }
 }
 
-function countOutside(colIdx: OwnRows['colIdx'], first: number, end: number): number {
+/** The places of the entries whose columns are not from `first` up to `end`. */
+function placesOutside(colIdx: OwnRows['colIdx'], first: number, end: number): Int32Array {
+  let places: Int32Array = new Int32Array(1024);
   let count = 0;
-  for (let k = 0; k < colIdx.length; k++) if (colIdx[k] < first || colIdx[k] >= end) count++;
-  return count;
-}
-
-/** Where the entries outside the block go, with the place that each had. */
-interface Outside {
-  readonly places: Int32Array;
-  readonly columns: Float64Array;
-  readonly boundary: Int32Array;
-  readonly rowPtr: Int32Array;
-}
-
-/** Parts the indices, and counts those of the block from 0. Returns how many rows have any outside it. */
-function partIndices({ rowPtr, colIdx }: OwnRows, first: number, blockIdx: Int32Array, outside: Outside): number {
-  const rows = rowPtr.length - 1;
-  let [count, near, far] = [0, 0, 0];
-  for (let i = 0, k = 0; i < rows; i++) {
-    const before = far;
-    for (const end = rowPtr[i + 1]; k < end; k++) {
-      const j = colIdx[k] - first;
-      if (j >= 0 && j < rows) {
-        blockIdx[near++] = j;
-      } else {
-        outside.places[far] = k;
-        outside.columns[far++] = j;
-      }
-    }
-    rowPtr[i + 1] = near;
-    if (far === before) continue;
-    outside.boundary[count++] = i;
-    outside.rowPtr[count] = far;
+  for (let k = 0; k < colIdx.length; k++) {
+    if (colIdx[k] >= first && colIdx[k] < end) continue;
+    if (count === places.length) places = doubled(places);
+    places[count++] = k;
   }
-  return count;
+  return places.subarray(0, count);
+}
+
+function doubled(array: Int32Array): Int32Array {
+  const longer = new Int32Array(2 * array.length);
+  longer.set(array);
+  return longer;
+}
+
+/** Takes the columns at those places out, and leaves the others in `blockIdx`. All then count from `first`. */
+function takeColumns(colIdx: OwnRows['colIdx'], places: Int32Array, first: number, blockIdx: Int32Array): Float64Array {
+  const taken = new Float64Array(places.length);
+  for (let gaps = 0, k = 0; gaps <= places.length; gaps++, k++) {
+    for (const end = gaps < places.length ? places[gaps] : colIdx.length; k < end; k++)
+      blockIdx[k - gaps] = colIdx[k] - first;
+    if (gaps < places.length) taken[gaps] = colIdx[k] - first;
+  }
+  return taken;
+}
+
+/** Takes the entries at those places out of the pointers. Returns the rows that had any, and their own pointers. */
+function takeRows(rowPtr: Int32Array, places: Int32Array): [boundary: Int32Array, rowPtr: Int32Array] {
+  const most = Math.min(rowPtr.length - 1, places.length);
+  const [boundary, pointers] = [new Int32Array(most), new Int32Array(most + 1)];
+  let count = 0;
+  for (let i = 1, gaps = 0; i < rowPtr.length; i++) {
+    while (gaps < places.length && places[gaps] < rowPtr[i]) gaps++;
+    rowPtr[i] -= gaps;
+    if (gaps === pointers[count]) continue;
+    boundary[count++] = i - 1;
+    pointers[count] = gaps;
+  }
+  return [boundary.slice(0, count), pointers.slice(0, count + 1)];
 }
 
 /** Takes the values at those places out, and closes the gaps. */
@@ -123,30 +130,27 @@ function takeValues(values: Values, dtype: DType, places: Int32Array): Values {
 }
 
 /** Leaves the block in the arrays that it came in, so that the rows are never held twice. */
-function split(own: OwnRows, start: number): Parts {
-  const { dtype, rowPtr, colIdx, origin, values } = own;
+function split({ dtype, rowPtr, colIdx, origin, values, isSorted }: OwnRows, start: number): Parts {
   const [rows, parts, first] = [rowPtr.length - 1, partsOf(dtype), start - origin];
-  const outside = countOutside(colIdx, first, first + rows);
-  const inside = colIdx.length - outside;
+  const places = placesOutside(colIdx, first, first + rows);
+  const inside = colIdx.length - places.length;
   const blockIdx = colIdx instanceof Int32Array ? colIdx.subarray(0, inside) : new Int32Array(inside);
-  const [places, columns] = [new Int32Array(outside), new Float64Array(outside)];
-  const [boundary, farPtr] = [new Int32Array(Math.min(rows, outside)), new Int32Array(Math.min(rows, outside) + 1)];
-  const count = partIndices(own, first, blockIdx, { places, columns, boundary, rowPtr: farPtr });
-  const [farColumns, farValues] = [shifted(columns, start), takeValues(values, dtype, places)];
+  const farColumns = shifted(takeColumns(colIdx, places, first, blockIdx), start);
+  const [[boundary, farPtr], farValues] = [takeRows(rowPtr, places), takeValues(values, dtype, places)];
   const ghosts = distinct(farColumns);
   const common = { format: 'csr', dtype } as const;
   const block = { rows, cols: rows, rowPtr, colIdx: blockIdx, values: values.subarray(0, inside * parts) };
   const coupling = {
-    rows: count,
+    rows: boundary.length,
     cols: ghosts.length,
-    rowPtr: farPtr.slice(0, count + 1),
+    rowPtr: farPtr,
     colIdx: placesIn(ghosts, farColumns),
     values: farValues,
   };
   return {
-    block: own.isSorted ? { ...common, ...block } : sortRows({ ...common, ...block }),
+    block: isSorted ? { ...common, ...block } : sortRows({ ...common, ...block }),
     ghosts,
-    boundary: boundary.slice(0, count),
+    boundary,
     coupling: sortRows({ ...common, ...coupling }),
   };
 }
