@@ -208,40 +208,44 @@ describeWith('multigrid on 5 ranks', NO_MPI, () => {
     expect(errors.map((error) => error?.message)).toEqual(Array(5).fill(expect.stringMatching(message)));
   });
 
-  test.each(['fails', 'aborts'])('if a rank %s anywhere in a set-up, all stop, and can go on', async (how) => {
-    const task = async ({ world }, how) => {
-      const { team } = world;
-      const { vote } = Object.getPrototypeOf(team);
-      const A = await world.gallery('diffusion2d:16');
-      const outcomes = [];
-      for (let when = 20; outcomes.at(-1) !== 'converged'; when += 11) {
-        const controller = new AbortController();
-        let votes = 0;
-        team.vote = (topic, wish) => {
-          if (world.rank === 2 && topic === 'exchange' && votes >= when) {
-            if (how === 'fails') throw new RangeError('enough');
-            controller.abort(new RangeError('enough'));
-          }
-          votes++;
-          return vote.call(team, topic, wish);
-        };
-        const options = { method: 'cg', preconditioner: 'amg', signal: controller.signal };
-        const solving = world.solve(A, new Float64Array(A.end - A.start).fill(1), options);
-        outcomes.push(
-          await solving.then(
-            ({ status }) => status,
-            ({ name }) => name,
-          ),
-        );
-      }
-      team.vote = vote;
-      return outcomes;
-    };
-    const [first, ...others] = await job.run(task, how);
-    expect(first.length).toBeGreaterThan(5);
-    expect(new Set(first.slice(0, -1))).toEqual(new Set(['RangeError']));
-    expect(others).toEqual(Array(4).fill(first));
-  });
+  test.each(['fails', 'aborts'])(
+    'if a rank %s anywhere in a set-up, all stop, hold nothing, and can go on',
+    async (how) => {
+      const task = async ({ world, usedBytes }, how) => {
+        const { team } = world;
+        const { vote } = Object.getPrototypeOf(team);
+        const A = await world.gallery('diffusion2d:16');
+        const [outcomes, before] = [[], await usedBytes()];
+        for (let when = 20; outcomes.at(-1) !== 'converged'; when += 11) {
+          const controller = new AbortController();
+          let votes = 0;
+          team.vote = (topic, wish) => {
+            if (world.rank === 2 && topic === 'exchange' && votes >= when) {
+              if (how === 'fails') throw new RangeError('enough');
+              controller.abort(new RangeError('enough'));
+            }
+            votes++;
+            return vote.call(team, topic, wish);
+          };
+          const options = { method: 'cg', preconditioner: 'amg', signal: controller.signal };
+          const solving = world.solve(A, new Float64Array(A.end - A.start).fill(1), options);
+          outcomes.push(
+            await solving.then(
+              ({ status }) => status,
+              ({ name }) => name,
+            ),
+          );
+        }
+        team.vote = vote;
+        return { outcomes, kept: (await usedBytes()) - before };
+      };
+      const [first, ...others] = await job.run(task, how);
+      expect(first.outcomes.length).toBeGreaterThan(5);
+      expect(first.kept).toBe(0);
+      expect(new Set(first.outcomes.slice(0, -1))).toEqual(new Set(['RangeError']));
+      expect(others).toEqual(Array(4).fill(first));
+    },
+  );
 
   test('an update keeps the aggregates, and takes the new values on every level', async () => {
     const task = async ({ world, rowsOf, partOf }, { matrices, b, starts }) => {

@@ -1,6 +1,7 @@
 // A rank of a test's job. It runs the functions that arrive on rank 0's input, and rank 0 prints what all ranks got.
 import { createInterface } from 'node:readline';
 import { deserialize, serialize } from 'node:v8';
+import { sharedDevice } from '../../dist/api/shared.js';
 import { openWorld } from '../../dist/distributed/index.js';
 
 const world = await openWorld();
@@ -27,12 +28,17 @@ function partOf(vector, { dtype, start, end }) {
   return vector.slice(start * parts, end * parts);
 }
 
+/** What this rank's solvers hold on the CPU. */
+async function usedBytes() {
+  return (await sharedDevice({ backend: 'cpu', threads: 1 }, { worthAGpu: false })).memory().used;
+}
+
 for (;;) {
   const [line] = await world.gather((await lines?.next())?.value);
   if (!line) break;
   const { source, input } = deserialize(Buffer.from(line, 'base64'));
   const task = new Function(`return ${source}`)();
-  const outcome = await task({ world, rowsOf, partOf }, input).then(
+  const outcome = await task({ world, rowsOf, partOf, usedBytes }, input).then(
     (value) => ({ value }),
     ({ name, code, message }) => ({ error: { name, code, message } }),
   );
