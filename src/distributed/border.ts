@@ -1,9 +1,9 @@
 /** The entries that couple a rank to others, in its rows and in its columns, as `system/rows.ts` lays them out. */
-import { fromTriplets } from '../matrix/construct.js';
-import { partsOf, type Values, zeros } from '../matrix/dtype.js';
+import { partsOf, zeros } from '../matrix/dtype.js';
+import type { RowRange } from '../matrix/rows.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { mailFor } from './halo.js';
-import { distinct, ownersOf, placesIn, startsOf } from './indices.js';
+import { distinct, ownersOf, placesIn, shifted, spreadPointers, startsOf, taken } from './indices.js';
 import type { DistributedMatrix } from './matrix.js';
 import type { Team } from './team.js';
 
@@ -31,21 +31,24 @@ function byOwner({
   return [records, counts];
 }
 
-/** Entries that each have one index here, which counts from this rank's first row, and one of another rank. */
-interface Entries {
-  readonly near: Int32Array;
-  readonly far: Float64Array;
-  readonly values: Values;
+/** The row of each record, which has `width` numbers. */
+function rowsOf(records: Float64Array, width: number): Float64Array {
+  const indices = new Float64Array(records.length / width);
+  for (let k = 0; k < indices.length; k++) indices[k] = records[k * width];
+  return indices;
 }
 
-/** Reads records into the entries from `first` on. Field `own` of each is this rank's index. */
-function readRecords(records: Float64Array, own: 0 | 1, A: DistributedMatrix, into: Entries, first: number): void {
-  const { near, far, values } = into;
-  const parts = partsOf(A.dtype);
-  for (let at = 0, k = first; at < records.length; at += 2 + parts, k++) {
-    near[k] = records[at + own] - A.start;
-    far[k] = records[at + 1 - own];
-    for (let part = 0; part < parts; part++) values[k * parts + part] = records[at + 2 + part];
+/** Appends the rows of the ghosts. Records arrive in the order of their rows, and in a row of their columns. */
+function appendGhostRows(border: CsrMatrix, records: Float64Array, places: Int32Array, { start, end }: RowRange): void {
+  const { rowPtr, colIdx, values } = border;
+  const parts = partsOf(border.dtype);
+  const first = rowPtr[end - start];
+  for (let row = end - start, k = 0; row < border.rows; row++) {
+    for (; k < places.length && end - start + places[k] === row; k++) {
+      colIdx[first + k] = records[k * (2 + parts) + 1] - start;
+      for (let part = 0; part < parts; part++) values[(first + k) * parts + part] = records[k * (2 + parts) + 2 + part];
+    }
+    rowPtr[row + 1] = first + k;
   }
 }
 
@@ -55,28 +58,23 @@ export async function borderOf(team: Team, A: DistributedMatrix): Promise<{ bord
   const [outgoing, incoming] = [mailFor(counts, 'f64'), mailFor(await team.deal(counts), 'f64')];
   outgoing.values.set(own);
   await team.exchange(outgoing.messages, incoming.messages);
-  return joinedBorder(A, own, incoming.values as Float64Array);
-}
 
-function joinedBorder(
-  A: DistributedMatrix,
-  inRows: Float64Array,
-  inColumns: Float64Array,
-): { border: CsrMatrix; ghosts: Float64Array } {
-  const [width, rows] = [2 + partsOf(A.dtype), A.end - A.start];
-  const [middle, count] = [inRows.length / width, (inRows.length + inColumns.length) / width];
-  const entries = { near: new Int32Array(count), far: new Float64Array(count), values: zeros(A.dtype, count) };
-  readRecords(inRows, 0, A, entries, 0);
-  readRecords(inColumns, 1, A, entries, middle);
-  const ghosts = distinct(entries.far);
-  const outer = placesIn(ghosts, entries.far);
-  for (let k = 0; k < count; k++) outer[k] += rows;
-  const [rowIdx, colIdx] = [outer.slice(), outer];
-  rowIdx.set(entries.near.subarray(0, middle));
-  colIdx.set(entries.near.subarray(middle), middle);
+  const [{ dtype, parts }, records] = [A, incoming.values as Float64Array];
+  const [{ boundary, coupling }, farRows] = [parts, rowsOf(records, 2 + partsOf(dtype))];
+  const both = new Float64Array(parts.ghosts.length + farRows.length);
+  both.set(parts.ghosts);
+  both.set(farRows, parts.ghosts.length);
+  const ghosts = distinct(both);
+  const [rows, entries] = [A.end - A.start, coupling.colIdx.length + farRows.length];
   const size = rows + ghosts.length;
-  return {
-    border: fromTriplets({ rows: size, cols: size, dtype: A.dtype, rowIdx, colIdx, values: entries.values }),
-    ghosts,
+  const arrays = {
+    rowPtr: spreadPointers(boundary, coupling.rowPtr, size),
+    colIdx: new Int32Array(entries),
+    values: zeros(dtype, entries),
   };
+  const border = { format: 'csr', dtype, rows: size, cols: size, ...arrays } as const;
+  border.colIdx.set(shifted(taken(placesIn(ghosts, parts.ghosts), coupling.colIdx), rows));
+  border.values.set(coupling.values);
+  appendGhostRows(border, records, placesIn(ghosts, farRows), A);
+  return { border, ghosts };
 }

@@ -1,7 +1,7 @@
 /** The small matrices that move values to and from a rank's boundary rows, so that a back end needs no more commands. */
 import { type DType, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import type { BsrMatrix, CsrMatrix } from '../matrix/types.js';
-import { compact, range } from './indices.js';
+import { compact, range, spreadPointers } from './indices.js';
 import type { Parts } from './matrix.js';
 
 function ones(dtype: DType, length: number): Values {
@@ -16,17 +16,15 @@ export function gathering(dtype: DType, picks: Int32Array, cols: number, rows = 
   return { format: 'csr', dtype, rows, cols, rowPtr, colIdx: picks, values: ones(dtype, picks.length) };
 }
 
-function pointersOf(picks: Int32Array, rows: number): Int32Array {
-  const rowPtr = new Int32Array(rows + 1);
-  for (let k = 0, i = 0; k < picks.length; k++) for (; i <= picks[k]; i++) rowPtr[i] = k;
-  return rowPtr.fill(picks.length, (picks.at(-1) ?? -1) + 1);
-}
-
 /** The reverse, for ascending `picks`. It is BSR so that a mask can keep a product to those rows. */
 export function scattering(dtype: DType, picks: Int32Array, rows: number): BsrMatrix {
   const cols = picks.length;
   const blocks = { blockRows: rows, blockCols: cols, blockSize: 1, direction: 'row', indexBase: 0 } as const;
-  const arrays = { rowPtr: pointersOf(picks, rows), colIdx: range(0, cols), values: ones(dtype, cols) };
+  const arrays = {
+    rowPtr: spreadPointers(picks, range(0, cols + 1), rows),
+    colIdx: range(0, cols),
+    values: ones(dtype, cols),
+  };
   return { format: 'bsr', dtype, rows, cols, ...blocks, ...arrays };
 }
 

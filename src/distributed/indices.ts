@@ -84,3 +84,15 @@ export function compact(colIdx: Int32Array, cols: number): Int32Array {
   for (let k = 0; k < colIdx.length; k++) colIdx[k] = places[colIdx[k]];
   return used;
 }
+
+/** The pointers of `rows` rows, of which only those at the ascending places `at` have entries, by their own pointers. */
+export function spreadPointers(at: Int32Array, pointers: Int32Array, rows: number): Int32Array {
+  const rowPtr = new Int32Array(rows + 1);
+  for (let k = 0; k < at.length; k++) {
+    const from = at[k] + 1;
+    const to = k + 1 < at.length ? at[k + 1] + 1 : rows + 1;
+    if (to === from + 1) rowPtr[from] = pointers[k + 1];
+    else rowPtr.fill(pointers[k + 1], from, to);
+  }
+  return rowPtr;
+}
