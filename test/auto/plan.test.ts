@@ -56,7 +56,7 @@ test.each([
   ['a plane grid with many solves to come', () => PLANE, { settings: { expectedSolves: 100 } }, 'direct'],
   ['a plane grid that fits on the chip of a GPU', () => gallery('laplacian2d:100'), { main: CUDA }, 'cg+jacobi'],
   ['convection on a GPU', () => gallery('convection2d:300'), { isHermitian: false, main: CUDA }, 'bicgstab+amg'],
-  ['a plane grid that ranks share', () => PLANE, { ranks: 4 }, 'cg+jacobi'],
+  ['a plane grid that ranks share', () => PLANE, { ranks: 4 }, 'cg+amg'],
 ])('it starts on %s as an expert would', (_, make, facts, expected) => {
   expect(planFor(situationOf(make(), facts))[0]).toBe(expected);
 });
