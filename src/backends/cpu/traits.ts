@@ -13,7 +13,7 @@ export const CPU: BackendTraits = {
     vectors: [0.0005, 1.3],
     blocks: [0.02, 0.22],
     transfer: [0.01, 0.5],
-    multigrid: { setup: [1.5, 85], cycle: [0.01, 4.5] },
+    multigrid: { setup: [1.5, 70], cycle: [0.01, 3.7] },
     factors: {
       analysis: [0.8, 60],
       storage: [0.2, 12],
