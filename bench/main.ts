@@ -13,7 +13,7 @@ ${[...COMPARISONS].map(([name, { title }]) => `  ${name.padEnd(16)}${title}`).jo
 Environment:
   SPARSOLVE_MATRICES         the folder of real matrices, with their expected.json
   SPARSOLVE_LARGE_MATRICES   the folder of large real matrices, as .mtx.gz
-  SPARSOLVE_PYTHON           a Python with SciPy, PyAMG, petsc4py, scikit-fem and scikit-sparse 0.5, with OpenBLAS and MUMPS
+  SPARSOLVE_PYTHON           a Python with SciPy, petsc4py, scikit-fem and scikit-sparse 0.5, with OpenBLAS and MUMPS
                              under its prefix, and with CuPy for CUDA (default: python3)
   SPARSOLVE_EIGEN_INCLUDE    Eigen's headers (default: /usr/include/eigen3)
   SPARSOLVE_CUDA_INCLUDE     folders with the headers of cuSPARSE, cuBLAS and cuDSS, if the toolkit lacks them

@@ -11,7 +11,6 @@ import { SOURCES } from './compile.js';
 const MODULES = {
   SciPy: 'scipy',
   CuPy: 'cupy',
-  PyAMG: 'pyamg',
   petsc4py: 'petsc4py',
   'scikit-fem': 'skfem',
   'scikit-sparse 0.5': 'sksparse.umfpack',

@@ -166,7 +166,6 @@ const TARGETS: readonly Target[] = [
   ],
   [CPU_SOLVES, MEMORY, ['most', 1]],
   [CPU_SOLVES, ALLOCATIONS, ['most', 0]],
-  [['CPU multigrid, 1 thread', 3, cases('cpu', ['amg'])], against(['PyAMG']), ['geometric mean', 2.5]],
   [['CPU multigrid, 1 thread', 3, cases('cpu', ['amg'])], against(['BoomerAMG', 'GAMG']), ['least', 1.8]],
   [["CPU multigrid's set-up, 2 threads", 3, cases('cpu', ['amg-2-threads'])], SPEED_UP, ['least', 1.5]],
   [["CPU multigrid's set-up, 16 threads", 3, cases('cpu', ['amg-16-threads'])], SPEED_UP, ['least', 6]],

@@ -9,7 +9,6 @@ import { median } from '#built/cli/report.js';
 import { createSolver, type Device, type DeviceVector, type SolveResult } from '#built/index.js';
 import { cgPeer } from '../peers/contenders.js';
 import { PETSC_MULTIGRIDS, petscMultigrid } from '../peers/petsc-multigrid.js';
-import { Python, requirePackage } from '../peers/python.js';
 import { type Measurement, timed } from '../report/results.js';
 import { type Benchmark, benchmarkOf, type Cells, type Comparison } from '../suite.js';
 import { convergenceCells } from './cg.js';
@@ -51,7 +50,7 @@ export const SIZES = [
 /** Two CPU cores take minutes for Jacobi on the others. */
 const CPU_SIZES = SIZES.filter((name) => !/:(1024|2048|200)$/.test(name));
 
-/** On a GPU, A is resident. On the CPU each run starts from the host's arrays, as PyAMG's does. */
+/** On a GPU, A is resident. On the CPU each run starts from the host's arrays, as the peers' do. */
 export function setUpAndSolve(device: Device, method: 'cg' | 'bicgstab' = 'cg'): Side {
   const prepare: Side['prepare'] = ({ A, b, rtol }) =>
     runnerOf(async (keep) => {
@@ -83,29 +82,6 @@ export function setUpAndSolve(device: Device, method: 'cg' | 'bicgstab' = 'cg'):
     });
   return { name: 'sparsolve', prepare };
 }
-
-const pyamg: Side = {
-  name: 'PyAMG',
-  prepare: ({ A, b, rtol }) =>
-    runnerOf(async (keep) => {
-      await requirePackage('PyAMG');
-      const python = keep(new Python('multigrid.py'));
-      await python.call('load', { rows: A.rows, entries: A.colIdx.length }, [A.rowPtr, A.colIdx, A.values, b]);
-      let [iterations, operatorComplexity] = [0, 0];
-      const setups: number[] = [];
-      return {
-        async run(times) {
-          for (let k = 0; k < times; k++) {
-            const reply = await python.call('run', { rtol }, [], 3);
-            [iterations, , operatorComplexity] = reply;
-            setups.push(reply[1]);
-          }
-        },
-        answer: async () => ({ x: await python.call('read', {}, [], A.rows), iterations }),
-        facts: (): MultigridFacts => ({ setupMs: median(setups.slice(1)), operatorComplexity }),
-      };
-    }),
-};
 
 /** A contender that does not tell its own residual must have met the tolerance. */
 export function convergedCase(source: Source): Case<CgProblem, CgAnswer> {
@@ -140,7 +116,7 @@ export function cells(measurement: Measurement): Cells {
     'auto takes': facts?.chosen,
     'Set-up': figure(facts?.setupMs),
     ...Object.fromEntries(
-      [...PETSC_MULTIGRIDS, 'PyAMG'].map((peer) => [`${peer}'s set-up`, figure(timed(measurement, peer)?.setupMs)]),
+      PETSC_MULTIGRIDS.map((peer) => [`${peer}'s set-up`, figure(timed(measurement, peer)?.setupMs)]),
     ),
   };
 }
@@ -150,7 +126,7 @@ export const multigrid: Comparison = {
   libraries: { cuda: ['cuda-cg.cu'], cpu: [] },
   benchmarks: ({ device }) =>
     device.backend === 'cpu'
-      ? benchmarks(BESIDE_PEERS.cpu, [...ours(device), ...PETSC_MULTIGRIDS.map(petscMultigrid), pyamg])
+      ? benchmarks(BESIDE_PEERS.cpu, [...ours(device), ...PETSC_MULTIGRIDS.map(petscMultigrid)])
       : benchmarks(BESIDE_PEERS.cuda, [...ours(device), cgPeer('library', ['cuda-cg.cu', 'library'])]),
   cells,
 };

@@ -21,12 +21,17 @@ export function* rowRangesOf(rowPtr: Int32Array, width: number): Generator<[firs
   }
 }
 
+/** A loop inside a generator is optimised late. */
+function subtract(pointers: Int32Array, amount: number): void {
+  for (let i = 0; i < pointers.length; i++) pointers[i] -= amount;
+}
+
 function* sparseBands(A: CsrMatrix | BsrMatrix): Generator<Matrix> {
   const { base, width } = linesOf(A);
   for (const [first, end] of rowRangesOf(A.rowPtr, width)) {
     const [lines, from, to] = [end - first, A.rowPtr[first] - base, A.rowPtr[end] - base];
     const rowPtr = recycledCopy(A.rowPtr.subarray(first, end + 1));
-    for (let i = 0; i <= lines; i++) rowPtr[i] -= from;
+    subtract(rowPtr, from);
     const arrays = { rowPtr, colIdx: A.colIdx.subarray(from, to), values: A.values.subarray(from * width, to * width) };
     yield {
       ...A,

@@ -109,6 +109,9 @@ export enum Word {
   /** Of a product: the vector of its inner product, and whether it is a smoothing step. */
   Partner,
   Smooths,
+  /** Of a product that also runs chunks of the next command: how far they lag behind. Of that one: how many it has run. */
+  Lag,
+  Done,
   /** Of a residual: its excess over rounding, and the operands of its backward errors. */
   Excess,
   Except,
@@ -165,6 +168,8 @@ export enum Form {
   PlaneBytes,
   TileRows,
   TileCols,
+  /** By this many chunks, a product can follow one whose result it multiplies. 0 if it cannot. */
+  Lag,
   Words,
 }
 

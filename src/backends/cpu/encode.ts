@@ -58,6 +58,13 @@ function withOneSumEach(command: Command): Command[] {
   return [command, { kind: 'dot', x: command.y, y: command.y, into: command.square }];
 }
 
+/** A plain product with one vector, whose coefficients no command can change. */
+function isPlainProduct(command: Command | undefined): command is Product {
+  if (command?.kind !== 'product' || command.transpose || command.selection || (command.columns ?? 1) !== 1)
+    return false;
+  return typeof command.alpha === 'number' && typeof command.beta === 'number';
+}
+
 export class Encoder {
   private readonly threads: number;
   private words = new Uint32Array(0);
@@ -80,14 +87,29 @@ export class Encoder {
     this.words.fill(0, 0, length);
     this.at = 0;
     this.sharedCost = 0;
-    for (const command of commands) {
+    let done = 0;
+    for (const [index, command] of commands.entries()) {
       if (doesNothing(command)) continue;
       this.set(Word.Bytes, 4 * wordsOf(command));
       this.set(Word.Passes, 1);
       this.command(command);
+      const lag = done === 0 ? this.lagBetween(command, commands[index + 1]) : 0;
+      this.set(Word.Done, done);
+      this.set(Word.Lag, lag);
+      done = lag && this.words[this.at + Word.Chunks] - lag;
       this.at += wordsOf(command);
     }
     return { words: this.words.subarray(0, this.at), sharedCost: this.sharedCost };
+  }
+
+  /**
+   * Two products with one matrix, as in smoothing, go through it together: the second a few chunks behind the first,
+   * where the entries and vectors are still in cache. Only one thread takes the chunks in their order.
+   */
+  private lagBetween(first: Command, second: Command | undefined): number {
+    if (this.threads > 1 || !isPlainProduct(first) || !isPlainProduct(second)) return 0;
+    if (first.matrix !== second.matrix || first.dot) return 0;
+    return (first.matrix as CpuMatrix).operand(false, 1).description.Lag ?? 0;
   }
 
   private command(command: Command): void {

@@ -9,7 +9,7 @@ import type { BsrMatrix, CsrMatrix, DenseMatrix, Order } from '../../matrix/type
 import { piecesOf } from '../../runtime/event-loop.js';
 import { Format } from './abi.js';
 import { Cut, Piece, PieceKind, ROUNDED } from './layout/format.js';
-import { chunkStartsOf, cutRows, type Pieces } from './layout/pieces.js';
+import { chunkStartsOf, cutRows, lagOf, type Pieces } from './layout/pieces.js';
 import { moveBlocks, planeLength } from './layout/planes.js';
 import type { DeviceMemory } from './memory.js';
 
@@ -44,6 +44,8 @@ export type Addresses = Record<'rowPtr' | 'colIdx' | 'values', number>;
 /** The pieces with their forms, and the block that holds those. */
 export interface Sliced extends Pieces {
   readonly layout?: Block;
+  /** For a square matrix without segments: no entry lies farther than this from the diagonal. */
+  readonly reach?: number;
 }
 
 /** With `productsOnly`, only segments go on reading the CSR arrays. */
@@ -67,6 +69,7 @@ export interface Description {
   readonly PlaneBytes?: number;
   readonly TileRows?: number;
   readonly TileCols?: number;
+  readonly Lag?: number;
 }
 
 export interface Placed {
@@ -241,6 +244,7 @@ export function* placeCsr(placer: Placer, A: CsrMatrix, chunks: number, use: Use
     Cuts: address + 4 * (pieces.length + starts.length),
     CutCount: cuts.length / Cut.Words,
     Partials: segmentCount,
+    Lag: sliced.reach === undefined ? 0 : lagOf(sliced, starts, A.rows, sliced.reach),
   };
   const name = dropsArrays ? 'slices' : nameOf(A, sliced);
   return { description, layout: name, values, entries: A.colIdx.length, slicedBytes: layout?.bytes };

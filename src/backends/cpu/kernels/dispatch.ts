@@ -168,7 +168,7 @@ export function beginPass(command: usize): void {
   job().gamma = word(command, Word.Z) ? roundedTo(type, coefficient(command + 4 * Word.Gamma)) : zero();
 }
 
-export function runChunk(command: usize, chunk: u32): void {
+function runOwnChunk(command: usize, chunk: u32): void {
   const type = word(command, Word.Type);
   let part: v128;
   if (type === Type.F32) part = typedChunk<f32>(command, chunk);
@@ -176,6 +176,17 @@ export function runChunk(command: usize, chunk: u32): void {
   else if (type === Type.C64) part = typedChunk<c64>(command, chunk);
   else part = typedChunk<c128>(command, chunk);
   if (word(command, Word.Slot)) v128.store(partial(chunk), part);
+}
+
+export function runChunk(command: usize, chunk: u32): void {
+  if (chunk < word(command, Word.Done)) return;
+  runOwnChunk(command, chunk);
+  const lag = word(command, Word.Lag);
+  if (lag === 0 || chunk < lag) return;
+  const next = command + word(command, Word.Bytes);
+  beginPass(next);
+  runOwnChunk(next, chunk - lag);
+  beginPass(command);
 }
 
 export function finishPass(command: usize): void {

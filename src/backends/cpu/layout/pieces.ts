@@ -1,7 +1,7 @@
 /** Cuts the rows of a CSR matrix into pieces, and shares them among chunks. */
 import type { Steps } from '../../../matrix/steps.js';
 import type { CsrMatrix } from '../../../matrix/types.js';
-import { DIAGONAL_SLICE_ROWS, PIECE_ROWS, PieceKind } from './format.js';
+import { DIAGONAL_SLICE_ROWS, PIECE_ROWS, Piece, PieceKind } from './format.js';
 
 /** A longer row is cut into segments, so that threads can share it. */
 const SEGMENT_ENTRIES = 4096;
@@ -69,4 +69,17 @@ export function chunkStartsOf({ path }: Pieces, chunks: number): number[] {
     starts.push(piece);
   }
   return starts;
+}
+
+/**
+ * How many chunks after its own hold the rows that a chunk's entries can reach, and at least 1. It is 0 if that is more
+ * than an eighth of them.
+ */
+export function lagOf({ pieces }: Pieces, starts: readonly number[], rows: number, reach: number): number {
+  const ends = starts.slice(1).map((piece) => pieces[piece * Piece.Words + Piece.Row] ?? rows);
+  let lag = 1;
+  for (let chunk = 0; chunk + lag < ends.length; chunk++) {
+    while (ends[chunk + lag] < Math.min(rows, ends[chunk] + reach)) lag++;
+  }
+  return 8 * lag <= ends.length ? lag : 0;
 }

@@ -56,7 +56,7 @@ function* slice(
     array.view().set(words);
     return array;
   });
-  const used = arena.array(Uint32Array, 1, 0);
+  const used = arena.array(Uint32Array, 2, 0);
   // Pieces that must hold all their rows can be larger than CSR, by a byte for an entry and their headers.
   const most = csrBytes(0, A.rows) + (productsOnly ? entries + TABLE_BYTES * cut.path.length : 0);
   const room = placer.allocateUpTo(most);
@@ -66,7 +66,8 @@ function* slice(
   );
   if (!(yield* runTasks(arena, module, task, { threads, isLong: sections.length > LONG_SECTIONS })))
     throw arena.shortage(most);
-  return { ...cut, pieces: recycledCopy(pieces.view()), layout: placer.shrink(room, used.view()[0]) };
+  const reach = A.rows === A.cols && cut.segmentCount === 0 ? used.view()[1] : undefined;
+  return { ...cut, reach, pieces: recycledCopy(pieces.view()), layout: placer.shrink(room, used.view()[0]) };
 }
 
 export async function load(): Promise<Slicer> {

@@ -27,7 +27,7 @@ class Slicing extends Task {
   /** The index of each section's first piece, and then the number of pieces. */
   sections: Ints;
   sectionCount: i32;
-  /** The address of the count of the layout's bytes so far. */
+  /** The address of two words: the layout's bytes so far, and the farthest that an entry lies from the diagonal. */
   used: usize;
   /** No rows stay in the CSR arrays, other than segments. */
   takesAll: bool;
@@ -62,6 +62,22 @@ function claim(slicing: Slicing, bytes: u32): usize {
   }
   stopJob();
   return 0;
+}
+
+function raiseReach(slicing: Slicing, reach: i32): void {
+  const at = slicing.used + 4;
+  for (let known = atomic.load<i32>(at); known < reach; known = atomic.load<i32>(at))
+    atomic.cmpxchg<i32>(at, known, reach);
+}
+
+function reachOf(A: Source, first: i32, count: i32): i32 {
+  const rowPtr = A.rowPtr;
+  const colIdx = A.colIdx;
+  let reach = 0;
+  for (let i = first; i < first + count; i++) {
+    if (rowPtr[i] < rowPtr[i + 1]) reach = max(reach, max(i - colIdx[rowPtr[i]], colIdx[rowPtr[i + 1] - 1] - i));
+  }
+  return reach;
 }
 
 /** Gives the pieces of the kind `Rows` their forms. Their offsets are first addresses in the buffer. */
@@ -99,6 +115,7 @@ function writeRows(slicing: Slicing, from: i32, to: i32): void {
         : writeEll(A, first, count, output, slicing.takesAll ? 0 : limit, scratch + OUTPUT_BYTES);
     piece[Piece.Kind] = rounds && kind !== PieceKind.Rows ? kind + ROUNDED : kind;
     piece[Piece.Extra] = output.extra as i32;
+    if (A.rows === A.cols) raiseReach(slicing, reachOf(A, first, count));
   }
 
   const place = claim(slicing, (output.end - start) as u32);
@@ -117,6 +134,7 @@ function writeSection(slicing: Slicing, section: i32): void {
   if (piece[Piece.Kind] === PieceKind.Scattered) {
     const place = claim(slicing, scatteredBytes(slicing.A, piece[Piece.Row], piece[Piece.Count]) as u32);
     piece[Piece.Data] = (place - slicing.layout) as i32;
+    raiseReach(slicing, slicing.A.cols);
     if (place) writeScattered(slicing.A, piece[Piece.Row], piece[Piece.Count], place);
   } else writeRows(slicing, slicing.sections[section], slicing.sections[section + 1]);
 }
