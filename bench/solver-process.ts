@@ -23,7 +23,7 @@ const WARM_SIDE = 150;
 /** A call that lasts longer is a loss. */
 const LIMIT_SECONDS = 120;
 
-async function openBlasOfPeers(): Promise<string> {
+export async function openBlasOfPeers(): Promise<string> {
   const path = join(await pythonPrefix(), 'lib', 'libopenblas.so.0');
   if (!existsSync(path)) throw new Skip(`there is no ${path}; SPARSOLVE_PYTHON names another Python`);
   return path;

@@ -14,6 +14,7 @@ import { referenceProduct } from '#built/cli/bench/reference.js';
 import { type CsrMatrix, type Device, type EigsResult, eigs, gallery } from '#built/index.js';
 import { Python, requirePackage } from '../peers/python.js';
 import { timed } from '../report/results.js';
+import { openBlasOfPeers } from '../solver-process.js';
 import { type Benchmark, type Comparison, onGpu, type RunContext } from '../suite.js';
 import { assembled, massMatrix } from '../systems/collections.js';
 import { sizeOf } from '../systems/system.js';
@@ -74,7 +75,7 @@ function checkPairs({ A, M }: Problem, { values, vectors }: Pairs): EigenFacts {
 /** Takes the time away from a contender whose residuals are too large, or that has missed an eigenvalue. */
 function failWrong(outcome: Outcome): Outcome {
   const factsOf = ({ contender }: Entry): EigenFacts => timed<EigenFacts>(outcome, contender) ?? {};
-  const allowanceOf = ({ contender }: Entry): number => (contender === 'sparsolve' ? 1 : PEER_ALLOWANCE);
+  const allowanceOf = ({ contender }: Entry): number => (contender.startsWith('sparsolve') ? 1 : PEER_ALLOWANCE);
   const least = Math.min(...outcome.entries.map((entry) => factsOf(entry).sum ?? Infinity));
   const entries = outcome.entries.map((entry): Entry => {
     const { excess = 0, sum = least } = factsOf(entry);
@@ -85,20 +86,26 @@ function failWrong(outcome: Outcome): Outcome {
   return { ...outcome, entries };
 }
 
+function usingBlas(name: string): Disposable {
+  const before = process.env.SPARSOLVE_BLAS ?? '';
+  process.env.SPARSOLVE_BLAS = name;
+  return { [Symbol.dispose]: () => Object.assign(process.env, { SPARSOLVE_BLAS: before }) };
+}
+
 /** On the CPU it starts from host arrays, and on a GPU from a matrix that is there. Its vectors come to the host. */
-function ours(device: Device): Contender<Problem, Pairs> {
+function ours(device: Device, withBlas = false): Contender<Problem, Pairs> {
   const prepare: Contender<Problem, Pairs>['prepare'] = ({ A, M, k }) =>
     runnerOf(async (keep) => {
       const isCpu = device.backend === 'cpu';
       const [matrix, where] = isCpu ? [A, { backend: 'cpu', threads: 1 } as const] : [keep(await device.matrix(A)), {}];
-      const blas = process.env.SPARSOLVE_BLAS ?? '';
-      process.env.SPARSOLVE_BLAS = 'none';
-      keep({ [Symbol.dispose]: () => Object.assign(process.env, { SPARSOLVE_BLAS: blas }) });
+      const blas = withBlas ? await openBlasOfPeers() : 'none';
       let result: EigsResult;
       const run = async (count: number): Promise<void> => {
+        using _ = usingBlas(blas);
         for (let time = 0; time < count; time++) result = await eigs(matrix, { k, M, ...where });
       };
       const warmOnSmall = async (): Promise<void> => {
+        using _ = usingBlas(blas);
         for (const preconditioner of ['auto', 'amg'] as const)
           await eigs(gallery(WARM_PENCIL), { k: 10, preconditioner, ...where });
       };
@@ -112,7 +119,7 @@ function ours(device: Device): Contender<Problem, Pairs> {
         facts: (): EigenFacts => ({ method: result.method, iterations: result.iterations }),
       };
     });
-  return { name: 'sparsolve', prepare };
+  return { name: withBlas ? 'sparsolve-blas' : 'sparsolve', prepare };
 }
 
 function loadInto(python: Python, name: string, { rows, rowPtr, colIdx, values }: CsrMatrix): Promise<unknown> {
@@ -207,13 +214,13 @@ export const eigenpairs: Comparison = {
   libraries: { cpu: [], cuda: [] },
   benchmarks(context) {
     if (onGpu(context)) return [benchmarkFor(GPU_PENCIL, 10, context, cupy(context))];
-    const peers = [scipy(context)];
+    const peers = [ours(context.device, true), scipy(context)];
     return CPU_PENCILS.flatMap((pencil) => CPU_COUNTS.map((k) => benchmarkFor(pencil, k, context, peers)));
   },
   cells(measurement) {
     const { method, iterations, excess } = timed<EigenFacts>(measurement, 'sparsolve') ?? {};
     const peers = measurement.entries
-      .slice(1)
+      .filter(({ contender }) => !contender.startsWith('sparsolve'))
       .flatMap(({ contender }) => timed<EigenFacts>(measurement, contender)?.excess ?? []);
     return {
       Rows: measurement.rows.toString(),

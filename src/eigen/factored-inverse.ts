@@ -16,9 +16,9 @@ import type { BlockMap } from './space.js';
 
 /**
  * A wider block has cheaper solves, but needs more of them. On the CPU, four vectors were 15% faster than eight for 10
- * pairs, and as fast for 50. A GPU's solve takes hardly longer for sixteen than for one.
+ * pairs, and 5% for 50. A GPU's solve takes hardly longer for sixteen than for one.
  */
-const WIDTHS = { host: [4, 8], gpu: [8, 16], mostPairsOfNarrow: 48 } as const;
+const WIDTHS = { host: [4, 8], gpu: [8, 16], mostPairsOfNarrow: 64 } as const;
 
 /** A shift that still gives a singular matrix moves this many times further. */
 const RETREAT = 1000;

@@ -14,7 +14,7 @@ import { indicesByRank, type Monitor, type Pairs, somePairs, tooFewEigenvalues }
 import type { BlockMap, Vectors } from './space.js';
 
 /** A run aims this far below the tolerance, since it measures residuals in the norm of M. */
-const GOAL_SHARE = 0.25;
+const GOAL_SHARE = 0.45;
 /** After pairs have failed their test, the next run aims lower by this factor. */
 const TIGHTENING = 0.01;
 /** How often pairs may fail their test, or a count fail to be met, and how often the shift may move. */

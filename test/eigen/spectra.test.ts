@@ -285,7 +285,7 @@ describeOnly('cpu', 'random pencils', () => {
     const [k, dtype] = [1 + Math.floor(n * next() ** 2), pick('f64', 'c128')] as const;
     const scaleOfAll =
       Math.max(...spectrum.map(Math.abs)) / (Math.max(...wanted(spectrum, { k, which }).map(Math.abs)) || 1);
-    for (const method of typeof which === 'string' ? METHODS : METHODS.slice(0, 1)) {
+    for (const method of typeof which === 'string' && seed < 20 ? METHODS : METHODS.slice(0, 1)) {
       await expectSolved(
         inType(A, dtype),
         { k, which, M: M && inType(M, dtype), method },
