@@ -44,7 +44,7 @@ function chartOf(measurements: readonly Measurement[], webgpu: WebGpuResults): s
       cuda('Dense product', ['gemv'], 'cuBLAS', ['cuBLAS']),
       cuda('Relaxation', ['relax'], 'a thread a cell', ['thread-a-cell']),
     ],
-    'WebGPU on an H100': [
+    'WebGPU on an H200': [
       viaWebGpu('CG', ['cg-small', 'cg-large'], loop),
       viaWebGpu('Products', ['csr', 'bsr', 'dense'], 'our CUDA back end'),
       viaWebGpu('Relaxation', ['relax'], 'a thread a cell'),
