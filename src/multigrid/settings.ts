@@ -63,8 +63,9 @@ function settingsOfSolid(given: GivenSettings, A: Shape, rows: number): AmgSetti
       `coordinates stand for nearNullSpace and a blockSize of ${d}: give one or the other`,
     );
   }
-  sameLength('coordinates', coordinates.length, rows, `${d} for each node, as A has ${d} rows`);
-  return { blockSize: d, dimensions: d, coordinates: checkCoordinates(coordinates, d) };
+  const points = checkCoordinates(coordinates, d);
+  sameLength('coordinates', points.length, rows, `${d} for each node, as A has ${d} rows`);
+  return { blockSize: d, dimensions: d, coordinates: points };
 }
 
 /** `rows` are those of this process. */

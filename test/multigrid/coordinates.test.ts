@@ -35,6 +35,7 @@ test.each([
   [{ dimensions: 3 }, 'missing-argument', /coordinates is missing/],
   [{ coordinates, dimensions: 1 }, 'invalid-value', /dimensions must be one of 2, 3/],
   [{ coordinates: coordinates.subarray(3), dimensions: 3 }, 'invalid-size', /coordinates has length 645, but 648/],
+  [{ coordinates: 5, dimensions: 3 }, 'invalid-value', /coordinates must be/],
   [{ coordinates: coordinates.with(4, Number.NaN), dimensions: 3 }, 'invalid-value', /coordinates\[4\] is NaN/],
   [{ coordinates, dimensions: 3, blockSize: 6 }, 'invalid-value', /blockSize of 3/],
   [{ coordinates, dimensions: 3, nearNullSpace: [ones] }, 'invalid-value', /nearNullSpace/],

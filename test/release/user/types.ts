@@ -19,7 +19,7 @@ await world.solve(await world.gallery('laplacian2d:8'), x);
 // @ts-expect-error There is no such method.
 await solve(A, x, { method: 'sor' });
 // @ts-expect-error There is no such format.
-await writeVector('x.mat', x, { format: 'mat' });
+await writeVector('x.h5', x, { format: 'hdf5' });
 // @ts-expect-error A host matrix is not split.
 await world.solve(A, x);
 // @ts-expect-error The back end is private.
