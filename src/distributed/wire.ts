@@ -117,7 +117,7 @@ export class Wire {
     }
   }
 
-  /** Fewer page faults and misses of the TLB took about a tenth off multigrid's set-up. */
+  /** @internal Fewer page faults and misses of the TLB took about a tenth off multigrid's set-up. */
   preferHugePages(memory: WasmMemory): void {
     this.#mpi.preferHugePages(new Uint8Array(memory.bufferUpTo(0), 0, 1), memory.mostBytes);
   }
