@@ -3,14 +3,14 @@ import { expect, test } from 'vitest';
 import { type CsrMatrix, createSolver, gallery, type SolverOptions } from '../../dist/index.js';
 import { scaledBy } from '../solve/families.js';
 import { distance, norm, product } from '../solve/systems.js';
-import { describeBackends, describeOnly } from '../support/backends.js';
+import { describeOnly, describeTyped } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { randomVector } from '../support/random.js';
 import { graph, gridEdges, solved, stallingModes, truss } from './problems.js';
 
 const stalled = ({ rows }: { rows: number }) => ({ type: 'amg', nearNullSpace: stallingModes(rows) }) as const;
 
-describeBackends('the coarsest level of multigrid', (backend) => {
+describeTyped('the coarsest level of multigrid', ['f32', 'f64'], (backend) => {
   const device = deviceForEachTest(backend);
   const isDouble = backend !== 'webgpu';
 
