@@ -19,6 +19,15 @@ export interface HostStep {
 
 export type Step = Command | HostStep;
 
+/** Waits for the device, and reads the guard. */
+export async function isOpen(backend: Backend, guard: Guard | undefined, context: WorkContext): Promise<boolean> {
+  if (!guard) return true;
+  const flag = new Float64Array(1);
+  await backend.read(guard.slot.block, guard.slot.offset, flag);
+  context.check();
+  return (flag[0] === 0) === (guard.runWhile === 'zero');
+}
+
 export class Recording {
   readonly #backend: Backend;
   readonly #guard: Guard | undefined;
@@ -64,19 +73,11 @@ export class Recording {
       for (const part of this.#parts) {
         context.check();
         if (!('kind' in part)) part.run(1);
-        else if (part.waits && !(await this.#isOpen(context))) return;
+        else if (part.waits && !(await isOpen(this.#backend, this.#guard, context))) return;
         else if ((await part.run(context)) === true) return;
       }
       if (!this.#isLoop) context.report();
     }
-  }
-
-  async #isOpen(context: WorkContext): Promise<boolean> {
-    if (!this.#guard) return true;
-    const flag = new Float64Array(1);
-    await this.#backend.read(this.#guard.slot.block, this.#guard.slot.offset, flag);
-    context.check();
-    return (flag[0] === 0) === (this.#guard.runWhile === 'zero');
   }
 
   dispose(): void {

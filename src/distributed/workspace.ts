@@ -6,7 +6,7 @@
 
 import type { Command } from '../device/commands.js';
 import type { Backend, Guard, RecordOptions } from '../device/contract.js';
-import { type HostStep, Recording, type Step } from '../device/recording.js';
+import { type HostStep, isOpen, Recording, type Step } from '../device/recording.js';
 import { addressOf } from '../device/scalar-code.js';
 import type { Slot } from '../device/storage.js';
 import { Workspace } from '../device/workspace.js';
@@ -28,11 +28,13 @@ interface Trouble {
   thrown?: { readonly error: unknown };
 }
 
-function forgiving({ waits, run }: HostStep, trouble: Trouble): HostStep {
+/** Other ranks may have no such step, so a closed guard skips it and does not end the run. A sum ends that, on all ranks. */
+function forgiving({ waits, run }: HostStep, backend: Backend, guard: Guard | undefined, trouble: Trouble): HostStep {
   return {
     kind: 'host',
-    waits,
+    waits: false,
     async run(context): Promise<void> {
+      if (waits && !(await isOpen(backend, guard, context))) return;
       try {
         if (!trouble.thrown) await run(context);
       } catch (error) {
@@ -96,7 +98,7 @@ export class JointWorkspace extends Workspace {
     };
     for (const step of steps) {
       if (step.kind === 'host') {
-        joint.push(forgiving(step, trouble));
+        joint.push(forgiving(step, this.backend, guard, trouble));
         continue;
       }
       // All stop tests are among the scalars, so a guard never closes over a pending sum.
