@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { gzipSync } from 'fflate';
 
-export const KERNELS = fileURLToPath(new URL('../src/backends/cuda/kernels', import.meta.url));
+const KERNELS = fileURLToPath(new URL('../src/backends/cuda/kernels', import.meta.url));
 export const PTX = fileURLToPath(new URL('../src/backends/cuda/ptx', import.meta.url));
 
 // The newest version that every CUDA 12 driver loads.

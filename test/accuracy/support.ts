@@ -6,7 +6,7 @@ import { type Entry, fromEntries, gridEdges, times } from '../direct/support.js'
 import { product } from '../solve/systems.js';
 import type { Target } from '../support/targets.js';
 
-export const ITERATIVE = ['cg', 'minres', 'bicgstab', 'gmres', 'lsqr'] as const;
+const ITERATIVE = ['cg', 'minres', 'bicgstab', 'gmres', 'lsqr'] as const;
 export const DIRECT = ['direct', 'cholesky', 'ldl', 'lu'] as const;
 
 /** `auto`, and every method that a back end has. */
@@ -69,7 +69,7 @@ const sizeOf = (dtype: DType, vector: ArrayLike<number>, i: number) =>
   isComplex(dtype) ? Math.hypot(vector[2 * i], vector[2 * i + 1]) : Math.abs(vector[i]);
 
 /** The largest |rᵢ| / (‖row i‖₁·‖x‖∞ + |bᵢ|). */
-export function backwardErrorOf(A: CsrMatrix, b: ArrayLike<number>, x: ArrayLike<number>): number {
+function backwardErrorOf(A: CsrMatrix, b: ArrayLike<number>, x: ArrayLike<number>): number {
   const wide = { ...A, dtype: isComplex(A.dtype) ? 'c128' : 'f64', values: Float64Array.from(A.values) } as const;
   const r = product(wide, x).map((value, k) => b[k] - value);
   const xLargest = tabulate(A.cols, (j) => sizeOf(A.dtype, x, j)).reduce((p, q) => Math.max(p, q), 0);

@@ -2,7 +2,9 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { gallery } from '../../dist/gallery/index.js';
 import type { CsrMatrix } from '../../dist/matrix/types.js';
-import { ic0, ilu0, lu } from '../../dist/preconditioners/factor/index.js';
+import { ic0 } from '../../dist/preconditioners/factor/ic0.js';
+import { ilu0 } from '../../dist/preconditioners/factor/ilu0.js';
+import { lu } from '../../dist/preconditioners/factor/lu.js';
 import { randomVector } from '../support/random.js';
 import { alive, EXACT, fromRows, solveWith } from './model.js';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { DTYPES, epsilonOf } from '../../dist/matrix/dtype.js';
-import { blockDiagonalInverse } from '../../dist/preconditioners/factor/index.js';
+import { blockDiagonalInverse } from '../../dist/preconditioners/factor/block-inverse.js';
 import { expectError } from '../support/errors.js';
 import { forAll } from '../support/random.js';
 import { build, dominant, entriesOf, fromRows, invert, largestDifference, range, SHAPES, toDense } from './model.js';

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { gallery } from '../../dist/gallery/index.js';
 import { DTYPES, epsilonOf } from '../../dist/matrix/dtype.js';
-import { lu } from '../../dist/preconditioners/factor/index.js';
+import { lu } from '../../dist/preconditioners/factor/lu.js';
 import { collectUntil } from '../stress/support.js';
 import { forAll, randomVector } from '../support/random.js';
 import {

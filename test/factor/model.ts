@@ -5,7 +5,7 @@ import { fromTriplets } from '../../dist/matrix/construct.js';
 import { type Complex, type DType, partsOf, type Values, zeros } from '../../dist/matrix/dtype.js';
 import { atOnce } from '../../dist/matrix/steps.js';
 import type { CsrMatrix } from '../../dist/matrix/types.js';
-import type { Factors } from '../../dist/preconditioners/factor/index.js';
+import type { Factors } from '../../dist/preconditioners/factor/factors.js';
 import { uniform } from '../support/random.js';
 
 export type Dense = Complex[][];

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { DTYPES, epsilonOf } from '../../dist/matrix/dtype.js';
 import type { CsrMatrix } from '../../dist/matrix/types.js';
-import { ic0, ilu0 } from '../../dist/preconditioners/factor/index.js';
+import { ic0 } from '../../dist/preconditioners/factor/ic0.js';
+import { ilu0 } from '../../dist/preconditioners/factor/ilu0.js';
 import { expectError } from '../support/errors.js';
 import { forAll } from '../support/random.js';
 import {

@@ -4,7 +4,9 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { readMatrix } from '../../dist/io/index.js';
 import { toCsr } from '../../dist/matrix/convert.js';
-import { ic0, ilu0, lu } from '../../dist/preconditioners/factor/index.js';
+import { ic0 } from '../../dist/preconditioners/factor/ic0.js';
+import { ilu0 } from '../../dist/preconditioners/factor/ilu0.js';
+import { lu } from '../../dist/preconditioners/factor/lu.js';
 import { alive, isFiniteOn, refinedResidual } from './model.js';
 
 const folder = process.env.SPARSOLVE_MATRICES;

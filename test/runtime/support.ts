@@ -16,7 +16,7 @@ export function loadKernels(hostData?: object) {
 
 export const MODULE = await loadKernels();
 
-export const LEAVES = ['plain', 'stop', 'exhaust', 'exhaust on a worker', 'trap on a worker', 'call host'] as const;
+const LEAVES = ['plain', 'stop', 'exhaust', 'exhaust on a worker', 'trap on a worker', 'call host'] as const;
 
 /** A job that sums the numbers below `count`, with what it writes. */
 export function sumJob(arena: Arena, count: number, threads: number, leaf = 'plain', module = MODULE) {

@@ -19,7 +19,7 @@ import { checkMatrix } from '../../dist/matrix/check.js';
 import { expandPointers } from '../../dist/matrix/compress.js';
 import { STEP_ELEMENTS } from '../../dist/matrix/steps.js';
 import { transposing } from '../../dist/matrix/transpose.js';
-import { ilu0 } from '../../dist/preconditioners/factor/index.js';
+import { ilu0 } from '../../dist/preconditioners/factor/ilu0.js';
 import { UNWATCHED } from '../../dist/runtime/context.js';
 import { inTurns } from '../../dist/runtime/event-loop.js';
 import { randomDense } from '../conformance/matrices.js';
