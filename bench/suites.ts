@@ -9,6 +9,7 @@ import { directCuda } from './suites/direct-cuda.js';
 import { directAborts, directMemory } from './suites/direct-limits.js';
 import { eigenpairs } from './suites/eigs.js';
 import { frames } from './suites/frames.js';
+import { growth } from './suites/growth.js';
 import { bsr, gemv, relax, spmv } from './suites/kernels.js';
 import { krylov } from './suites/krylov.js';
 import { mpiMultigrid } from './suites/mpi-multigrid.js';
@@ -48,6 +49,7 @@ export const SUITES = {
   'auto-cases': autoCases,
   'auto-gallery': autoGallery,
   eigs: eigenpairs,
+  growth,
   spmv,
   bsr,
   gemv,

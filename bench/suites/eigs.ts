@@ -58,7 +58,7 @@ function dot(x: Float64Array, y: Float64Array = x): number {
   return sum;
 }
 
-function checkPairs({ A, M }: Problem, { values, vectors }: Pairs): EigenFacts {
+export function checkPairs({ A, M }: Problem, { values, vectors }: Pairs): EigenFacts {
   const V = Array.from(values, (_, j) => vectors.subarray(j * A.rows, (j + 1) * A.rows));
   let excess = 0;
   for (const [j, v] of V.entries()) {
