@@ -81,10 +81,10 @@ export function drive(body: Body, self: unknown, given: unknown[]): Promise<unkn
   return promise;
 }
 
-/** For the build: the async function of a generator. An arrow function brings its own `this`. */
-export function resumable(body: Body, self?: unknown): (...given: unknown[]) => Promise<unknown> {
+/** For the build: the async function of a generator. */
+export function resumable(body: Body): (...given: unknown[]) => Promise<unknown> {
   return function (this: unknown, ...given) {
-    return drive(body, self ?? this, given);
+    return drive(body, this, given);
   };
 }
 
