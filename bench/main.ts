@@ -3,7 +3,7 @@ import { Argument, Command, Option } from 'commander';
 import { messageOf } from '#built/cli/bench/compare.js';
 import { positiveCount, real } from '#built/cli/values.js';
 import { runComparisons } from './comparisons.js';
-import { writePages } from './report/pages.js';
+import { publish } from './report/pages.js';
 import { COMPARISONS, STANDALONES } from './suites.js';
 
 const HELP = `
@@ -41,7 +41,11 @@ const program = new Command('npm run bench --')
 for (const [name, suite] of STANDALONES) {
   suite.addOptions(program.command(name).description(suite.title)).action((options) => suite.run(options as never));
 }
-program.command('pages').description('Rewrite the tables and the chart of docs/ from bench/results').action(writePages);
+program
+  .command('pages')
+  .description('Publish results: merge them into bench/results, and rewrite its tables, the chart and the figures of the docs')
+  .argument('[files...]', 'JSON that any suites have written')
+  .action((files: string[]) => publish(files));
 
 await program.parseAsync().catch((error: unknown) => {
   console.error(`error: ${messageOf(error)}`);

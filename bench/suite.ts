@@ -29,7 +29,7 @@ export interface Benchmark {
 /** The cells of a row of a table, by the titles of their columns. */
 export type Cells = Record<string, string | undefined>;
 
-/** Cases on one device, whose results go into the tables of docs/benchmarks.md. Any of them can run together. */
+/** Cases on one device, whose results go into the tables of bench/results. Any of them can run together. */
 export interface Comparison {
   readonly title: string;
   /** It times kernels, whose rates stand beside that of a copy. */
@@ -41,7 +41,7 @@ export interface Comparison {
   cells(measurement: Measurement): Cells;
 }
 
-/** A suite that needs several devices or processes. It has options and a report of its own, and runs alone. */
+/** A suite that needs several devices or processes. It has options of its own, runs alone, and ends in `saveReport`. */
 export interface Standalone<Options = never> {
   readonly title: string;
   addOptions(command: Command): Command;

@@ -1,16 +1,15 @@
 /** What the MPI benchmarks share: their options, their runs, each with its answer checked, and their output. */
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type Command, Option } from 'commander';
 import { count } from '#built/cli/values.js';
 import { randomValues } from '#built/gallery/random.js';
 import { type CsrMatrix, gallery, type Values } from '#built/index.js';
 import { readVector } from '#built/io/index.js';
-import { hostAndDate } from '../report/results.js';
-import { markdownTable } from '../report/text.js';
+import { type Report, saveReport } from '../report/reports.js';
 import { findLauncher, type LibraryName, LOCAL_ENVIRONMENT, launchArguments } from './launch.js';
 
 /** The tolerance of every contender. */
@@ -40,20 +39,20 @@ export interface Options {
   readonly matrix: string;
   readonly library: LibraryName;
   readonly budgetMs: number;
-  readonly out: string;
+  readonly out?: string;
 }
 
 /** The options of the benchmarks that take one matrix. */
-export function addSharedOptions(command: Command, out: string): Command {
-  return addJobOptions(command.option('--matrix <name>', 'a definite gallery matrix', 'diffusion3d:100'), out);
+export function addSharedOptions(command: Command): Command {
+  return addJobOptions(command.option('--matrix <name>', 'a definite gallery matrix', 'diffusion3d:100'));
 }
 
-/** The options that all have. `out` is the default path of the results. */
-export function addJobOptions(command: Command, out: string, budgetMs = 1500): Command {
+/** The options that all have. */
+export function addJobOptions(command: Command, budgetMs = 1500): Command {
   return command
     .addOption(new Option('--library <name>', 'the MPI library').choices(['Open MPI', 'MPICH']).default('Open MPI'))
     .option('--budget-ms <n>', 'each run solves again until this is spent', count, budgetMs)
-    .option('--out <file.json>', 'the results; their table goes beside them, as .md', out);
+    .option('--out <file.json>', 'the JSON to write (default: in build/bench)');
 }
 
 /** Runs a program that prints JSON, on that many ranks or without MPI. */
@@ -77,20 +76,6 @@ export function checkResidual({ rows, rowPtr, colIdx, values }: CsrMatrix, b: Va
   }
   const residual = Math.sqrt(rr / bb);
   if (!(residual <= 1.01 * RTOL)) throw new Error(`a wrong answer: its residual is ${residual}`);
-}
-
-/** The rows of a table, the first of which is its heading. */
-export type Rows = readonly (readonly (string | number)[])[];
-
-/** Writes the results as JSON and the table as Markdown, and prints the latter. */
-export function saveResults(out: string, results: object, title: string, rows: Rows, notes: readonly string[]): void {
-  const { host, date } = hostAndDate();
-  const table = markdownTable(rows.map((cells) => cells.map(String)));
-  const markdown = `${[`${title}, on ${host}.`, table, ...notes].join('\n\n')}\n`;
-  mkdirSync(dirname(out), { recursive: true });
-  writeFileSync(out, `${JSON.stringify({ host, date, ...results }, null, 1)}\n`);
-  writeFileSync(`${out.replace(/\.json$/, '')}.md`, markdown);
-  process.stdout.write(markdown);
 }
 
 const ONCE = fileURLToPath(new URL('../children/mpi.js', import.meta.url));
@@ -126,11 +111,11 @@ export class Runs implements Disposable {
     checkResidual(this.A, this.b, x);
   }
 
-  save(results: object, rows: Rows, notes: readonly string[] = []): void {
+  save(name: string, results: object, rows: Report['rows'], notes?: Report['notes']): void {
     const { matrix, library, out } = this.options;
-    const about = { matrix, rows: this.A.rows, nnz: this.A.colIdx.length, rtol: RTOL, library };
-    const title = `\`${matrix}\`, CG with Jacobi, \`f64\`, rtol ${RTOL}, ${library}`;
-    saveResults(out, { ...about, ...results }, title, rows, notes);
+    const data = { matrix, rows: this.A.rows, nnz: this.A.colIdx.length, rtol: RTOL, library, ...results };
+    const title = `CG with Jacobi under ${library}, on \`${matrix}\` (${name})`;
+    saveReport(out, { name, title, command: name, rows, notes, data });
   }
 
   [Symbol.dispose](): void {

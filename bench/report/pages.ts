@@ -1,89 +1,96 @@
-/** What the docs show of the committed results. */
-import { readFileSync, writeFileSync } from 'node:fs';
-import { chart, type Strip } from './chart.js';
-import type { Measurement } from './results.js';
+/** Publishes results: merges them into bench/results, and writes what the docs show of those. */
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chart } from './chart.js';
+import { figuresOf, withFigures } from './figures.js';
+import { markdownOf, type Report } from './reports.js';
+import { type Measurement, merge } from './results.js';
+import { summarize, TIMED } from './summary.js';
 import { sections } from './tables.js';
 import { targetTable } from './targets.js';
 import { markdownTable } from './text.js';
-import { against } from './verdicts.js';
-import { speedOf, type WebGpuResults, type Work, webgpuCases, webgpuVerdicts } from './webgpu.js';
+import { mergeWebGpu, type WebGpuRun, webgpuCases, webgpuVerdicts } from './webgpu.js';
 
 const ROOT = new URL('../../../', import.meta.url);
+const FOLDER = 'bench/results/';
+const BACKENDS = { cuda: 'CUDA', cpu: 'The CPU' };
+const UNITS = "Times are medians in ms, and a bracket says how many times ours a peer's time is.";
 
-/** The page is written from this heading on. */
-const FIRST_HEADING = '## Targets';
+const read = (root: URL, path: string): string => readFileSync(new URL(path, root), 'utf8');
+const published = <T>(root: URL, name: string): T => JSON.parse(read(root, `${FOLDER}${name}.json`));
+const pageOf = (...paragraphs: string[]): string => `${paragraphs.join('\n\n')}\n`;
 
-const read = (path: string): string => readFileSync(new URL(path, ROOT), 'utf8');
+const measurementsIn = (root: URL): Measurement[] =>
+  Object.keys(BACKENDS).flatMap((backend) => published<Measurement[]>(root, backend));
 
-function chartOf(measurements: readonly Measurement[], webgpu: WebGpuResults): string {
-  const on =
-    (backend: string) =>
-    (work: string, suites: string[], peer: string, contenders: string[]): Strip => {
-      const cases = measurements.filter((m) => m.backend === backend && suites.includes(m.suite));
-      return { work, peer, speeds: cases.flatMap((m) => against(contenders)[1](m) ?? []) };
-    };
-  const [cuda, cpu] = [on('cuda'), on('cpu')];
-  const viaWebGpu = (work: string, kinds: Work[], peer: string): Strip => {
-    return {
-      work,
-      peer,
-      speeds: kinds.flatMap((kind) => (webgpu[kind] ?? []).map((outcome) => speedOf(kind, outcome))),
-    };
-  };
-  const loop = 'cuSPARSE loop';
-  return chart({
-    'CUDA on an H100': [
-      cuda('Multigrid with set-up, 4 to 17M rows', ['amg'], 'cuSPARSE, Jacobi', ['library']),
-      cuda('CG, up to 0.3M rows', ['cg-small', 'cg-varied'], loop, ['library']),
-      cuda('CG, up to 0.3M rows', ['cg-small', 'cg-varied'], 'the same as a graph', ['graphed']),
-      cuda('CG, 0.5 to 2M rows', ['cg-middle'], loop, ['library']),
-      cuda('CG, 4 to 17M rows', ['cg-large'], loop, ['library']),
-      cuda('BiCGSTAB and GMRES', ['krylov'], 'CuPy', ['CuPy']),
-      cuda('CSR product', ['spmv'], "cuSPARSE's best", ['ALG1', 'ALG2', 'SELL']),
-      cuda('Masked BSR product', ['bsr'], 'cuSPARSE', ['bsrxmv']),
-      cuda('Dense product', ['gemv'], 'cuBLAS', ['cuBLAS']),
-      cuda('Relaxation', ['relax'], 'a thread a cell', ['thread-a-cell']),
-    ],
-    'WebGPU on an H200': [
-      viaWebGpu('CG', ['cg-small', 'cg-large'], loop),
-      viaWebGpu('Products', ['csr', 'bsr', 'dense'], 'our CUDA back end'),
-      viaWebGpu('Relaxation', ['relax'], 'a thread a cell'),
-    ],
-    'One CPU core': [
-      cpu('No options, FEM and real matrices', ['auto-systems'], 'SuiteSparse', ['SuiteSparse']),
-      cpu('Direct solvers, the same', ['direct'], 'SuiteSparse', ['SuiteSparse']),
-      cpu('Multigrid with set-up, 1M rows', ['amg'], 'BoomerAMG or GAMG', ['BoomerAMG', 'GAMG']),
-      cpu('CG', ['cg-small', 'cg-varied'], 'Eigen', ['Eigen']),
-      cpu('BiCGSTAB and GMRES', ['krylov'], 'SciPy', ['SciPy']),
-      cpu('CSR product', ['spmv'], 'Eigen', ['Eigen']),
-      cpu('BSR product', ['bsr'], 'SciPy', ['SciPy']),
-      cpu('Dense product', ['gemv'], 'Eigen', ['Eigen']),
-      cpu('Relaxation', ['relax'], 'a C loop', ['C loop']),
-    ],
-  });
+function reportsIn(root: URL): Report[] {
+  const names = readdirSync(new URL(FOLDER, root)).flatMap((file) => /^(.*)\.json$/.exec(file)?.[1] ?? []);
+  return names
+    .filter((name) => !(name in BACKENDS || name === 'webgpu'))
+    .sort()
+    .map((name) => published(root, name));
+}
+
+/** The Markdown of bench/results, by file name. */
+function tablesOf(measurements: Measurement[], webgpu: WebGpuRun, reports: Report[]): [string, string][] {
+  const tables = [
+    ...Object.entries(BACKENDS).map(([name, title]) => {
+      const text = pageOf(`# ${title}`, UNITS, ...sections(measurements.filter((m) => m.backend === name)));
+      return { name, title, text };
+    }),
+    {
+      name: 'webgpu',
+      title: 'WebGPU',
+      text: pageOf(
+        '# WebGPU',
+        `\`npm run bench -- webgpu\` in \`f32\`, through Dawn and Vulkan, on ${webgpu.hardware.webgpu}. ${UNITS}`,
+        markdownTable(webgpuCases(webgpu.results)),
+      ),
+    },
+    ...reports.map((report) => ({ ...report, text: markdownOf(report) })),
+  ];
+  const index = pageOf(
+    '# Benchmark results',
+    '`npm run bench -- pages` writes these pages from the JSON beside them. [Speed](../../docs/speed.md) has the summary, and [Benchmarks](../../docs/internals/benchmarks.md) the method of each suite.',
+    tables.map(({ name, title }) => `- [${title}](${name}.md)`).join('\n'),
+    '## Targets',
+    markdownTable([...targetTable(measurements), ...webgpuVerdicts(webgpu.results)]),
+  );
+  return [['README.md', index], ...tables.map(({ name, text }): [string, string] => [`${name}.md`, text])];
 }
 
 /** The text that each file should have, by its path in the repository. */
-export function pages(): Record<string, string> {
-  const measurements = ['cuda', 'cpu'].flatMap((name): Measurement[] => JSON.parse(read(`bench/results/${name}.json`)));
-  const webgpu: { hardware: { webgpu: string }; results: WebGpuResults } = JSON.parse(
-    read('bench/results/webgpu.json'),
-  );
-  const paragraphs = [
-    FIRST_HEADING,
-    markdownTable([...targetTable(measurements), ...webgpuVerdicts(webgpu.results)]),
-    ...sections(measurements),
-    '## WebGPU beside CUDA, in f32',
-    `\`npm run bench -- webgpu\`, through Dawn and Vulkan, on ${webgpu.hardware.webgpu}.`,
-    markdownTable(webgpuCases(webgpu.results)),
-  ];
-  const [prose] = read('docs/benchmarks.md').split(`\n${FIRST_HEADING}\n`);
-  return {
-    'docs/benchmarks.md': `${prose}\n${paragraphs.join('\n\n')}\n`,
-    'docs/speed.svg': chartOf(measurements, webgpu.results),
-  };
+export function pages(root = ROOT): Record<string, string> {
+  const [measurements, webgpu] = [measurementsIn(root), published<WebGpuRun>(root, 'webgpu')];
+  const summary = summarize(measurements, webgpu);
+  const figures = figuresOf(summary, measurements);
+  const groups = Object.entries(TIMED).map(([name, heading]) => [heading, summary.filter((s) => s.timed === name)]);
+  return Object.fromEntries([
+    ...['README.md', 'docs/speed.md'].map((path) => [path, withFigures(read(root, path), figures)]),
+    ['docs/speed.svg', chart(Object.fromEntries(groups))],
+    ...tablesOf(measurements, webgpu, reportsIn(root)).map(([file, text]) => [FOLDER + file, text]),
+  ]);
 }
 
-export function writePages(): void {
-  for (const [path, text] of Object.entries(pages())) writeFileSync(new URL(path, ROOT), text);
+/** The JSON of bench/results that the files change, by name. Later files take precedence. */
+function merged(files: readonly string[], root: URL): Map<string, unknown> {
+  const changed = new Map<string, unknown>();
+  const current = <T>(name: string): T => (changed.get(name) as T | undefined) ?? published<T>(root, name);
+  for (const file of files) {
+    const fresh: Measurement[] | WebGpuRun | Report = JSON.parse(readFileSync(file, 'utf8'));
+    if (Array.isArray(fresh)) {
+      for (const backend of Object.keys(BACKENDS)) {
+        changed.set(backend, merge([...current<Measurement[]>(backend), ...fresh.filter((m) => m.backend === backend)]));
+      }
+    } else if ('results' in fresh) changed.set('webgpu', mergeWebGpu(current('webgpu'), fresh));
+    else if (Array.isArray(fresh.rows) && /^[\w-]+$/.test(fresh.name ?? '')) changed.set(fresh.name, fresh);
+    else throw new Error(`${file} does not hold the results of a suite`);
+  }
+  return changed;
+}
+
+/** Nothing is written unless all the files can be read. */
+export function publish(files: readonly string[], root = ROOT): void {
+  const write = (path: string, text: string): void => writeFileSync(new URL(path, root), text);
+  for (const [name, results] of merged(files, root)) write(`${FOLDER}${name}.json`, `${JSON.stringify(results, null, 1)}\n`);
+  for (const [path, text] of Object.entries(pages(root))) write(path, text);
 }

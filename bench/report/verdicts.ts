@@ -1,4 +1,5 @@
 /** What a target is, and how measurements compare with one. */
+import type { Outcome } from '#built/cli/bench/compare.js';
 import { figure } from '#built/cli/bench/table.js';
 import type { SuiteName } from '../suites.js';
 import { geometricMean, type Measurement, timed } from './results.js';
@@ -29,6 +30,11 @@ export function against(peers: string[], ours = 'sparsolve'): Measure {
   return [`speed over ${peers.length > 1 ? 'the best of ' : ''}${peers.join(', ')}`, ratio];
 }
 
+/** Whether one of our contenders, whose names start with `ours`, was wrong or did not finish. */
+export function weFailed({ entries }: Outcome, ours = 'sparsolve'): boolean {
+  return entries.some(({ contender, status }) => status === 'failed' && contender.startsWith(ours));
+}
+
 function summarise(figures: number[], summary: Goal[0]): number {
   if (summary !== 'geometric mean') return summary === 'least' ? Math.min(...figures) : Math.max(...figures);
   return geometricMean(figures);
@@ -45,8 +51,6 @@ export function verdictOn(target: Target, measurements: readonly Measurement[]):
   const figures = included.flatMap((m) => of(m) ?? []);
   const value = figures.length > 0 ? summarise(figures, summary) : undefined;
   const holds = value !== undefined && (sense === '≤' ? value <= bound : value >= bound);
-  const weFailed = ({ entries }: Measurement): boolean =>
-    entries.some(({ contender, status }) => status === 'failed' && contender.startsWith('sparsolve'));
   const losses = included.filter((m) => of(m) === undefined && weFailed(m)).length;
   let verdict = holds ? 'met' : 'MISSED';
   if (losses > 0) verdict = `MISSED: ${losses} failed`;

@@ -16,6 +16,18 @@ const WEBGPU_TARGETS = {
 export type Work = keyof typeof WEBGPU_TARGETS;
 export type WebGpuResults = Partial<Record<Work, Outcome[]>>;
 
+/** What the suite saves. */
+export interface WebGpuRun {
+  readonly hardware: { readonly webgpu: string; readonly cuda: string };
+  readonly results: WebGpuResults;
+}
+
+/** A run names its GPU only once, so it keeps earlier work only if that was on the same one. */
+export function mergeWebGpu(earlier: WebGpuRun, later: WebGpuRun): WebGpuRun {
+  const kept = earlier.hardware.cuda === later.hardware.cuda ? earlier.results : {};
+  return { ...later, results: { ...kept, ...later.results } };
+}
+
 /** NaN if either side has no time. */
 export function speedOf(work: Work, outcome: Outcome): number {
   return (timed(outcome, WEBGPU_TARGETS[work].peer)?.ms ?? Number.NaN) / (timed(outcome, 'webgpu')?.ms ?? Number.NaN);

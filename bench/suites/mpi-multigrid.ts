@@ -9,10 +9,11 @@ import { figure } from '#built/cli/bench/table.js';
 import { median } from '#built/cli/report.js';
 import { count, positiveCount } from '#built/cli/values.js';
 import { randomValues } from '#built/gallery/random.js';
-import { gallery } from '#built/index.js';
+import { gallery, openDevice } from '#built/index.js';
 import { readVector } from '#built/io/index.js';
-import { addJobOptions, checkResidual, jsonOf, type Options, RTOL, saveResults } from '../mpi/runs.js';
+import { addJobOptions, checkResidual, jsonOf, type Options, RTOL } from '../mpi/runs.js';
 import { PETSC_MULTIGRIDS, petscMultigridOnRanks } from '../peers/petsc-multigrid.js';
+import { saveReport } from '../report/reports.js';
 import type { Standalone } from '../suite.js';
 
 /** What a job is to do. It writes the solution for matrix k to `k.npy` in the folder. */
@@ -143,19 +144,23 @@ async function run(options: MultigridOptions): Promise<void> {
     entry.iterations,
     ...[entry.setupMs, entry.solveMs, totalOf(entry)].map(figure),
   ]);
-  saveResults(
-    out,
-    { backend, rtol: RTOL, library, entries },
-    `CG with multigrid on \`${backend}\`, \`f64\`, rtol ${RTOL}, ${library}`,
-    [['Matrix', 'Contender', 'Ranks', 'Iterations', 'Set-up, ms', 'Solve, ms', 'Both, ms'], ...rows],
-    [matrices.flatMap((matrix, k) => verdicts(matrix, byMatrix[k])).join('\n')],
-  );
+  const most = Math.max(...options.ranks);
+  using gpu = backend === 'cuda' ? await openDevice(backend) : undefined;
+  saveReport(out, {
+    name: `mpi-amg-${backend}-${most}`,
+    title: `CG with multigrid under ${library}, on \`${backend}\` and up to ${most} ranks`,
+    command: `mpi-amg --backend ${backend} --ranks ${options.ranks} --budget-ms ${options.budgetMs}`,
+    device: gpu?.description,
+    rows: [['Matrix', 'Contender', 'Ranks', 'Iterations', 'Set-up, ms', 'Solve, ms', 'Both, ms'], ...rows],
+    notes: [matrices.flatMap((matrix, k) => verdicts(matrix, byMatrix[k])).join('\n')],
+    data: { backend, rtol: RTOL, library, entries },
+  });
 }
 
 export const mpiMultigrid: Standalone<MultigridOptions> = {
   title: 'Multigrid on more and more ranks, and beside BoomerAMG and GAMG',
   addOptions: (command) =>
-    addJobOptions(command, 'bench/results/mpi-amg.json', 3000)
+    addJobOptions(command, 3000)
       .option('--matrices <list>', 'definite gallery matrices', (list) => list.split(','), MATRICES)
       .option(
         '--ranks <list>',

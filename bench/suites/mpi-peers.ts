@@ -54,6 +54,7 @@ async function run(options: PeerOptions): Promise<void> {
     ...[setupMs, solveMs, bytes && bytes / 2 ** 20].map(figure),
   ]);
   runs.save(
+    'mpi-peers',
     { petsc: petsc?.description, idleBytes, entries, ...ratios },
     [['Contender', 'Iterations', 'Set-up, ms', 'Solve, ms', 'Peak of a process beyond an idle one, MiB'], ...rows],
     [
@@ -71,7 +72,7 @@ async function run(options: PeerOptions): Promise<void> {
 export const mpiPeers: Standalone<PeerOptions> = {
   title: "Two ranks beside PETSc's two, and beside two threads",
   addOptions: (command) =>
-    addSharedOptions(command, 'bench/results/mpi-peers.json').option(
+    addSharedOptions(command).option(
       '--rounds <n>',
       'how often the contenders take turns',
       positiveCount,

@@ -41,13 +41,13 @@ async function run(options: ScalingOptions): Promise<void> {
     'Peak of a rank, MiB',
     'One sum, µs',
   ];
-  runs.save({ entries }, [heading, ...rows]);
+  runs.save('mpi-scaling', { entries }, [heading, ...rows]);
 }
 
 export const mpiScaling: Standalone<ScalingOptions> = {
   title: 'One system on more and more ranks',
   addOptions: (command) =>
-    addSharedOptions(command, 'bench/results/mpi-scaling.json').option(
+    addSharedOptions(command).option(
       '--ranks <list>',
       'as in 1,2,4',
       (list) => list.split(',').map(positiveCount),

@@ -1,7 +1,7 @@
 /** The Matrix Market reader beside SciPy's, and the start-up of the command line, each figure beside its target. */
 import { execFileSync } from 'node:child_process';
 import { closeSync, mkdtempSync, openSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { cpus, tmpdir } from 'node:os';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { figure } from '#built/cli/bench/table.js';
@@ -9,12 +9,13 @@ import { median } from '#built/cli/report.js';
 import { positiveCount as count } from '#built/cli/values.js';
 import { Random } from '#built/gallery/random.js';
 import { encode } from '#built/io/text/encode.js';
-import { aligned } from '../report/text.js';
+import { saveReport } from '../report/reports.js';
 import type { Standalone } from '../suite.js';
 
 interface Options {
   readonly entries: number;
   readonly repeat: number;
+  readonly out?: string;
 }
 
 interface Run {
@@ -96,13 +97,17 @@ function startFigure(): Figure {
 }
 
 function main(options: Options): void {
-  console.log(`${cpus()[0]?.model.trim()}, Node ${process.versions.node}`);
   const folder = mkdtempSync(join(tmpdir(), 'sparsolve-read-'));
   try {
     const rows = [...readingFigures(folder, options), startFigure()].map(([what, measured, ratio, target]) => {
       return [what, measured, ratio.toFixed(2), `at most ${target}`, ratio <= target ? 'met' : 'MISSED'];
     });
-    console.log(aligned([['figure', 'measured', 'ratio', 'target', 'result'], ...rows]));
+    saveReport(options.out, {
+      name: 'read',
+      title: `Reading a Matrix Market file of ${options.entries.toLocaleString('en')} entries`,
+      command: 'read',
+      rows: [['Figure', 'Measured', 'Ratio', 'Target', 'Verdict'], ...rows],
+    });
   } finally {
     rmSync(folder, { recursive: true });
   }
@@ -113,6 +118,7 @@ export const read: Standalone<Options> = {
   addOptions: (command) =>
     command
       .option('--entries <n>', 'entries of the file', count, 10_000_000)
-      .option('--repeat <n>', 'timed rounds, of which the median is taken', count, 5),
+      .option('--repeat <n>', 'timed rounds, of which the median is taken', count, 5)
+      .option('--out <file>', 'the JSON to write (default: in build/bench)'),
   run: main,
 };

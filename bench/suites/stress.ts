@@ -1,7 +1,5 @@
 /** How long an abort can take, and what too many threads cost, each beside its target. */
-import { mkdirSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { dirname } from 'node:path';
 import { Option } from 'commander';
 import { figure } from '#built/cli/bench/table.js';
 import { median } from '#built/cli/report.js';
@@ -15,7 +13,7 @@ import {
   type SolverOptions,
   type Values,
 } from '#built/index.js';
-import { aligned } from '../report/text.js';
+import { saveReport } from '../report/reports.js';
 import type { Standalone } from '../suite.js';
 
 interface Options {
@@ -174,7 +172,7 @@ async function* crowding({ tiny }: Options): AsyncGenerator<Figure> {
 }
 
 async function main(options: Options): Promise<void> {
-  const { backend, out = `build/stress-${backend}.json` } = options;
+  const { backend, out } = options;
   using device = await openDevice(backend);
   const figures: Figure[] = [];
   for (const measure of backend === 'cpu' ? [aborts, crowding] : [aborts]) {
@@ -184,12 +182,16 @@ async function main(options: Options): Promise<void> {
     name,
     system,
     `${figure(value)} ${unit}`,
-    ...(target === undefined ? ['', ''] : [`${target} ${unit}`, value <= target ? 'met' : 'missed']),
+    ...(target === undefined ? ['', ''] : [`${target} ${unit}`, value <= target ? 'met' : 'MISSED']),
   ]);
-  console.log(`${device.description}\n\n${aligned([['figure', 'system', 'measured', 'at most', ''], ...lines])}`);
-  mkdirSync(dirname(out), { recursive: true });
-  const record = { backend, hardware: device.description, date: new Date().toISOString(), figures };
-  writeFileSync(out, `${JSON.stringify(record, null, 2)}\n`);
+  saveReport(out, {
+    name: `stress-${backend}`,
+    title: `Aborts on \`${backend}\``,
+    command: `stress --backend ${backend}`,
+    device: backend === 'cpu' ? undefined : device.description,
+    rows: [['Figure', 'System', 'Measured', 'At most', 'Verdict'], ...lines],
+    data: { backend, figures },
+  });
 }
 
 export const stress: Standalone<Options> = {
@@ -198,6 +200,6 @@ export const stress: Standalone<Options> = {
     command
       .addOption(new Option('--backend <name>', 'the back end').choices(['cpu', 'cuda', 'webgpu']).default('cpu'))
       .option('--tiny', 'small systems, to check that it runs')
-      .option('--out <file>', 'the JSON file (default: build/stress-BACKEND.json)'),
+      .option('--out <file>', 'the JSON to write (default: in build/bench)'),
   run: main,
 };

@@ -20,7 +20,7 @@ function family(name: string, form: keyof typeof SIZES, build: Family['build']):
   return { name, usage: `${name}:${form}`, sizes: SIZES[form], build };
 }
 
-/** All of them, in the order of docs/gallery.md. */
+/** All of them, in the order of docs/internals/gallery.md. */
 export const FAMILIES: readonly Family[] = [
   family('laplacian2d', 'N', (request, n) => laplacian(request, n, 2)),
   family('laplacian3d', 'N', (request, n) => laplacian(request, n, 3)),

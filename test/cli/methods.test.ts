@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { randomValues } from '../../dist/gallery/random.js';
@@ -47,13 +46,6 @@ test.each(PRECONDITIONER_NAMES)('--preconditioner %s is the one that runs', (pre
     `solve ${preconditioner === 'schur' ? 'stokes3d:3' : 'diffusion2d:6'} --preconditioner ${preconditioner}`,
   );
   expect(result).toMatchObject({ converged: true, preconditioner });
-});
-
-test('the manual lists every method and preconditioner', () => {
-  const manual = readFileSync(new URL('../../docs/cli.md', import.meta.url), 'utf8');
-  for (const names of [METHOD_NAMES, PRECONDITIONER_NAMES]) {
-    expect(manual).toContain(['auto', ...names].map((name) => `\`${name}\``).join(', '));
-  }
 });
 
 test.each([

@@ -2,15 +2,7 @@ import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT } from '../support/package.js';
-import { PAGES } from './pages.js';
-
-const LINKS = PAGES.flatMap(({ page, text }) =>
-  [...text.matchAll(/\]\((?!\w+:)([^)#\s]*)(?:#([^)]*))?\)/g)].map(([, path, anchor]) => ({
-    page,
-    target: path ? posix.join(posix.dirname(page), path) : page,
-    anchor,
-  })),
-);
+import { LINKS, PAGES } from './pages.js';
 
 function anchorsOf(target: string): string[] {
   const headings = PAGES.find(({ page }) => page === target)?.text.match(/(?<=^#+ ).*/gm) ?? [];
@@ -27,7 +19,12 @@ test('every link leads to a file, and to a heading if it names one', () => {
   expect(LINKS.filter((link) => !works(link))).toEqual([]);
 });
 
-test('the README links to every other page', () => {
-  const linked = LINKS.filter(({ page }) => page === 'README.md').map(({ target }) => target);
-  expect(PAGES.map(({ page }) => page).filter((page) => !linked.includes(page))).toEqual(['README.md']);
+test.each([
+  ['README.md', 'docs'],
+  ['CONTRIBUTING.md', 'docs/internals'],
+  ['bench/results/README.md', 'bench/results'],
+])('%s links to every page in %s', (index, folder) => {
+  const linked = [index, ...LINKS.filter(({ page }) => page === index).map(({ target }) => target)];
+  const pages = PAGES.map(({ page }) => page).filter((page) => posix.dirname(page) === folder);
+  expect(pages.filter((page) => !linked.includes(page))).toEqual([]);
 });

@@ -1,4 +1,4 @@
-/** Which back ends the suites run on. docs/testing.md describes the environment variables. */
+/** Which back ends the suites run on. docs/internals/testing.md describes the environment variables. */
 import { existsSync } from 'node:fs';
 import { obstacle } from '../stand-in/build.js';
 

@@ -35,7 +35,7 @@ export interface Contender<Problem, Answer> {
 /** Thrown by a contender that cannot take part, through no fault of its own. */
 export class Skip extends Error {}
 
-/** What one run does, by the conventions of docs/benchmarks.md. */
+/** What one run does, by the conventions of docs/internals/benchmarks.md. */
 export interface Work {
   readonly flops: number;
   readonly bytes: number;
