@@ -43,7 +43,9 @@ for (const [name, suite] of STANDALONES) {
 }
 program
   .command('pages')
-  .description('Publish results: merge them into bench/results, and rewrite its tables, the chart and the figures of the docs')
+  .description(
+    'Publish results: merge them into bench/results, and rewrite its tables, the chart and the figures of the docs',
+  )
   .argument('[files...]', 'JSON that any suites have written')
   .action((files: string[]) => publish(files));
 

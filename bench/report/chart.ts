@@ -29,7 +29,11 @@ export function chart(groups: Record<string, readonly Strip[]>): string {
     for (const { work, peer, hardware, cases } of strips.filter((strip) => strip.cases.length > 0)) {
       const speeds = cases.map(({ speed }) => speed);
       y += PITCH;
-      marks.push(text(24, y, work), text(250, y, hardware, `fill="${INK.faint}"`), text(410, y, peer, `fill="${INK.faint}"`));
+      marks.push(
+        text(24, y, work),
+        text(250, y, hardware, `fill="${INK.faint}"`),
+        text(410, y, peer, `fill="${INK.faint}"`),
+      );
       for (const speed of speeds) {
         marks.push(
           `<circle cx="${xOf(speed)}" cy="${y - 4}" r="4" fill="${speed < 1 ? INK.loss : INK.gain}" opacity="0.55"/>`,

@@ -79,7 +79,10 @@ function merged(files: readonly string[], root: URL): Map<string, unknown> {
     const fresh: Measurement[] | WebGpuRun | Report = JSON.parse(readFileSync(file, 'utf8'));
     if (Array.isArray(fresh)) {
       for (const backend of Object.keys(BACKENDS)) {
-        changed.set(backend, merge([...current<Measurement[]>(backend), ...fresh.filter((m) => m.backend === backend)]));
+        changed.set(
+          backend,
+          merge([...current<Measurement[]>(backend), ...fresh.filter((m) => m.backend === backend)]),
+        );
       }
     } else if ('results' in fresh) changed.set('webgpu', mergeWebGpu(current('webgpu'), fresh));
     else if (Array.isArray(fresh.rows) && /^[\w-]+$/.test(fresh.name ?? '')) changed.set(fresh.name, fresh);
@@ -91,6 +94,7 @@ function merged(files: readonly string[], root: URL): Map<string, unknown> {
 /** Nothing is written unless all the files can be read. */
 export function publish(files: readonly string[], root = ROOT): void {
   const write = (path: string, text: string): void => writeFileSync(new URL(path, root), text);
-  for (const [name, results] of merged(files, root)) write(`${FOLDER}${name}.json`, `${JSON.stringify(results, null, 1)}\n`);
+  for (const [name, results] of merged(files, root))
+    write(`${FOLDER}${name}.json`, `${JSON.stringify(results, null, 1)}\n`);
   for (const [path, text] of Object.entries(pages(root))) write(path, text);
 }

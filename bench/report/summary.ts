@@ -1,6 +1,7 @@
 /** The comparisons that the README, the page on speed and the chart show, each as our speed over a peer's in every case. */
-import type { SuiteName } from '../suites.js';
+
 import { CUPY_PEERS } from '../suites/eigs.js';
+import type { SuiteName } from '../suites.js';
 import { FINITE_ELEMENTS } from '../systems/collections.js';
 import type { Measurement } from './results.js';
 import { against, cases, weFailed } from './verdicts.js';
@@ -65,7 +66,12 @@ const SELECTIONS: Record<Timed, readonly Selection[]> = {
       peers: ['BoomerAMG', 'GAMG'],
       isHeadline: true,
     },
-    { work: 'Saddle points', on: ['cpu', 'solids-and-flow', 'stokes'], only: (m) => !/beam/.test(m.case), peer: 'PETSc' },
+    {
+      work: 'Saddle points',
+      on: ['cpu', 'solids-and-flow', 'stokes'],
+      only: (m) => !/beam/.test(m.case),
+      peer: 'PETSc',
+    },
     { ...SMALL_CG, ...LOOP, peers: ['library+copy'], ours: 'sparsolve+copy', isHeadline: true },
     { work: 'Eigenpairs', on: ['cpu', 'eigs'], peer: 'SciPy' },
     { work: 'Eigenpairs', on: ['cuda', 'eigs'], peer: "CuPy's best", peers: [...CUPY_PEERS] },

@@ -72,11 +72,6 @@ async function run(options: PeerOptions): Promise<void> {
 export const mpiPeers: Standalone<PeerOptions> = {
   title: "Two ranks beside PETSc's two, and beside two threads",
   addOptions: (command) =>
-    addSharedOptions(command).option(
-      '--rounds <n>',
-      'how often the contenders take turns',
-      positiveCount,
-      3,
-    ),
+    addSharedOptions(command).option('--rounds <n>', 'how often the contenders take turns', positiveCount, 3),
   run,
 };

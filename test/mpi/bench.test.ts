@@ -15,9 +15,8 @@ describeWith('the MPI benchmarks', obstacleTo('Open MPI'), () => {
     const script = fileURLToPath(new URL('../../dist/bench/main.js', import.meta.url));
     const matrix = name === 'mpi-amg' ? '--matrices' : '--matrix';
     const small = [matrix, 'diffusion3d:10', '--budget-ms', '0', '--out', join(folder, `${name}.json`)];
-    execFileSync(process.execPath, [script, name, ...small, ...options]);
-    const [json, markdown] = ['json', 'md'].map((ending) => readFileSync(join(folder, `${name}.${ending}`), 'utf8'));
-    return { ...JSON.parse(json), markdown };
+    const markdown = execFileSync(process.execPath, [script, name, ...small, ...options], { encoding: 'utf8' });
+    return { ...JSON.parse(readFileSync(join(folder, `${name}.json`), 'utf8')).data, markdown };
   }
 
   test('all contenders do the same work, and each has a line', () => {

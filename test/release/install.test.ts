@@ -13,6 +13,7 @@ import { distance, expectSolved, norm, product } from '../solve/systems.js';
 import { describeOnly, describeStandIn } from '../support/backends.js';
 import { compile, environmentOf, install, MANIFEST, outputOf, pack, ROOT } from '../support/package.js';
 import { describeWith, missingVariable } from '../support/tools.js';
+import { LINKS, PAGES } from './pages.js';
 
 const MAJORS = [20, 22, 24];
 const USER = join(ROOT, 'test/release/user');
@@ -119,9 +120,15 @@ describe('the tarball of npm pack', () => {
     expect(messages).toEqual([]);
   });
 
-  test('holds the licence, the README, modules, kernels and declarations, and nothing else', () => {
-    const isNeeded = (file: string) => /^dist\/(?!bench\/|examples\/).*\.(c?js|d\.ts)$/.test(file);
-    expect(filesIn(packed).filter((file) => !isNeeded(file))).toEqual(['LICENSE', 'README.md', 'package.json']);
+  test('holds the licence, the manual, examples, modules, kernels and declarations, and nothing else', () => {
+    const isCode = (file: string) => /^dist\/(?!bench\/|examples\/).*\.(c?js|d\.ts)$|^examples\/.*\.ts$/.test(file);
+    const manual = [...PAGES.map(({ page }) => page), 'docs/demo.png', 'docs/speed.svg'];
+    const others = filesIn(packed).filter((file) => !isCode(file));
+    expect(others.sort()).toEqual(['LICENSE', 'package.json', ...manual].sort());
+  });
+
+  test('holds all that its pages link to', () => {
+    expect(LINKS.filter(({ target }) => !existsSync(join(folderIn(packed), target)))).toEqual([]);
   });
 
   test('exports its package.json', async () => {

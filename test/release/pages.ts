@@ -6,9 +6,12 @@ import { ROOT } from '../support/package.js';
 const pagesIn = (folder: string) =>
   readdirSync(join(ROOT, folder)).flatMap((file) => (file.endsWith('.md') ? [`${folder}/${file}`] : []));
 
-export const PAGES = ['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', ...['docs', 'docs/internals', 'bench/results'].flatMap(pagesIn)].map(
-  (page) => ({ page, text: readFileSync(join(ROOT, page), 'utf8') }),
-);
+export const PAGES = [
+  'README.md',
+  'CHANGELOG.md',
+  'CONTRIBUTING.md',
+  ...['docs', 'docs/internals', 'bench/results'].flatMap(pagesIn),
+].map((page) => ({ page, text: readFileSync(join(ROOT, page), 'utf8') }));
 
 export const LINKS = PAGES.flatMap(({ page, text }) =>
   [...text.matchAll(/\]\((?!\w+:)([^)#\s]*)(?:#([^)]*))?\)/g)].map(([, path, anchor]) => ({

@@ -29,7 +29,9 @@ export function outputOf([program, ...args]: string[], cwd: string, env = enviro
 export async function pack(folder: string): Promise<string> {
   // npm runs `prepare` whatever it is told, and a build must not replace dist/ while other tests use it.
   const stage = join(folder, 'stage');
-  for (const name of ['dist', 'README.md', 'LICENSE']) cpSync(join(ROOT, name), join(stage, name), { recursive: true });
+  const shipped = MANIFEST.files.map((pattern: string) => pattern.replace(/\/\*.*/, ''));
+  for (const name of [...shipped, 'README.md', 'LICENSE'])
+    cpSync(join(ROOT, name), join(stage, name), { recursive: true });
   writeFileSync(join(stage, 'package.json'), JSON.stringify({ ...MANIFEST, scripts: undefined }));
   return join(folder, (await outputOf(['npm', 'pack', '--silent', '--pack-destination', folder], stage)).trim());
 }
