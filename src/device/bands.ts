@@ -1,16 +1,17 @@
 /** Passes over a large host matrix, made a band of rows at a time so that the event loop and an abort get through. */
 
-import { checkMatrix } from '../matrix/check.js';
+import { oneOf, size } from '../matrix/arguments.js';
+import { areRowsInOrder, checkMatrix } from '../matrix/check.js';
 import { linesOf } from '../matrix/compress.js';
 import { stridesOf, toCsr } from '../matrix/convert.js';
-import { arrayTypeOf, partsOf } from '../matrix/dtype.js';
+import { arrayTypeOf, DTYPES, partsOf } from '../matrix/dtype.js';
 import { entriesOf, patternOf } from '../matrix/pattern.js';
 import { recycled, recycledCopy, recycledZeros } from '../matrix/recycling.js';
 import { placeIn } from '../matrix/rows.js';
-import { rangesOf, STEP_ELEMENTS } from '../matrix/steps.js';
+import { rangesOf, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
-import { eachInTurns } from '../runtime/event-loop.js';
+import { eachInTurns, inTurns } from '../runtime/event-loop.js';
 
 /** Consecutive ranges of rows that each make one step, when an entry has `width` array elements. */
 export function* rowRangesOf(rowPtr: Int32Array, width: number): Generator<[first: number, end: number]> {
@@ -99,9 +100,21 @@ function mayCheckInBands(A: Matrix): A is CsrMatrix | BsrMatrix {
   );
 }
 
+/** Whether the indices need neither sorting nor an error. */
+function* isInOrder(A: CsrMatrix): Steps<boolean> {
+  const arrays = { pointers: A.rowPtr, indices: A.colIdx, minor: size('cols', A.cols), base: 0 };
+  for (const [first, end] of rowRangesOf(A.rowPtr, 1)) {
+    if (!areRowsInOrder(arrays, first, end)) return false;
+    yield;
+  }
+  return true;
+}
+
 /** As `checkMatrix`. */
 export async function checkInTurns(name: string, A: Matrix, context?: WorkContext): Promise<Matrix> {
   if (!mayCheckInBands(A)) return checkMatrix(name, A);
+  oneOf('dtype', A.dtype, DTYPES);
+  if (A.format === 'csr' && (await inTurns(isInOrder(A), context))) return { ...A };
   let isSorted = true;
   const bands = await mapBands(A, context, (band) => {
     try {
