@@ -1,10 +1,10 @@
 import { spawnSync } from 'node:child_process';
-import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { canBuildOn } from '../../scripts/check-node.js';
 import { scratchFolders } from '../io/helpers.js';
-import { ROOT } from '../support/package.js';
+import { outputOf, ROOT } from '../support/package.js';
 
 const newFolder = scratchFolders();
 
@@ -26,4 +26,20 @@ test.each(['ready.js', 'build.js'])('on Node 20.18, %s says what it needs before
   });
   expect([status, stderr]).toEqual([1, expect.stringMatching(/needs Node 20\.19 .* 22\.12 .* this is 20\.18\.3/)]);
   expect(readdirSync(clone).sort()).toEqual(['package.json', 'scripts']);
+});
+
+test('ready.js builds again only after a source or the build has changed', async () => {
+  const clone = newFolder();
+  const at = (name: string) => join(clone, name);
+  cpSync(join(ROOT, 'scripts'), at('scripts'), { recursive: true });
+  for (const name of ['node_modules/typescript', 'src', 'dist']) mkdirSync(at(name), { recursive: true });
+  const build = 'echo built > dist/index.js && echo once >> log';
+  writeFileSync(at('package.json'), JSON.stringify({ type: 'module', scripts: { build } }));
+  const counts = [];
+  for (const change of [() => {}, () => {}, () => writeFileSync(at('src/a.ts'), ''), () => rmSync(at('dist/index.js'))]) {
+    change();
+    await outputOf(['node', 'scripts/ready.js'], clone);
+    counts.push(readFileSync(at('log'), 'utf8').match(/once/g).length);
+  }
+  expect(counts).toEqual([1, 1, 2, 3]);
 });

@@ -1,13 +1,17 @@
 import { execFile } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzipSync } from 'node:zlib';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { withOnly } from '../../dist/backends/cuda/context.js';
 import { hashSources, listModules, PTX, staleModules } from '../../scripts/build-ptx.js';
+import { ROOT } from '../support/package.js';
 import { describeWith, missingVariable } from '../support/tools.js';
+
+/** What the assembler has made, under the hash of its version, its flags and the module. */
+const ASSEMBLED = join(ROOT, 'build/ptxas');
 
 const folder = mkdtempSync(join(tmpdir(), 'sparsolve-ptx-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -52,14 +56,24 @@ test.each(modules)('each kernel of $name can be had alone, with all that it shar
 describeWith('the assembler of CUDA 12.0', missingVariable('SPARSOLVE_PTXAS', 'ptxas 12.0'), () => {
   const ptxas = (...args: string[]) => promisify(execFile)(process.env.SPARSOLVE_PTXAS as string, args);
 
-  test('is the one that SPARSOLVE_PTXAS names', async () => {
-    expect((await ptxas('--version')).stdout).toContain('release 12.0');
+  let version: string;
+  beforeAll(async () => {
+    version = (await ptxas('--version')).stdout;
+    mkdirSync(ASSEMBLED, { recursive: true });
+  });
+
+  test('is the one that SPARSOLVE_PTXAS names', () => {
+    expect(version).toContain('release 12.0');
   });
 
   test.each(modules)('assembles $name', async ({ name, target }) => {
-    const [source, binary] = [join(folder, `${name}.ptx`), join(folder, `${name}.cubin`)];
+    const [source, flags] = [join(folder, `${name}.ptx`), [`--gpu-name=sm_${target}`, '--opt-level=1']];
     writeFileSync(source, textOf(name));
-    await ptxas(`--gpu-name=sm_${target}`, '--opt-level=1', source, '--output-file', binary);
+    const binary = join(ASSEMBLED, `${name}.${hashSources(source, [], [version, ...flags])}.cubin`);
+    if (!existsSync(binary)) {
+      await ptxas(...flags, source, '--output-file', `${binary}.partial`);
+      renameSync(`${binary}.partial`, binary);
+    }
     expect(readFileSync(binary).subarray(1, 4).toString()).toBe('ELF');
   });
 });
