@@ -87,12 +87,13 @@ describeOnly(backend, 'WebGPU', () => {
 function large(dtype: DType, corner = [1, 0.125, 1], far = 0): DenseMatrix {
   const [n, parts] = [1000, partsOf(dtype)];
   const values = zeros(dtype, n * n);
-  for (let i = 0; i < n; i++) values[parts * i * (n + 1)] = 1 + (i % 3) / 3;
-  // A row with its diagonal entry alone would be taken out, and leave too little for a GPU.
+  for (let i = 0; i < n; i++) values[parts * i * (n + 1)] = 1.25;
+  // A row with its diagonal entry alone would be taken out, and leave too little for a GPU. Rows in pairs
+  // take few iterations, and each of those takes a software adapter long.
   const couple = (i: number, j: number, value: number) => {
     values[parts * (i * n + j)] = values[parts * (j * n + i)] = value;
   };
-  for (let i = 3; i < n; i++) couple(i - 1, i, 0.125);
+  for (let i = 3; i < n; i += 2) couple(i - 1, i, 0.125);
   couple(2, n - 1, far);
   [values[0], values[parts], values[parts * (n + 1)]] = corner;
   values[parts * n] = corner[1];

@@ -7,7 +7,7 @@ for (const isolated of [true, false]) {
   for (const webgpu of [true, false]) {
     const title = `the demo ${isolated ? 'with' : 'without'} isolation and ${webgpu ? 'with' : 'without'} WebGPU`;
     describeWith(title, OBSTACLE, () => {
-      const open = useDemo({ isolated, webgpu, development: isolated === webgpu });
+      const open = useDemo({ isolated, webgpu, development: isolated === webgpu, shared: true });
 
       test('says what it lacks, and converges on each back end that it has', async () => {
         const page = await open();
@@ -51,6 +51,27 @@ for (const isolated of [true, false]) {
         await pick(page, 'Heated plate', 2);
         expect(await press(page, 'Solve')).toMatchObject([{ status: 'Converged' }]);
       });
+
+      if (isolated || !webgpu) return;
+
+      test('a comparison of back ends runs one solver on all, where each would choose another, and says so', async () => {
+        const page = await open();
+        await pick(page, 'Whirlwind', 3);
+        const compared = await press(page, 'Compare back ends');
+        const [cpu, gpu] = compared.map(({ name }) => name.split(/ (CPU|WebGPU)/));
+        expect([cpu[1], gpu[1], gpu[0]]).toEqual(['CPU', 'WebGPU', cpu[0]]);
+        expect(await page.innerText('#remarks')).toContain(`the same solver, ${cpu[0]}.`);
+
+        await page.selectOption('#backend', 'WebGPU');
+        await page.selectOption('#method', 'LU');
+        expect(await page.locator('#backend option:disabled').allTextContents()).toEqual([
+          'WebGPU (has no direct methods)',
+        ]);
+        expect((await press(page, 'Solve')).at(-1)).toMatchObject({
+          name: expect.stringMatching(/^LU CPU/),
+          status: 'Converged',
+        });
+      });
     });
   }
 }
@@ -64,25 +85,6 @@ describeWith('the demo in other browsers', OBSTACLE, () => {
     const page = await open({ inWorkers });
     expect(await page.innerText('#gpu-badge')).toBe('WebGPU: acme, mark-2');
     expect(await page.innerText('#notices')).not.toContain('WebGPU');
-  });
-
-  test('a comparison of back ends runs one solver on all, where each would choose another, and says so', async () => {
-    const page = await open();
-    await pick(page, 'Whirlwind', 3);
-    const compared = await press(page, 'Compare back ends');
-    const [cpu, gpu] = compared.map(({ name }) => name.split(/ (CPU|WebGPU)/));
-    expect([cpu[1], gpu[1], gpu[0]]).toEqual(['CPU', 'WebGPU', cpu[0]]);
-    expect(await page.innerText('#remarks')).toContain(`the same solver, ${cpu[0]}.`);
-
-    await page.selectOption('#backend', 'WebGPU');
-    await page.selectOption('#method', 'LU');
-    expect(await page.locator('#backend option:disabled').allTextContents()).toEqual([
-      'WebGPU (has no direct methods)',
-    ]);
-    expect((await press(page, 'Solve')).at(-1)).toMatchObject({
-      name: expect.stringMatching(/^LU CPU/),
-      status: 'Converged',
-    });
   });
 
   test('solves on the CPU while a request for an adapter has no answer', async () => {

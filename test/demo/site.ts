@@ -1,12 +1,12 @@
 /** Servers for the demo. */
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer as createPlainServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { extname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { build, createServer, type Rolldown } from 'vite';
+import { build, createServer } from 'vite';
 import config from '../../demo/vite.config.js';
 
 export interface Hosting {
@@ -36,8 +36,6 @@ const TYPES: Record<string, string> = {
   '.svg': 'image/svg+xml',
 };
 
-let built: ReturnType<typeof build> | undefined;
-
 /** Vite starts with an empty cache, as it does for a newcomer. */
 async function serveSources(headers: object): Promise<Site> {
   const cacheDir = mkdtempSync(join(tmpdir(), 'sparsolve-demo-'));
@@ -51,14 +49,24 @@ async function serveSources(headers: object): Promise<Site> {
   return { url: server.resolvedUrls?.local[0] as string, close };
 }
 
+/** The text of each file of the build, which is made once for all test files. */
+async function builtFiles(): Promise<Record<string, string>> {
+  const kept = join(process.env.SPARSOLVE_TEST_SCRATCH, 'demo.json');
+  if (!existsSync(kept)) {
+    const { output } = await build({ ...SETTINGS, build: { ...config.build, write: false } });
+    const files = output.map(({ fileName, code, source }) => [fileName, code ?? Buffer.from(source).toString()]);
+    writeFileSync(`${kept}.${process.pid}`, JSON.stringify(Object.fromEntries(files)));
+    renameSync(`${kept}.${process.pid}`, kept);
+  }
+  return JSON.parse(readFileSync(kept, 'utf8'));
+}
+
 async function serveBuild(headers: object): Promise<Site> {
-  built ??= build({ ...SETTINGS, build: { ...config.build, write: false } });
-  const { output } = (await built) as Rolldown.RolldownOutput;
+  const files = await builtFiles();
   const server = createPlainServer(({ url }, response) => {
-    const file = output.find(({ fileName }) => FOLDER + fileName === (url === FOLDER ? `${url}index.html` : url));
-    if (!file) return void response.writeHead(404).end();
-    response.writeHead(200, { ...headers, 'content-type': TYPES[extname(file.fileName)] });
-    response.end(file.type === 'chunk' ? file.code : file.source);
+    const name = Object.keys(files).find((file) => FOLDER + file === (url === FOLDER ? `${url}index.html` : url));
+    if (!name) return void response.writeHead(404).end();
+    response.writeHead(200, { ...headers, 'content-type': TYPES[extname(name)] }).end(files[name]);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}${FOLDER}`;

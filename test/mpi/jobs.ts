@@ -13,6 +13,9 @@ const LAUNCHERS = Object.fromEntries(LIBRARIES.map((library) => [library, findLa
 
 const RANK = fileURLToPath(new URL('./rank.js', import.meta.url));
 
+/** Every rank compiles the same code, so the flag that makes the tests optimize later saves most here. */
+const NODE = [process.execPath, ...process.execArgv.filter((flag) => flag.startsWith('--interrupt-budget'))];
+
 export function obstacleTo(library: LibraryName): string | undefined {
   return LAUNCHERS[library] ? undefined : `${library} is not installed`;
 }
@@ -23,7 +26,7 @@ export function describeLibraries(title: string, body: (library: LibraryName) =>
 
 /** Runs Node with these arguments on each rank. A job that hangs is killed, and has no exit code. */
 export function launch(library: LibraryName, ranks: number, args: string[], { cwd = '.', env = {} } = {}) {
-  const line = [...launchArguments(library, ranks), process.execPath, ...args];
+  const line = [...launchArguments(library, ranks), ...NODE, ...args];
   const options = { cwd, env: { ...process.env, ...LOCAL_ENVIRONMENT, ...env }, timeout: 90_000 };
   return new Promise<{ code: number | null; stdout: string; stderr: string }>((resolve) => {
     const child = execFile(LAUNCHERS[library], line, options, (_error, stdout, stderr) =>
@@ -41,7 +44,7 @@ export function jobForSuite(library: LibraryName, ranks: number) {
   let lines: AsyncIterator<string>;
   let stderr = '';
   beforeAll(() => {
-    const line = [...launchArguments(library, ranks), process.execPath, RANK];
+    const line = [...launchArguments(library, ranks), ...NODE, RANK];
     child = spawn(LAUNCHERS[library], line, { env: { ...process.env, ...LOCAL_ENVIRONMENT } });
     child.stderr.on('data', (text) => (stderr += text));
     lines = createInterface(child.stdout)[Symbol.asyncIterator]();

@@ -36,7 +36,12 @@ test('ready.js builds again only after a source or the build has changed', async
   const build = 'echo built > dist/index.js && echo once >> log';
   writeFileSync(at('package.json'), JSON.stringify({ type: 'module', scripts: { build } }));
   const counts = [];
-  for (const change of [() => {}, () => {}, () => writeFileSync(at('src/a.ts'), ''), () => rmSync(at('dist/index.js'))]) {
+  for (const change of [
+    () => {},
+    () => {},
+    () => writeFileSync(at('src/a.ts'), ''),
+    () => rmSync(at('dist/index.js')),
+  ]) {
     change();
     await outputOf(['node', 'scripts/ready.js'], clone);
     counts.push(readFileSync(at('log'), 'utf8').match(/once/g).length);

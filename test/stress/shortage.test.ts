@@ -1,7 +1,5 @@
 import { afterEach, expect, test, vi } from 'vitest';
-import { Pool } from '../../dist/backends/cuda/pool.js';
-import { createSolver, type Device, gallery, openDevice, SparsolveError, solve } from '../../dist/index.js';
-import { WasmMemory } from '../../dist/runtime/memory.js';
+import { createSolver, gallery, openDevice, solve } from '../../dist/index.js';
 import { describeAll } from '../solve/precision.js';
 import { essence, expectSolved } from '../solve/systems.js';
 import { describeBackends, describeOnly, describeStandIn } from '../support/backends.js';
@@ -9,46 +7,13 @@ import { deviceForEachTest } from '../support/devices.js';
 import { expectError } from '../support/errors.js';
 import { REAL_GPU } from '../support/targets.js';
 import { kindsOn, systemOn } from './jobs.js';
+import { runOutAfter, withoutCollections } from './shortage.js';
 import { isEmulated, sweep } from './support.js';
 
 afterEach(() => {
   vi.restoreAllMocks();
   vi.unstubAllEnvs();
 });
-
-/** Lets that many allocations succeed, and fails all that follow in the back end's own way. */
-function runOutAfter(device: Device, count: number): { failures: number } {
-  const state = { failures: 0 };
-  let left = count;
-  const fails = () => left-- <= 0 && ++state.failures > 0;
-  if (device.backend === 'cpu') {
-    const { allocate } = WasmMemory.prototype;
-    vi.spyOn(WasmMemory.prototype, 'allocate').mockImplementation(function (this: WasmMemory, ...given) {
-      return fails() ? 0 : allocate.apply(this, given);
-    });
-  } else if (device.backend === 'cuda') {
-    const { allocate } = Pool.prototype;
-    vi.spyOn(Pool.prototype, 'allocate').mockImplementation(function (this: Pool, bytes) {
-      if (fails()) throw new SparsolveError('out-of-memory', 'no room');
-      return allocate.call(this, bytes);
-    });
-  } else {
-    // WebGPU gives an invalid buffer, and an error for the scope.
-    const gpu = device.gpuDevice as GPUDevice;
-    const [create, pop] = [gpu.createBuffer.bind(gpu), gpu.popErrorScope.bind(gpu)];
-    const popping = vi.spyOn(gpu, 'popErrorScope');
-    device.connection.backend.trim();
-    vi.spyOn(gpu, 'createBuffer').mockImplementation((descriptor) => {
-      if (!fails()) return create(descriptor);
-      gpu.pushErrorScope('validation');
-      const invalid = create({ ...descriptor, usage: 0 });
-      pop();
-      popping.mockImplementationOnce(() => pop().then(() => ({ message: 'no room' })));
-      return invalid;
-    });
-  }
-  return state;
-}
 
 describeAll('running out of memory', (backend) => {
   const device = deviceForEachTest(backend);
@@ -57,6 +22,7 @@ describeAll('running out of memory', (backend) => {
   test.each(kindsOn(backend))(
     'anywhere in $method with $preconditioner gives out-of-memory, leaks nothing, and the next solve works',
     async (kind) => {
+      using _ = withoutCollections();
       const options = { ...kind, maxIterations: 2 };
       const rhs = device().vector(b);
       const run = async () => {
