@@ -34,7 +34,7 @@ export interface Delivery {
 }
 
 /** An item as it was first read. With no role, it could be either A or b. */
-type Sighting = { readonly role: 'b' } | { readonly role?: 'A'; readonly contents: Contents };
+type FirstReading = { readonly role: 'b' } | { readonly role?: 'A'; readonly contents: Contents };
 
 const OTHER = { A: 'b', b: 'A' } as const;
 
@@ -55,7 +55,7 @@ async function isColumn(item: Item, job: Job<number>, owner: Owner): Promise<boo
   );
 }
 
-async function sight(item: Item, job: Job<number>, owner: Owner): Promise<Sighting> {
+async function readFirst(item: Item, job: Job<number>, owner: Owner): Promise<FirstReading> {
   if (item.role === 'b') return { role: 'b' };
   try {
     const contents = await open(item, job);
@@ -98,14 +98,15 @@ async function matrixOf(
 /** Takes a matrix, a right-hand side, or one of each. `inUse` is the matrix that the worker holds. */
 export async function readItems(items: readonly Item[], inUse: Owner, job: Job<number>): Promise<Delivery | Question> {
   if (items.length > 2) throw new Error(`${counted(items.length, 'file')} came at once; ${RULE}`);
-  const sightings: Sighting[] = [];
+  const readings: FirstReading[] = [];
   const contentsOf = (k: number): Contents | undefined =>
-    (sightings[k] as { contents?: Contents } | undefined)?.contents;
+    (readings[k] as { contents?: Contents } | undefined)?.contents;
   let current = 0;
   try {
-    for (; current < items.length; current++) sightings.push(await sight(items[current], job, contentsOf(0) ?? inUse));
+    for (; current < items.length; current++)
+      readings.push(await readFirst(items[current], job, contentsOf(0) ?? inUse));
     // Of two, one that is plain settles the other.
-    const roles = sightings.map(({ role }, k): Role | undefined => role ?? OTHER[sightings[1 - k]?.role as Role]);
+    const roles = readings.map(({ role }, k): Role | undefined => role ?? OTHER[readings[1 - k]?.role as Role]);
     const [unsettled, ofA, ofB] = [undefined, 'A', 'b'].map((role) => roles.indexOf(role as Role));
     if (unsettled >= 0)
       return { item: unsettled, ...askAboutRole(nameOf(items[unsettled]), contentsOf(unsettled) as Matrix) };

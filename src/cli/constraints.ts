@@ -1,8 +1,10 @@
 /** The held unknowns and the null space, as the command line takes them. */
 import type { SolverOptions } from '../api/options.js';
+import { cast } from '../io/rounding.js';
 import { type DType, isComplex, partsOf, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
-import { cast, type InputOptions, loadColumns, readColumns } from './inputs.js';
+import type { InputOptions } from './inputs.js';
+import { loadColumns, readColumns } from './vectors.js';
 
 export interface ConstraintOptions extends InputOptions {
   readonly fixed?: string;

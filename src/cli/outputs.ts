@@ -1,8 +1,8 @@
 /** Writes the files that commands produce, and sees to it that none replaces an input. */
 import { fstatSync, statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
+import { naming } from '../io/errors.js';
 import type { Destination, FileFormat, WriteOptions } from '../io/index.js';
-import { naming } from '../io/reading.js';
 import { checkWritable, openFile, otherParts, writeWhole } from '../io/stream/files.js';
 import { paced } from '../io/stream/source.js';
 import { formatOf } from '../io/write.js';
@@ -21,8 +21,8 @@ export interface OutputOptions {
   readonly format?: FileFormat | 'png';
 }
 
-/** A picture that a command may draw, and the ending that its name must have. */
-export type Picture = readonly [path: string | undefined, ending: string];
+/** A file that a command may write beside its data, such as a picture, and the ending that its name must have. */
+export type SideOutput = readonly [path: string | undefined, ending: string];
 
 function refuse(cause: string): never {
   throw new SparsolveError('invalid-value', cause);
@@ -59,7 +59,7 @@ function checkFormat({ out, format }: OutputOptions): void {
 export async function checkOutputs(
   inputs: readonly (string | undefined)[],
   data: OutputOptions,
-  ...pictures: Picture[]
+  ...others: SideOutput[]
 ): Promise<void> {
   const read = inputs.filter((input) => input !== undefined);
   if (read.indexOf('-') !== read.lastIndexOf('-')) refuse('only one input can be -, the standard input');
@@ -68,7 +68,7 @@ export async function checkOutputs(
   const parts = await Promise.all(paths.map(otherParts));
   const identities = [...paths, ...parts.flat()].map((input) => identityOf(input, STDIN));
   const written = new Set<string>();
-  for (const [path, ending] of [[data.out, ''], ...pictures] satisfies Picture[]) {
+  for (const [path, ending] of [[data.out, ''], ...others] satisfies SideOutput[]) {
     if (path === undefined) continue;
     await naming(outputName(path), async () => {
       if (!hasEnding(path, ending)) refuse(`the name must end in ${ending}`);
@@ -131,7 +131,7 @@ export async function saveData(
 }
 
 /** The file appears whole or not at all. */
-export function savePicture(path: string, bytes: Uint8Array): Promise<void> {
+export function saveBytes(path: string, bytes: Uint8Array): Promise<void> {
   if (path === '-') return toStandardOutput(bytes);
   return saving(path, (signal) => naming(path, () => writeWhole(path, paced([bytes], signal), signal)));
 }

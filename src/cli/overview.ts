@@ -17,8 +17,9 @@ Options:
   -h, --help                show this help, or that of a command
   -V, --version             show the version
 
-A matrix is a file (Matrix Market, Harwell-Boeing, .npz, .npy or a SuiteSparse
-.tar.gz) or a gallery name: laplacian2d:N, diffusion3d:N, mesh2d:N and others.
+A matrix is a file (Matrix Market, Harwell-Boeing, .npz, .npy, .mat, a
+SuiteSparse .tar.gz, or an export of PETSc, hypre, Abaqus or AmgX) or a gallery
+name: laplacian2d:N, diffusion3d:N, mesh2d:N and others.
 Every command takes --json.
 
 Examples:

@@ -1,12 +1,13 @@
 /** Loads a stiffness matrix and its mass matrix, in one type and with one numbering. */
 import type { Labels } from '../io/reading.js';
+import { cast } from '../io/rounding.js';
 import { fromTriplets } from '../matrix/construct.js';
 import { toCsr } from '../matrix/convert.js';
 import { fromDiagonal } from '../matrix/diagonal.js';
 import { isComplex, isSingle } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Matrix } from '../matrix/types.js';
-import { cast, type InputOptions, loadMatrix, meansGallery } from './inputs.js';
+import { type InputOptions, loadMatrix, meansGallery } from './inputs.js';
 
 /** A file that names its rows by node may leave out those without mass. */
 function renumbered(path: string, given: Matrix & Labels, { rows, nodes, dofs }: Matrix & Labels): Matrix {

@@ -3,7 +3,8 @@ import { TRAITS } from '../api/devices.js';
 import type { BackendSettings } from '../api/shared.js';
 import { DTYPES, type DType, isComplex } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
-import { type InputOptions, isGenerated, meansGallery } from './inputs.js';
+import { isGenerated } from './files.js';
+import { type InputOptions, meansGallery } from './inputs.js';
 
 type Options = BackendSettings & InputOptions;
 

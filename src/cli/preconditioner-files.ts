@@ -5,9 +5,10 @@ import type { Hints } from '../io/reading.js';
 import { isComplex } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { ChoiceOptions } from './choices.js';
-import { type InputOptions, loadMatrix, readColumns } from './inputs.js';
+import { type InputOptions, loadMatrix } from './inputs.js';
 import { shapeText } from './report.js';
 import type { LinearSystem } from './systems.js';
+import { readColumns } from './vectors.js';
 
 export function preconditionerFiles({
   coordinates,

@@ -8,7 +8,7 @@ import { METHOD_NAMES, ORDERINGS } from '../solvers/table.js';
 import { addBenchCommand } from './bench/index.js';
 import { columnList } from './files.js';
 import { OVERVIEW } from './overview.js';
-import { complain } from './terminal.js';
+import { printError } from './terminal.js';
 import { byteCount, count, numberFrom, positiveCount, real, scalar } from './values.js';
 
 function choice(flags: string, description: string, choices: readonly string[], preset?: string): Option {
@@ -216,7 +216,7 @@ export function createProgram(): Command {
     .exitOverride()
     .configureOutput({
       outputError: (text) =>
-        complain(
+        printError(
           text
             .replace(/^error: /, '')
             .trim()

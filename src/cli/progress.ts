@@ -7,7 +7,7 @@ const ERASE_LINE = '\r\x1b[K';
 
 /** One line that tells how far the work is. It appears only on a terminal. */
 class Progress {
-  /** Another process speaks for this one. */
+  /** Set on all ranks but the first, which prints for them. */
   isMuted = false;
   #drawnAt = performance.now();
   #visible = false;

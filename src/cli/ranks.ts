@@ -1,18 +1,20 @@
-/** `solve --mpi`: each rank loads its own rows, and rank 0 speaks for all. */
+/** `solve --mpi`: each rank loads its own rows, and rank 0 prints the result. */
 
 import { statSync } from 'node:fs';
 import { type DistributedMatrix, openWorld, type World } from '../distributed/index.js';
 import type { RankSolverOptions } from '../distributed/solver.js';
 import type { ReadOptions, Vectors } from '../io/index.js';
 import { checkPiecewise } from '../io/pieces.js';
+import { cast } from '../io/rounding.js';
 import { formatOf } from '../io/write.js';
 import { type DType, isComplex, isSingle } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { rowSums } from '../matrix/rows.js';
-import { choicesFor, split } from './files.js';
-import { cast, checkGenerated, commonType, generate, isGenerated, meansGallery, watching } from './inputs.js';
+import { choicesFor, isGenerated, split } from './files.js';
+import { checkGenerated, commonType, meansGallery, watching } from './inputs.js';
 import { progress } from './progress.js';
 import type { Job, LinearSystem, SystemOptions } from './systems.js';
+import { generateColumns } from './vectors.js';
 
 /** Shares that start at multiples of this part no node, whether it has two unknowns or three. */
 const WHOLE_NODES = 6;
@@ -57,7 +59,7 @@ function loadRhs(world: World, A: DistributedMatrix, options: SystemOptions): Pr
   return world.team.call('b', async () =>
     rhs === undefined
       ? { ...shape, values: rowSums(A.parts.block, A.parts) }
-      : generate(rhs, shape, options, 0, A.start),
+      : generateColumns(rhs, shape, options, 0, A.start),
   );
 }
 

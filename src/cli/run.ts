@@ -3,7 +3,7 @@ import { CommanderError } from 'commander';
 import { SparsolveError } from '../matrix/errors.js';
 import { createProgram } from './program.js';
 import { progress } from './progress.js';
-import { complain } from './terminal.js';
+import { printError } from './terminal.js';
 
 const BAD_INPUT = 2;
 /** A fault of the program itself: EX_SOFTWARE of sysexits.h. */
@@ -14,7 +14,7 @@ const LIMIT = /(?<= )maxBytes(?=,? )/;
 
 /** Under MPI all ranks have the same error, and one reports it. */
 function say(message: string): void {
-  if (!progress.isMuted) complain(message);
+  if (!progress.isMuted) printError(message);
 }
 
 function exitCodeOf(error: unknown): number {

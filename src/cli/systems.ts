@@ -5,9 +5,12 @@ import type { BackendSettings } from '../api/shared.js';
 import { createSolver } from '../api/solve.js';
 import type { Outline } from '../gallery/storage.js';
 import { rhsOf } from '../io/calls.js';
+import { orFault } from '../io/errors.js';
 import { type Destination, type Vectors, type WriteOptions, writeVector } from '../io/index.js';
+import { DEFAULT_MAX_BYTES } from '../io/limits.js';
 import { questionOf } from '../io/questions.js';
-import { type Contents, DEFAULT_MAX_BYTES, orFault } from '../io/reading.js';
+import type { Contents } from '../io/reading.js';
+import { cast } from '../io/rounding.js';
 import { toCsr } from '../matrix/convert.js';
 import { type DType, isComplex, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
@@ -15,9 +18,10 @@ import { entriesOf } from '../matrix/pattern.js';
 import { rowSums } from '../matrix/rows.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { METHODS } from '../solvers/table.js';
-import { foresee, LEAST_VECTORS } from './foresight.js';
-import { cast, commonType, generateMatrix, type InputOptions, loadColumns, loadMatrix } from './inputs.js';
+import { commonType, generateMatrix, type InputOptions, loadMatrix } from './inputs.js';
 import type { OutputOptions } from './outputs.js';
+import { LEAST_VECTORS, preflight } from './preflight.js';
+import { loadColumns } from './vectors.js';
 
 /** The options that loading looks at. */
 export interface SystemOptions extends InputOptions, OutputOptions, BackendSettings, Pick<SolverOptions, 'method'> {
@@ -97,7 +101,7 @@ async function withGenerated(argument: string, outline: Outline, options: System
 async function load(argument: string, options: SystemOptions): Promise<LinearSystem> {
   const { method = 'auto' } = options;
   const iterates = method !== 'auto' && METHODS[method].iteration;
-  const outline = await foresee(argument, options, iterates ? LEAST_VECTORS.iteration : LEAST_VECTORS.solve);
+  const outline = await preflight(argument, options, iterates ? LEAST_VECTORS.iteration : LEAST_VECTORS.solve);
   if (outline) return withGenerated(argument, outline, options);
   const given = await loadMatrix(argument, options);
   const { rows, cols } = given;

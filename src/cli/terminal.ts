@@ -6,6 +6,6 @@ export function printable(text: string): string {
 }
 
 /** Writes the one line that a failure gets. */
-export function complain(message: string): void {
+export function printError(message: string): void {
   process.stderr.write(`sparsolve: ${printable(message)}\n`);
 }

@@ -2,7 +2,7 @@
 import { partsOf, zeros } from '../matrix/dtype.js';
 import type { RowRange } from '../matrix/rows.js';
 import type { CsrMatrix } from '../matrix/types.js';
-import { mailFor } from './halo.js';
+import { messageBuffer } from './halo.js';
 import { distinct, ownersOf, placesIn, shifted, spreadPointers, startsOf, taken } from './indices.js';
 import type { DistributedMatrix } from './matrix.js';
 import type { Team } from './team.js';
@@ -55,7 +55,7 @@ function appendGhostRows(border: CsrMatrix, records: Float64Array, places: Int32
 /** The border, and the index in A of each of its ghosts. Its own rows hold the coupling's values in their order. */
 export async function borderOf(team: Team, A: DistributedMatrix): Promise<{ border: CsrMatrix; ghosts: Float64Array }> {
   const [own, counts] = byOwner(A);
-  const [outgoing, incoming] = [mailFor(counts, 'f64'), mailFor(await team.deal(counts), 'f64')];
+  const [outgoing, incoming] = [messageBuffer(counts, 'f64'), messageBuffer(await team.allToAll(counts), 'f64')];
   outgoing.values.set(own);
   await team.exchange(outgoing.messages, incoming.messages);
 

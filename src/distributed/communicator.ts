@@ -21,7 +21,7 @@ async function gatherNumbers<T>(team: Team, value: T): Promise<T[]> {
   return texts.map((text) => JSON.parse(text, (_, part) => (part === INFINITE ? Infinity : part))[0]);
 }
 
-/** Made apart from `shareOf`, so that it keeps the matrix's coupling alive, and not its block. */
+/** Made apart from `connectionsOf`, so that it keeps the matrix's coupling alive, and not its block. */
 function communicatorOf(
   team: Team,
   starts: readonly number[],
@@ -57,7 +57,7 @@ function communicatorOf(
 }
 
 /** What the rank adds to its block of A. */
-export async function shareOf(team: Team, A: DistributedMatrix): Promise<Share> {
+export async function connectionsOf(team: Team, A: DistributedMatrix): Promise<Share> {
   const { border, ghosts } = await borderOf(team, A);
   const { block: _, ...coupled } = A.parts;
   return { border, communicator: communicatorOf(team, A.starts, coupled, ghosts) };

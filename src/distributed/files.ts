@@ -1,26 +1,29 @@
 /** Files that all ranks read through, each keeping its rows, and that rank 0 writes for all. */
+
 import { open, stat } from 'node:fs/promises';
+import { packedMatrix } from '../io/arrays.js';
 import {
   columnsOf,
   type FileMatrix,
-  published,
   type ReadOptions,
   read,
+  toFileMatrix,
   type Vectors,
   type WriteOptions,
 } from '../io/calls.js';
 import type { Pieces } from '../io/columns.js';
 import { encodePieces } from '../io/pieces.js';
 import type { Portion, Reading } from '../io/reading.js';
-import type { Sifted } from '../io/sieve.js';
+import type { KeptRows } from '../io/row-filter.js';
 import { nameOf, type Source } from '../io/stream/source.js';
 import { type Destination, formatOf, writeEncoded } from '../io/write.js';
 import { arrayTypeOf, bytesOf, type DType, partsOf } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Keep } from '../matrix/rows.js';
 import type { DenseMatrix, Matrix, Numbers, VectorList } from '../matrix/types.js';
+import { assemble } from './assemble.js';
 import { startsOf } from './indices.js';
-import { assemble, type DistributedMatrix } from './matrix.js';
+import type { DistributedMatrix } from './matrix.js';
 import type { Team } from './team.js';
 
 /** The most of another rank's vector that rank 0 holds at a time. */
@@ -53,8 +56,10 @@ export async function readRows(
   options: ReadOptions,
   keep: Keep,
 ): Promise<DistributedMatrix & { readonly rhs?: Vectors }> {
-  const { rhs, ...A } = (await published(await readPortion(source, 'matrix', options, { keep }), options)) as Sifted &
-    FileMatrix;
+  const { rhs, ...A } = (await toFileMatrix(
+    await readPortion(source, 'matrix', options, { keep }),
+    options,
+  )) as KeptRows & FileMatrix;
   if (A.allRows !== A.cols) {
     const shape = `${nameOf(source) ?? 'the input'} is ${A.allRows} by ${A.cols}`;
     throw new SparsolveError('invalid-size', `a matrix that is split among ranks must be square, but ${shape}`);
@@ -74,7 +79,7 @@ export async function readVectorRows(source: Source, A: DistributedMatrix, optio
 }
 
 /** Brings the pieces of all ranks to rank 0. The others go through the same steps, and get no pieces. */
-class Courier {
+class PieceCollector {
   readonly #team: Team;
   readonly #x: DenseMatrix;
   readonly #counts: readonly number[];
@@ -106,7 +111,7 @@ class Courier {
           );
           await this.#transfer;
         }
-        if (rank === 0) yield { format: 'dense', dtype, rows, cols, order: 'column', ld: rows, values: data };
+        if (rank === 0) yield packedMatrix({ dtype, rows, cols }, data);
       }
     }
   }
@@ -130,9 +135,9 @@ export async function writeVectorRows(
   await team.checkSame({ dtype: x.dtype, cols: x.cols });
   const [format] = await team.gather(isWriter ? formatOf(destination, options.format).split('.')[0] : '');
   const counts = await team.gather(x.rows);
-  const courier = new Courier(team, x, counts);
+  const collector = new PieceCollector(team, x, counts);
   const shape = { dtype: x.dtype, rows: startsOf(counts)[counts.length], cols: x.cols };
-  const chunks = encodePieces(format, shape, (first, cols) => courier.pieces(first, cols));
-  if (isWriter) return writeEncoded(destination, options, () => chunks).finally(() => courier.stop());
+  const chunks = encodePieces(format, shape, (first, cols) => collector.pieces(first, cols));
+  if (isWriter) return writeEncoded(destination, options, () => chunks).finally(() => collector.stop());
   for await (const _header of chunks) options.signal?.throwIfAborted();
 }

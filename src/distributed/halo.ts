@@ -7,7 +7,7 @@ import type { Team } from './team.js';
 import type { Message } from './wire.js';
 
 /** Values in the order of the ranks, and the part of each rank that has one. */
-export interface Mail {
+export interface MessageBuffer {
   readonly values: Values;
   readonly messages: readonly Message[];
 }
@@ -16,9 +16,9 @@ export interface Mail {
 export interface Halo {
   /** The local row of each outgoing value. */
   readonly wanted: Int32Array;
-  readonly outgoing: Mail;
+  readonly outgoing: MessageBuffer;
   /** A value for each ghost column. */
-  readonly incoming: Mail;
+  readonly incoming: MessageBuffer;
 }
 
 function messagesIn(array: Int32Array | Values, counts: readonly number[], width = 1): Message[] {
@@ -32,7 +32,7 @@ function sum(counts: readonly number[]): number {
 }
 
 /** Room for that many values to or from each rank. */
-export function mailFor(counts: readonly number[], dtype: DType): Mail {
+export function messageBuffer(counts: readonly number[], dtype: DType): MessageBuffer {
   const bytes = Math.max(...counts) * bytesOf(dtype);
   if (bytes > MAX_INDEX) {
     throw new SparsolveError('too-large', `two ranks would exchange ${bytes} bytes at once; the limit is ${MAX_INDEX}`);
@@ -57,8 +57,8 @@ export async function planHalo(
 ): Promise<Halo> {
   const { owners, counts: needs } = ownersOf(starts, ghosts);
   const requests = rowsAtOwners(starts, ghosts, owners);
-  const owes = await team.deal(needs);
-  const [outgoing, incoming] = [mailFor(owes, dtype), mailFor(needs, dtype)];
+  const owes = await team.allToAll(needs);
+  const [outgoing, incoming] = [messageBuffer(owes, dtype), messageBuffer(needs, dtype)];
   const wanted = new Int32Array(new ArrayBuffer(4 * sum(owes)));
   await team.exchange(messagesIn(requests, needs), messagesIn(wanted, owes));
   return { wanted, outgoing, incoming };

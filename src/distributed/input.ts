@@ -16,7 +16,7 @@ import { type CsrInput, checkDescription } from '../matrix/construct.js';
 import { partsOf } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { MAX_INDEX } from '../matrix/types.js';
-import type { OwnRows } from './matrix.js';
+import type { OwnRows } from './assemble.js';
 
 /** A count of the whole job, which may pass what one process can index. */
 export function total(name: string, value: number): number {

@@ -25,7 +25,7 @@ import { PRECONDITIONERS } from '../preconditioners/table.js';
 import { METHODS } from '../solvers/table.js';
 import { MatrixCopies } from '../system/copies.js';
 import type { Shape } from '../system/shape.js';
-import { shareOf } from './communicator.js';
+import { connectionsOf } from './communicator.js';
 import { openRankDevice } from './device.js';
 import { DistributedMatrix } from './matrix.js';
 import type { Team } from './team.js';
@@ -226,7 +226,7 @@ export class DistributedSolver implements Disposable {
 
   async #setUp(A: DistributedMatrix, began: number, watchers: Watchers): Promise<void> {
     const old = this.#solver;
-    const copies = new MatrixCopies(A.parts.block, shapeOf(A), await shareOf(this.#team, A));
+    const copies = new MatrixCopies(A.parts.block, shapeOf(A), await connectionsOf(this.#team, A));
     const devices = devicesAround(this.#device.connection, false, undefined);
     const call = new SolverCall(watchers);
     const loop = await AttemptLoop.create(copies, devices, this.#settings, call, old?.loop);

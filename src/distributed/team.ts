@@ -16,7 +16,7 @@ enum Ballot {
   Staying,
   Topic,
   MinusTopic,
-  MinusWish,
+  MinusProposal,
   Length,
 }
 
@@ -100,10 +100,10 @@ export class Team {
     return result;
   }
 
-  /** Waits for all ranks, and returns the least of their wishes. Throws unless all are well, and have this topic. */
-  async vote(topic: string, wish = 0): Promise<number> {
+  /** Waits for all ranks, and returns the least of their proposals. Throws unless all are well, and have this topic. */
+  async vote(topic: string, proposal = 0): Promise<number> {
     const hash = hashOf(topic);
-    this.#cast([0, 0, 1, hash, -hash, -wish]);
+    this.#cast([0, 0, 1, hash, -hash, -proposal]);
     await this.wire.finish();
     const tally = this.#tally;
     if (tally[Ballot.Leaving] > 0) {
@@ -111,7 +111,7 @@ export class Team {
       throw this.#share(new SparsolveError('unavailable', message));
     }
     if (tally[Ballot.Failed] > 0) throw this.#share(await this.#firstFailure(undefined));
-    if (tally[Ballot.Topic] === -tally[Ballot.MinusTopic]) return 0 - tally[Ballot.MinusWish];
+    if (tally[Ballot.Topic] === -tally[Ballot.MinusTopic]) return 0 - tally[Ballot.MinusProposal];
     throw this.#share(new SparsolveError('invalid-value', 'the ranks have made different calls, or in another order'));
   }
 
@@ -146,10 +146,10 @@ export class Team {
   }
 
   /** Gives each rank its number from the list, and returns what each has given this one. */
-  async deal(numbers: readonly number[]): Promise<number[]> {
+  async allToAll(numbers: readonly number[]): Promise<number[]> {
     const [from, to] = [doubles(numbers.length), doubles(numbers.length)];
     from.set(numbers);
-    await this.vote('deal');
+    await this.vote('allToAll');
     this.wire.spread('MPI_Ialltoall', from, to);
     await this.wire.finish();
     return [...to];

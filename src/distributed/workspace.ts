@@ -24,21 +24,26 @@ function coefficientSlots(command: Command): (Slot | undefined)[] {
 }
 
 /** What a host step of this rank has thrown. The run goes on without such steps, since other ranks wait for its sums. */
-interface Trouble {
+interface StepFailure {
   thrown?: { readonly error: unknown };
 }
 
 /** Other ranks may have no such step, so a closed guard skips it and does not end the run. A sum ends that, on all ranks. */
-function forgiving({ waits, run }: HostStep, backend: Backend, guard: Guard | undefined, trouble: Trouble): HostStep {
+function deferringFailure(
+  { waits, run }: HostStep,
+  backend: Backend,
+  guard: Guard | undefined,
+  failure: StepFailure,
+): HostStep {
   return {
     kind: 'host',
     waits: false,
     async run(context): Promise<void> {
       if (waits && !(await isOpen(backend, guard, context))) return;
       try {
-        if (!trouble.thrown) await run(context);
+        if (!failure.thrown) await run(context);
       } catch (error) {
-        trouble.thrown = { error };
+        failure.thrown = { error };
       }
     },
   };
@@ -47,13 +52,20 @@ function forgiving({ waits, run }: HostStep, backend: Backend, guard: Guard | un
 class JointRecording extends Recording {
   readonly #team: Team;
   readonly #topic: string;
-  readonly #trouble: Trouble;
+  readonly #failure: StepFailure;
 
-  constructor(backend: Backend, steps: Step[], options: RecordOptions, team: Team, topic: string, trouble: Trouble) {
+  constructor(
+    backend: Backend,
+    steps: Step[],
+    options: RecordOptions,
+    team: Team,
+    topic: string,
+    failure: StepFailure,
+  ) {
     super(backend, steps, options);
     this.#team = team;
     this.#topic = topic;
-    this.#trouble = trouble;
+    this.#failure = failure;
   }
 
   /** Each rank's clock sizes its batch, and all run the shortest. Once they have begun, none may drop out. */
@@ -63,8 +75,8 @@ class JointRecording extends Recording {
     await super
       .run(agreed, { ...UNWATCHED, wait: (pending) => context.wait(pending) })
       .catch((error: unknown) => this.#team.abort(error));
-    const { thrown } = this.#trouble;
-    this.#trouble.thrown = undefined;
+    const { thrown } = this.#failure;
+    this.#failure.thrown = undefined;
     if (thrown) throw thrown.error;
   }
 }
@@ -80,13 +92,13 @@ export class JointWorkspace extends Workspace {
   }
 
   override record(steps: readonly Step[], options: RecordOptions = {}): Recording {
-    const trouble: Trouble = {};
-    const joint = this.#rewrite(steps, options.guard, trouble);
+    const failure: StepFailure = {};
+    const joint = this.#rewrite(steps, options.guard, failure);
     const topic = `recording ${this.#recordings++}`;
-    return this.adopt(new JointRecording(this.backend, joint, options, this.#team, topic, trouble));
+    return this.adopt(new JointRecording(this.backend, joint, options, this.#team, topic, failure));
   }
 
-  #rewrite(steps: readonly Step[], guard: Guard | undefined, trouble: Trouble): Step[] {
+  #rewrite(steps: readonly Step[], guard: Guard | undefined, failure: StepFailure): Step[] {
     const joint: Step[] = [];
     const pending = new Map<number, Part>();
     let projection: Projection | undefined;
@@ -98,7 +110,7 @@ export class JointWorkspace extends Workspace {
     };
     for (const step of steps) {
       if (step.kind === 'host') {
-        joint.push(forgiving(step, this.backend, guard, trouble));
+        joint.push(deferringFailure(step, this.backend, guard, failure));
         continue;
       }
       // All stop tests are among the scalars, so a guard never closes over a pending sum.

@@ -9,10 +9,11 @@ import type { CsrInput } from '../matrix/construct.js';
 import type { DType } from '../matrix/dtype.js';
 import { type Keep, type RowRange, shareOf } from '../matrix/rows.js';
 import type { Numbers, VectorInput, VectorList } from '../matrix/types.js';
+import { assemble } from './assemble.js';
 import { readRows, readVectorRows, writeVectorRows } from './files.js';
 import { ownRows, total } from './input.js';
 import type { LibraryName } from './library.js';
-import { assemble, type DistributedMatrix } from './matrix.js';
+import type { DistributedMatrix } from './matrix.js';
 import { checkDistributed, DistributedSolver, type RankSolveOptions, type RankSolverOptions } from './solver.js';
 import type { Team } from './team.js';
 

@@ -6,7 +6,7 @@ import { emptySlab, keptRows, type Request, type Slab } from './storage.js';
 export type Dimensions = 2 | 3;
 
 /** How many neighbours the points before `row` have: two along each axis, but for those at its ends. */
-function neighboursBefore(row: number, n: number, dimensions: Dimensions): number {
+export function neighboursBefore(row: number, n: number, dimensions: Dimensions): number {
   let count = 0;
   for (let axis = 0, stride = 1; axis < dimensions; axis++, stride *= n) {
     const [lines, rest] = [Math.floor(row / (stride * n)), row % (stride * n)];

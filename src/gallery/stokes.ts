@@ -3,6 +3,7 @@
  * is stable. The three faces through the origin are walls, and the other three are open. Cell (x, y, z) has the rows from
  * 4·(x + n·y + n²·z) on: the velocities through its three far faces, and then its pressure.
  */
+import { neighboursBefore } from './lattice.js';
 import { Random } from './random.js';
 import { emptySlab, keptRows, type Request, type Slab } from './storage.js';
 
@@ -10,16 +11,12 @@ import { emptySlab, keptRows, type Request, type Slab } from './storage.js';
 const UNKNOWNS = 4;
 const PRESSURE = 3;
 
-/** The entries of the rows of the first `count` cells. */
+/**
+ * The entries of the rows of the first `count` cells. A neighbour adds an entry to each velocity's row, and one that
+ * couples a velocity to a pressure.
+ */
 function entriesOfCells(count: number, n: number): number {
-  let entries = 9 * count;
-  for (let axis = 0, stride = 1; axis < 3; axis++, stride *= n) {
-    const [lines, rest] = [Math.floor(count / (stride * n)), count % (stride * n)];
-    const [first, last] = [Math.min(rest, stride), Math.max(rest - (n - 1) * stride, 0)];
-    // A neighbour on either side adds an entry to each velocity's row, and one that couples a velocity to a pressure.
-    entries += 4 * (2 * count - 2 * lines * stride - first - last);
-  }
-  return entries;
+  return 9 * count + 4 * neighboursBefore(count, n, 3);
 }
 
 function entriesBefore(row: number, n: number): number {

@@ -1,6 +1,9 @@
 /** The arrays that readers fill. They grow with the data that has arrived, whatever a header declares. */
+
 import { arrayTypeOf, type DType, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
+import type { DenseMatrix, Order } from '../matrix/types.js';
+import type { Shape } from './reading.js';
 
 /** An array of zeros, or else `out-of-memory`. */
 export function allocate<T>(type: new (length: number) => T, length: number): T {
@@ -34,4 +37,10 @@ export function grown<T extends Values | Int32Array | Uint8Array>(array: T, leng
   const longer = allocate(array.constructor as new (length: number) => T, length);
   longer.set(array);
   return longer;
+}
+
+/** Packed values as a dense matrix. A single column is said to be stored by columns, whatever `order` is. */
+export function packedMatrix({ dtype, rows, cols }: Shape, values: Values, order: Order = 'column'): DenseMatrix {
+  const isByRow = order === 'row' && cols !== 1;
+  return { format: 'dense', dtype, rows, cols, order: isByRow ? 'row' : 'column', ld: isByRow ? cols : rows, values };
 }

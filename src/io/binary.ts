@@ -2,7 +2,7 @@
 import { bytesIn } from '../matrix/bytes.js';
 import type { DType, Values } from '../matrix/dtype.js';
 import { allocate, allocateValues } from './arrays.js';
-import { parseError } from './reading.js';
+import { parseError } from './errors.js';
 
 export type Getter = (view: DataView, at: number, little: boolean) => number;
 

@@ -1,4 +1,5 @@
 /** The arguments of the public functions, checked. */
+
 import { unlessAborted } from '../matrix/abort.js';
 import { asValues, checkWatchers, dtypeOf, oneOf, required, sameLength, show } from '../matrix/arguments.js';
 import { checkMatrix } from '../matrix/check.js';
@@ -6,22 +7,15 @@ import { DTYPES, type DType, isComplex, isSingle, partsOf, type Values, zeros } 
 import { SparsolveError } from '../matrix/errors.js';
 import type { DenseMatrix, Matrix, Numbers, VectorInput, VectorList, Vectors } from '../matrix/types.js';
 import { hasColumns, packColumns, vectorOf } from '../matrix/vectors.js';
+import { packedMatrix } from './arrays.js';
 import { toColumns } from './columns.js';
 import type { FileFormat } from './endings.js';
+import { naming, orFault } from './errors.js';
+import { DEFAULT_MAX_BYTES } from './limits.js';
 import { readAny } from './read.js';
-import {
-  type Choices,
-  type Contents,
-  DEFAULT_MAX_BYTES,
-  type Hints,
-  type Labels,
-  naming,
-  orFault,
-  type Portion,
-  type Reading,
-} from './reading.js';
+import type { Choices, Contents, Hints, Labels, Portion, Reading } from './reading.js';
 import { cast } from './rounding.js';
-import type { Sifted } from './sieve.js';
+import type { KeptRows } from './row-filter.js';
 import { chunksOf, nameOf, type ReadProgress, type Source } from './stream/source.js';
 
 /** How a file is read. */
@@ -82,7 +76,7 @@ function checkChoices({ as, name, header, columns }: Choices): Choices {
   return { as, name, header, columns: [...columns] };
 }
 
-/** With `portion`, the result holds the rows that it keeps, and a matrix is `Sifted`. */
+/** With `portion`, the result holds the rows that it keeps, and a matrix is `KeptRows`. */
 export async function read(
   source: Source,
   want: Reading['want'],
@@ -113,7 +107,7 @@ export function rhsOf(A: Contents, maxBytes: number): Vectors | undefined {
   if (A.rhs instanceof SparsolveError) throw A.rhs;
   if (!A.rhs) return undefined;
   const { name, columns } = A.rhs;
-  const heightOf = (M: Matrix): number => (M as Partial<Sifted>).allRows ?? M.rows;
+  const heightOf = (M: Matrix): number => (M as Partial<KeptRows>).allRows ?? M.rows;
   const isRow = heightOf(columns) === 1 && columns.cols === heightOf(A);
   const [rows, cols] = isRow ? [A.rows, 1] : [columns.rows, columns.cols];
   if (
@@ -128,7 +122,7 @@ export function rhsOf(A: Contents, maxBytes: number): Vectors | undefined {
 }
 
 /** A matrix as callers get it. A faulty right-hand side is left out; `readVector` tells what is wrong with it. */
-export async function published(contents: Contents, options: ReadOptions): Promise<FileMatrix> {
+export async function toFileMatrix(contents: Contents, options: ReadOptions): Promise<FileMatrix> {
   const { rhs: _, ...A } = contents;
   const rhs = await orFault(() => rhsOf(contents, limitOf(options)));
   return rhs && !(rhs instanceof SparsolveError) ? { ...A, rhs } : A;
@@ -154,5 +148,5 @@ export function columnsOf(vectors: Numbers | VectorList, asked: DType | undefine
   const values = checked === given.values ? checked.slice() : checked;
   const { cols = 1, rows = Math.ceil(values.length / partsOf(dtype) / cols) } = given;
   sameLength('x', values.length, rows * cols * partsOf(dtype), `${rows} x ${cols} values of ${dtype}`);
-  return checkMatrix<DenseMatrix>('x', { format: 'dense', dtype, rows, cols, order: 'column', ld: rows, values });
+  return checkMatrix<DenseMatrix>('x', packedMatrix({ dtype, rows, cols }, values));
 }

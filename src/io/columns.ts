@@ -1,17 +1,17 @@
 /** Conversions to and from packed columns that keep every bit, the sign of zero included. */
+
 import { stridesOf, toCsr } from '../matrix/convert.js';
 import { partsOf } from '../matrix/dtype.js';
 import type { CsrMatrix, DenseMatrix, Matrix } from '../matrix/types.js';
-import { allocateValues } from './arrays.js';
-import { checkShape } from './reading.js';
+import { allocateValues, packedMatrix } from './arrays.js';
+import { checkShape } from './limits.js';
 
 /** A checked matrix as a dense one, column after column with no padding. It may share A's values. */
 export function toColumns(matrix: Matrix, maxBytes: number): DenseMatrix {
   const A = matrix.format === 'bsr' ? toCsr(matrix) : matrix;
   const { dtype, rows, cols } = A;
   const parts = partsOf(dtype);
-  const packed = { format: 'dense', dtype, rows, cols, order: 'column', ld: rows } as const;
-  if (A.format === 'dense' && A.order === 'column' && A.ld === rows) return { ...packed, values: A.values };
+  if (A.format === 'dense' && A.order === 'column' && A.ld === rows) return packedMatrix(A, A.values);
   if (A.format === 'csr') checkShape(A, maxBytes);
   const values = allocateValues(dtype, rows * cols * parts);
   const place = (i: number, j: number, from: number): void => {
@@ -23,14 +23,14 @@ export function toColumns(matrix: Matrix, maxBytes: number): DenseMatrix {
     const [rowStride, colStride] = stridesOf(A.order, A.ld);
     for (let j = 0; j < cols; j++) for (let i = 0; i < rows; i++) place(i, j, i * rowStride + j * colStride);
   }
-  return { ...packed, values };
+  return packedMatrix(A, values);
 }
 
 /** Gives `count` columns from `first` on, as packed columns of consecutive rows, from the top down. */
 export type Pieces = (first: number, count: number) => AsyncIterable<DenseMatrix>;
 
 /** Packed columns that are all at hand. */
-export function whole(A: DenseMatrix): Pieces {
+export function asPieces(A: DenseMatrix): Pieces {
   const length = A.rows * partsOf(A.dtype);
   return async function* (first, cols) {
     yield { ...A, cols, values: A.values.subarray(first * length, (first + cols) * length) };

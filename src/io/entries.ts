@@ -4,7 +4,9 @@ import { partsOf, type Values } from '../matrix/dtype.js';
 import { findEntry } from '../matrix/pattern.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { allocateValues, grown, nextCapacity } from './arrays.js';
-import { checkShape, parseError, type Shape } from './reading.js';
+import { parseError } from './errors.js';
+import { checkShape } from './limits.js';
+import type { Shape } from './reading.js';
 import { regroup } from './regroup.js';
 import type { Lines } from './text/lines.js';
 

@@ -24,7 +24,7 @@ export interface Format {
   recognizes(head: Head, reading: Reading): boolean;
   readonly takes?: readonly (keyof Choices)[];
   /** Its reader keeps only the rows of a portion. Any other reads the whole, from which they are then taken. */
-  readonly sifts?: boolean;
+  readonly filtersRows?: boolean;
   load(): Promise<{ read(input: ByteReader, reading: Reading, name: string): Promise<Contents> }>;
 }
 
@@ -43,7 +43,7 @@ export const FORMATS: readonly Format[] = [
   {
     title: 'a NumPy array',
     recognizes: ({ start }) => start.startsWith(NPY_MAGIC),
-    sifts: true,
+    filtersRows: true,
     load: () => import('./numpy/dense.js'),
   },
   {
@@ -71,13 +71,13 @@ export const FORMATS: readonly Format[] = [
     recognizes: (head) => hasBanner(head) && head.comments.some((line) => AMGX_LINE.test(line)),
     load: () => import('./exports/amgx.js'),
   },
-  { title: 'Matrix Market', recognizes: hasBanner, sifts: true, load: () => import('./matrix-market/read.js') },
+  { title: 'Matrix Market', recognizes: hasBanner, filtersRows: true, load: () => import('./matrix-market/read.js') },
   {
     title: 'Harwell-Boeing',
     // The third line starts with the type: values, symmetry, and whether the matrix is assembled.
     recognizes: ({ lines: [, counts = '', type = ''] }) =>
       /^[\s\d]*$/.test(counts) && /^\s*[rcpiq][suhzr][ae]\s+\d/i.test(type),
-    sifts: true,
+    filtersRows: true,
     load: () => import('./harwell-boeing/read.js'),
   },
   {
@@ -97,7 +97,7 @@ export const FORMATS: readonly Format[] = [
     title: 'plain text',
     recognizes: ({ bytes }) => !bytes.includes(0),
     takes: ['as', 'header', 'columns'],
-    sifts: true,
+    filtersRows: true,
     load: () => import('./plain.js'),
   },
 ];

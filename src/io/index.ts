@@ -8,9 +8,9 @@ import {
   type FileMatrix,
   limitOf,
   OPTIONS,
-  published,
   type ReadOptions,
   read,
+  toFileMatrix,
   type Vectors,
   type WriteOptions,
 } from './calls.js';
@@ -27,7 +27,7 @@ export function readMatrix<D extends DType = DType>(
 ): Promise<FileMatrix<ValuesOfType<D>>>;
 export async function readMatrix(source: Source, options: ReadOptions = {}): Promise<FileMatrix> {
   const copied = { ...checkOptions(options, OPTIONS.read) };
-  return published(await read(source, 'matrix', options), copied);
+  return toFileMatrix(await read(source, 'matrix', options), copied);
 }
 
 /** Reads one or more columns. From a file that holds a matrix and its right-hand side, it reads the latter. */

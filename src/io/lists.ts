@@ -1,10 +1,11 @@
 /** Collect the numbers of a file that does not say beforehand how many it has, or whether they are complex. */
+
 import type { Triplets } from '../matrix/compress.js';
 import { madeComplex, partsOf } from '../matrix/dtype.js';
 import { type CsrMatrix, type DenseMatrix, MAX_INDEX } from '../matrix/types.js';
-import { grown } from './arrays.js';
+import { grown, packedMatrix } from './arrays.js';
 import { Entries, type Symmetry } from './entries.js';
-import { checkBytes, checkShape } from './reading.js';
+import { checkBytes, checkShape } from './limits.js';
 import type { Place } from './text/numbers.js';
 
 const FIRST_CAPACITY = 256;
@@ -46,8 +47,7 @@ export class ValueList {
 
   /** The values as the rows of a matrix. */
   toDense(cols: number, rows = cols && this.count / cols): DenseMatrix {
-    const layout = cols === 1 ? ({ order: 'column', ld: rows } as const) : ({ order: 'row', ld: cols } as const);
-    return { format: 'dense', dtype: this.dtype, rows, cols, ...layout, values: this.values.slice() };
+    return packedMatrix({ dtype: this.dtype, rows, cols }, this.values.slice(), 'row');
   }
 }
 

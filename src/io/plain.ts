@@ -1,7 +1,9 @@
 /** Text of bare numbers is a table, triplets or Abaqus's. Its name and its first rows tell which, or else the caller. */
 import { SparsolveError } from '../matrix/errors.js';
+import { orFault, parseError } from './errors.js';
 import { ask } from './questions.js';
-import { type Contents, orFault, parseError, type Reading } from './reading.js';
+import { readWhole } from './read-whole.js';
+import type { Contents, Reading } from './reading.js';
 import type { ByteReader } from './stream/byte-reader.js';
 import { WHOLE } from './table/cells.js';
 import { layoutOf } from './table/layout.js';
@@ -9,7 +11,6 @@ import { readTable } from './table/read.js';
 import type { Text } from './table/rows.js';
 import { takeSample } from './table/sample.js';
 import { Lines } from './text/lines.js';
-import { readWhole } from './whole.js';
 
 type Kind = NonNullable<Reading['as']>;
 

@@ -1,12 +1,13 @@
 /** Unpacks a file, tells its format from its first bytes, and hands it to that format's reader. */
 import { SparsolveError } from '../matrix/errors.js';
 import { type Member, readArchive } from './archive/members.js';
+import { parseError } from './errors.js';
 import { FOREIGN, FORMATS, type Format, type Head } from './formats.js';
-import { type Contents, parseError, type Reading } from './reading.js';
+import { readWhole } from './read-whole.js';
+import type { Contents, Reading } from './reading.js';
 import { ByteReader, type Chunks } from './stream/byte-reader.js';
 import { paced } from './stream/source.js';
 import { Lines } from './text/lines.js';
-import { readWhole } from './whole.js';
 
 const HEAD_BYTES = 4096;
 /** Enough for a gzipped file in a gzipped archive that a download has gzipped again. */
@@ -44,7 +45,7 @@ async function readFormat(input: ByteReader, head: Head, reading: Reading): Prom
   }
   checkTaken(format, reading);
   const { read } = await format.load();
-  if (format.sifts) return read(input, reading, head.name);
+  if (format.filtersRows) return read(input, reading, head.name);
   return readWhole(reading, (all) => read(new ByteReader(input, all.maxBytes), all, head.name));
 }
 

@@ -1,11 +1,8 @@
-/** What every reader is told, and the errors that readers share. */
-import { bytesOf, type DType, isComplex, isSingle } from '../matrix/dtype.js';
+/** What every reader is told, and what it returns. */
+import { type DType, isComplex, isSingle } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Keep } from '../matrix/rows.js';
-import { MAX_INDEX, type Matrix } from '../matrix/types.js';
-
-/** 4 GiB. */
-export const DEFAULT_MAX_BYTES = 2 ** 32;
+import type { Matrix } from '../matrix/types.js';
 
 /** A file that can be read at any place. */
 export interface Seekable {
@@ -76,82 +73,11 @@ export interface Reading extends Choices, Hints {
   readonly path?: string | URL;
 }
 
-/** The error for a malformed file. */
-export function parseError(cause: string, line?: number): SparsolveError {
-  return new SparsolveError('parse', line === undefined ? cause : `line ${line}: ${cause}`);
-}
-
-/** The error for a file that ends too soon. */
-export function truncated(where: string, line?: number): SparsolveError {
-  return parseError(`the file is truncated: it ends ${where}`, line);
-}
-
-/** The result of some work, or the error that the file caused. */
-export async function orFault<T>(work: () => T | Promise<T>): Promise<T | SparsolveError> {
-  try {
-    return await work();
-  } catch (error) {
-    if (error instanceof SparsolveError) return error;
-    throw error;
-  }
-}
-
-/** The first of many names, for a message. */
-export function listed(names: readonly string[], most = 5): string {
-  return names.slice(0, most).join(', ') + (names.length > most ? ', and more' : '');
-}
-
-/** Puts the name of a file, or of an archive's member, before the message of any failure. */
-export async function naming<T>(name: string, work: () => Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    if (!(error instanceof SparsolveError)) throw error;
-    const named = new SparsolveError(error.code, `${name}: ${error.message}`, { cause: error.cause });
-    throw 'question' in error ? Object.assign(named, { question: error.question }) : named;
-  }
-}
-
-/** A size in its largest binary unit, such as "1.5 GiB". */
-export function formatBytes(bytes: number): string {
-  const units = ['bytes', 'KiB', 'MiB', 'GiB', 'TiB'];
-  const power = Math.min(units.length - 1, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
-  return `${Number((bytes / 1024 ** power).toPrecision(4))} ${units[power]}`;
-}
-
-/** The error for input past `maxBytes`. */
-export function tooLarge(cause: string, maxBytes: number): SparsolveError {
-  return new SparsolveError('too-large', `${cause}; the limit, maxBytes, is ${formatBytes(maxBytes)}`);
-}
-
-/** Throws unless `bytes` are within the limit. */
-export function checkBytes(what: string, bytes: number, maxBytes: number): void {
-  if (bytes > maxBytes) throw tooLarge(`too large: ${what} would take ${formatBytes(bytes)}`, maxBytes);
-}
-
 /** A matrix without its entries. */
 export interface Shape {
   readonly dtype: DType;
   readonly rows: number;
   readonly cols: number;
-}
-
-/** Throws unless a matrix is within the limits: as CSR with so many entries, or else dense. */
-export function checkShape({ dtype, rows, cols }: Shape, maxBytes: number, entries?: number, line?: number): void {
-  const what = `a ${rows} x ${cols} ${entries === undefined ? 'dense matrix' : `matrix with ${entries} entries`}`;
-  const bytes =
-    entries === undefined ? rows * Math.max(cols * bytesOf(dtype), 4) : 4 * (rows + 1) + entries * (4 + bytesOf(dtype));
-  const place = line === undefined ? '' : `line ${line}: `;
-  if (Math.max(rows, cols, entries ?? 0) > MAX_INDEX) {
-    const cause = `${what} is too large: counts end at ${MAX_INDEX}, whatever maxBytes allows`;
-    throw new SparsolveError('too-large', place + cause);
-  }
-  if (bytes > maxBytes) throw tooLarge(`${place}${what} is too large: it takes ${formatBytes(bytes)}`, maxBytes);
-}
-
-/** The same for what a header declares. Entries that are not kept need not be counted in 32 bits. */
-export function checkDeclared(shape: Shape, reading: Reading, entries?: number, line?: number): void {
-  checkShape(shape, reading.maxBytes, reading.portion ? undefined : entries, line);
 }
 
 /** The type of the result: the one asked for, if it can hold the file's values. */

@@ -3,8 +3,9 @@ import { show } from '../matrix/arguments.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Matrix } from '../matrix/types.js';
 import { toColumns } from './columns.js';
+import { listed, naming, orFault, parseError } from './errors.js';
 import { ask } from './questions.js';
-import { type Contents, listed, naming, orFault, parseError, type Reading } from './reading.js';
+import type { Contents, Reading } from './reading.js';
 
 /** A matrix, vector or scalar of a file. */
 export interface Variable {

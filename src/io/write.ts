@@ -4,12 +4,12 @@ import { oneOf, required, show } from '../matrix/arguments.js';
 import { toCsr } from '../matrix/convert.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { BsrMatrix, CsrMatrix, Matrix } from '../matrix/types.js';
-import { fromColumns, toColumns, whole } from './columns.js';
+import { asPieces, fromColumns, toColumns } from './columns.js';
 import { ENDINGS, type FileFormat, FORMATS, type Plain } from './endings.js';
+import { naming } from './errors.js';
 import { rutherfordBoeingLines } from './harwell-boeing/write.js';
 import { matrixMarketLines } from './matrix-market/write.js';
 import { npyFile, npzMembers } from './numpy/write.js';
-import { naming } from './reading.js';
 import type { Chunks } from './stream/byte-reader.js';
 import { paced } from './stream/source.js';
 import { transform } from './stream/transform.js';
@@ -40,7 +40,7 @@ function sparse(A: Matrix, maxBytes: number): CsrMatrix | BsrMatrix {
 
 async function* petsc(A: Matrix, { maxBytes, flat }: Writing): AsyncGenerator<Uint8Array> {
   const { matrixFile, vectorsFile } = await import('./petsc/write.js');
-  yield* flat ? vectorsFile(A, whole(toColumns(A, maxBytes))) : matrixFile(toCsr(sparse(A, maxBytes)));
+  yield* flat ? vectorsFile(A, asPieces(toColumns(A, maxBytes))) : matrixFile(toCsr(sparse(A, maxBytes)));
 }
 
 const ENCODERS: Record<Plain, Encoder> = {
@@ -53,7 +53,7 @@ const ENCODERS: Record<Plain, Encoder> = {
   async *mat(A, { maxBytes, flat }) {
     const { denseFile, sparseFile } = await import('./matlab/write.js');
     if (A.format !== 'dense') yield* sparseFile(toCsr(A));
-    else yield* denseFile(flat ? 'x' : 'A', A, whole(toColumns(A, maxBytes)));
+    else yield* denseFile(flat ? 'x' : 'A', A, asPieces(toColumns(A, maxBytes)));
   },
   petsc,
   bin: petsc,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { assemble } from '../../dist/distributed/matrix.js';
+import { assemble } from '../../dist/distributed/assemble.js';
 import { FAMILY_NAMES, gallery, gallerySlab } from '../../dist/gallery/index.js';
 import { shareOf } from '../../dist/matrix/rows.js';
 

@@ -86,7 +86,7 @@ class WebGpu implements WebGpuBackend {
     this.bytesPerMs = BYTES_PER_MS[context.isSoftware ? 'software' : 'hardware'];
     this.isSoftware = context.isSoftware;
     this.gpuDevice = context.device;
-    this.#queue = new Queue(context, (since, error) => this.#pool.spoil(since, error));
+    this.#queue = new Queue(context, (since, error) => this.#pool.invalidate(since, error));
     this.#pool = new Pool(this.#queue);
     this.#scratch = new Pool(this.#queue);
     this.#routines = new Routines(this.#queue, this.#scratch);

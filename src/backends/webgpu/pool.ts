@@ -101,7 +101,7 @@ export class Pool {
   }
 
   /** WebGPU drops a whole submission that names a void buffer, and later work may have read what that left out. */
-  spoil(since: number, cause: SparsolveError): void {
+  invalidate(since: number, cause: SparsolveError): void {
     const loss = new SparsolveError('out-of-memory', `${cause.message}, and has dropped the work on this data`, {
       cause,
     });

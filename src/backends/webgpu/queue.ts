@@ -28,15 +28,15 @@ export class Queue {
   #pass: GPUComputePassEncoder | undefined;
   #gathered = 0;
   #submissionLength = TUNING.firstSubmission;
-  /** Settles when WebGPU has judged every call so far. */
-  #verdicts: Promise<unknown> = Promise.resolve();
+  /** Settles when WebGPU has validated every call so far. */
+  #validations: Promise<unknown> = Promise.resolve();
   /** Counts the error scopes, and so orders all calls. */
   #moment = 0;
   /** When the work that is being gathered began. */
   #gatheredSince = 0;
   /** The last allocation that failed. It explains why calls up to `until` are refused, which did not know of it. */
   #shortage: { readonly error: SparsolveError; readonly until: number } | undefined;
-  /** The last submission, until a wait for it. If a shortage cost it, this says so once WebGPU has judged it. */
+  /** The last submission, until a wait for it. If a shortage cost it, this says so once WebGPU has validated it. */
   #submission: { loss?: SparsolveError } = {};
   readonly #onDrop: (since: number, error: SparsolveError) => void;
   /** Work was refused for another reason, so no later result can be trusted. */
@@ -94,8 +94,8 @@ export class Queue {
       return calls();
     } finally {
       // Only a lost device rejects, and the context reports that.
-      const verdict = this.#device.popErrorScope().catch(() => null);
-      this.#verdicts = this.#verdicts.then(() => verdict).then((error) => error && onError(error));
+      const validation = this.#device.popErrorScope().catch(() => null);
+      this.#validations = this.#validations.then(() => validation).then((error) => error && onError(error));
     }
   }
 
@@ -193,9 +193,9 @@ export class Queue {
     await this.#wait(this.#device.queue.onSubmittedWorkDone());
   }
 
-  /** Waits until WebGPU has judged the calls so far, but not for their work. Throws if the device has failed. */
+  /** Waits until WebGPU has validated the calls so far, but not for their work. Throws if the device has failed. */
   async settle(): Promise<void> {
-    await this.#verdicts;
+    await this.#validations;
     this.check();
   }
 

@@ -6,11 +6,11 @@ import { defaultRtol } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { entriesOf } from '../../matrix/pattern.js';
 import { type ConstraintOptions, loadConstraints } from '../constraints.js';
-import { foresee, LEAST_VECTORS } from '../foresight.js';
 import { describeMatrix } from '../inputs.js';
 import { checkOutputs, type OutputOptions, saveData } from '../outputs.js';
 import { loadPencil } from '../pencil.js';
 import { checkPrecision, withPrecision } from '../precision.js';
+import { LEAST_VECTORS, preflight } from '../preflight.js';
 import { progress } from '../progress.js';
 import { counted, duration, grouped, type ReportOptions, type Row, report, rounded } from '../report.js';
 
@@ -79,7 +79,7 @@ export async function run(argument: string, given: Options): Promise<void> {
   const options = withPrecision(given, argument, given.mass);
   const { mass, near, largest, maxIterations, backend, threads } = options;
   await checkOutputs([argument, mass, options.fixed], options);
-  await foresee(argument, options, LEAST_VECTORS.solve);
+  await preflight(argument, options, LEAST_VECTORS.solve);
   const { A, M } = await loadPencil(argument, mass, options);
   checkPrecision(options, A.dtype);
   const { fixed, fixedValues } = await loadConstraints(options, A);

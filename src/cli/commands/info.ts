@@ -1,13 +1,14 @@
 import { type PredictedFactors, plannedChoice } from '../../api/planned.js';
 import { type BackendSettings, withSharedDevice } from '../../api/shared.js';
-import { formatBytes, type Labels } from '../../io/reading.js';
+import { formatBytes } from '../../io/limits.js';
+import type { Labels } from '../../io/reading.js';
 import { toCsr } from '../../matrix/convert.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { choiceText } from '../choices.js';
-import { foresee } from '../foresight.js';
 import { describeMatrix, type InputOptions, loadMatrix } from '../inputs.js';
-import { checkOutputs, savePicture } from '../outputs.js';
+import { checkOutputs, saveBytes } from '../outputs.js';
 import { checkPrecision, withPrecision } from '../precision.js';
+import { preflight } from '../preflight.js';
 import { progress } from '../progress.js';
 import { counted, grouped, type ReportOptions, report, rounded } from '../report.js';
 import {
@@ -49,7 +50,7 @@ async function saveLabels(path: string, argument: string, { nodes, dofs }: Label
     );
   }
   const rows = Array.from(nodes, (node, row) => `${node},${dofs[row]}\n`);
-  await savePicture(path, new TextEncoder().encode(`node,dof\n${rows.join('')}`));
+  await saveBytes(path, new TextEncoder().encode(`node,dof\n${rows.join('')}`));
 }
 
 /** `sparsolve info`. */
@@ -57,7 +58,7 @@ export async function run(argument: string, options: Options): Promise<void> {
   const { spy } = options;
   await checkOutputs([argument], {}, [spy, '.png'], [options.dofs, '.csv']);
   const typed = withPrecision(options, argument);
-  await foresee(argument, typed, 0);
+  await preflight(argument, typed, 0);
   const given = await loadMatrix(argument, typed);
   if (options.dofs !== undefined) await saveLabels(options.dofs, argument, given);
   checkPrecision(options, given.dtype);
@@ -78,7 +79,7 @@ export async function run(argument: string, options: Options): Promise<void> {
   const { backend, threads } = options;
   const plan = entries.nonFinite > 0 ? undefined : await plannedChoice(given, { backend, threads }, true);
   const [choice, factors] = [plan && { method: plan.method, preconditioner: plan.preconditioner }, plan?.factors];
-  if (spy !== undefined) await savePicture(spy, (await import('../pictures/spy.js')).spyPicture(A));
+  if (spy !== undefined) await saveBytes(spy, (await import('../pictures/spy.js')).spyPicture(A));
 
   const { min, mean, max, empty } = rowLengths;
   const notFinite = entries.nonFinite > 0 ? `, ${grouped(entries.nonFinite)} not finite` : '';

@@ -1,16 +1,18 @@
 import { type BackendSettings, withSharedDevice } from '../../api/shared.js';
 import type { Device } from '../../device/device.js';
 import { type Vectors, writeVector } from '../../io/index.js';
+import { cast } from '../../io/rounding.js';
 import { toBsr } from '../../matrix/convert.js';
 import { type Complex, isComplex } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import type { Matrix } from '../../matrix/types.js';
-import { foresee, LEAST_VECTORS } from '../foresight.js';
-import { cast, commonType, describeMatrix, type InputOptions, loadColumns, loadMatrix } from '../inputs.js';
+import { commonType, describeMatrix, type InputOptions, loadMatrix } from '../inputs.js';
 import { checkOutputs, type OutputOptions, saveData } from '../outputs.js';
 import { checkPrecision, withPrecision } from '../precision.js';
+import { LEAST_VECTORS, preflight } from '../preflight.js';
 import { progress } from '../progress.js';
 import { duration, median, preview, type ReportOptions, report, rounded, shapeText } from '../report.js';
+import { loadColumns } from '../vectors.js';
 
 interface Options extends InputOptions, OutputOptions, ReportOptions, BackendSettings {
   readonly x: string;
@@ -42,7 +44,7 @@ async function loadOperands(argument: string, options: Options): Promise<Operand
   }
   const typed = withPrecision(options, argument, options.x, options.y);
   // A gallery matrix is generated only once the vectors have been found to fit it.
-  const shape = (await foresee(argument, typed, LEAST_VECTORS.product)) ?? (await loadMatrix(argument, typed));
+  const shape = (await preflight(argument, typed, LEAST_VECTORS.product)) ?? (await loadMatrix(argument, typed));
   const [rows, cols] = options.transpose || options.conjugate ? [shape.cols, shape.rows] : [shape.rows, shape.cols];
   const x = await loadColumns('--x', options.x, { dtype: shape.dtype, rows: cols, cols: 1 }, options);
   const y = options.y

@@ -1,15 +1,19 @@
 import { relax } from '../../api/relax.js';
 import { type BackendSettings, sharedDevice, withSharedDevice } from '../../api/shared.js';
 import type { Device } from '../../device/device.js';
+import { packedMatrix } from '../../io/arrays.js';
 import { type Vectors, writeMatrix } from '../../io/index.js';
-import { checkShape, DEFAULT_MAX_BYTES } from '../../io/reading.js';
+import { checkShape, DEFAULT_MAX_BYTES } from '../../io/limits.js';
+import { cast } from '../../io/rounding.js';
 import { isComplex, type Values, zeros } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
-import { cast, generate, type InputOptions, isGenerated, readColumns } from '../inputs.js';
-import { checkOutputs, hasEnding, type OutputOptions, outputName, saveData, savePicture } from '../outputs.js';
+import { isGenerated } from '../files.js';
+import type { InputOptions } from '../inputs.js';
+import { checkOutputs, hasEnding, type OutputOptions, outputName, saveBytes, saveData } from '../outputs.js';
 import { checkPrecision, withPrecision } from '../precision.js';
 import { progress } from '../progress.js';
 import { counted, duration, grouped, type ReportOptions, report, rounded, shapeText } from '../report.js';
+import { generateColumns, readColumns } from '../vectors.js';
 
 interface Options extends InputOptions, OutputOptions, ReportOptions, BackendSettings {
   readonly rows?: number;
@@ -41,7 +45,7 @@ async function loadGrids(options: Options): Promise<Vectors[]> {
       if (k === 0) for (let j = 0; j < shape.cols; j++) values[rows * j] = 1;
       return { ...shape, values };
     }
-    if (!file) return generate(word, shape, options, k);
+    if (!file) return generateColumns(word, shape, options, k);
     if (isComplex(file.dtype))
       throw new SparsolveError('not-implemented', `${word} is complex, but a grid must be real`);
     const isFlat = file.cols === 1 && file.rows === rows * shape.cols;
@@ -62,10 +66,9 @@ async function residualOf(device: Device, { rows, cols, dtype, values }: Vectors
 
 async function saveField({ out, format }: OutputOptions, field: Vectors): Promise<string | undefined> {
   if (out === undefined || format !== 'png') {
-    const matrix = { ...field, format: 'dense', order: 'column', ld: field.rows } as const;
-    return saveData({ out, format }, (to, how) => writeMatrix(to, matrix, how));
+    return saveData({ out, format }, (to, how) => writeMatrix(to, packedMatrix(field, field.values), how));
   }
-  await savePicture(out, (await import('../pictures/field.js')).fieldPicture(field));
+  await saveBytes(out, (await import('../pictures/field.js')).fieldPicture(field));
   return outputName(out);
 }
 

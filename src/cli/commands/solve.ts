@@ -7,7 +7,7 @@ import { METHODS } from '../../solvers/table.js';
 import { type ChoiceOptions, choiceOf, choiceText } from '../choices.js';
 import { type ConstraintOptions, constraintFiles, loadConstraints } from '../constraints.js';
 import { describeMatrix } from '../inputs.js';
-import { checkOutputs, saveData, savePicture } from '../outputs.js';
+import { checkOutputs, saveBytes, saveData } from '../outputs.js';
 import { historyPlot } from '../pictures/history.js';
 import { preconditionerFiles, withFiles } from '../preconditioner-files.js';
 import { progress } from '../progress.js';
@@ -130,7 +130,7 @@ async function present(argument: string, A: LinearSystem, solution: Solution, op
   if (plot !== undefined) {
     const labels = { title: argument, subtitle: `${solver}: ${outcome(worst)}` };
     const histories = results.map(({ history }) => history);
-    await savePicture(plot, new TextEncoder().encode(historyPlot(histories, checkStops(A, options).rtol, labels)));
+    await saveBytes(plot, new TextEncoder().encode(historyPlot(histories, checkStops(A, options).rtol, labels)));
   }
   const fields = ({ x: _x, history: _history, diagnosis: _diagnosis, ...rest }: SolveResult): object => rest;
   const several = results.length > 1;

@@ -3,12 +3,12 @@
  * so aggregates have the numbers that they have in one process.
  */
 import type { Aggregates, Modes, RowMeasures, Tentative, WorkArray } from '../../device/sparse.js';
-import { mailFor } from '../halo.js';
+import { messageBuffer } from '../halo.js';
 import { elementsOf, ownersOf, range, shifted, startsOf } from '../indices.js';
 import { Columns } from './columns.js';
 import { ghostsOf, planFor, swap } from './ghosts.js';
-import { post, sendRows } from './mail.js';
 import { localMeasures, type Rank, type SplitArray, type SplitMatrix, splitArray, splitMatrix } from './parts.js';
+import { deliver, sendRows } from './send-rows.js';
 
 /** `of` counts from this rank's first aggregate, and is −1 for a node that has joined another rank's. */
 export interface SplitAggregates extends Aggregates<SplitArray> {
@@ -54,7 +54,7 @@ function learn({ own, ofStandIns }: Numbers, standIns: Float64Array, numbers: Fl
  * Of nodes that have joined a ghost's aggregate: those for which that is another rank's. `chosen` is left with what `of`
  * is to hold, since a node may also have reached one of its own rank's by way of a ghost.
  */
-function departures(
+function joiningOthers(
   nodes: Int32Array,
   chosen: Float64Array,
   starts: readonly number[],
@@ -94,7 +94,7 @@ export async function aggregate(
 
   const nodes = await editing.placesOf(of, A.columns.own, own);
   const chosen = numbersOf(await editing.pick(of, nodes), numbers);
-  const departed = departures(nodes, chosen, starts, team.wire.rank);
+  const departed = joiningOthers(nodes, chosen, starts, team.wire.rank);
   editing.put(of, nodes, chosen);
   return {
     count: starts[team.wire.size],
@@ -105,7 +105,7 @@ export async function aggregate(
   };
 }
 
-/** Ghosts and nodes that are away get local names for their aggregates, so that a rank can judge its own nodes. */
+/** Ghosts and nodes that are away get local names for their aggregates, so that a rank can test its own nodes. */
 export async function hasStrays(
   rank: Rank,
   A: SplitMatrix,
@@ -141,13 +141,13 @@ function sendForNodes(
   counts: readonly number[],
   width: number,
   values: ArrayLike<number>,
-): ReturnType<typeof post> {
-  const mail = mailFor(
+): ReturnType<typeof deliver> {
+  const buffer = messageBuffer(
     counts.map((count) => count * width),
     'f64',
   );
-  mail.values.set(values);
-  return post(rank.team, mail);
+  buffer.values.set(values);
+  return deliver(rank.team, buffer);
 }
 
 /** The owner of an aggregate orthonormalizes its modes, with other ranks' members as guests, and sends their rows back. */
@@ -178,12 +178,12 @@ export async function tentative(
     new Columns(times(starts, count), index, count),
   ];
   const numbers = elementsOf(guests.values, blockSize);
-  const consignment = {
+  const outgoingRows = {
     rows: range(rows.own, rows.own + numbers.length),
     counts: times(guests.counts, blockSize),
     numbers,
   };
-  const returned = await sendRows(rank, { local: made.T, columns }, consignment, { rows, columns });
+  const returned = await sendRows(rank, { local: made.T, columns }, outgoingRows, { rows, columns });
   const T = await editing.reshaped(made.T, rows.own, columns.count, returned);
   local.free(made.T);
   return {

@@ -1,10 +1,9 @@
 /** Moves a small level onto fewer ranks. Its rows keep their numbers, so the levels below it stay what they were. */
 import type { Coarsening, Modes } from '../../device/sparse.js';
 import { placeIn } from '../../matrix/rows.js';
-import { mailFor } from '../halo.js';
+import { messageBuffer } from '../halo.js';
 import { range, shifted, startsOf } from '../indices.js';
 import { Columns } from './columns.js';
-import { post, sendRows } from './mail.js';
 import {
   type Composite,
   holdersOf,
@@ -15,6 +14,7 @@ import {
   splitArray,
   splitMatrix,
 } from './parts.js';
+import { deliver, sendRows } from './send-rows.js';
 
 /** With fewer entries on a rank, a product takes a core no longer than its exchange does. */
 const LEAST_ENTRIES = 2 ** 15;
@@ -25,25 +25,25 @@ export function merged(starts: readonly number[], size: number): number[] {
   const rowsOf = (rank: number): number => starts[rank + 1] - starts[rank];
   for (let k = 0; k < holders.length; k += size) {
     const group = holders.slice(k, k + size);
-    const heir = group.reduce((best, rank) => (rowsOf(rank) > rowsOf(best) ? rank : best));
-    for (const rank of group) counts[heir] += rowsOf(rank);
+    const receiver = group.reduce((best, rank) => (rowsOf(rank) > rowsOf(best) ? rank : best));
+    for (const rank of group) counts[receiver] += rowsOf(rank);
   }
   return startsOf(counts);
 }
 
 /** For each rank, how many of this one's rows it has in the merged split: all or none. */
 function destinations(from: readonly number[], to: readonly number[], rank: number, width = 1): number[] {
-  const heir = placeIn(to, from[rank]);
-  return to.slice(1).map((_, other) => (other === heir ? width * (from[rank + 1] - from[rank]) : 0));
+  const receiver = placeIn(to, from[rank]);
+  return to.slice(1).map((_, other) => (other === receiver ? width * (from[rank + 1] - from[rank]) : 0));
 }
 
 /** A square matrix in the merged split. */
 export async function movedMatrix(rank: Rank, A: SplitMatrix, to: readonly number[]): Promise<SplitMatrix> {
   const { first, rank: index, unit } = A.columns;
   const rows = range(0, ownRowsOf(A));
-  const consignment = { rows, counts: destinations(A.starts, to, index), numbers: shifted(rows, first) };
+  const outgoingRows = { rows, counts: destinations(A.starts, to, index), numbers: shifted(rows, first) };
   const columns = new Columns(to, index, unit);
-  const arrived = await sendRows(rank, A, consignment, { rows: columns, columns });
+  const arrived = await sendRows(rank, A, outgoingRows, { rows: columns, columns });
   // Two transposes sort the rows.
   const unsorted = await rank.editing.reshaped(undefined, columns.count, columns.count, arrived);
   const transposed = await rank.local.transpose(unsorted);
@@ -59,9 +59,9 @@ export async function movedArray(
   [from, to]: readonly (readonly number[])[],
   width = 1,
 ): Promise<SplitArray> {
-  const mail = mailFor(destinations(from, to, team.wire.rank, width), 'f64');
-  mail.values.set(await editing.pick(array.local, range(0, array.length)));
-  return splitArray(editing.extended(array.local, 0, (await post(team, mail)).values));
+  const buffer = messageBuffer(destinations(from, to, team.wire.rank, width), 'f64');
+  buffer.values.set(await editing.pick(array.local, range(0, array.length)));
+  return splitArray(editing.extended(array.local, 0, (await deliver(team, buffer)).values));
 }
 
 /** The identity, which takes a vector from one split to another. */

@@ -2,8 +2,8 @@
 import { shifted } from '../indices.js';
 import { Columns } from './columns.js';
 import { planFor } from './ghosts.js';
-import { countsOf, sendRows } from './mail.js';
 import { ownRowsOf, type Rank, type SplitMatrix, splitMatrix, sumOver } from './parts.js';
+import { countsOf, sendRows } from './send-rows.js';
 
 /** A rank gives a product up once it has this many times its share of the limit, and more than `FEW_ENTRIES`. */
 const MOST_IMBALANCE = 8;
@@ -22,8 +22,8 @@ export async function multiply(
   // Without rows it needs no ghosts, not even those of B.
   const hasRows = ownRowsOf(A) > 0;
   const columns = hasRows ? B.columns.copy() : new Columns(B.columns.starts, team.wire.rank, B.columns.unit);
-  const consignment = { rows: wanted, counts: countsOf(team, outgoing), numbers: shifted(wanted, A.columns.first) };
-  const fetched = await sendRows(rank, B, consignment, { rows: A.columns, columns });
+  const outgoingRows = { rows: wanted, counts: countsOf(team, outgoing), numbers: shifted(wanted, A.columns.first) };
+  const fetched = await sendRows(rank, B, outgoingRows, { rows: A.columns, columns });
   const isWhole = hasRows && fetched.at.length === 0 && B.local.rows === A.local.cols;
   const right = isWhole
     ? B.local
@@ -43,10 +43,10 @@ export async function transpose(rank: Rank, A: SplitMatrix): Promise<SplitMatrix
   const { team, local, editing } = rank;
   const { starts, own } = A.columns;
   const { ghosts, places, incoming } = await planFor(team, A.columns);
-  const consignment = { rows: places, counts: countsOf(team, incoming), numbers: ghosts };
+  const outgoingRows = { rows: places, counts: countsOf(team, incoming), numbers: ghosts };
   const part = { local: await local.transpose(A.local), columns: new Columns(A.starts, team.wire.rank) };
   const columns = part.columns.copy();
-  const arrived = await sendRows(rank, part, consignment, { rows: A.columns, columns });
+  const arrived = await sendRows(rank, part, outgoingRows, { rows: A.columns, columns });
   if (places.length === 0 && arrived.at.length === 0 && part.local.cols === ownRowsOf(A)) {
     return splitMatrix(team, starts, columns, part.local, A.entries);
   }

@@ -1,5 +1,7 @@
 /** Chooses the file to read from an archive. */
-import { type Contents, listed, naming, orFault, parseError, type Reading, type Rhs } from '../reading.js';
+
+import { listed, naming, orFault, parseError } from '../errors.js';
+import type { Contents, Reading, Rhs } from '../reading.js';
 import type { Chunks } from '../stream/byte-reader.js';
 
 /** A file in an archive. */

@@ -1,7 +1,7 @@
 import { createTarDecoder } from 'modern-tar';
-import { parseError } from '../reading.js';
+import { parseError } from '../errors.js';
 import type { Chunks } from '../stream/byte-reader.js';
-import { iterate } from '../stream/transform.js';
+import { iterate } from '../stream/iterate.js';
 import type { Member } from './members.js';
 
 /** The files of a tar archive. Each can be read until the next is asked for. */
@@ -9,7 +9,7 @@ export async function* tarMembers(input: Chunks): AsyncGenerator<Member> {
   const { readable, writable } = createTarDecoder({ strict: true });
   const writer = writable.getWriter();
   let sourceFailure: { cause: unknown } | undefined;
-  const blame = (cause: unknown): unknown =>
+  const explain = (cause: unknown): unknown =>
     sourceFailure
       ? sourceFailure.cause
       : parseError(`the tar archive is truncated or damaged: ${(cause as Error).message}`);
@@ -32,8 +32,8 @@ export async function* tarMembers(input: Chunks): AsyncGenerator<Member> {
     sourceFailure = { cause };
     return writer.abort(cause).catch(() => {});
   });
-  for await (const { header, body } of iterate(readable, blame)) {
-    if (header.type === 'file') yield { path: header.name.replace(/^\.\//, ''), chunks: iterate(body, blame) };
+  for await (const { header, body } of iterate(readable, explain)) {
+    if (header.type === 'file') yield { path: header.name.replace(/^\.\//, ''), chunks: iterate(body, explain) };
     if (!body.locked) await body.cancel().catch(() => {});
   }
   await fed;

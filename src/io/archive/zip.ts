@@ -6,13 +6,15 @@ import {
   ZipReader,
   ZipWriter,
 } from '@zip.js/zip.js/lib/zip-core.js';
-import { checkBytes, parseError, type Reading, type Seekable } from '../reading.js';
+import { parseError } from '../errors.js';
+import { checkBytes } from '../limits.js';
+import type { Reading, Seekable } from '../reading.js';
 import type { ByteReader } from '../stream/byte-reader.js';
+import { iterate } from '../stream/iterate.js';
 import { paced } from '../stream/source.js';
-import { iterate } from '../stream/transform.js';
 import type { Member } from './members.js';
 
-function blame(cause: unknown): Error {
+function explain(cause: unknown): Error {
   return parseError(`the zip archive is truncated or damaged: ${(cause as Error)?.message}`);
 }
 
@@ -34,7 +36,7 @@ async function* inflate(entry: FileEntry, { maxBytes, signal }: Reading): AsyncG
   // The library stops a member that outgrows its declared size.
   checkBytes('the unpacked member', entry.uncompressedSize, maxBytes);
   const stream = written((into) => entry.getData(into, { checkSignature: true, preventClose: true }));
-  yield* paced(iterate(stream, blame), signal);
+  yield* paced(iterate(stream, explain), signal);
 }
 
 /** A portion reads three members side by side. The library allows one for each core, and stalls the rest for seconds. */
@@ -63,7 +65,7 @@ export async function zipMembers(input: ByteReader, reading: Reading, file?: See
   const reader = file ? new SeekingReader(file) : new Uint8ArrayReader(await input.read(Infinity));
   const archive = new ZipReader(reader, { useWebWorkers: false });
   const entries = await archive.getEntries().catch((cause: unknown) => {
-    throw blame(cause);
+    throw explain(cause);
   });
   return entries.flatMap((entry) =>
     entry.directory

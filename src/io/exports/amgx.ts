@@ -2,13 +2,16 @@
  * Matrix Market as AmgX extends it. A second line, such as "%%AMGX 3 3 diagonal rhs solution", gives the size of a block
  * and names what follows the entries: the diagonal blocks, a right-hand side and a first guess.
  */
+
 import { add } from '../../matrix/add.js';
 import { isSingle } from '../../matrix/dtype.js';
 import type { Matrix } from '../../matrix/types.js';
+import { packedMatrix } from '../arrays.js';
+import { parseError } from '../errors.js';
 import { EntryList, ValueList } from '../lists.js';
 import { fieldsOf, type Header, readHeader } from '../matrix-market/header.js';
 import { readBody } from '../matrix-market/read.js';
-import { type Contents, parseError, type Reading } from '../reading.js';
+import type { Contents, Reading } from '../reading.js';
 import type { ByteReader } from '../stream/byte-reader.js';
 import { Lines } from '../text/lines.js';
 import { realOf } from '../text/numbers.js';
@@ -61,15 +64,6 @@ export async function read(input: ByteReader, reading: Reading): Promise<Content
   const A = size > 0 ? withDiagonal(entries, values, size, parts, maxBytes) : entries;
   if (!amgx.includes('rhs')) return A;
   const first = start + Number(hasLengths);
-  const b = values.slice(first, first + rows * parts);
-  const columns = {
-    format: 'dense',
-    dtype: header.dtype,
-    rows,
-    cols: 1,
-    order: 'column',
-    ld: rows,
-    values: b,
-  } as const;
+  const columns = packedMatrix({ dtype: header.dtype, rows, cols: 1 }, values.slice(first, first + rows * parts));
   return reading.want === 'vector' ? columns : { ...A, rhs: { name: 'b', columns } };
 }

@@ -3,8 +3,10 @@
  * with its ranges of rows and columns. Indices may start anywhere. The parts may also follow one another in one file.
  */
 import { isSingle } from '../../matrix/dtype.js';
+import { naming, parseError, truncated } from '../errors.js';
+import { checkBytes } from '../limits.js';
 import { EntryList, indexOf } from '../lists.js';
-import { type Contents, checkBytes, naming, parseError, type Reading, truncated } from '../reading.js';
+import type { Contents, Reading } from '../reading.js';
 import { HYPRE_RANGES } from '../signatures.js';
 import { ByteReader } from '../stream/byte-reader.js';
 import { chunksOf, paced } from '../stream/source.js';

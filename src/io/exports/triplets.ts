@@ -1,7 +1,8 @@
 /** Bare triplets, as MATLAB's spconvert takes them: a row, a column, a value, and perhaps its imaginary part. */
 import { isSingle } from '../../matrix/dtype.js';
+import { parseError, truncated } from '../errors.js';
 import { EntryList, indexOf } from '../lists.js';
-import { type Contents, parseError, type Reading, truncated } from '../reading.js';
+import type { Contents, Reading } from '../reading.js';
 import { type Layout, layoutOf } from '../table/layout.js';
 import { readRows, type Take, type Text } from '../table/rows.js';
 import { endsInExponent } from '../text/scan.js';

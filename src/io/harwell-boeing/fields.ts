@@ -1,5 +1,5 @@
 /** Reads numbers by the widths of a Fortran format. */
-import { parseError } from '../reading.js';
+import { parseError } from '../errors.js';
 import { type Lines, words } from '../text/lines.js';
 import { isNumber } from '../text/numbers.js';
 import type { Field, Format } from './format.js';

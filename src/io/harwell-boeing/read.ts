@@ -1,22 +1,16 @@
 /** Harwell-Boeing and Rutherford-Boeing files (Duff, Grimes and Lewis, 1992 and 1997): compressed columns. */
+
 import { show } from '../../matrix/arguments.js';
 import { isSingle, partsOf } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import type { CsrMatrix, Matrix } from '../../matrix/types.js';
-import { allocateValues, grown, nextCapacity } from '../arrays.js';
+import { allocateValues, grown, nextCapacity, packedMatrix } from '../arrays.js';
 import { checkIndex, checkSquare, Entries, type Symmetry } from '../entries.js';
-import {
-  type Contents,
-  checkBytes,
-  checkShape,
-  orFault,
-  parseError,
-  type Reading,
-  resultType,
-  type Shape,
-} from '../reading.js';
+import { orFault, parseError } from '../errors.js';
+import { checkBytes, checkShape } from '../limits.js';
+import { type Contents, type Reading, resultType, type Shape } from '../reading.js';
 import { Rounding } from '../rounding.js';
-import { Sieve } from '../sieve.js';
+import { RowFilter } from '../row-filter.js';
 import type { ByteReader } from '../stream/byte-reader.js';
 import { Lines, words } from '../text/lines.js';
 import { realOf, wholeOf } from '../text/numbers.js';
@@ -106,11 +100,11 @@ function realField(text: string, field: Field, rounding: Rounding, lines: Lines)
   return rounding.see(realOf(spellOut(text, field), isSingle(rounding.dtype), lines));
 }
 
-/** All indices come before the values, so the places in the file of the entries that a sieve wants are remembered. */
+/** All indices come before the values, so the places in the file of the entries that a filter wants are remembered. */
 async function readEntries(lines: Lines, header: Header, { maxBytes, portion }: Reading): Promise<CsrMatrix> {
   const { numbers, formats } = header;
   const parts = partsOf(header.dtype);
-  const sieve = portion && new Sieve(header, portion, header.symmetry);
+  const filter = portion && new RowFilter(header, portion, header.symmetry);
   let places = new Int32Array(0);
   const pointers = await readPointers(lines, header);
   const entries = new Entries(header, header.symmetry, header.entries, maxBytes);
@@ -119,28 +113,28 @@ async function readEntries(lines: Lines, header: Header, { maxBytes, portion }: 
     const row = wholeOf(text, 'the row index', lines);
     checkIndex(row, header.rows, 'row', lines);
     while (k >= pointers[column + 1]) column++;
-    if (sieve && !sieve.wants(row - 1, column)) return;
+    if (filter && !filter.wants(row - 1, column)) return;
     const kept = entries.count++;
     entries.reserve(entries.count);
     entries.rowIdx[kept] = row - 1;
     entries.colIdx[kept] = column;
     if (numbers === 0) entries.values[kept * parts] = 1;
-    if (!sieve) return;
+    if (!filter) return;
     if (kept === places.length) places = grown(places, entries.rowIdx.length);
     places[kept] = k;
   });
   const rounding = new Rounding(header.dtype);
   let next = 0;
   await readFields(lines, 'values', header.entries * numbers, formats[2], (text, at, field) => {
-    if (sieve && (next === entries.count || places[next] !== Math.floor(at / numbers))) return;
+    if (filter && (next === entries.count || places[next] !== Math.floor(at / numbers))) return;
     entries.values[next * parts + (at % numbers)] = realField(text, field, rounding, lines);
     entries.checkDiagonal(next, lines);
     if (at % numbers === numbers - 1) next++;
   });
   rounding.check();
-  if (!sieve) return entries.toCsr();
-  for (let k = 0; k < entries.count; k++) sieve.add(entries.rowIdx[k], entries.colIdx[k], entries.values, k);
-  return sieve.finish();
+  if (!filter) return entries.toCsr();
+  for (let k = 0; k < entries.count; k++) filter.add(entries.rowIdx[k], entries.colIdx[k], entries.values, k);
+  return filter.finish();
 }
 
 async function readRhs(
@@ -155,17 +149,17 @@ async function readRhs(
   const { dtype, rows } = header;
   const [numbers, parts] = [header.numbers || 1, partsOf(dtype)];
   checkShape({ dtype, rows, cols }, maxBytes, undefined, 5);
-  const sieve = portion && new Sieve({ dtype, rows, cols }, portion);
-  let values = allocateValues(dtype, sieve ? parts : 0);
+  const filter = portion && new RowFilter({ dtype, rows, cols }, portion);
+  let values = allocateValues(dtype, filter ? parts : 0);
   await readFields(lines, 'values of the right-hand side', rows * cols * numbers, format, (text, at, field) => {
     const place = Math.floor(at / numbers);
-    const k = sieve ? 0 : place;
+    const k = filter ? 0 : place;
     if (k * parts === values.length) values = grown(values, nextCapacity(k + 1, rows * cols) * parts);
     values[k * parts + (at % numbers)] = realField(text, field, rounding, lines);
-    if (at % numbers === numbers - 1) sieve?.addUnlessZero(place % rows, Math.floor(place / rows), values, 0);
+    if (at % numbers === numbers - 1) filter?.addUnlessZero(place % rows, Math.floor(place / rows), values, 0);
   });
   rounding.check();
-  return sieve?.finish() ?? { format: 'dense', dtype, rows, cols, order: 'column', ld: rows, values };
+  return filter?.finish() ?? packedMatrix({ dtype, rows, cols }, values);
 }
 
 /** The matrix with any right-hand sides or, if a vector is wanted and the file has them, those alone. */

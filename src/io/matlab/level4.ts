@@ -1,8 +1,12 @@
 /** MAT-files of version 4 (MathWorks, "MAT-File Format", chapter 2): for each variable five integers, a name and columns. */
+
 import type { Matrix } from '../../matrix/types.js';
+import { packedMatrix } from '../arrays.js';
 import { interleaved, type NumberType, Stored } from '../binary.js';
+import { parseError, truncated } from '../errors.js';
+import { checkShape } from '../limits.js';
 import { EntryList, indexOf } from '../lists.js';
-import { type Contents, checkShape, parseError, type Reading, truncated } from '../reading.js';
+import type { Contents, Reading } from '../reading.js';
 import { matlab4Order } from '../signatures.js';
 import type { ByteReader } from '../stream/byte-reader.js';
 import { checkCount, choose, type Variable } from '../variables.js';
@@ -53,15 +57,7 @@ export async function read(input: ByteReader, reading: Reading): Promise<Content
     const dtype = stored === 'f4' ? (complex ? 'c64' : 'f32') : complex ? 'c128' : 'f64';
     const load = (): Matrix => {
       checkShape({ dtype, rows, cols }, reading.maxBytes);
-      return {
-        format: 'dense',
-        dtype,
-        rows,
-        cols,
-        order: 'column',
-        ld: rows,
-        values: interleaved(dtype, rows * cols, parts),
-      };
+      return packedMatrix({ dtype, rows, cols }, interleaved(dtype, rows * cols, parts));
     };
     variables.push({ name, rows, cols, isSparse: false, load });
   }

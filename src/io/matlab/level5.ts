@@ -1,9 +1,13 @@
 /** MAT-files of versions 5 to 7 (MathWorks, "MAT-File Format", chapter 1): tagged elements, which may be compressed. */
+
 import { roundUp } from '../../matrix/bytes.js';
 import { expandPointers } from '../../matrix/compress.js';
 import { MAX_INDEX, type Matrix } from '../../matrix/types.js';
+import { packedMatrix } from '../arrays.js';
 import { interleaved, type NumberType, Stored } from '../binary.js';
-import { type Contents, checkBytes, checkShape, parseError, type Reading, truncated } from '../reading.js';
+import { parseError, truncated } from '../errors.js';
+import { checkBytes, checkShape } from '../limits.js';
+import type { Contents, Reading } from '../reading.js';
 import { regroup } from '../regroup.js';
 import { ByteReader } from '../stream/byte-reader.js';
 import { inflate } from '../stream/inflate.js';
@@ -71,15 +75,7 @@ function numericArray(elements: Elements, flags: number, rows: number, cols: num
     checkShape({ dtype, rows, cols }, maxBytes);
     const real = elements.numbers();
     if (real.length > rows * cols) throw damaged(`expected ${rows * cols} values, found ${real.length}`);
-    return {
-      format: 'dense',
-      dtype,
-      rows,
-      cols,
-      order: 'column',
-      ld: rows,
-      values: interleaved(dtype, rows * cols, parts(real)),
-    };
+    return packedMatrix({ dtype, rows, cols }, interleaved(dtype, rows * cols, parts(real)));
   }
   // The arrays may have room for more entries than the last pointer counts.
   const stored = elements.numbers();

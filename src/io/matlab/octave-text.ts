@@ -1,6 +1,8 @@
 /** The text that Octave's save writes unless it is told a version: for each variable, comments and then its rows. */
 import { SparsolveError } from '../../matrix/errors.js';
-import { type Contents, checkBytes, parseError, type Reading } from '../reading.js';
+import { parseError } from '../errors.js';
+import { checkBytes } from '../limits.js';
+import type { Contents, Reading } from '../reading.js';
 import type { ByteReader } from '../stream/byte-reader.js';
 import { Block } from '../text/block.js';
 import { Lines } from '../text/lines.js';

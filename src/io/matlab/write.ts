@@ -9,7 +9,7 @@ import type { Pieces } from '../columns.js';
 import type { Shape } from '../reading.js';
 import { CLASSES, COMPLEX, ELEMENTS, HEADER_BYTES } from './codes.js';
 
-/** MATLAB reads no longer variable from this version. */
+/** The longest variable that MATLAB reads in this version. */
 const MOST_BYTES = 2 ** 31 - 1;
 
 interface Element {

@@ -1,7 +1,9 @@
 /** The banner and the size line (Boisvert, Pozo and Remington, "The Matrix Market Exchange Formats", 1996). */
 import { show } from '../../matrix/arguments.js';
 import { checkSquare, type Symmetry } from '../entries.js';
-import { checkDeclared, parseError, type Reading, resultType, type Shape } from '../reading.js';
+import { parseError } from '../errors.js';
+import { checkDeclared } from '../limits.js';
+import { type Reading, resultType, type Shape } from '../reading.js';
 import { AMGX_LINE, BANNER } from '../signatures.js';
 import { type Lines, words } from '../text/lines.js';
 import { wholeOf } from '../text/numbers.js';

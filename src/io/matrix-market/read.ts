@@ -1,11 +1,11 @@
 import { show } from '../../matrix/arguments.js';
 import { isSingle, partsOf, type Values } from '../../matrix/dtype.js';
 import type { DenseMatrix, Matrix } from '../../matrix/types.js';
-import { allocateValues, grown, nextCapacity } from '../arrays.js';
+import { allocateValues, grown, nextCapacity, packedMatrix } from '../arrays.js';
 import { checkIndex, Entries, mirrored } from '../entries.js';
 import type { Reading } from '../reading.js';
 import { Rounding } from '../rounding.js';
-import { Sieve } from '../sieve.js';
+import { RowFilter } from '../row-filter.js';
 import type { ByteReader } from '../stream/byte-reader.js';
 import { Lines } from '../text/lines.js';
 import { realOf, wholeOf } from '../text/numbers.js';
@@ -48,9 +48,7 @@ class ArrayStore implements Store {
   }
 
   toDense(): DenseMatrix {
-    const { dtype, rows, cols, symmetry } = this.#header;
-    const values = symmetry === 'general' ? this.values : this.#unpack();
-    return { format: 'dense', dtype, rows, cols, order: 'column', ld: rows, values };
+    return packedMatrix(this.#header, this.#header.symmetry === 'general' ? this.values : this.#unpack());
   }
 }
 
@@ -94,15 +92,15 @@ function parseLine(
   if (store instanceof Entries) store.checkDiagonal(k, lines);
 }
 
-/** Returns what moves all that a store holds into the sieve. An array's values come column after column. */
-function pourer({ format, symmetry, rows }: Header, sieve: Sieve): (store: Store) => void {
+/** Returns what moves all that a store holds into the filter. An array's values come column after column. */
+function forwarding({ format, symmetry, rows }: Header, filter: RowFilter): (store: Store) => void {
   const top = (column: number): number => (symmetry === 'general' ? 0 : column + Number(symmetry === 'skew-symmetric'));
   let [i, j] = [top(0), 0];
   return ({ rowIdx, colIdx, values, count }) => {
     for (let k = 0; k < count; k++) {
-      if (format === 'coordinate') sieve.add(rowIdx[k], colIdx[k], values, k);
+      if (format === 'coordinate') filter.add(rowIdx[k], colIdx[k], values, k);
       else {
-        sieve.addUnlessZero(i, j, values, k);
+        filter.addUnlessZero(i, j, values, k);
         if (++i === rows) i = top(++j);
       }
     }
@@ -113,8 +111,8 @@ function pourer({ format, symmetry, rows }: Header, sieve: Sieve): (store: Store
 export async function readBody(lines: Lines, header: Header, reading: Reading, stops = false): Promise<Matrix> {
   const { format, symmetry, entries } = header;
   const store = format === 'array' ? new ArrayStore(header) : new Entries(header, symmetry, entries, reading.maxBytes);
-  const sieve = reading.portion && new Sieve(header, reading.portion, symmetry);
-  const pour = sieve && pourer(header, sieve);
+  const filter = reading.portion && new RowFilter(header, reading.portion, symmetry);
+  const forward = filter && forwarding(header, filter);
   let passedOn = 0;
   const rounding = new Rounding(header.dtype);
   const countsFromOne = !header.amgx.includes('base0');
@@ -127,8 +125,8 @@ export async function readBody(lines: Lines, header: Header, reading: Reading, s
       if (countsFromOne && rounding.isSettled) scanLines(lines, header, store, limit);
       if (lines.at < lines.end && goesOn()) parseLine(lines, header, store, passedOn, rounding);
     }
-    if (!pour) continue;
-    pour(store);
+    if (!forward) continue;
+    forward(store);
     passedOn += store.count;
     store.count = 0;
   }
@@ -137,7 +135,7 @@ export async function readBody(lines: Lines, header: Header, reading: Reading, s
     throw lines.error(`the file is truncated: expected ${entries} entries, found ${found}`);
   }
   rounding.check();
-  if (sieve) return sieve.finish();
+  if (filter) return filter.finish();
   return store instanceof Entries ? store.toCsr() : store.toDense();
 }
 

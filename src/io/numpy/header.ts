@@ -1,7 +1,7 @@
 /** The header of a `.npy` file, as NumPy's `numpy.lib.format` defines it. */
 import { show } from '../../matrix/arguments.js';
 import { SparsolveError } from '../../matrix/errors.js';
-import { parseError } from '../reading.js';
+import { parseError } from '../errors.js';
 import type { ByteReader } from '../stream/byte-reader.js';
 
 /** The first bytes of every file. */

@@ -5,7 +5,9 @@ import { bytesOf, type DType, isSingle, partsOf, type Values, zeros } from '../.
 import { SparsolveError } from '../../matrix/errors.js';
 import { allocateValues, grown, nextCapacity } from '../arrays.js';
 import { GETTERS, type Getter } from '../binary.js';
-import { checkBytes, parseError, type Reading, resultType } from '../reading.js';
+import { parseError } from '../errors.js';
+import { checkBytes } from '../limits.js';
+import { type Reading, resultType } from '../reading.js';
 import { Rounding } from '../rounding.js';
 import type { ByteReader } from '../stream/byte-reader.js';
 import type { NpyHeader } from './header.js';

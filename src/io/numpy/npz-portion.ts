@@ -4,8 +4,10 @@ import { indexOutOfRange } from '../../matrix/check.js';
 import { type DType, partsOf, type Values, zeros } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import type { Member } from '../archive/members.js';
-import { checkDeclared, naming, type Portion, parseError, type Reading } from '../reading.js';
-import { Sieve, type Sifted } from '../sieve.js';
+import { naming, parseError } from '../errors.js';
+import { checkDeclared } from '../limits.js';
+import type { Portion, Reading } from '../reading.js';
+import { type KeptRows, RowFilter } from '../row-filter.js';
 import { ByteReader } from '../stream/byte-reader.js';
 import { type NpyHeader, readNpyHeader, stridesOf } from './header.js';
 import { npyType, streamNpyValues } from './npy.js';
@@ -19,7 +21,7 @@ export interface About {
   readonly hasCoords: boolean;
 }
 
-/** A place in a member. A loop asks `isDry` and only then awaits `refill`, which keeps promises off its fast path. */
+/** A place in a member. A loop asks `isEmpty` and only then awaits `refill`, which keeps promises off its fast path. */
 class Cursor {
   readonly header: NpyHeader;
   readonly dtype: DType;
@@ -37,7 +39,7 @@ class Cursor {
     this.#blocks = streamNpyValues(input, header, dtype);
   }
 
-  get isDry(): boolean {
+  get isEmpty(): boolean {
     return this.#at * partsOf(this.dtype) === this.values.length;
   }
 
@@ -64,11 +66,11 @@ class Cursor {
 
 type Open = (name: string) => Promise<Cursor>;
 
-async function siftCompressed(
+async function filterCompressed(
   { format, rows, cols, isVector }: About,
   data: Cursor,
   open: Open,
-  sieve: Sieve,
+  filter: RowFilter,
 ): Promise<void> {
   if (format === 'bsr' && data.header.fortranOrder) {
     throw new SparsolveError(
@@ -87,27 +89,27 @@ async function siftCompressed(
   sameLength('data', stored, indices.header.count, 'one for each element of indices');
   sameLength('indptr', pointers.header.count, major + 1, `one pointer for each of ${major} lines, and the end`);
   for (let line = -1, k = 0; line < major; line++) {
-    if (pointers.isDry) await pointers.refill();
+    if (pointers.isEmpty) await pointers.refill();
     const end = pointers.index(line < 0 ? 1 : stored + 1);
     if (end < k) throw parseError(`indptr falls from ${k} to ${end} at index ${line + 1}`);
     for (; k < end; k++) {
-      if (indices.isDry) await indices.refill();
+      if (indices.isEmpty) await indices.refill();
       const index = indices.index(minor);
       const [i, j] = byColumn ? [index, line] : [line * height, index * width];
       for (let at = 0; at < height * width; at++) {
-        if (data.isDry) await data.refill();
-        sieve.add(i + Math.floor(at / width), j + (at % width), data.values, data.step());
+        if (data.isEmpty) await data.refill();
+        filter.add(i + Math.floor(at / width), j + (at % width), data.values, data.step());
       }
     }
   }
 }
 
 /** A vector has `coords` alone, and a matrix may have it in place of `row` and `col`, with the rows first. */
-async function siftCoo(
+async function filterCoo(
   { rows, cols, isVector, hasCoords }: About,
   data: Cursor,
   open: Open,
-  sieve: Sieve,
+  filter: RowFilter,
 ): Promise<void> {
   stridesOf(data.header, 1);
   const { count } = data.header;
@@ -121,40 +123,40 @@ async function siftCoo(
     axes.push(axis);
   }
   const [row, col] = [axes[0], axes.at(1)];
-  for (let k = 0; col && hasCoords && k < count; k++, col.step()) if (col.isDry) await col.refill();
+  for (let k = 0; col && hasCoords && k < count; k++, col.step()) if (col.isEmpty) await col.refill();
   for (let k = 0; k < count; k++) {
-    if (row.isDry) await row.refill();
-    if (col?.isDry) await col.refill();
-    if (data.isDry) await data.refill();
-    sieve.add(row.index(rows), col?.index(cols) ?? 0, data.values, data.step());
+    if (row.isEmpty) await row.refill();
+    if (col?.isEmpty) await col.refill();
+    if (data.isEmpty) await data.refill();
+    filter.add(row.index(rows), col?.index(cols) ?? 0, data.values, data.step());
   }
 }
 
 /** Element j of a diagonal lies in column j. Zeros are dropped, as SciPy drops them. */
-async function siftDia({ rows, cols }: About, data: Cursor, open: Open, sieve: Sieve): Promise<void> {
+async function filterDia({ rows, cols }: About, data: Cursor, open: Open, filter: RowFilter): Promise<void> {
   const [diagonalStride, colStride] = stridesOf(data.header, 2);
   const [diagonals, length] = data.header.shape;
   const [cursor, offsets] = [await open('offsets'), [] as number[]];
   sameLength('offsets', cursor.header.count, diagonals, 'one for each row of data');
-  while (!cursor.isDry || (await cursor.refill())) offsets.push(cursor.values[cursor.step()]);
+  while (!cursor.isEmpty || (await cursor.refill())) offsets.push(cursor.values[cursor.step()]);
   if (!offsets.every(Number.isInteger)) throw parseError('offsets must be whole numbers');
   const parts = partsOf(data.dtype);
   for (let at = 0; at < data.header.count; at++) {
-    if (data.isDry) await data.refill();
+    if (data.isEmpty) await data.refill();
     const [j, k] = [Math.floor(at / colStride) % length, data.step()];
     const i = j - offsets[Math.floor(at / diagonalStride) % diagonals];
     const isZero = data.values[k * parts] === 0 && data.values[(k + 1) * parts - 1] === 0;
-    if (i >= 0 && i < rows && j < cols && !isZero) sieve.add(i, j, data.values, k);
+    if (i >= 0 && i < rows && j < cols && !isZero) filter.add(i, j, data.values, k);
   }
 }
 
 /** `need` finds a member by its name, or throws. */
-export async function siftNpz(
+export async function filterNpz(
   about: About,
   need: (name: string) => Member,
   reading: Reading,
   portion: Portion,
-): Promise<Sifted> {
+): Promise<KeptRows> {
   const [inputs, cursors]: [ByteReader[], Cursor[]] = [[], []];
   const open: Open = async (name) => {
     const { path, chunks } = need(name);
@@ -170,11 +172,11 @@ export async function siftNpz(
     const data = await open('data');
     const shape = { ...about, dtype: data.dtype };
     checkDeclared(shape, reading);
-    const sieve = new Sieve(shape, portion);
-    await ({ coo: siftCoo, dia: siftDia }[about.format] ?? siftCompressed)(about, data, open, sieve);
+    const filter = new RowFilter(shape, portion);
+    await ({ coo: filterCoo, dia: filterDia }[about.format] ?? filterCompressed)(about, data, open, filter);
     // A member's checksum is tested at its end.
     for (const cursor of cursors) while (await cursor.refill());
-    return sieve.finish();
+    return filter.finish();
   } finally {
     for (const input of inputs) input.close();
   }

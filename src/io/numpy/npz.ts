@@ -8,11 +8,13 @@ import { sortRows } from '../../matrix/sort.js';
 import type { CsrMatrix, Matrix } from '../../matrix/types.js';
 import type { Member } from '../archive/members.js';
 import { Entries } from '../entries.js';
-import { checkShape, naming, parseError, type Reading, type Shape } from '../reading.js';
+import { naming, parseError } from '../errors.js';
+import { checkShape } from '../limits.js';
+import type { Reading, Shape } from '../reading.js';
 import { ByteReader } from '../stream/byte-reader.js';
 import { type NpyHeader, readNpyHeader, stridesOf } from './header.js';
 import { npyType, readNpyIndices, readNpyValues } from './npy.js';
-import { siftNpz } from './npz-portion.js';
+import { filterNpz } from './npz-portion.js';
 
 const FORMATS = ['csr', 'csc', 'coo', 'bsr', 'dia'];
 
@@ -158,7 +160,7 @@ async function readMembers(members: readonly Member[], reading: Reading): Promis
   const [rows, cols = 1] = shape;
   if (reading.portion) {
     const about = { format, rows, cols, isVector: shape.length === 1, hasCoords: find('coords') !== undefined };
-    return siftNpz(about, need, reading, reading.portion);
+    return filterNpz(about, need, reading, reading.portion);
   }
   const data = await open('data', async (input, header): Promise<Data> => {
     const dtype = npyType(header, reading);

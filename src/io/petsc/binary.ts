@@ -1,10 +1,13 @@
 /** PETSc's binary files. Objects have no names there, so they are called Mat_0, Mat_1, Vec_0 and so on. */
+
 import { bytesOf, type DType, isSingle } from '../../matrix/dtype.js';
 import { sortRows } from '../../matrix/sort.js';
 import type { Matrix } from '../../matrix/types.js';
-import { allocate, allocateValues } from '../arrays.js';
+import { allocate, allocateValues, packedMatrix } from '../arrays.js';
 import { interleaved, Stored } from '../binary.js';
-import { type Contents, checkShape, parseError, type Reading } from '../reading.js';
+import { parseError } from '../errors.js';
+import { checkShape } from '../limits.js';
+import type { Contents, Reading } from '../reading.js';
 import type { ByteReader } from '../stream/byte-reader.js';
 import { choose, type Variable } from '../variables.js';
 import { objectsOf, type PetscObject } from './objects.js';
@@ -14,17 +17,7 @@ function matrixOf({ rows, cols, pattern, scalars }: PetscObject, dtype: DType, m
   checkShape({ dtype, rows, cols }, maxBytes, pattern && count);
   const stored = new Stored(scalars, isSingle(dtype) ? 'f4' : 'f8', false);
   const values = interleaved(dtype, stored.length, [stored]);
-  if (!pattern) {
-    return {
-      format: 'dense',
-      dtype,
-      rows,
-      cols,
-      order: cols === 1 ? 'column' : 'row',
-      ld: cols === 1 ? rows : cols,
-      values,
-    };
-  }
+  if (!pattern) return packedMatrix({ dtype, rows, cols }, values, 'row');
   const lengths = pattern.lengths.indices(rows, count, 'row lengths');
   const rowPtr = allocate(Int32Array, rows + 1);
   let total = 0;
@@ -44,7 +37,7 @@ function sideBySide(vectors: readonly PetscObject[], dtype: DType, maxBytes: num
   const columns = vectors.map((vector) => matrixOf(vector, dtype, maxBytes).values);
   const values = allocateValues(dtype, columns[0].length * columns.length);
   for (const [j, column] of columns.entries()) values.set(column, j * column.length);
-  return { format: 'dense', ...shape, order: 'column', ld: shape.rows, values };
+  return packedMatrix(shape, values);
 }
 
 export async function read(input: ByteReader, reading: Reading): Promise<Contents> {

@@ -4,7 +4,7 @@
  */
 import type { DType } from '../../matrix/dtype.js';
 import { Stored } from '../binary.js';
-import { parseError, truncated } from '../reading.js';
+import { parseError, truncated } from '../errors.js';
 import { checkCount } from '../variables.js';
 
 export const CLASS_IDS = { Vec: 1211214, Mat: 1211216, IS: 1211218 };

@@ -1,6 +1,8 @@
 /** The MATLAB scripts of PETSc's viewer ascii_matlab. Only the statements that it writes are known, and none is run. */
 import { show } from '../../matrix/arguments.js';
-import { type Contents, checkBytes, type Reading, truncated } from '../reading.js';
+import { truncated } from '../errors.js';
+import { checkBytes } from '../limits.js';
+import type { Contents, Reading } from '../reading.js';
 import type { ByteReader } from '../stream/byte-reader.js';
 import { Block } from '../text/block.js';
 import { Lines } from '../text/lines.js';

@@ -1,5 +1,5 @@
 import { grown } from '../arrays.js';
-import { tooLarge } from '../reading.js';
+import { tooLarge } from '../limits.js';
 
 /** The bytes of a file, a piece at a time. */
 export type Chunks = AsyncIterable<Uint8Array>;

@@ -9,7 +9,7 @@ import {
   zlibInflateInit2,
   zlibInflateReset,
 } from 'pako';
-import { parseError } from '../reading.js';
+import { parseError } from '../errors.js';
 import { CHUNK_BYTES, type Chunks } from './byte-reader.js';
 
 /** zlib's `windowBits` for each wrapper. */

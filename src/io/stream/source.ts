@@ -3,7 +3,7 @@ import { required, show } from '../../matrix/arguments.js';
 import { bytesIn } from '../../matrix/bytes.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { CHUNK_BYTES, type Chunks, type Opened } from './byte-reader.js';
-import { iterate } from './transform.js';
+import { iterate } from './iterate.js';
 
 /** A path or a `file:` URL (in Node), or the contents of a file. */
 export type Source = string | URL | ArrayBuffer | ArrayBufferView | Blob | ReadableStream<Uint8Array> | Chunks;

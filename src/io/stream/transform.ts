@@ -1,23 +1,4 @@
-import { unlessAborted } from '../../matrix/abort.js';
 import type { Chunks } from './byte-reader.js';
-
-/** Words a stream's failure. */
-type Blame = (cause: unknown) => unknown;
-
-const asItIs: Blame = (cause) => cause;
-
-/** A stream's chunks. Leaving the loop cancels it, and so does an abort, even while the stream is stalled. */
-export async function* iterate<T>(stream: ReadableStream<T>, blame = asItIs, signal?: AbortSignal): AsyncGenerator<T> {
-  const reader = stream.getReader();
-  const next = (): Promise<ReadableStreamReadResult<T>> => unlessAborted(reader.read(), signal);
-  try {
-    for (let step = await next(); !step.done; step = await next()) yield step.value;
-  } catch (cause) {
-    throw blame(cause);
-  } finally {
-    reader.cancel(signal?.reason).catch(() => {});
-  }
-}
 
 /** How much is fed at a time. */
 const SLICE_BYTES = 32 * 1024;

@@ -1,8 +1,9 @@
 /** Tells the columns of values from those of labels. A column that could be data is never dropped unasked. */
 import { show } from '../../matrix/arguments.js';
 import { SparsolveError } from '../../matrix/errors.js';
+import { listed } from '../errors.js';
 import { ask, type Choice } from '../questions.js';
-import { listed, type TableChoices } from '../reading.js';
+import type { TableChoices } from '../reading.js';
 import { DECIMAL_COMMA, type Row, type Separator, THOUSANDS, WHOLE } from './cells.js';
 import { areSiblings, headsLabels } from './words.js';
 

@@ -1,7 +1,8 @@
 /** Settles the layout of a table from a sample of its lines: the separator, where the rows start, and their columns. */
 import { show } from '../../matrix/arguments.js';
+import { parseError } from '../errors.js';
 import { questionOf } from '../questions.js';
-import { parseError, type Reading } from '../reading.js';
+import type { Reading } from '../reading.js';
 import { isData, type Kind, type Line, masked, type Row, rowOf, SEPARATORS, type Separator } from './cells.js';
 import { type Body, type Columns, columnsOf } from './columns.js';
 import { headingOf, leadOf, type Pattern } from './headings.js';

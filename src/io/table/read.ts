@@ -1,10 +1,11 @@
 /** Numbers in rows and columns of text or CSV, as a dense matrix. */
 import { isSingle, zeros } from '../../matrix/dtype.js';
 import type { DenseMatrix, Matrix } from '../../matrix/types.js';
+import { checkShape } from '../limits.js';
 import { ValueList } from '../lists.js';
-import { checkShape, type Reading, resultType } from '../reading.js';
+import { type Reading, resultType } from '../reading.js';
 import { Rounding } from '../rounding.js';
-import { Sieve } from '../sieve.js';
+import { RowFilter } from '../row-filter.js';
 import { layoutOf } from './layout.js';
 import { readRows, type Text } from './rows.js';
 
@@ -29,7 +30,7 @@ export async function readTable(text: Text, reading: Reading): Promise<Matrix> {
   const empty = filled.length === 1 ? EMPTY.exec(filled[0].text)?.[1].split(' x ').map(Number) : undefined;
   if (empty) {
     const A = inType(list.toDense(empty[1], empty[0]), reading);
-    return portion ? new Sieve(A, portion).finish() : A;
+    return portion ? new RowFilter(A, portion).finish() : A;
   }
   const layout = layoutOf(text.sample, reading);
   const width = layout.values.length;
@@ -50,11 +51,11 @@ export async function readTable(text: Text, reading: Reading): Promise<Matrix> {
   rounding.check();
   const held = inType(list.toDense(width), reading);
   if (!portion) return held;
-  const sieve = new Sieve({ ...held, rows }, portion);
+  const filter = new RowFilter({ ...held, rows }, portion);
   const skipped = Math.max(kept.start - 1, 0);
   for (let k = 0; k < list.count; k++) {
     const row = Math.floor(k / width);
-    sieve.addUnlessZero(row && row + skipped, k % width, held.values, k);
+    filter.addUnlessZero(row && row + skipped, k % width, held.values, k);
   }
-  return sieve.finish();
+  return filter.finish();
 }

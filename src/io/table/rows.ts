@@ -1,7 +1,7 @@
 /** Goes through the rows of a table, and holds each to the layout. */
 import { show } from '../../matrix/arguments.js';
+import { parseError } from '../errors.js';
 import { ask, type Choice } from '../questions.js';
-import { parseError } from '../reading.js';
 import type { Lines } from '../text/lines.js';
 import { type Place, realOf } from '../text/numbers.js';
 import { scanNumbers } from '../text/scan.js';

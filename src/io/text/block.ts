@@ -1,7 +1,9 @@
 /** The lines of one variable in a text that holds several: the rows of a dense matrix, or the entries of a sparse one. */
 import { isSingle } from '../../matrix/dtype.js';
+import { parseError } from '../errors.js';
+import { checkBytes } from '../limits.js';
 import { EntryList, indexOf, ValueList } from '../lists.js';
-import { checkBytes, parseError, type Reading } from '../reading.js';
+import type { Reading } from '../reading.js';
 import { cellsOf, partsOfCell } from '../table/cells.js';
 import type { Variable } from '../variables.js';
 import type { Lines } from './lines.js';

@@ -1,6 +1,7 @@
 import type { SparsolveError } from '../../matrix/errors.js';
 import { grown } from '../arrays.js';
-import { formatBytes, parseError, tooLarge } from '../reading.js';
+import { parseError } from '../errors.js';
+import { formatBytes, tooLarge } from '../limits.js';
 import type { ByteReader } from '../stream/byte-reader.js';
 
 const LF = 10;

@@ -6,19 +6,20 @@ import type { RowRange } from '../matrix/rows.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { allocateValues, grown } from './arrays.js';
 import { bothTriangles, mirrored, type Symmetry } from './entries.js';
-import { checkShape, type Portion, type Shape } from './reading.js';
+import { checkShape } from './limits.js';
+import type { Portion, Shape } from './reading.js';
 import { regroup } from './regroup.js';
 
 const FIRST_CAPACITY = 1024;
 
 /** The kept rows, with all columns. */
-export interface Sifted extends CsrMatrix {
+export interface KeptRows extends CsrMatrix {
   /** The rows of the whole matrix. */
   readonly allRows: number;
 }
 
 /** Takes the stored entries in any order, and completes a matrix that is given by one triangle. */
-export class Sieve {
+export class RowFilter {
   readonly #shape: Shape;
   readonly #range: RowRange;
   readonly #symmetry: Symmetry;
@@ -65,7 +66,7 @@ export class Sieve {
   }
 
   /** Uses the entries up. */
-  finish(): Sifted {
+  finish(): KeptRows {
     const [rowIdx, colIdx] = [this.#rowIdx.subarray(0, this.#count), this.#colIdx.subarray(0, this.#count)];
     const values = this.#values.subarray(0, this.#count * partsOf(this.#shape.dtype));
     if (this.#hasBelow && this.#hasAbove) this.#refuseBothTriangles(rowIdx, colIdx, values);

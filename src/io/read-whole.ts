@@ -4,15 +4,16 @@ import { toCsr } from '../matrix/convert.js';
 import { SparsolveError } from '../matrix/errors.js';
 import type { Matrix } from '../matrix/types.js';
 import { fromColumns, toColumns } from './columns.js';
-import { type Contents, checkShape, type Portion, type Reading, resultType } from './reading.js';
+import { checkShape } from './limits.js';
+import { type Contents, type Portion, type Reading, resultType } from './reading.js';
 import { cast } from './rounding.js';
-import { Sieve } from './sieve.js';
+import { RowFilter } from './row-filter.js';
 
-function sifted(matrix: Matrix, portion: Portion): Matrix {
+function keptRowsOf(matrix: Matrix, portion: Portion): Matrix {
   const A = matrix.format === 'dense' ? fromColumns(toColumns(matrix, portion.maxBytes)) : toCsr(matrix);
-  const sieve = new Sieve(A, portion);
-  for (const [k, i] of expandPointers(A.rowPtr).entries()) sieve.add(i, A.colIdx[k], A.values, k);
-  return sieve.finish();
+  const filter = new RowFilter(A, portion);
+  for (const [k, i] of expandPointers(A.rowPtr).entries()) filter.add(i, A.colIdx[k], A.values, k);
+  return filter.finish();
 }
 
 /** Runs a reader that gives all rows, in the file's own type. The result has the type and the rows that were asked for. */
@@ -25,6 +26,6 @@ export async function readWhole(reading: Reading, read: (reading: Reading) => Pr
   const A = cast('values', stored, dtype);
   if (!portion) return A;
   const { rhs } = A;
-  if (!rhs || rhs instanceof SparsolveError) return { ...sifted(A, portion), rhs };
-  return { ...sifted(A, portion), rhs: { ...rhs, columns: sifted(rhs.columns, { ...portion, rows: A.rows }) } };
+  if (!rhs || rhs instanceof SparsolveError) return { ...keptRowsOf(A, portion), rhs };
+  return { ...keptRowsOf(A, portion), rhs: { ...rhs, columns: keptRowsOf(rhs.columns, { ...portion, rows: A.rows }) } };
 }

@@ -1,28 +1,31 @@
 /** Rows on their way between ranks. A row travels as doubles: its number, its length, and each column with its value. */
 import type { Addition, HostRows } from '../../device/sparse-editing.js';
-import { type Mail, mailFor } from '../halo.js';
+import { type MessageBuffer, messageBuffer } from '../halo.js';
 import { compact, startsOf } from '../indices.js';
 import type { Team } from '../team.js';
 import type { Columns } from './columns.js';
 import type { Rank, SplitMatrix } from './parts.js';
 
-/** How many values of a plan's mail go to each rank. */
-export function countsOf(team: Team, { messages }: Mail): number[] {
+/** How many values of a plan's buffer go to each rank. */
+export function countsOf(team: Team, { messages }: MessageBuffer): number[] {
   const counts = new Array<number>(team.wire.size).fill(0);
   for (const { rank, data } of messages) counts[rank] = data.byteLength / 8;
   return counts;
 }
 
 /** Delivers doubles to ranks that do not know how many to expect. */
-export async function post(team: Team, outgoing: Mail): Promise<{ values: Float64Array; counts: number[] }> {
-  const counts = await team.deal(countsOf(team, outgoing));
-  const incoming = mailFor(counts, 'f64');
+export async function deliver(
+  team: Team,
+  outgoing: MessageBuffer,
+): Promise<{ values: Float64Array; counts: number[] }> {
+  const counts = await team.allToAll(countsOf(team, outgoing));
+  const incoming = messageBuffer(counts, 'f64');
   await team.exchange(outgoing.messages, incoming.messages);
   return { values: incoming.values as Float64Array, counts };
 }
 
 /** Local rows in the order of the ranks that they go to, with how many each gets, and their numbers in the whole. */
-export interface Consignment {
+export interface OutgoingRows {
   readonly rows: Int32Array;
   readonly counts: readonly number[];
   readonly numbers: Float64Array;
@@ -92,16 +95,16 @@ export interface Numbering {
 export async function sendRows(
   { team, editing }: Rank,
   A: Pick<SplitMatrix, 'local' | 'columns'>,
-  { rows, counts, numbers }: Consignment,
+  { rows, counts, numbers }: OutgoingRows,
   into: Numbering,
 ): Promise<Addition> {
   const [picked, starts] = [await editing.pickRows(A.local, rows), startsOf(counts)];
   const lengths = counts.map(
     (count, rank) => 2 * (count + picked.rowPtr[starts[rank + 1]] - picked.rowPtr[starts[rank]]),
   );
-  const outgoing = mailFor(lengths, 'f64');
+  const outgoing = messageBuffer(lengths, 'f64');
   pack(picked, numbers, A.columns, outgoing.values as Float64Array);
-  const { values: records } = await post(team, outgoing);
+  const { values: records } = await deliver(team, outgoing);
 
   const targets = rowsOf(records, into.rows);
   const at = compact(targets, into.rows.count);

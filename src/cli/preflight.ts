@@ -3,7 +3,7 @@ import { HOST } from '../api/devices.js';
 import { type BackendSettings, sharedDevice } from '../api/shared.js';
 import { outlineOf } from '../gallery/outline.js';
 import type { Outline } from '../gallery/storage.js';
-import { formatBytes } from '../io/reading.js';
+import { formatBytes } from '../io/limits.js';
 import { bytesOf } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { checkGenerated, type InputOptions, meansGallery } from './inputs.js';
@@ -15,7 +15,7 @@ export const LEAST_VECTORS = { product: 2, solve: 4, iteration: 6 };
  * Opens a GPU that is named. Returns the size of a gallery matrix, if that and so many vectors may fit on the device, and
  * nothing for a file.
  */
-export async function foresee(
+export async function preflight(
   argument: string,
   options: InputOptions & BackendSettings,
   vectors: number,
