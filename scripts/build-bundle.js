@@ -1,6 +1,6 @@
 // Bundles src/ into dist/chunks/, split wherever an import is dynamic. Each module also gets a file at its own path in
-// dist/, which re-exports it from its chunk. Entry points and dynamic imports go through those files, so package.json
-// can name them. The rest are not published: they give tests and benchmarks the very modules that the entry points use.
+// dist/, which re-exports it from its chunk. Entry points and the modules that package.json names go through
+// those files. The rest are not published: they give tests and benchmarks the very modules that the entry points use.
 // `--names` keeps the names of all functions, for a profiler, which adds some 5 kB to what a page loads.
 import { execSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -8,8 +8,10 @@ import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { parseArgs } from 'node:util';
 import { rolldown } from 'rolldown';
 import { minifySync, parseSync, Visitor } from 'rolldown/utils';
-import { embedFiles } from './embed-files.js';
+import { embedPtx, inlineScripts } from './embed-files.js';
 import { lowerAsync } from './lower-async.js';
+import { lowerSpread } from './lower-spread.js';
+import { skipFacades } from './skip-facades.js';
 
 const SOURCES = resolve('src');
 const MANIFEST = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -75,7 +77,7 @@ function bundleFrom(entries, { plugins = [], ...options }) {
     external: [/^node:/, ...Object.keys({ ...MANIFEST.dependencies, ...MANIFEST.peerDependencies })],
     platform: 'browser',
     transform: { target: 'es2022' },
-    plugins: [relativePaths, lowerAsync(SOURCES), ...plugins],
+    plugins: [inlineScripts, relativePaths, lowerAsync(SOURCES), ...plugins],
     ...options,
   });
 }
@@ -153,7 +155,7 @@ const MERGED = {
   index: ['index', 'runtime/arena', 'runtime/backlog', 'runtime/jobs', 'device/scalar-code'],
   'auto-transform': ['auto/transform'],
   'ordering-graph': ['ordering/graph', 'ordering/module', 'ordering/workspace'],
-  'preconditioners-jacobi': ['preconditioners/jacobi'],
+  'solvers-iterative-jacobi': ['solvers/iterative', 'solvers/cg', 'preconditioners/jacobi'],
   'preconditioners-amg': ['preconditioners/amg', 'multigrid/host/operations'],
   'solvers-direct': ['solvers/direct'],
 };
@@ -177,8 +179,12 @@ function mergedChunks(graph) {
 
 const { all, roots, graph, publicNames, published } = await readModules();
 const chunks = new Map([...(await planChunks(roots)), ...mergedChunks(graph)]);
+const fileOf = (id) => `${nameOf(id)}.js`;
+const unpublished = all.filter((id) => !published.has(id)).map(fileOf);
+const isNamed = (id) => roots.includes(id) || `./dist/${fileOf(id)}` in MANIFEST.browser;
+const skippable = all.filter((id) => published.has(id) && !isNamed(id)).map(fileOf);
 rmSync('dist/chunks', { recursive: true, force: true });
-await (await bundleFrom(all, { preserveEntrySignatures: 'allow-extension' })).write({
+await (await bundleFrom(all, { preserveEntrySignatures: 'allow-extension', plugins: [lowerSpread(isOurs)] })).write({
   dir: 'dist',
   chunkFileNames: 'chunks/[name].js',
   codeSplitting: {
@@ -187,10 +193,9 @@ await (await bundleFrom(all, { preserveEntrySignatures: 'allow-extension' })).wr
   },
   comments: false,
   minify: false,
-  plugins: [shorten(publicNames)],
+  plugins: [shorten(publicNames), skipFacades(skippable, (file) => unpublished.push(file))],
   minifyInternalExports: true,
   postBanner: licencesOf,
 });
-const unpublished = all.filter((id) => !published.has(id)).map((id) => `${nameOf(id)}.js`);
 writeFileSync('dist/chunks/manifest.json', JSON.stringify({ unpublished }));
-embedFiles();
+embedPtx();

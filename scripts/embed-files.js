@@ -1,10 +1,7 @@
-// Writes what the library would otherwise read by its path as modules of dist/, which a user's bundler takes along.
+// Writes what the library would otherwise read by its path into modules, which a user's bundler takes along.
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { minifySync, transformSync } from 'rolldown/utils';
-
-/** Modules that other threads load as text. Each imports no other of ours. */
-const SCRIPTS = ['runtime/worker', 'direct/blas/calls'];
 
 const CUDA = 'backends/cuda';
 
@@ -13,13 +10,20 @@ function write(path, text) {
   writeFileSync(`dist/${path}`, `${text}\n`);
 }
 
-function embedScript(name) {
-  const { code } = transformSync(`${name}.ts`, readFileSync(`src/${name}.ts`, 'utf8'));
-  write(`${name}-source.js`, `export const SOURCE = ${JSON.stringify(minifySync(`${name}.js`, code).code)};`);
-}
+/** A plugin that supplies NAME-source.js, which exports the text of a script. Each importer has a copy in its own chunk. */
+export const inlineScripts = {
+  name: 'inline-scripts',
+  transform(source, file) {
+    const found = /^import \{ SOURCE \} from '(.+)-source\.js';/m.exec(source);
+    if (!found) return null;
+    const script = resolve(dirname(file), `${found[1]}.ts`);
+    const { code } = transformSync(script, readFileSync(script, 'utf8'));
+    return source.replace(found[0], () => `const SOURCE = ${JSON.stringify(minifySync('script.js', code).code)};`);
+  },
+};
 
 /** CommonJS, because only `require` is lazy, synchronous and followed by bundlers. */
-function embedPtx() {
+export function embedPtx() {
   rmSync(`dist/${CUDA}/ptx`, { recursive: true, force: true });
   const files = readdirSync(`src/${CUDA}/ptx`).filter((file) => file.endsWith('.ptx.gz'));
   const rows = files.sort().map((file) => {
@@ -28,9 +32,4 @@ function embedPtx() {
     return `  '${name}': () => require('./ptx/${name}.cjs'),\n`;
   });
   write(`${CUDA}/ptx.cjs`, `exports.PTX = {\n${rows.join('')}};`);
-}
-
-export function embedFiles() {
-  for (const name of SCRIPTS) embedScript(name);
-  embedPtx();
 }

@@ -17,19 +17,23 @@ import type { WebGpuDevice } from './webgpu.js';
 /** A GPU or the CPU, with its own queue of work and its own pool of memory. */
 export class Device implements Disposable {
   readonly backend: BackendName;
-  /** The hardware, in words. */
-  readonly description: string;
   /** On `webgpu`, the `GPUDevice` that it works on. */
   readonly gpuDevice: WebGpuDevice | undefined;
   /** @internal */
   readonly connection: Connection;
+  readonly #describe: () => string;
 
   /** @internal */
   constructor(backend: Backend) {
     this.backend = backend.traits.name;
-    this.description = backend.description;
+    this.#describe = () => backend.description;
     this.gpuDevice = backend.gpuDevice;
     this.connection = new Connection(backend);
+  }
+
+  /** The hardware, in words. */
+  get description(): string {
+    return this.#describe();
   }
 
   /** Checks a host matrix and uploads it. Its arrays must stay as they are until the promise settles. */

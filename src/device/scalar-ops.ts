@@ -20,7 +20,7 @@ export const divide: Binary = (into, a, b) => ({ op: 'divide', into, a, b });
 export const max: Binary = (into, a, b) => ({ op: 'max', into, a, b });
 
 export function scalars(...ops: (ScalarOp | readonly ScalarOp[])[]): Scalars {
-  return { kind: 'scalars', ops: ops.flat() };
+  return { kind: 'scalars', ops: ([] as ScalarOp[]).concat(...ops) };
 }
 
 export function ratio(numerator: Slot, denominator?: Slot): Ratio {

@@ -103,8 +103,9 @@ export class Workspace {
   /** New scalars, all zero, under the given names. */
   slots<const Name extends string>(...names: Name[]): Record<Name, Slot> {
     if (this.#slots + names.length > SLOTS) throw new RangeError('a workspace has run out of scalars');
-    const next = (): Slot => ({ block: this.#bank, offset: this.#slots++ * SLOT_BYTES });
-    return Object.fromEntries(names.map((name) => [name, next()])) as Record<Name, Slot>;
+    const slots = {} as Record<Name, Slot>;
+    for (const name of names) slots[name] = { block: this.#bank, offset: this.#slots++ * SLOT_BYTES };
+    return slots;
   }
 
   record(steps: readonly Step[], options?: RecordOptions): Recording {

@@ -16,6 +16,10 @@ interface Readable extends Promise<unknown> {
   outcome?: { value?: unknown };
 }
 
+/** A generator function that is made anew in each call gives its generator a new hidden class, whose `next` no cache knows. */
+const GENERATOR: Generator = Object.getPrototypeOf(function* () {}).prototype;
+const { next } = GENERATOR;
+
 let isInside = false;
 const modules = new Map<string, Promise<unknown>>();
 
@@ -29,7 +33,9 @@ export function isPromise(value: unknown): value is PromiseLike<unknown> {
 
 /** A promise that has its value already. */
 export function fulfilled<T>(value: T): Promise<T> {
-  return Object.assign(Promise.resolve(value), { outcome: { value } });
+  const promise: Promise<T> & Readable = Promise.resolve(value);
+  promise.outcome = { value };
+  return promise;
 }
 
 function valueNow(awaited: unknown): unknown {
@@ -42,7 +48,7 @@ function valueNow(awaited: unknown): unknown {
 }
 
 function runThrough(steps: ReturnType<Body>): unknown {
-  for (let step = steps.next(); ; ) {
+  for (let step = next.call(steps); ; ) {
     if (step.done) return valueNow(step.value);
     let value: unknown;
     try {
@@ -51,13 +57,13 @@ function runThrough(steps: ReturnType<Body>): unknown {
       step = steps.throw(error);
       continue;
     }
-    step = steps.next(value);
+    step = next.call(steps, value);
   }
 }
 
 async function runWaiting(body: Body, self: unknown, given: unknown[], outcome: { value?: unknown }): Promise<unknown> {
   const steps = body.apply(self, given);
-  let step = steps.next();
+  let step = next.call(steps);
   while (!step.done) {
     let value: unknown;
     try {
@@ -66,7 +72,7 @@ async function runWaiting(body: Body, self: unknown, given: unknown[], outcome: 
       step = steps.throw(error);
       continue;
     }
-    step = steps.next(value);
+    step = next.call(steps, value);
   }
   outcome.value = isPromise(step.value) ? await step.value : step.value;
   return outcome.value;
@@ -83,6 +89,7 @@ export function drive(body: Body, self: unknown, given: unknown[]): Promise<unkn
 
 /** For the build: the async function of a generator. */
 export function resumable(body: Body): (...given: unknown[]) => Promise<unknown> {
+  body.prototype = GENERATOR;
   return function (this: unknown, ...given) {
     return drive(body, this, given);
   };

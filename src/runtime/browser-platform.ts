@@ -18,7 +18,6 @@ function trusted(url: string): string {
 }
 
 export const platform: Platform = {
-  processor: 'CPU',
   cores: navigator.hardwareConcurrency,
   mayWait: 'DedicatedWorkerGlobalScope' in globalThis,
   startWorker({ onEnd }) {

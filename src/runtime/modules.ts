@@ -74,7 +74,9 @@ export function lazyModule<Kernels>(
   let loading: Promise<WasmModule<Kernels>> | undefined;
   async function load(): Promise<WasmModule<Kernels>> {
     const [{ BINARY }, platform] = await Promise.all([importBinary(), loadPlatform()]);
-    const compiled = await WebAssembly.compile(fitted(await gunzip(decode(BINARY.base64)), BINARY));
+    const compiled = platform?.gunzip
+      ? new WebAssembly.Module(fitted(platform.gunzip(BINARY.base64), BINARY))
+      : await WebAssembly.compile(fitted(await gunzip(decode(BINARY.base64)), BINARY));
     return { id: ++modules, compiled, host, hostFunctions: host && (await platform?.loadHost?.(host)) };
   }
   return () => {

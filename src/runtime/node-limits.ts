@@ -1,11 +1,10 @@
 /** What Linux allows this process, of which Node tells nothing or too little. Elsewhere there are no such files. */
-import { readFileSync } from 'node:fs';
-import { posix } from 'node:path';
+import { nodeModule } from './node-modules.js';
 
 /** Empty if there is no such file, or if reading it is not permitted. Deno would stop to ask. */
 function textOf(path: string): string {
   try {
-    return 'Deno' in globalThis ? '' : readFileSync(path, 'latin1');
+    return 'Deno' in globalThis ? '' : nodeModule('node:fs').readFileSync(path, 'latin1');
   } catch {
     return '';
   }
@@ -25,6 +24,7 @@ function quotaIn(folder: string, isVersion1: boolean): number {
  * A container may see its own group at the root of the mount, while its path is still the host's.
  */
 export function threadsWithinQuota(): number {
+  const { posix } = nodeModule('node:path');
   let cores = Infinity;
   for (const [, controllers, group] of textOf('/proc/self/cgroup').matchAll(/^\d+:([^:]*):(\/.*)$/gm)) {
     const isVersion1 = /\bcpu\b/.test(controllers);

@@ -1,6 +1,6 @@
-import { availableParallelism, cpus } from 'node:os';
-import { Worker, type WorkerOptions } from 'node:worker_threads';
+import type { Worker, WorkerOptions } from 'node:worker_threads';
 import { addressAdvice, freeAddresses, threadsWithinQuota } from './node-limits.js';
+import { nodeModule } from './node-modules.js';
 import type { Platform } from './platform.js';
 import { SOURCE } from './worker-source.js';
 
@@ -20,18 +20,21 @@ let starting = 0;
 
 /** Deno asks the user before it tells the model, so there it stays unknown. */
 function processorName(): string {
-  return ('Deno' in globalThis ? '' : cpus()[0]?.model.trim()) || 'CPU';
+  return ('Deno' in globalThis ? '' : nodeModule('node:os').cpus()[0]?.model.trim()) || 'CPU';
 }
 
 function usableCores(): number {
   const { permission } = process as { permission?: { has(scope: string): boolean } };
-  return permission?.has('worker') === false ? 1 : Math.min(availableParallelism(), threadsWithinQuota());
+  return permission?.has('worker') === false
+    ? 1
+    : Math.min(nodeModule('node:os').availableParallelism(), threadsWithinQuota());
 }
 
 function newWorker(): Worker {
   const free = freeAddresses();
   if (free < (starting + 1) * BYTES_PER_WORKER) throw new Error('there are no addresses for another thread');
   // The flags of the main script, such as --input-type, would stop the worker's from loading.
+  const { Worker } = nodeModule('node:worker_threads');
   const worker = new Worker(new URL(moduleUrl(WORKER)), { execArgv: [], ...(free < Infinity && SMALL_WORKER) });
   starting++;
   worker.once('online', () => starting--);
@@ -39,10 +42,12 @@ function newWorker(): Worker {
 }
 
 export const platform: Platform = {
-  processor: processorName(),
+  processorName,
   cores: usableCores(),
   mayWait: true,
   addresses: { free: freeAddresses, advice: addressAdvice },
+  // The streams of the web take Node 10 ms to load.
+  gunzip: (base64) => nodeModule('node:zlib').gunzipSync(Buffer.from(base64, 'base64')) as Uint8Array<ArrayBuffer>,
   loadHost: async ({ url, data }) => (await import(url)).load(data),
   startWorker({ onEnd, onTerminate }) {
     const worker = newWorker();

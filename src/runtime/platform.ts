@@ -17,11 +17,13 @@ export interface AddressSpace {
 
 /** What Node or a browser knows and can do. */
 export interface Platform {
-  readonly processor: string;
   readonly cores: number;
   /** Whether the caller's thread may sleep. A browser's main thread may not. */
   readonly mayWait: boolean;
   readonly addresses?: AddressSpace;
+  processorName?(): string;
+  /** Unpacks a module's Base64 without a wait. */
+  gunzip?(base64: string): Uint8Array<ArrayBuffer>;
   /** Starts a thread that runs `listen`, and never keeps the process alive. Returns what sends it a message. */
   startWorker(events: WorkerEvents): (message: Message) => void;
   loadHost?(source: HostSource): Promise<HostFunctions>;

@@ -1,2 +1,2 @@
-/** Written by `scripts/embed-files.js`: the text of `worker.ts`, as a module. */
+/** Inlined by `scripts/embed-files.js`: the text of `worker.ts`. */
 export const SOURCE: string;

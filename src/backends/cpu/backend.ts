@@ -15,29 +15,35 @@ import type { Lease } from '../../runtime/leases.js';
 import type { WasmModule } from '../../runtime/modules.js';
 import { STAGE_AT, STAGE_BYTES } from './abi.js';
 import { Encoder } from './encode.js';
+import { loadSlicer } from './layout/slices.js';
 import { DeviceMemory } from './memory.js';
-import { CpuMatrix, loadSlicer } from './resident.js';
+import { CpuMatrix } from './resident.js';
 import { BYTES_PER_MS_PER_THREAD, type Job, type Kernels, Scheduler } from './scheduler.js';
 import { CPU } from './traits.js';
 
 export class CpuBackend implements Backend {
   readonly traits = CPU;
-  readonly description: string;
   readonly bytesPerMs: number;
   readonly threads: number;
   private readonly backlog = new Backlog();
   private readonly encoder: Encoder;
+  private readonly processorName: () => string;
   /** Dropped at the end, so that the memory can be collected while the caller still holds the device. */
   private open: { readonly memory: DeviceMemory; readonly scheduler: Scheduler } | undefined;
   private failure: SparsolveError | undefined;
 
-  constructor(module: WasmModule<Kernels>, threads: number, processor: string) {
-    this.description = `${processor}, ${threads} ${threads === 1 ? 'thread' : 'threads'}`;
+  constructor(module: WasmModule<Kernels>, threads: number, processorName = (): string => 'CPU') {
+    this.processorName = processorName;
     this.bytesPerMs = BYTES_PER_MS_PER_THREAD * threads;
     this.threads = threads;
     this.encoder = new Encoder(threads);
     const memory = new DeviceMemory(threads, this.backlog);
     this.open = { memory, scheduler: new Scheduler(memory.wasm, module, threads) };
+  }
+
+  /** Asking the system for the name takes as long as a small solve. */
+  get description(): string {
+    return `${this.processorName()}, ${this.threads} ${this.threads === 1 ? 'thread' : 'threads'}`;
   }
 
   get isLost(): boolean {

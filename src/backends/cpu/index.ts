@@ -11,5 +11,5 @@ const loadKernels = lazyModule<Kernels>(async () => ({ BINARY }));
 
 export async function openCpu(options: BackendOptions = {}): Promise<CpuBackend> {
   const [module, platform] = await Promise.all([loadKernels(), loadPlatform()]);
-  return new CpuBackend(module, threadsFor(options.threads), platform?.processor ?? 'CPU');
+  return new CpuBackend(module, threadsFor(options.threads), platform?.processorName);
 }

@@ -24,6 +24,7 @@ import {
   type Slicer,
   type Use,
 } from './forms.js';
+import { loadSlicer } from './layout/slices.js';
 import type { Passes } from './layout/survey.js';
 import type { DeviceMemory } from './memory.js';
 
@@ -36,10 +37,6 @@ export interface Operand {
 
 interface Owner extends Pick<Backend, 'upload'> {
   inTurns<T>(steps: Steps<T>, context?: WorkContext): Promise<T>;
-}
-
-export async function loadSlicer(): Promise<Slicer> {
-  return (await import('./layout/slices.js')).load();
 }
 
 function chunksOf(rows: number, entries: number): number {

@@ -1,2 +1,2 @@
-/** Written by `scripts/embed-files.js`: the text of `calls.ts`, as a module. */
+/** Inlined by `scripts/embed-files.js`: the text of `calls.ts`. */
 export const SOURCE: string;

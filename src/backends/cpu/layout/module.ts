@@ -3,7 +3,6 @@ import { bytesOf } from '../../../matrix/dtype.js';
 import type { CsrMatrix } from '../../../matrix/types.js';
 import { lazyModule } from '../../../runtime/modules.js';
 import type { Addresses } from '../forms.js';
-import { BINARY } from './binary.js';
 
 /** The exports of `kernels/index.ts`. */
 export type Kernels = Record<
@@ -11,7 +10,7 @@ export type Kernels = Record<
   (...values: number[]) => number
 >;
 
-export const loadKernels = lazyModule<Kernels>(async () => ({ BINARY }));
+export const loadKernels = lazyModule<Kernels>(() => import('./binary.js'));
 
 /** The record by which kernels know A. */
 export function sourceOf(kernels: Kernels, A: CsrMatrix, { rowPtr, colIdx, values }: Addresses): number {

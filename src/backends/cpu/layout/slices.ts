@@ -70,6 +70,6 @@ function* slice(
   return { ...cut, reach, pieces: recycledCopy(pieces.view()), layout: placer.shrink(room, used.view()[0]) };
 }
 
-export async function load(): Promise<Slicer> {
+export async function loadSlicer(): Promise<Slicer> {
   return slice.bind(undefined, await loadKernels());
 }
