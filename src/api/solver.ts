@@ -38,6 +38,7 @@ export function loadForFrames(): Promise<unknown> {
   return allOf([
     import('../auto/advice.js'),
     import('../auto/transform.js'),
+    import('../solvers/null-basis.js'),
     import('../solvers/transformed.js'),
     import('../system/derive.js'),
   ]);

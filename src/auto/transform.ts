@@ -7,11 +7,12 @@ import type { CsrMatrix } from '../matrix/types.js';
 import { outsideBlocking } from '../runtime/blocking.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
+import { OrthonormalBasis } from '../system/basis.js';
 import type { MatrixCopies } from '../system/copies.js';
 import { findFixingRows, findLargest, reducedCopies } from '../system/derive.js';
 import { findElimination, holding } from '../system/elimination.js';
 import { diagonalScales, equilibrate } from '../system/equilibrate.js';
-import { floatingComponents, OrthonormalBasis, readsFixingColumn } from '../system/null-space.js';
+import { floatingComponents, readsFixingColumn } from '../system/null-space.js';
 import { Problem } from '../system/problem.js';
 import { normOf, productOf } from '../system/products.js';
 import { type Elimination, type NullSpace, Role, type Transformation } from '../system/transformation.js';
@@ -30,8 +31,10 @@ type Measure = (v: Values) => Promise<{ readonly product: Values; readonly terms
 
 const normOfAll = (values: Values): number => normOf(values.length, (k) => Math.abs(values[k]));
 
-function symmetricNullSpace(basis: CsrMatrix | undefined, isFound: boolean): NullSpace | undefined {
-  return basis && basis.rows > 0 ? { left: basis, right: basis, isFound } : undefined;
+function symmetricNullSpace(vectors: CsrMatrix | undefined, isFound: boolean): NullSpace | undefined {
+  if (!vectors?.rows) return undefined;
+  const basis = [vectors] as const;
+  return { left: basis, right: basis, isFound };
 }
 
 function checkHermitian(isHermitian: boolean | undefined): void {
@@ -58,7 +61,7 @@ async function spanOf(
     }
     await inTurns(basis.add(Float64Array.from(given, (part, k) => (isFree(k) ? part : 0))), context);
   }
-  return symmetricNullSpace(basis.conjugateRows(), false);
+  return symmetricNullSpace(await inTurns(basis.conjugateRows(), context), false);
 }
 
 /** A function has no components that could be seen, so its `constant` is one vector. */

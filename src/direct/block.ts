@@ -20,14 +20,15 @@ const LARGEST_SINGLE = (2 - 2 ** -23) * 2 ** 127;
 
 /** How host vectors map to a block. They are conjugated if `sign` is −1. */
 interface Mapping {
-  readonly positions: WasmArray;
-  readonly scales: WasmArray;
+  readonly positions: WasmArray<Int32Array>;
+  readonly scales: WasmArray<Float64Array>;
   readonly sign: number;
 }
 
 export class Block implements Disposable {
   readonly rightSides: WasmArray<Values>;
   readonly solution: WasmArray<Values>;
+  readonly output: Mapping;
   /** The array elements of a row. */
   readonly stride: number;
   readonly #tree: Tree;
@@ -35,7 +36,6 @@ export class Block implements Disposable {
   readonly #width: number;
   readonly #isTransposed: boolean;
   readonly #input: Mapping;
-  readonly #output: Mapping;
 
   constructor(tree: Tree, columns: number, transpose?: SubstitutionOptions['transpose']) {
     const { arena, dtype, isHermitian } = tree;
@@ -59,7 +59,7 @@ export class Block implements Disposable {
     const byColumns = { positions: tree.columnPosition, scales: tree.columnScales };
     this.#isTransposed = !isSymmetric && transpose !== undefined;
     this.#input = { ...(this.#isTransposed ? byColumns : byRows), sign };
-    this.#output = { ...(this.#isTransposed ? byRows : byColumns), sign: isHermitian ? -sign : sign };
+    this.output = { ...(this.#isTransposed ? byRows : byColumns), sign: isHermitian ? -sign : sign };
   }
 
   /** Takes the vectors of b from number `first` on. */
@@ -70,13 +70,22 @@ export class Block implements Disposable {
   /** Writes the vectors of x from number `first` on. What has overflowed becomes zero, which the residual will show. */
   store(x: Values, first: number): Steps {
     const limit = x.BYTES_PER_ELEMENT === 4 ? LARGEST_SINGLE : Number.MAX_VALUE;
-    return this.#transfer(x, first, this.#output, this.solution, limit);
+    return this.#transfer(x, first, this.output, this.solution, limit);
   }
 
-  clear(): Steps {
-    return inRanges(this.#tree.analysis.n, Math.ceil(STEP_ELEMENTS / this.stride), (from, to) => {
-      for (const array of [this.rightSides, this.solution]) array.view().fill(0, from * this.stride, to * this.stride);
-    });
+  /**
+   * For each of some pivots, given by the positions of their rows, finds the vector that A takes to a multiple of that
+   * pivot, or that Aᴴ does. It is U⁻¹, or L⁻ᴴ, times a unit vector.
+   */
+  *solveForPivots(pivots: readonly number[]): Steps {
+    const [{ analysis, partner, dtype }, { stride }] = [this.#tree, this];
+    for (const array of new Set([this.rightSides, this.solution]))
+      yield* inRanges(analysis.n * stride, STEP_ELEMENTS, (from, to) => array.view().fill(0, from, to));
+    for (const [column, row] of pivots.entries()) {
+      const position = analysis.kind === 'lu' && !this.#isTransposed ? partner.view()[row] : row;
+      this.solution.view()[position * stride + column * partsOf(dtype)] = 1;
+    }
+    yield* this.substitute(Stage.Backward);
   }
 
   /** Runs some stages on the fronts alone. */
@@ -173,26 +182,4 @@ export class Block implements Disposable {
       kernels.substituteOutside(address, low, high, areSingletons, given, found, this.#width, this.#isTransposed);
     });
   }
-}
-
-/**
- * For each of some pivots, given by the positions of their rows, the vector that A takes to a multiple of that pivot,
- * or that Aᴴ does. It is U⁻¹, or L⁻ᴴ, times a unit vector.
- */
-export function* pivotVectors(tree: Tree, pivots: readonly number[], adjoint: boolean): Steps<Float64Array> {
-  const { n, kind } = tree.analysis;
-  const parts = partsOf(tree.dtype);
-  const vectors = new Float64Array(pivots.length * n * parts);
-  for (let first = 0; first < pivots.length; first += BLOCK_COLUMNS) {
-    const some = pivots.slice(first, first + BLOCK_COLUMNS);
-    using block = new Block(tree, some.length, adjoint ? 'conjugate' : undefined);
-    yield* block.clear();
-    for (const [column, row] of some.entries()) {
-      const position = kind === 'lu' && !adjoint ? tree.partner.view()[row] : row;
-      block.solution.view()[position * block.stride + column * parts] = 1;
-    }
-    yield* block.substitute(Stage.Backward);
-    yield* block.store(vectors, first);
-  }
-  return vectors;
 }

@@ -4,6 +4,7 @@ import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { Analysis } from './analysis/types.js';
 import type { FactorFacts } from './report.js';
+import type { Tree } from './tree.js';
 
 export interface FactorizationOptions {
   /** For `ldl`: a complex A equals its transpose, not its conjugate transpose. */
@@ -18,6 +19,12 @@ export interface NullPivots {
   readonly rows: Int32Array;
   /** The unknowns that it sets to zero. */
   readonly columns: Int32Array;
+}
+
+/** What `null-vectors.ts` needs, which only a singular A loads: the factors, and the positions of their null pivots. */
+export interface NullSource {
+  readonly tree: Tree;
+  readonly pivots: readonly number[];
 }
 
 export interface SubstitutionOptions {
@@ -48,11 +55,7 @@ export interface Factorization extends Disposable {
    * may be one array.
    */
   solve(b: Values, x: Values, options?: SubstitutionOptions): Steps;
-  /**
-   * The solution of Av = 0, or of Aᴴv = 0, for each of the null pivots `from` up to `to`, one after another. All of
-   * them together are a basis, but not an orthogonal one.
-   */
-  nullVectors(from: number, to: number, adjoint: boolean): Steps<Float64Array>;
+  readonly nullSource: NullSource;
   dispose(): void;
 }
 

@@ -6,9 +6,9 @@ import type { CsrMatrix } from '../matrix/types.js';
 import type { Arena } from '../runtime/arena.js';
 import { runTasks } from '../runtime/jobs.js';
 import type { Analysis, Scaling } from './analysis/types.js';
-import { BLOCK_COLUMNS, Block, pivotVectors } from './block.js';
+import { BLOCK_COLUMNS, Block } from './block.js';
 import { loadEntries, scaleByDiagonal } from './entries.js';
-import type { Factorization, Indefinite, NullPivots, SubstitutionOptions } from './factorization.js';
+import type { Factorization, Indefinite, NullPivots, NullSource, SubstitutionOptions } from './factorization.js';
 import { factsOf } from './facts.js';
 import { settleSmallPivots } from './null-pivots.js';
 import type { FactorFacts } from './report.js';
@@ -77,9 +77,8 @@ export class Multifrontal implements Factorization {
     }
   }
 
-  nullVectors(from: number, to: number, adjoint: boolean): Steps<Float64Array> {
-    const { nulls } = this.#checkFactors();
-    return pivotVectors(this.#tree, nulls.slice(from, to), adjoint);
+  get nullSource(): NullSource {
+    return { tree: this.#tree, pivots: this.#checkFactors().nulls };
   }
 
   dispose(): void {

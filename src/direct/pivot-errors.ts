@@ -1,5 +1,5 @@
 /**
- * How much of a pivot may be rounding. A pivot is uᴴAv, for the vectors u and v that `pivotVectors` gives, and its
+ * How much of a pivot may be rounding. A pivot is uᴴAv, for the vectors u and v that `pivotVector` gives, and its
  * error grows with them. Its size alone does not tell: the last pivot of a singular Laplacian with a million rows
  * exceeds the last of Hilbert's matrix of order 10.
  */
@@ -9,7 +9,7 @@ import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { Stage } from './abi.js';
 import type { Scaling } from './analysis/types.js';
-import { Block, pivotVectors } from './block.js';
+import { Block } from './block.js';
 import { rowsPerStep } from './entries.js';
 import type { Tree } from './tree.js';
 
@@ -55,6 +55,14 @@ export function* estimateNorms(tree: Tree, pivots: readonly number[], isRight: b
   return norms;
 }
 
+function* pivotVector(tree: Tree, pivot: number, adjoint: boolean): Steps<Float64Array> {
+  const vector = new Float64Array(tree.analysis.n * partsOf(tree.dtype));
+  using block = new Block(tree, 1, adjoint ? 'conjugate' : undefined);
+  yield* block.solveForPivots([pivot]);
+  yield* block.store(vector, 0);
+  return vector;
+}
+
 /** The squares of a vector's entries in the scaled matrix, and the root of the sum of their squares. */
 function* squaresOf(vector: Float64Array, scale: Float64Array): Steps<{ squares: Float64Array; spread: number }> {
   const squares = new Float64Array(scale.length);
@@ -77,9 +85,9 @@ export function* errorOf(tree: Tree, A: CsrMatrix, scaling: Scaling, row: number
   const { rowScale, columnScale } = scaling;
   const parts = partsOf(A.dtype);
   const other = tree.analysis.kind === 'ldl' ? tree.partner.view()[row] : row;
-  const v = yield* squaresOf(yield* pivotVectors(tree, [other], false), columnScale);
+  const v = yield* squaresOf(yield* pivotVector(tree, other, false), columnScale);
   const isSame = tree.analysis.kind !== 'lu' && other === row;
-  const u = isSame ? v : yield* squaresOf(yield* pivotVectors(tree, [row], true), rowScale);
+  const u = isSame ? v : yield* squaresOf(yield* pivotVector(tree, row, true), rowScale);
   // The root of their product bounds |u|ᵀ|B||v|, and covers the entries that fill in as well.
   const sums = new Float64Array(2);
   yield* inRanges(rows, rowsPerStep(rowPtr), (from, to) => {

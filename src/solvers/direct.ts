@@ -25,7 +25,7 @@ import type { Factored, Preparation, PreparedSolver, Solution, SolverFacts } fro
 import { refine, type Substitution } from './refinement.js';
 import type { Rounds } from './rounds.js';
 import { type Requests, runRequests } from './runner.js';
-import { nullSpaceFrom, wholeCondition, wholeFacts } from './whole-factors.js';
+import { wholeCondition, wholeFacts } from './whole-factors.js';
 
 /** A block has at most this many right-hand sides, and each of its vectors takes at most so many bytes in all. */
 const BLOCK = { columns: 16, bytes: 2 ** 25 };
@@ -226,11 +226,12 @@ async function transformationWith(
   const known = transformation?.nullSpace;
   if (
     !settings.seeksNullSpace ||
-    !('nullVectors' in factorization) ||
-    factorization.nullPivots.rows.length <= (known?.right.rows ?? 0) ||
+    !('nullSource' in factorization) ||
+    factorization.nullPivots.rows.length <= (known?.right[0].rows ?? 0) ||
     known?.isFound === false
   )
     return transformation;
+  const { nullSpaceFrom } = await import('./null-basis.js');
   const { block } = await A.localRows(context);
   const found = await inTurns(
     nullSpaceFrom(block, factorization, properties.isHermitian ?? false, transformation?.elimination),

@@ -11,7 +11,7 @@ import { MatrixCopies } from '../system/copies.js';
 import type { LinearSystem } from '../system/linear-system.js';
 import type { Problem } from '../system/problem.js';
 import { surveyRows } from '../system/survey.js';
-import type { Transformation } from '../system/transformation.js';
+import type { Basis, Transformation } from '../system/transformation.js';
 import type { Measuring } from './measuring.js';
 import { measuringFor } from './measuring-for.js';
 import { Rounds } from './rounds.js';
@@ -55,10 +55,11 @@ export class Lanes {
     const rowSizes = transformation && new Float64Array(block.rows);
     if (rowSizes) await inTurns(surveyRows({ block }, { rows: rowSizes }), context);
     const inverses = elimination?.inverses?.map((part, k) => (isConjugated && k % 2 ? -part : part));
-    const turned = (basis: CsrMatrix): CsrMatrix =>
-      isComplex(basis.dtype) && !isConjugated
-        ? { ...basis, values: basis.values.map((part, k) => (k % 2 ? -part : part)) }
-        : basis;
+    const conjugate = (M: CsrMatrix): CsrMatrix => ({
+      ...M,
+      values: M.values.map((part, k) => (k % 2 ? -part : part)),
+    });
+    const turned = (basis: Basis): Basis => (isComplex(A.shape.dtype) && !isConjugated ? basis.map(conjugate) : basis);
     const flipped = transformation && {
       rowSizes,
       elimination: elimination && { ...elimination, inverses, isInexact: true },

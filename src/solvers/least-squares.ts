@@ -210,7 +210,8 @@ class LeastSquaresSolver implements PreparedSolver {
 
   /** A vector less its part in the null space. Zero, if only rounding is left. */
   async #projected(vector: Values, context: WorkContext): Promise<Values> {
-    const basis = this.#problem.transformation?.nullSpace?.left;
+    // Only a basis that factors have given has a second matrix.
+    const [basis] = this.#problem.transformation?.nullSpace?.left ?? [];
     if (!basis) return vector;
     const rest = vector.slice();
     // The second pass removes what the rounding of the first has left.

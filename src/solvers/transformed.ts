@@ -15,11 +15,11 @@ import { transposing } from '../matrix/transpose.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
-import { isFree, Role, reciprocalsOf, type Transformation, weightsOf } from '../system/transformation.js';
+import { type Basis, isFree, Role, reciprocalsOf, type Transformation, weightsOf } from '../system/transformation.js';
 import { type FurtherTest, type Measurement, type Measuring, measuringErrors, type RoundState } from './measuring.js';
 
-/** A basis, as the matrices that give a vector's coordinates in it and that turn those back into a vector. */
-type Projector = readonly [coordinates: Resident, vectors: Resident];
+/** Each matrix of a basis, with its adjoint. */
+type Projector = readonly (readonly [matrix: Resident, adjoint: Resident])[];
 
 /** Diagonal matrices, of which any may be absent because it would be the identity. */
 interface Diagonals {
@@ -65,10 +65,13 @@ function diagonalsOf(transformation: Transformation, workspace: Workspace): Diag
   };
 }
 
-async function projectorOf(basis: CsrMatrix, workspace: Workspace, context: WorkContext): Promise<Projector> {
+async function projectorOf(basis: Basis, workspace: Workspace, context: WorkContext): Promise<Projector> {
   const upload = async (A: CsrMatrix): Promise<Resident> =>
-    workspace.adopt(await workspace.backend.upload(A, { context }));
-  return [await upload(basis), await upload((await inTurns(transposing(basis, true), context)) as CsrMatrix)];
+    workspace.adopt(await workspace.backend.upload(A, { context, fewProducts: true }));
+  const pairs: [Resident, Resident][] = [];
+  for (const M of basis)
+    pairs.push([await upload(M), await upload((await inTurns(transposing(M, true), context)) as CsrMatrix)]);
+  return pairs;
 }
 
 /** What `Rounds` measures with. */
@@ -100,7 +103,8 @@ class Transformed implements Measurement {
   readonly #heldValues: Span | undefined;
   readonly #scratch: Span;
   readonly #excess: Span | undefined;
-  readonly #coordinates: Span | undefined;
+  /** What each matrix of a basis gives. */
+  readonly #coordinates: Span[];
   readonly #slots: Record<'rowsNorm' | 'rowsOfB' | 'evenNorm' | 'evenOfB' | 'inUnitsNorm' | 'xNorm', Slot>;
 
   constructor(
@@ -120,7 +124,9 @@ class Transformed implements Measurement {
     this.#heldValues = diagonals.held && workspace.vector();
     this.#scratch = workspace.vector();
     this.#excess = A.matrix && workspace.vector();
-    this.#coordinates = projectors && workspace.vector(Math.max(projectors.left[0].rows, projectors.right[0].rows));
+    const pairs = projectors ? [...projectors.left, ...projectors.right] : [];
+    const stages = projectors ? Math.max(projectors.left.length, projectors.right.length) : 0;
+    this.#coordinates = Array.from({ length: stages }, () => workspace.vector(Math.max(...pairs.map(([M]) => M.rows))));
     this.#slots = workspace.slots('rowsNorm', 'rowsOfB', 'evenNorm', 'evenOfB', 'inUnitsNorm', 'xNorm');
     this.working = workspace.slots('norm', 'reference');
     this.excessNorm = A.matrix && workspace.slots('excess').excess;
@@ -151,7 +157,10 @@ class Transformed implements Measurement {
     if (projection) {
       // The second pass removes what the rounding of the first has left, which counts if little else is.
       steps.push(norm(r, projection.normBefore), ...times(this.#b, b, undefined), ...this.#project('left', r, this.#b));
-      steps.push(norm(this.#coordinatesOn('left'), projection.normRemoved), ...this.#project('left', r, this.#b));
+      steps.push(
+        norm(this.#coordinatesOn('left').at(-1) as Span, projection.normRemoved),
+        ...this.#project('left', r, this.#b),
+      );
     }
     steps.push(norm(r, slots.bNorm), ...this.#weighedNorm(r, overRowSizes, this.#slots.rowsOfB));
     if (inverses) steps.push(...this.#meetFixingRows(x, inverses), ...A.residual(x, this.#b, slots.one, r));
@@ -163,7 +172,8 @@ class Transformed implements Measurement {
     const { candidate, r, slots } = this.#state;
     const { free, fromWorking, inverses } = this.#diagonals;
     const steps: Step[] = [...times(candidate, candidate, isGuess ? free : fromWorking), add];
-    if (this.#projectors) steps.push(...this.#project('right', candidate));
+    // A basis of two matrices is less exactly orthonormal, and takes two passes.
+    for (const _ of this.#projectors?.right ?? []) steps.push(...this.#project('right', candidate));
     if (!inverses || !this.transformation.elimination?.isInexact) return steps;
     return [
       ...steps,
@@ -206,17 +216,28 @@ class Transformed implements Measurement {
     ];
   }
 
-  #coordinatesOn(side: 'left' | 'right'): Span {
-    return { ...(this.#coordinates as Span), length: this.#projectors?.[side][0].rows ?? 0 };
+  #coordinatesOn(side: 'left' | 'right'): Span[] {
+    return this.#projectors?.[side].map(([M], k) => ({ ...this.#coordinates[k], length: M.rows })) ?? [];
   }
 
   /** Takes the part that lies in a null space out of `vector`, and the same part out of `also`. */
   #project(side: 'left' | 'right', vector: Span, also?: Span): Step[] {
     if (!this.#projectors || !this.projection) return [];
-    const [[toCoordinates, toVectors], coordinates] = [this.#projectors[side], this.#coordinatesOn(side)];
+    const [[[toFirst, toVectors], mixing], [first, second]] = [this.#projectors[side], this.#coordinatesOn(side)];
     const alpha = minus(this.projection.isOn);
-    const remove = (y: Span): Command => ({ kind: 'product', matrix: toVectors, x: coordinates, y, alpha, beta: 1 });
-    const find: Command = { kind: 'product', matrix: toCoordinates, x: vector, y: coordinates, alpha: 1, beta: 0 };
-    return also ? [find, remove(vector), remove(also)] : [find, remove(vector)];
+    const product = (matrix: Resident, x: Span, y: Span): Command => ({
+      kind: 'product',
+      matrix,
+      x,
+      y,
+      alpha: 1,
+      beta: 0,
+    });
+    const remove = (y: Span): Command => ({ kind: 'product', matrix: toVectors, x: first, y, alpha, beta: 1 });
+    return [
+      product(toFirst, vector, first),
+      ...(mixing ? [product(mixing[0], first, second), product(mixing[1], second, first)] : []),
+      ...(also ? [vector, also] : [vector]).map(remove),
+    ];
   }
 }

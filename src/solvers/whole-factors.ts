@@ -2,20 +2,12 @@
 import type { Factorization, Factors } from '../direct/factorization.js';
 import { estimateCondition } from '../direct/index.js';
 import type { FactorFacts } from '../direct/report.js';
-import { type Complex, isComplex, partsOf, type Values } from '../matrix/dtype.js';
+import { type Complex, partsOf } from '../matrix/dtype.js';
 import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
-import { OrthonormalBasis } from '../system/null-space.js';
-import { productOf } from '../system/products.js';
+import { meetFixingRows, productOf } from '../system/products.js';
 import { modulus } from '../system/rows.js';
-import { type Elimination, type NullSpace, Role } from '../system/transformation.js';
-
-/** A null space is projected out only if its vectors take no more entries than this, nor more work than the next. */
-const MOST_NULL_ENTRIES = 2e7;
-const MOST_NULL_WORK = 2e9;
-
-/** So many null vectors come from one pass over the factors. */
-const NULL_BLOCK = 16;
+import { type Elimination, Role } from '../system/transformation.js';
 
 /** With the fixing rows' own pivots in place of the placeholders, and nothing in place of the held unknowns'. */
 export function wholeFacts(facts: FactorFacts, elimination: Elimination | undefined, parts: number): FactorFacts {
@@ -48,17 +40,6 @@ export function wholeFacts(facts: FactorFacts, elimination: Elimination | undefi
   };
 }
 
-/** In the fixing rows, x += D⁻¹(b − Ax), or the same with the adjoints. */
-function* meetFixingRows(A: CsrMatrix, inverses: Values, b: Values | undefined, x: Values, adjoint: boolean): Steps {
-  const { values: product } = yield* productOf(A, x, adjoint);
-  const left = (k: number): number => (b?.[k] ?? 0) - product[k];
-  for (let k = 0; k < x.length; k += partsOf(A.dtype)) {
-    const im = !isComplex(A.dtype) ? 0 : adjoint ? -inverses[k + 1] : inverses[k + 1];
-    x[k] += inverses[k] * left(k) - (im && im * left(k + 1));
-    if (isComplex(A.dtype)) x[k + 1] += inverses[k] * left(k + 1) + im * left(k);
-  }
-}
-
 /** The estimate for A itself, or for what is left of it once held unknowns are taken out. */
 export function wholeCondition(A: CsrMatrix, factorization: Factors, elimination?: Elimination): Steps<number> {
   if (!elimination) return estimateCondition(A, factorization);
@@ -82,30 +63,4 @@ export function wholeCondition(A: CsrMatrix, factorization: Factors, elimination
     if (inverses) yield* meetFixingRows(kept, inverses, b, x, adjoint);
   };
   return estimateCondition(kept, { nullPivots: factorization.nullPivots, solve });
-}
-
-/** The null spaces of A and Aᴴ that the null pivots give, unless they are too large. */
-export function* nullSpaceFrom(
-  A: CsrMatrix,
-  factorization: Factorization,
-  isHermitian: boolean,
-  elimination?: Elimination,
-): Steps<NullSpace | undefined> {
-  const [count, inverses] = [factorization.nullPivots.rows.length, elimination?.inverses];
-  const [bases, length] = [[] as CsrMatrix[], A.rows * partsOf(A.dtype)];
-  if (count * A.colIdx.length > MOST_NULL_WORK) return undefined;
-  for (const adjoint of isHermitian && !inverses ? [false] : [false, true]) {
-    const basis = new OrthonormalBasis(A.dtype, A.rows);
-    for (let k = 0; k < count; k += NULL_BLOCK) {
-      const block = yield* factorization.nullVectors(k, Math.min(count, k + NULL_BLOCK), adjoint);
-      for (let at = 0; at < block.length; at += length) {
-        const vector = block.subarray(at, at + length);
-        if (inverses) yield* meetFixingRows(A, inverses, undefined, vector, adjoint);
-        yield* basis.add(vector);
-      }
-      if (basis.entries > MOST_NULL_ENTRIES || count * basis.entries > MOST_NULL_WORK) return undefined;
-    }
-    bases.push(basis.conjugateRows());
-  }
-  return { right: bases[0], left: bases[1] ?? bases[0], isFound: true };
 }

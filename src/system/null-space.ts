@@ -1,8 +1,8 @@
-/** Null spaces: the constants of components that nothing holds, and the vectors that a caller or the factors give. */
+/** The null space that a graph shows: the constants of components that nothing holds. */
 
 import { rowRangesOf } from '../device/bands.js';
 import { ROUNDINGS } from '../device/survey.js';
-import { type DType, epsilonOf, partsOf, zeros } from '../matrix/dtype.js';
+import { epsilonOf, partsOf } from '../matrix/dtype.js';
 import { recycled, recycledZeros } from '../matrix/recycling.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
@@ -14,12 +14,6 @@ import { type Elimination, Role } from './transformation.js';
  * small shift of the diagonal does not cancel.
  */
 const COMPONENT_ROUNDINGS = 2;
-
-/** Gram-Schmidt takes a vector for dependent when less than this share of it is left. */
-const DEPENDENT = 1e-12;
-
-/** With this share left, rounding has kept a vector orthogonal to the others, and it needs no second pass. */
-const ORTHOGONAL = 0.5;
 
 /** Joins the trees of some rows to those of their earlier neighbours. Each tree's root is its first row. */
 function joinRows({ rowPtr, colIdx, values, dtype }: CsrMatrix, roots: Int32Array, first: number, end: number): void {
@@ -35,9 +29,6 @@ function joinRows({ rowPtr, colIdx, values, dtype }: CsrMatrix, roots: Int32Arra
     }
   }
 }
-
-/** The squares of a vector's entries stay in range if its length is within this factor of 1. */
-const SAFE_LENGTH = 1e100;
 
 /** The first row of each row's connected component. Stored zeros connect nothing. */
 function* rootsOf(A: CsrMatrix): Steps<Int32Array> {
@@ -120,123 +111,4 @@ export function* readsFixingColumn(A: CsrMatrix, constants: CsrMatrix, { roles }
     },
   );
   return reads;
-}
-
-/** The nonzero entries of a vector. */
-interface SparseVector {
-  readonly indices: Int32Array;
-  readonly values: Float64Array;
-}
-
-/** v −= (qᴴv)·q */
-function removeComplex({ indices, values: q }: SparseVector, v: Float64Array): void {
-  let re = 0;
-  let im = 0;
-  for (let k = 0; k < indices.length; k++) {
-    const at = 2 * indices[k];
-    re += q[2 * k] * v[at] + q[2 * k + 1] * v[at + 1];
-    im += q[2 * k] * v[at + 1] - q[2 * k + 1] * v[at];
-  }
-  if (re === 0 && im === 0) return;
-  for (let k = 0; k < indices.length; k++) {
-    const at = 2 * indices[k];
-    v[at] -= re * q[2 * k] - im * q[2 * k + 1];
-    v[at + 1] -= re * q[2 * k + 1] + im * q[2 * k];
-  }
-}
-
-/** v −= (qᵀv)·q */
-function removeReal({ indices, values: q }: SparseVector, v: Float64Array): void {
-  let product = 0;
-  for (let k = 0; k < indices.length; k++) product += q[k] * v[indices[k]];
-  if (product === 0) return;
-  for (let k = 0; k < indices.length; k++) v[indices[k]] -= product * q[k];
-}
-
-function lengthOf(v: Float64Array): number {
-  let squares = 0;
-  for (let k = 0; k < v.length; k++) squares += v[k] * v[k];
-  return Math.sqrt(squares);
-}
-
-/** The length of v, which is first scaled if its squares would be out of range. */
-function lengthInRange(v: Float64Array): number {
-  const length = lengthOf(v);
-  if (length > 1 / SAFE_LENGTH && length < SAFE_LENGTH) return length;
-  const largest = v.reduce((most, part) => Math.max(most, Math.abs(part)), 0);
-  for (let k = 0; k < v.length && largest > 0; k++) v[k] /= largest;
-  return lengthOf(v);
-}
-
-/** The nonzero entries of v over its length. */
-function normalized(v: Float64Array, parts: number, length: number): SparseVector {
-  const found: number[] = [];
-  for (let k = 0; k < v.length; k += parts) if (v[k] !== 0 || v[k + parts - 1] !== 0) found.push(k / parts);
-  const values = new Float64Array(parts * found.length);
-  for (let k = 0; k < values.length; k += parts) {
-    for (let part = 0; part < parts; part++) values[k + part] = v[parts * found[k / parts] + part] / length;
-  }
-  return { indices: Int32Array.from(found), values };
-}
-
-/** A basis that grows by Gram-Schmidt. Sparse vectors stay sparse. */
-export class OrthonormalBasis {
-  readonly #dtype: DType;
-  readonly #length: number;
-  readonly #vectors: SparseVector[] = [];
-  #entries = 0;
-
-  constructor(dtype: DType, length: number) {
-    this.#dtype = dtype;
-    this.#length = length;
-  }
-
-  get entries(): number {
-    return this.#entries;
-  }
-
-  /** Adds what is new in v, which it overwrites. */
-  *add(v: Float64Array): Steps {
-    const parts = partsOf(this.#dtype);
-    let length = lengthInRange(v);
-    if (!(length > 0)) return;
-    const remove = parts === 1 ? removeReal : removeComplex;
-    for (let pass = 0; pass < 2 && this.#vectors.length > 0; pass++) {
-      let work = 0;
-      for (const q of this.#vectors) {
-        remove(q, v);
-        work += q.indices.length;
-        if (work < STEP_ELEMENTS) continue;
-        work = 0;
-        yield;
-      }
-      const before = length;
-      length = lengthOf(v);
-      if (length < DEPENDENT * before) return;
-      if (length >= ORTHOGONAL * before) break;
-    }
-    yield;
-    const vector = normalized(v, parts, length);
-    this.#vectors.push(vector);
-    this.#entries += vector.indices.length;
-  }
-
-  /** The matrix whose rows are the conjugates of the vectors. */
-  conjugateRows(): CsrMatrix {
-    const [dtype, rows, parts] = [this.#dtype, this.#vectors.length, partsOf(this.#dtype)];
-    const [rowPtr, colIdx, values] = [
-      new Int32Array(rows + 1),
-      new Int32Array(this.#entries),
-      zeros(dtype, this.#entries),
-    ];
-    for (const [c, vector] of this.#vectors.entries()) {
-      colIdx.set(vector.indices, rowPtr[c]);
-      values.set(
-        parts === 1 ? vector.values : vector.values.map((part, k) => (k % 2 ? -part : part)),
-        parts * rowPtr[c],
-      );
-      rowPtr[c + 1] = rowPtr[c] + vector.indices.length;
-    }
-    return { format: 'csr', dtype, rows, cols: this.#length, rowPtr, colIdx, values };
-  }
 }

@@ -1,6 +1,6 @@
 /** Products on the host in double precision, with the sizes of their terms, for set-ups and for least squares. */
 import { rowRangesOf } from '../device/bands.js';
-import { partsOf, type Values } from '../matrix/dtype.js';
+import { isComplex, partsOf, type Values } from '../matrix/dtype.js';
 import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { modulus, sizeAt } from './rows.js';
@@ -55,4 +55,21 @@ export function largestOf(count: number, size: (i: number) => number): number {
 /** The modulus of each value of a vector. */
 export function sizesIn(vector: Values, parts: number): (i: number) => number {
   return (i) => sizeAt(vector, parts, i);
+}
+
+/** In the fixing rows, x += D⁻¹(b − Ax), or the same with the adjoints. */
+export function* meetFixingRows(
+  A: CsrMatrix,
+  inverses: Values,
+  b: Values | undefined,
+  x: Values,
+  adjoint: boolean,
+): Steps {
+  const { values: product } = yield* productOf(A, x, adjoint);
+  const left = (k: number): number => (b?.[k] ?? 0) - product[k];
+  for (let k = 0; k < x.length; k += partsOf(A.dtype)) {
+    const im = !isComplex(A.dtype) ? 0 : adjoint ? -inverses[k + 1] : inverses[k + 1];
+    x[k] += inverses[k] * left(k) - (im && im * left(k + 1));
+    if (isComplex(A.dtype)) x[k + 1] += inverses[k] * left(k + 1) + im * left(k);
+  }
 }

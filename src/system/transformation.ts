@@ -32,12 +32,23 @@ export interface Elimination {
 
 export type { Scales };
 
-/** Each matrix has orthonormal rows, which are the conjugates of a basis. */
+/** The nonzero entries of a vector, by rising index. */
+export interface SparseVector {
+  readonly indices: Int32Array;
+  readonly values: Float64Array;
+}
+
+/**
+ * The matrices that, one after the other, give a vector's coordinates in an orthonormal basis. The rows of the first are
+ * the conjugates of vectors that span it. If those are not orthonormal, a square matrix follows.
+ */
+export type Basis = readonly CsrMatrix[];
+
 export interface NullSpace {
   /** Of A. x is made orthogonal to it. */
-  readonly right: CsrMatrix;
+  readonly right: Basis;
   /** Of Aᴴ. b is made orthogonal to it. */
-  readonly left: CsrMatrix;
+  readonly left: Basis;
   /** The caller did not name it, so a result is judged by the b that was given. */
   readonly isFound: boolean;
 }

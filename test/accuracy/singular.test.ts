@@ -1,6 +1,8 @@
 /** Singular systems, with a solution and without, whose null space the caller names or `auto` finds. */
 import { describe, expect, test } from 'vitest';
-import { type CsrMatrix, createSolver, solve } from '../../dist/index.js';
+import { type CsrMatrix, createSolver, gallery, solve } from '../../dist/index.js';
+import { atOnce } from '../../dist/matrix/steps.js';
+import { basisOf, sparseOf } from '../../dist/system/basis.js';
 import { distance, type Entry, fromEntries, fromRows } from '../direct/support.js';
 import { describeAtLength, realOn } from '../solve/precision.js';
 import { network, product } from '../solve/systems.js';
@@ -313,3 +315,46 @@ test.each([{ method: 'gmres' }, { method: 'bicgstab' }, { preconditioner: 'lu' }
     expect(advice).not.toMatch(/loosen|dropTolerance/);
   },
 );
+
+describeOnly('cpu', 'a singular system with many null vectors', () => {
+  /** The adjacency of a grid has as many null vectors as its side. Turning rows and columns makes them complex. */
+  function turnedGrid(side: number, dtype: 'f64' | 'c128', isHermitian: boolean): CsrMatrix {
+    const entries = entriesOf(gallery(`grid2d:${side}`)).map(([i, j]): Entry => {
+      const [size, angle] = [isHermitian ? 1 : 1 + (i % 3), isHermitian ? i - j : 2 * i - j];
+      return dtype === 'f64' ? [i, j, size] : [i, j, size * Math.cos(angle), size * Math.sin(angle)];
+    });
+    return fromEntries(side ** 2, entries, dtype);
+  }
+
+  test.each([
+    ['f64', true],
+    ['f64', false],
+    ['c128', true],
+    ['c128', false],
+  ] as const)('gets from factors the best fit that LSQR finds, in %s (Hermitian: %s)', async (dtype, isHermitian) => {
+    const M = turnedGrid(19, dtype, isHermitian);
+    using solver = await createSolver(M, { backend: 'cpu', expectedSolves: 100 });
+    const any = randomVector(dtype, M.rows, 1);
+    for (const [b, status] of [
+      [product(M, any), 'converged'],
+      [any, 'least-squares'],
+    ] as const) {
+      const [result, fit] = [await solver.solve(b), await solve(M, b, { backend: 'cpu', method: 'lsqr', rtol: 1e-13 })];
+      expect(result).toMatchObject({ status, method: 'lu' });
+      expect(distance(result.x, fit.x)).toBeLessThan(1e-9);
+    }
+  });
+
+  test.each([1, 1e-3, 1e-7])('has an orthonormal basis of vectors that differ by %d', (difference) => {
+    const vectors = [1, 2, 3].map((seed) => randomVector('f64', 12, seed).map((value) => 1 + difference * value));
+    const given = vectors.map((vector) => sparseOf(Float64Array.from(vector), 1));
+    const basis = atOnce(basisOf(given, 'f64', 12, 100));
+    for (const vector of vectors) {
+      const coordinates = basis.reduce((v, matrix) => product(matrix, v), vector);
+      expect(Math.hypot(...coordinates) / Math.hypot(...vector)).toBeCloseTo(1, 8);
+    }
+    const apart = vectors[0].map((value, i) => value - vectors[2][i]);
+    const coordinates = basis.reduce((v, matrix) => product(matrix, v), apart);
+    expect(Math.hypot(...coordinates) / Math.hypot(...apart)).toBeCloseTo(1, 7);
+  });
+});

@@ -1,8 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { estimateCondition } from '../../dist/direct/index.js';
+import { nullVectorsOf } from '../../dist/direct/null-vectors.js';
 import type { CsrMatrix, DType } from '../../dist/index.js';
 import { DTYPES, epsilonOf, isComplex, partsOf } from '../../dist/matrix/dtype.js';
 import { atOnce } from '../../dist/matrix/steps.js';
+import { denseOf } from '../../dist/system/basis.js';
 import { randomVector, uniform } from '../support/random.js';
 import {
   distance,
@@ -70,8 +72,10 @@ async function expectNullity(A: CsrMatrix, structure: Structure, nullity: number
     expect(largest(Float64Array.from(free, (j) => x[j * parts]))).toBe(0);
     expect(solve(factors, randomVector(A.dtype, A.rows, 2), { transpose }).every(Number.isFinite)).toBe(true);
 
-    const count = Math.min(nullity, 20);
-    const basis = atOnce(factors.nullVectors(0, count, transpose !== undefined));
+    const count = Math.min(nullity, 16);
+    const basis = new Float64Array(count * A.rows * parts);
+    for (const [k, vector] of atOnce(nullVectorsOf(factors.nullSource, 0, transpose !== undefined)).entries())
+      basis.set(denseOf(vector, parts, A.rows), k * A.rows * parts);
     expect(largest(times(A, basis, transpose))).toBeLessThanOrEqual(tolerance * largest(basis) * largest(A.values));
     // Each is zero at the other free unknowns, so they are independent.
     for (let k = 0; k < count; k++) {

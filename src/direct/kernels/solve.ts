@@ -5,6 +5,7 @@
  * The right-hand sides are indexed by the positions of rows and the solution by those of columns, or the other way
  * round when transposed. For a Hermitian matrix the solution comes out conjugated, which spares the kernels that step.
  */
+import type { Ints } from '../../runtime/kernels/arrays';
 import {
   add,
   type c64,
@@ -122,6 +123,15 @@ function receive(task: Sweep): void {
   }
 }
 
+/** Whether the rows `from` up to `to` of a front hold only zeros in a block. */
+function areZero(values: usize, width: usize, slots: Ints, from: i32, to: i32): bool {
+  for (let q = from; q < to; q++) {
+    const row = values + slots[q] * width;
+    for (let k: usize = 0; k < width; k += 16) if (v128.any_true(v128.load(row + k))) return false;
+  }
+  return true;
+}
+
 /** Goes on through the group's fronts, in either direction. Returns whether it came to their end. */
 function sweep<S>(task: Sweep, isForward: bool): bool {
   const tree = task.tree;
@@ -148,9 +158,12 @@ function sweep<S>(task: Sweep, isForward: bool): bool {
     }
     const start = from === 0 ? changetype<usize>(slots) : entryOf<S>(side, order, from, from);
     const stop = entryOf<S>(side, order, from + count, from + count);
-    prefetchAhead(start, stop, isForward);
-    if (isBlock && task.done === 0) prefetchRows(values, width, slots, 0, order);
-    if (isBlock && isForward) forwardBlock<S>(side, slots, order, from, from + count, values, width, buffer);
+    // Null vectors start from single entries, and most stay zero in most fronts.
+    const isIdle = isBlock && task.stages === Stage.Backward && areZero(values, width, slots, from, order);
+    if (!isIdle) prefetchAhead(start, stop, isForward);
+    if (isBlock && task.done === 0 && !isIdle) prefetchRows(values, width, slots, 0, order);
+    if (isIdle) credit += (count - 1) * (order - from);
+    else if (isBlock && isForward) forwardBlock<S>(side, slots, order, from, from + count, values, width, buffer);
     else if (isBlock) backwardBlock<S>(side, slots, order, from, from + count, values, width, buffer);
     else if (isForward) forwardVector<S>(side, slots, order, from, from + count, values, buffer);
     else backwardVector<S>(side, slots, order, from, from + count, values, buffer);
