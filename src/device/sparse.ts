@@ -164,8 +164,8 @@ export interface SparseOperations {
   collect?(A: WorkMatrix, sizes: WorkArray): Promise<Collected>;
   editing(): Promise<Editing>;
 
-  /** Turns a matrix into one for products only, which the caller owns. */
-  toResident(A: WorkMatrix): Promise<Resident>;
+  /** Turns a matrix into one for products only, which the caller owns. `forPanels` leaves it in plain CSR. */
+  toResident(A: WorkMatrix, forPanels?: boolean): Promise<Resident>;
   /** Copies an array to a block of the device that no work has used yet, and indices back. */
   copyToDevice(array: WorkArray, into: Block): void;
   copyFromDevice(indices: Block, length: number): Promise<WorkArray>;

@@ -2,12 +2,15 @@
 import { MatrixReader } from '../auto/properties.js';
 import { precondition } from '../device/linear.js';
 import { epsilonOf, unitScale } from '../matrix/dtype.js';
+import type { Multigrid } from '../multigrid/index.js';
 import { PRECONDITIONERS, type PreconditionerSpec } from '../preconditioners/table.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
 import { MatrixCopies } from '../system/copies.js';
 import { Problem } from '../system/problem.js';
 import type { Measure } from './convergence.js';
+import { blockSizeFor } from './lobpcg.js';
+import { suitsPanels } from './panels.js';
 import type { Pencil } from './pencil.js';
 import { boundsOf, entriesOf, shifted } from './shifted.js';
 import type { BlockMap } from './space.js';
@@ -95,10 +98,14 @@ export class ShiftedPreconditioner {
       context,
     };
     const unit = unitScale(survey?.largest ?? 0, space.dtype);
-    const { M } = await (await PRECONDITIONERS[type].load()).build(
+    const count = blockSizeFor(problem.k);
+    const forPanels = type === 'amg' && suitsPanels(space, request.A.matrix, count) && !process.env.NOPANEL;
+    const { M, symbolic } = await (await PRECONDITIONERS[type].load()).build(
       { ...request, unit, needsDefinite: true, threads: problem.threads },
-      settings,
+      forPanels ? { ...settings, forPanels } : settings,
     );
-    this.apply = space.mapOf((r, z) => precondition(M, r, z));
+    this.apply = forPanels
+      ? (await import('./panel-cycle.js')).panelCycle(space, symbolic as Multigrid, count)
+      : space.mapOf((r, z) => precondition(M, r, z));
   }
 }

@@ -1,5 +1,5 @@
 /** The vectors of an eigensolver on one device, and what it does with blocks of them. */
-import type { BlockOperations } from '../device/blocks.js';
+import type { BlockOperations, PanelOperations } from '../device/blocks.js';
 import type { Command } from '../device/commands.js';
 import type { Backend } from '../device/contract.js';
 import type { Step } from '../device/recording.js';
@@ -35,6 +35,7 @@ export class Space {
   readonly context: WorkContext;
   /** Runs work on the host. */
   readonly inTurns: <T>(steps: Steps<T>) => Promise<T>;
+  readonly panels: PanelOperations | undefined;
   readonly #blocks: BlockOperations;
   readonly #mask: Span | undefined;
   /** Each with the number of those that were made before it. */
@@ -69,6 +70,7 @@ export class Space {
     this.parts = partsOf(workspace.dtype);
     this.context = context;
     this.inTurns = takingTurns(context);
+    this.panels = blocks.panels;
     this.#blocks = blocks;
     this.#mask = mask && workspace.diagonal(mask);
   }
@@ -121,10 +123,16 @@ export class Space {
   }
 
   /** Uniform between −1 and 1. Each call gives others, and each run the same. */
-  random(count: number): Promise<Span[]> {
-    const [{ length }, { parts }] = [this.workspace, this];
+  async random(count: number): Promise<Span[]> {
+    if (count === 0) return [];
+    const [{ length }, { parts }, seed] = [this.workspace, this, ++this.#seed];
     const step = Math.min(length, WINDOW_STEP);
-    const values = count > 0 ? randomValues(this.dtype, length + count * step, ++this.#seed) : new Float64Array();
+    if (this.#blocks.random) {
+      const X = this.vectors(count);
+      for (const [j, x] of X.entries()) this.#blocks.random(x, seed, j * step);
+      return this.masked(X);
+    }
+    const values = randomValues(this.dtype, length + count * step, seed);
     return this.upload(range(0, count).map((j) => values.subarray(parts * j * step, parts * (j * step + length))));
   }
 

@@ -22,6 +22,12 @@ export function weightFactor(depth: number): number {
   return OMEGAS[0] / (depth === 0 ? 1 : COARSE_RANGE);
 }
 
+/** The cycle inverts sign·A, and `weight` is for that matrix. */
+export interface FinestSmoothing {
+  readonly weight: Weight;
+  readonly sign: 1 | -1;
+}
+
 export class Cycle {
   readonly #levels: readonly Level[];
   readonly #finestWeight: Weight;
@@ -32,10 +38,14 @@ export class Cycle {
   /** The same for factors, where those lie in another process than the rows. */
   readonly #moved: Span[];
 
-  /** The cycle inverts sign·A. `finestWeight` is for that matrix, and all weights have their `weightFactor`. */
-  constructor(levels: readonly Level[], finestWeight: Weight, sign: 1 | -1, workspace: Workspace) {
+  /** All weights have their `weightFactor`. */
+  constructor(
+    levels: readonly Level[],
+    { weight, sign }: FinestSmoothing,
+    workspace: Pick<Workspace, 'vector' | 'vectors'>,
+  ) {
     this.#levels = levels;
-    this.#finestWeight = finestWeight;
+    this.#finestWeight = weight;
     this.#sign = sign;
     this.#scratch = levels.map(({ A }) => workspace.vector(A.rows));
     this.#vectors = levels.slice(1).map(({ A }) => workspace.vectors(2, A.rows));

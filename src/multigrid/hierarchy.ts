@@ -108,6 +108,7 @@ export interface Site {
   readonly communicator?: Communicator;
   readonly threads?: number;
   readonly coarsening?: MultigridSettings['coarsening'];
+  readonly forPanels?: boolean;
 }
 
 /** What aggregates are made from: the matrix of nodes, or A itself if each is one row. */
@@ -170,7 +171,7 @@ class Builder {
         }
       }
       operations.free(...Object.values(measures), pending.modes.values);
-      const rounded = isFinest && next ? await given.rounded?.(context) : undefined;
+      const rounded = isFinest && next && !this.#site.forPanels ? await given.rounded?.(context) : undefined;
       const resident = isFinest ? (rounded ? workspace.adopt(rounded) : given) : await this.#toResident(A);
       levels.push({ ...rest, A: resident, rows: A.rows, entries: A.entries, weights });
       pending = next;
@@ -179,7 +180,7 @@ class Builder {
   }
 
   async #toResident(A: WorkMatrix): Promise<Resident> {
-    return this.#site.workspace.adopt(await this.#operations.toResident(A));
+    return this.#site.workspace.adopt(await this.#operations.toResident(A, this.#site.forPanels));
   }
 
   /** Nothing if they would cost too much. */

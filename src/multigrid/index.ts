@@ -6,7 +6,7 @@ import type { Resident } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
 import type { WorkContext } from '../runtime/context.js';
 import { type Communicator, gather } from '../system/communicator.js';
-import { Cycle, weightFactor } from './cycle.js';
+import { Cycle, type FinestSmoothing, weightFactor } from './cycle.js';
 import type { Hierarchy } from './facts.js';
 import { type BuiltLevels, buildLevels, type Level } from './hierarchy.js';
 import type { MultigridSettings } from './settings.js';
@@ -15,6 +15,7 @@ export interface Multigrid {
   readonly M: Preconditioner;
   readonly hierarchy: Hierarchy;
   readonly levels: readonly Level[];
+  readonly smoothing: FinestSmoothing;
 }
 
 /** Beyond those of the given matrix. */
@@ -41,7 +42,7 @@ async function operationsFor(
  */
 export async function multigrid(
   A: Resident,
-  { blockSize, modes, threads, coarsening }: MultigridSettings,
+  { blockSize, modes, threads, coarsening, forPanels }: MultigridSettings,
   workspace: Workspace,
   context: WorkContext,
   earlier?: Multigrid,
@@ -53,7 +54,7 @@ export async function multigrid(
     const operations = (await communicator?.sparseOperations(local, blockSize, workspace)) ?? local;
     const given = { blockSize, count: modes?.count ?? blockSize, values: modes && operations.fromHost(modes.values) };
     built = await buildLevels(
-      { operations, workspace, context, communicator, threads, coarsening },
+      { operations, workspace, context, communicator, threads, coarsening, forPanels },
       A,
       given,
       earlier?.levels ?? [],
@@ -73,7 +74,8 @@ export async function multigrid(
   );
   if (finest.constant !== undefined) workspace.release(levels[0].weights);
   const weight = finest.constant === undefined ? levels[0].weights : sign * weightFactor(0) * finest.constant;
-  const cycle = new Cycle(levels, weight, sign, workspace);
+  const smoothing = { weight, sign } as const;
+  const cycle = new Cycle(levels, smoothing, workspace);
   const total = levels.reduce((sum, { entries }) => sum + entries, 0);
   const bytes = levels.reduce((sum, level) => sum + bytesOf(level, A), cycle.bytes);
   return {
@@ -84,5 +86,6 @@ export async function multigrid(
       bytes: (await gather(communicator, bytes)).reduce((sum, part) => sum + part),
     },
     levels,
+    smoothing,
   };
 }

@@ -18,6 +18,8 @@ export interface AmgSettings {
   readonly nearNullSpace?: readonly Float64Array[];
   readonly coordinates?: Float64Array;
   readonly dimensions?: number;
+  /** Set by an eigensolver, and not by users. */
+  readonly forPanels?: boolean;
 }
 
 export interface MultigridSettings {
@@ -28,6 +30,8 @@ export interface MultigridSettings {
    * With `none`, a matrix that is too large to invert is only smoothed.
    */
   readonly coarsening?: 'plain' | 'none';
+  /** The levels will only multiply panels (`device/blocks.ts`), so they stay plain CSR matrices. */
+  readonly forPanels?: boolean;
   /** The most threads of a set-up on the host. By default, those of the device. */
   readonly threads?: number;
 }

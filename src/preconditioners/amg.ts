@@ -13,7 +13,7 @@ export async function build(
   const { communicator, matrix } = system;
   const { scales, scalesIterations } = problem.transformation ?? {};
   const modes = await workingModes(given, matrix, scalesIterations ? scales?.columns : undefined, communicator);
-  const settings = { blockSize: given.blockSize, modes, threads };
+  const settings = { blockSize: given.blockSize, modes, threads, forPanels: given.forPanels };
   const A = system.linear(workspace).matrix as Resident;
   const built = await multigrid(A, settings, workspace, context, earlier, communicator);
   if ('singularRow' in built) throw zeroDiagonal('amg', built.singularRow);

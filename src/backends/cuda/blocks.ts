@@ -6,6 +6,7 @@ import { isComplex, partsOf, zeros } from '../../matrix/dtype.js';
 import { Arguments } from './arguments.js';
 import { THREADS, WARP } from './context.js';
 import { Allocations } from './matrices/base.js';
+import { panelsOn } from './panels.js';
 import type { Stream } from './stream.js';
 
 /** As in blocks.cu. */
@@ -54,5 +55,11 @@ export function blocksOn(stream: Stream): BlockOperations {
       const blocks = Math.ceil(Y.length / sums) * Math.ceil(length / 2 / THREADS);
       stream.launch({ kernel, blocks, args: describe(scratch, X, Y).pointers(coefficients).bytes() });
     },
+    random(x, seed, first): void {
+      const [kernel, parts] = [stream.context.kernel('blocks', x.dtype, 'randomParts'), partsOf(x.dtype)];
+      const args = new Arguments().pointers(x).ints(parts * x.length, parts * first, seed);
+      stream.launch({ kernel, blocks: Math.ceil((parts * x.length) / THREADS), args: args.bytes() });
+    },
+    panels: panelsOn(stream),
   };
 }

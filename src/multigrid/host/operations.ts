@@ -152,17 +152,14 @@ class HostOperations implements SparseOperations {
     return isSingle(this.#dtype) ? new Float32Array(values) : values;
   }
 
-  async toResident(A: HostCsr): Promise<Resident> {
+  async toResident(A: HostCsr, forPanels = false): Promise<Resident> {
     this.#context.check();
     const { rows, cols, entries } = A;
     const [rowPtr, colIdx] = [A.rowPtr.view().subarray(0, rows + 1), A.colIdx.view().subarray(0, entries)];
     const values = this.#rounded(A.values.view().subarray(0, entries));
     const matrix = { format: 'csr', dtype: this.#dtype, rows, cols, rowPtr, colIdx, values } as const;
-    const resident = await this.#backend.upload(matrix, {
-      productsOnly: true,
-      mayRound: this.#mayRound,
-      context: this.#context,
-    });
+    const use = forPanels ? { fewProducts: true } : { productsOnly: true, mayRound: this.#mayRound };
+    const resident = await this.#backend.upload(matrix, { ...use, context: this.#context });
     this.#scratch.free(A);
     return resident;
   }

@@ -12,9 +12,10 @@ import { runTasks } from '../../../runtime/jobs.js';
 import { hasRelaxedSimd, lazyModule, type WasmModule } from '../../../runtime/modules.js';
 import type { DeviceMemory } from '../memory.js';
 import { GROUP, ROUND_CHUNKS } from './abi.js';
+import { type PanelKernels, panelsOn } from './panels.js';
 
 /** The exports of `kernels/index.ts`. */
-interface Kernels {
+interface Kernels extends PanelKernels {
   newBlockTask(combines: boolean, isSingle: boolean, isComplex: boolean, ...sizes: number[]): number;
 }
 
@@ -85,6 +86,7 @@ export async function blocksOn(backend: Backend, memory: DeviceMemory, context: 
   }
 
   return {
+    panels: panelsOn(backend, lease, module, inTurns),
     async innerProducts(X, Y): Promise<Float64Array> {
       const products = new Float64Array(X.length * Y.length * partsOf(X[0].dtype));
       await backend.finish();

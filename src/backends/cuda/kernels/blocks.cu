@@ -116,3 +116,23 @@ KERNEL(combine, CombineArgs, THREADS, 2) {
     y[second] = sums[1][k];
   }
 }
+
+struct RandomArgs {
+  Real* parts;
+  i64 count, first, seed;
+};
+
+DEVICE unsigned mix(unsigned word) {
+  word = (word ^ word >> 16) * 0x85ebca6bu;
+  word = (word ^ word >> 13) * 0xc2b2ae35u;
+  return word ^ word >> 16;
+}
+
+// The numbers of `randomValues` in gallery/random.ts, bit for bit. A thread makes one.
+KERNEL(randomParts, RandomArgs, THREADS, 4) {
+  const i64 at = threadInGrid();
+  const unsigned inner = mix(args.seed + 0x9e3779b9u), outer = mix(inner ^ mix(0x7f4a7c15u));
+  const unsigned index = args.first + at, high = mix(mix(index ^ inner) ^ outer);
+  const unsigned low = (high ^ index) * 0x2c1b3c6du >> 12;
+  if (at < args.count) args.parts[at] = 2 * ((high + (low + 0.5) * 0x1p-20) * 0x1p-32) - 1;
+}

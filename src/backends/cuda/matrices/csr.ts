@@ -17,6 +17,8 @@ import { type Layout, type Survey, survey } from './survey.js';
 interface Hints extends UploadOptions {
   /** If it is known, a small matrix needs no survey. */
   readonly longestRow?: number;
+  /** Products with panels read the CSR arrays, so no layout replaces those. */
+  readonly forPanels?: boolean;
 }
 
 export class CudaCsr extends SparseMatrix<CsrMatrix> {
@@ -43,7 +45,7 @@ export class CudaCsr extends SparseMatrix<CsrMatrix> {
     allocations: Allocations,
     A: Shape<CsrMatrix>,
     arrays: SparseArrays,
-    { productsOnly, longestRow }: Hints = {},
+    { productsOnly, forPanels, longestRow }: Hints = {},
   ) {
     super(allocations, A, arrays);
     const source = { ...arrays, allocations, rows: A.rows, cols: A.cols };
@@ -56,7 +58,7 @@ export class CudaCsr extends SparseMatrix<CsrMatrix> {
     this.longestRow = longestRow ?? facts().longestRow;
     this.#layout =
       (productsOnly ? smallLayout(this, source, this.longestRow) : diagonalsLayout(source, facts(), csrBytes)) ??
-      jaggedLayout(source, facts(), productsOnly) ??
+      (forPanels ? undefined : jaggedLayout(source, facts(), productsOnly)) ??
       mergeLayout(source, this.workspace);
     this.layout = this.#layout.name;
     this.forCg = this.#layout.forCg;

@@ -149,8 +149,8 @@ export class CudaOperations implements SparseOperations {
     return M;
   }
 
-  async toResident(A: DeviceCsr): Promise<Resident> {
-    return CudaCsr.adopt(this.#scratch, A, { productsOnly: true, longestRow: A.longestRow });
+  async toResident(A: DeviceCsr, forPanels?: boolean): Promise<Resident> {
+    return CudaCsr.adopt(this.#scratch, A, { productsOnly: true, forPanels, longestRow: A.longestRow });
   }
 
   copyToDevice({ block }: DeviceArray, into: Block): void {

@@ -6,6 +6,7 @@ import { innerProductsStep } from './inner-products';
 import type { BlockTask } from './task';
 
 export * from '../../../../runtime/kernels/exports';
+export { newPanelProduct, newTransposition } from './panels';
 
 export function newBlockTask(
   combines: bool,
