@@ -1,7 +1,7 @@
 /** Some eigenpairs of Av = λMv: the cheaper method first, and the other if that does not get there. */
 import type { Connection } from '../device/resource.js';
 import { type BackendName, hasDoubles } from '../device/traits.js';
-import { arrayTypeOf, isComplex, partsOf, type Values, zeros } from '../matrix/dtype.js';
+import { arrayTypeOf, isComplex, partsOf, type Values } from '../matrix/dtype.js';
 import { isShortage, SparsolveError } from '../matrix/errors.js';
 import type { DenseMatrix } from '../matrix/types.js';
 import type { Devices } from '../solvers/prepared.js';
@@ -14,9 +14,9 @@ import { iteratedInverse, type MakeSolver } from './iterated-inverse.js';
 import { lobpcg } from './lobpcg.js';
 import { checkSemidefinite, looksDefinite } from './mass.js';
 import { type Pencil, type PencilSettings, withPencil } from './pencil.js';
-import { ShiftedPreconditioner } from './preconditioner.js';
 import type { Eigenproblem, EigenSettings, Monitor } from './problem.js';
 import type { EigenMethod, EigenStatus } from './report.js';
+import { ResultArray } from './result-array.js';
 import { shiftInvert } from './shift-invert.js';
 
 export interface EigenOutcome {
@@ -57,10 +57,15 @@ function adviceFor(
 }
 
 /** Brings the pairs to the host, in ascending order. */
-async function outcomeOf({ problem, space, device }: Pencil, found: Found, method: EigenMethod): Promise<EigenOutcome> {
+async function outcomeOf(
+  { problem, space, device }: Pencil,
+  found: Found,
+  method: EigenMethod,
+  values: Values,
+): Promise<EigenOutcome> {
   const { rows, k, dtype } = problem;
   const order = [...found.values.keys()].sort((i, j) => found.values[i] - found.values[j]);
-  const [values, length] = [zeros(dtype, rows * k), rows * partsOf(dtype)];
+  const length = rows * partsOf(dtype);
   for (const [j, i] of order.entries()) {
     const column = values.subarray(j * length, (j + 1) * length);
     if (dtype === space.dtype) await space.read(found.vectors[i], column);
@@ -137,7 +142,9 @@ class Search {
     return withPencil(this.#problem, device, settings, this.#services.monitor.context, async (pencil) => {
       const type = arrayTypeOf(pencil.space.dtype);
       const guesses = await pencil.space.upload(this.#guesses.map((x) => (x instanceof type ? x : new type(x))));
-      return outcomeOf(pencil, await work(pencil, guesses), method);
+      using result = new ResultArray(this.#problem, !device.traits.isHost);
+      const found = await work(pencil, guesses);
+      return await outcomeOf(pencil, found, method, result.take());
     });
   }
 
@@ -169,10 +176,9 @@ class Search {
   #byLobpcg({ preconditioner: spec }: NonNullable<Plan['lobpcg']>, limit: number): Promise<EigenOutcome> {
     const [{ devices, monitor }, side] = [this.#services, this.#problem.side || 1];
     monitor.begin('lobpcg', spec.type);
-    return this.#on(devices.main, {}, 'lobpcg', async (pencil, guesses) => {
-      const preconditioner = await ShiftedPreconditioner.build(pencil, spec, side, monitor.context);
-      return lobpcg({ pencil, monitor, side, preconditioner, guesses, limit });
-    });
+    return this.#on(devices.main, {}, 'lobpcg', (pencil, guesses) =>
+      lobpcg({ pencil, monitor, side, spec, guesses, limit }),
+    );
   }
 
   #byIterations(): Promise<EigenOutcome> {

@@ -7,6 +7,7 @@
 import type { Span } from '../device/storage.js';
 import { epsilonOf, isSingle } from '../matrix/dtype.js';
 import type { Steps } from '../matrix/steps.js';
+import type { PreconditionerSpec } from '../preconditioners/table.js';
 import {
   type Found,
   judge,
@@ -19,8 +20,8 @@ import {
 } from './convergence.js';
 import { orthonormalize, safeShare, type Whitening, whiten } from './orthonormalize.js';
 import type { Pencil } from './pencil.js';
-import type { ShiftedPreconditioner } from './preconditioner.js';
-import { type Monitor, somePairs, tooFewEigenvalues } from './problem.js';
+import { ShiftedPreconditioner } from './preconditioner.js';
+import { type Monitor, type Pairs, somePairs, tooFewEigenvalues } from './problem.js';
 import { type Eigenpairs, eigenpairs, refined } from './small/eigenpairs.js';
 import { range, Small } from './small/matrix.js';
 import type { BlockMap, Vectors } from './space.js';
@@ -39,9 +40,12 @@ const TIED = 100;
 /** An entry on the diagonal that is this many times the smallest may be a penalty. */
 const PENALTY = 1e9;
 
+/** With entries between this and its reciprocal, no square overflows or underflows in double precision. */
+const MODERATE = 2 ** 60;
+
 /** The vectors beyond k. The last pairs converge with the gap to the first eigenvalue that is left out. */
 export function blockSizeFor(k: number): number {
-  return k + Math.max(2, Math.ceil(k / 6));
+  return k + Math.max(Number(process.env.GUARD ?? 2), Math.ceil(k / 6));
 }
 
 /** The coefficients of the next X and P, and the projection of side·A on them. */
@@ -189,7 +193,7 @@ export interface LobpcgRequest {
   readonly monitor: Monitor;
   /** 1 for the smallest eigenvalues, and −1 for the largest. */
   readonly side: number;
-  readonly preconditioner: ShiftedPreconditioner;
+  readonly spec: PreconditionerSpec;
   readonly guesses: Vectors;
   /** The count of the monitor at which it ends. */
   readonly limit: number;
@@ -229,11 +233,36 @@ async function meetPenalties({ problem: { A }, space, timesA }: Pencil, X: Vecto
   }
 }
 
-async function start({ pencil, side, preconditioner, guesses }: LobpcgRequest, size: number): Promise<Subspace> {
+/** Whether vectors may go unscaled, and norms be taken from plain sums of squares. */
+function hasModerateUnits({ pencil: { problem, space }, spec }: LobpcgRequest): boolean {
+  const surveys = [problem.A, ...(problem.M ? [problem.M] : [])].map(({ survey }) => survey);
+  const areModerate = surveys.every((one) => one && one.largest < MODERATE && one.smallestRow > 1 / MODERATE);
+  return areModerate && !isSingle(space.dtype) && spec.type !== 'operator' && !process.env.NOMOD;
+}
+
+/** Only the residuals are new. The other norms change slowly, and are those of `earlier`. */
+async function measureResiduals(
+  { space, timesA, timesM }: Pencil,
+  { values, vectors }: Pairs,
+  earlier: readonly Measure[],
+): Promise<{ measures: Measure[]; R: Span[] }> {
+  const [R, images] = [await timesA(vectors), await timesM(vectors)];
+  const squares = await space.sums([...R.keys()], 1, (j, [plain]) => [
+    { kind: 'combine', out: R[j], alpha: 1, x: R[j], beta: -values[j], y: images[j], squares: { plain } },
+  ]);
+  return { measures: earlier.map((one, j) => ({ ...one, value: values[j], residual: Math.sqrt(squares[j][0]) })), R };
+}
+
+async function start({ pencil, side, guesses }: LobpcgRequest, preconditioner: ShiftedPreconditioner, size: number): Promise<Subspace> {
   const { problem, space, timesA, timesM } = pencil;
   if (side > 0) await meetPenalties(pencil, guesses);
-  const random = await timesM(await space.random(Math.max(size - problem.k, size - guesses.length)));
-  const W = await normalized(pencil, [...guesses, ...(await preconditioner.apply(await normalized(pencil, random)))]);
+  const sweep = space.sweeper();
+  let random = await space.random(Math.max(size - problem.k, size - guesses.length) + Number(process.env.EXTRA ?? 0));
+  for (let round = 0; round < Number(process.env.START ?? 1); round++) {
+    random = await preconditioner.apply(await normalized(pencil, await timesM(random)));
+    sweep(random);
+  }
+  const W = await normalized(pencil, [...guesses, ...random]);
   const traceWith = async (images: Vectors): Promise<number> =>
     (await space.sums([...W.keys()], 1, (j, [into]) => [{ kind: 'dot', x: W[j], y: images[j], into }]))
       .flat()
@@ -247,24 +276,37 @@ async function start({ pencil, side, preconditioner, guesses }: LobpcgRequest, s
 }
 
 export async function lobpcg(request: LobpcgRequest): Promise<Found> {
-  const { pencil, monitor, side, preconditioner, limit } = request;
+  const { pencil, monitor, side, spec, limit } = request;
   const { problem, space } = pencil;
   const [{ k }, precision, sweep] = [
     problem,
     isSingle(space.dtype) ? ('single' as const) : ('double' as const),
     space.sweeper(),
   ];
-  const subspace = await start(request, Math.min(blockSizeFor(k), problem.free));
+  const [size, isModerate] = [Math.min(blockSizeFor(k), problem.free), hasModerateUnits(request)];
+  const preconditioner = await ShiftedPreconditioner.build(pencil, spec, side, size, monitor.context);
+  const subspace = await start(request, preconditioner, size);
   const [all, stagnation, measures] = [range(0, subspace.X.length), new Stagnation(), [] as Measure[]];
   if (all.length < k) throw tooFewEigenvalues(k, `only ${all.length}`);
   const excessOf = (measure: Measure): number =>
     measure.residual &&
     measure.residual / (SURE_SHARE * toleranceOf(problem, measure, precision === 'single' ? SINGLE_AIM : 1));
 
-  for (let step = 0, active = all; monitor.iterations < limit; ) {
+  /** A pair counts as converged only once it has been measured in full. */
+  async function measure(pairs: Pairs, earlier?: Measure[]): Promise<{ measures: Measure[]; R: Span[] }> {
+    if (!earlier) return measureOnDevice(pencil, pairs);
+    const quick = await measureResiduals(pencil, pairs, earlier);
+    const passing = [...earlier.keys()].filter((at) => excessOf(quick.measures[at]) <= 1);
+    const full = await measureAll(pencil, somePairs(pairs, passing));
+    for (const [j, at] of passing.entries()) quick.measures[at] = full[j];
+    return quick;
+  }
+
+  let isConverged = false;
+  for (let step = 0, active = all, mayReuse = false; monitor.iterations < limit; ) {
     sweep(subspace.X, subspace.P);
     const { values, X } = subspace;
-    const { measures: fresh, R } = await measureOnDevice(pencil, somePairs({ values, vectors: X }, active));
+    const { measures: fresh, R } = await measure(somePairs({ values, vectors: X }, active), mayReuse ? active.map((j) => measures[j]) : undefined);
     for (const [at, j] of active.entries()) measures[j] = fresh[at];
     const wanted = measures.slice(0, k);
     const spare = measures.at(k);
@@ -275,8 +317,9 @@ export async function lobpcg(request: LobpcgRequest): Promise<Found> {
     const excess = Math.max(...wanted.map(excessOf));
     if (excess <= 1 && isSpareKnown) {
       // Those that had converged were not measured since.
-      if (active.length === all.length) break;
-      active = all;
+      isConverged = active.length === all.length;
+      if (isConverged) break;
+      [active, mayReuse] = [all, false];
       continue;
     }
     const noise = epsilonOf(space.dtype) * wanted.reduce((sum, { terms, image }) => sum + terms / image, 0);
@@ -288,17 +331,17 @@ export async function lobpcg(request: LobpcgRequest): Promise<Found> {
     await preconditioner.follow(measures[0], values[values.length - 1]);
 
     const going = [...active.keys()].filter((at) => excessOf(fresh[at]) > 1);
-    const residuals = scale(
-      pencil,
-      going.map((at) => R[at]),
-      going.map((at) => 1 / fresh[at].residual),
-    );
-    const W = await normalized(pencil, await preconditioner.apply(residuals));
+    const residuals = going.map((at) => R[at]);
+    if (!isModerate) scale(pencil, residuals, going.map((at) => 1 / fresh[at].residual));
+    const W = await preconditioner.apply(residuals);
+    if (!isModerate) await normalized(pencil, W);
     sweep(X, subspace.P, W);
     const isAfresh = ++step % REFRESH[precision] === 0;
     active = going.map((at) => active[at]);
     await subspace.improve(W, all.length, active, isAfresh);
+    mayReuse = isModerate && !isAfresh && active.length > 0;
     if (isAfresh || active.length === 0) active = all;
+    if (process.env.TRACE) console.log(step, active.length, excess.toPrecision(2));
     monitor.step(excess * SURE_SHARE * Math.max(problem.rtol, Number.EPSILON));
   }
 
@@ -315,5 +358,6 @@ export async function lobpcg(request: LobpcgRequest): Promise<Found> {
   const pairs = { values: values.slice(0, k), vectors };
   sweep(vectors);
   const ending = monitor.iterations < limit ? 'stagnated' : 'max-iterations';
-  return { ...pairs, measures: await judge(pencil, pairs, await measureAll(pencil, pairs)), ending };
+  const last = isConverged && !problem.mayLackMass ? measures.slice(0, k) : await measureAll(pencil, pairs);
+  return { ...pairs, measures: await judge(pencil, pairs, last), ending };
 }

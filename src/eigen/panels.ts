@@ -8,6 +8,9 @@ import type { BlockMap, Space } from './space.js';
 /** A panel may take this share of the device's memory. A cycle needs between three and four. */
 const MOST_MEMORY = 1 / 32;
 
+/** From so many entries in a row and so many vectors, a product repays the way to a panel and back. */
+const WORTH_A_PANEL = { entries: Number(process.env.WORTH ?? 12), vectors: 3 };
+
 /** The vectors of each panel, where a block is divided evenly. */
 function shareOf(count: number, most = PANEL_VECTORS): number {
   return Math.ceil(count / Math.ceil(count / most));
@@ -35,6 +38,25 @@ export function mapOfPanels(space: Space, input: Span, output: Span, run: (count
       await panels.scatter(Y.slice(from, to), output);
       await space.breathe();
     }
+    return Y;
+  };
+}
+
+/** Products with a square matrix. */
+export function productsWith(space: Space, matrix: Resident): BlockMap {
+  const { rows, values } = matrix;
+  const hasLongRows = values.length >= WORTH_A_PANEL.entries * rows;
+  return async (X) => {
+    if (!hasLongRows || X.length < WORTH_A_PANEL.vectors || !suitsPanels(space, matrix, X.length)) {
+      const Y = space.vectors(X.length);
+      space.submit(X.map((x, j) => ({ kind: 'product', matrix, x, y: Y[j], alpha: 1, beta: 0 })));
+      return Y;
+    }
+    const [{ workspace }, panels] = [space, space.panels as PanelOperations];
+    const [x, y] = workspace.vectors(2, rows * widthFor(space, X.length));
+    const product = { rows, matrix, alpha: 1, x, beta: 0, weight: 1, y };
+    const Y = await mapOfPanels(space, x, y, (count) => panels.multiply(product, count))(X);
+    for (const panel of [x, y]) workspace.release(panel);
     return Y;
   };
 }

@@ -6,6 +6,7 @@ import { withType } from '../matrix/convert.js';
 import type { DType } from '../matrix/dtype.js';
 import { alsoChecking, type WorkContext } from '../runtime/context.js';
 import { MatrixCopies } from '../system/copies.js';
+import { productsWith } from './panels.js';
 import type { Eigenproblem, Operand } from './problem.js';
 import { type BlockMap, Space } from './space.js';
 
@@ -35,11 +36,7 @@ async function productsOf(
   const linear = (await copies.on(device, context, { fewProducts })).linear(space.workspace);
   const { matrix } = linear;
   if (!matrix) return space.mapOf((x, y) => linear.apply(x, y));
-  return async (X) => {
-    const Y = space.vectors(X.length);
-    space.submit(X.map((x, j) => ({ kind: 'product', matrix, x, y: Y[j], alpha: 1, beta: 0 })));
-    return Y;
-  };
+  return productsWith(space, matrix);
 }
 
 /** The first upload of a matrix decides its layout, so a method that is given up early must not have made one. */

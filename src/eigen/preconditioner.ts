@@ -9,7 +9,6 @@ import { inTurns } from '../runtime/event-loop.js';
 import { MatrixCopies } from '../system/copies.js';
 import { Problem } from '../system/problem.js';
 import type { Measure } from './convergence.js';
-import { blockSizeFor } from './lobpcg.js';
 import { suitsPanels } from './panels.js';
 import type { Pencil } from './pencil.js';
 import { boundsOf, entriesOf, shifted } from './shifted.js';
@@ -31,18 +30,20 @@ export class ShiftedPreconditioner {
   readonly #pencil: Pencil;
   readonly #spec: PreconditionerSpec;
   readonly #side: number;
+  readonly #count: number;
   readonly #context: WorkContext;
   #shift = 0;
   #rebuilds: number;
 
-  /** `side` is 1 for the smallest eigenvalues, and −1 for the largest. */
+  /** `side` is 1 for the smallest eigenvalues, and −1 for the largest. `count` is the size of a block. */
   static async build(
     pencil: Pencil,
     spec: PreconditionerSpec,
     side: number,
+    count: number,
     context: WorkContext,
   ): Promise<ShiftedPreconditioner> {
-    const preconditioner = new ShiftedPreconditioner(pencil, spec, side, context);
+    const preconditioner = new ShiftedPreconditioner(pencil, spec, side, count, context);
     const { A, rows, dtype } = pencil.problem;
     const hasSign = (side > 0 ? A.survey?.positiveDiagonals : A.survey?.negativeDiagonals) === rows;
     const isLarge = rows > FEW_ROWS && (side > 0 || PRECONDITIONERS[spec.type].suitsNegative);
@@ -56,11 +57,12 @@ export class ShiftedPreconditioner {
     return preconditioner;
   }
 
-  private constructor(pencil: Pencil, spec: PreconditionerSpec, side: number, context: WorkContext) {
+  private constructor(pencil: Pencil, spec: PreconditionerSpec, side: number, count: number, context: WorkContext) {
     const { A, M } = pencil.problem;
     this.#pencil = pencil;
     this.#spec = spec;
     this.#side = side;
+    this.#count = count;
     this.#context = context;
     this.#rebuilds =
       A.survey && (!M || M.survey) && spec.type !== 'none' && spec.type !== 'operator' ? MOST_REBUILDS : 0;
@@ -98,7 +100,7 @@ export class ShiftedPreconditioner {
       context,
     };
     const unit = unitScale(survey?.largest ?? 0, space.dtype);
-    const count = blockSizeFor(problem.k);
+    const count = this.#count;
     const forPanels = type === 'amg' && suitsPanels(space, request.A.matrix, count) && !process.env.NOPANEL;
     const { M, symbolic } = await (await PRECONDITIONERS[type].load()).build(
       { ...request, unit, needsDefinite: true, threads: problem.threads },
