@@ -40,12 +40,16 @@ const TIED = 100;
 /** An entry on the diagonal that is this many times the smallest may be a penalty. */
 const PENALTY = 1e9;
 
+/** The preconditioner is applied this often to random vectors. The second and the third time each saved a step. */
+const START_ROUNDS = 3;
+/** X keeps up to this many more Ritz vectors than are iterated. For ten pairs of a cube, 23 steps became 18. */
+const MOST_KEPT = 8;
 /** With entries between this and its reciprocal, no square overflows or underflows in double precision. */
 const MODERATE = 2 ** 60;
 
 /** The vectors beyond k. The last pairs converge with the gap to the first eigenvalue that is left out. */
 export function blockSizeFor(k: number): number {
-  return k + Math.max(Number(process.env.GUARD ?? 2), Math.ceil(k / 6));
+  return k + Math.max(2, Math.ceil(k / 6));
 }
 
 /** The coefficients of the next X and P, and the projection of side·A on them. */
@@ -55,7 +59,7 @@ interface Step {
 }
 
 interface Sizes {
-  /** The vectors of X before and after a step. */
+  /** The vectors of X that were iterated, and all that it has after the step. */
   readonly old: number;
   readonly size: number;
   /** Those that have not converged. */
@@ -148,8 +152,8 @@ class Subspace {
 
   readonly metric: BlockMap = async (X) => this.#images(X, this.#stiffening > 0 ? await this.#pencil.timesA(X) : []);
 
-  /** Keeps `size` vectors. `isAfresh` takes nothing about X and P on trust. */
-  async improve(given: Vectors, size: number, active: number[], isAfresh: boolean): Promise<void> {
+  /** Keeps `iterated` vectors and `more`. `isAfresh` takes nothing about X and P on trust. */
+  async improve(given: Vectors, iterated: number, active: number[], isAfresh: boolean, more = 0): Promise<void> {
     const { space, timesA } = this.#pencil;
     const [V, epsilon, sweep] = [[...this.X, ...this.P], epsilonOf(space.dtype), space.sweeper()];
     for (let W = given; ; W = (await orthonormalize(space, this.metric, V, W)).Q) {
@@ -164,9 +168,8 @@ class Subspace {
       const [known, ofA] = [S.length - fresh.length, sums.columns(range(0, fresh.length))];
       const projection = (isAfresh ? new Small(space.parts, 0, 0) : this.#projection).enlarged(S.length, S.length);
       projection.add(ofA, this.#side, 0, known).add(ofA.slice(0, known).adjoint(), this.#side, known, 0);
-      const step = await space.inTurns(
-        stepFrom(projection, whitening, { old: this.X.length, size: Math.min(size, S.length), active }, epsilon),
-      );
+      const [old, size] = [Math.min(iterated, this.X.length), Math.min(iterated + more, S.length)];
+      const step = await space.inTurns(stepFrom(projection, whitening, { old, size, active }, epsilon));
       const next = await space.combine(S, step.coefficients);
       [this.X, this.P, this.#projection] = [next.slice(0, size), next.slice(size), step.projection];
       return;
@@ -237,7 +240,7 @@ async function meetPenalties({ problem: { A }, space, timesA }: Pencil, X: Vecto
 function hasModerateUnits({ pencil: { problem, space }, spec }: LobpcgRequest): boolean {
   const surveys = [problem.A, ...(problem.M ? [problem.M] : [])].map(({ survey }) => survey);
   const areModerate = surveys.every((one) => one && one.largest < MODERATE && one.smallestRow > 1 / MODERATE);
-  return areModerate && !isSingle(space.dtype) && spec.type !== 'operator' && !process.env.NOMOD;
+  return areModerate && !isSingle(space.dtype) && spec.type !== 'operator';
 }
 
 /** Only the residuals are new. The other norms change slowly, and are those of `earlier`. */
@@ -253,16 +256,24 @@ async function measureResiduals(
   return { measures: earlier.map((one, j) => ({ ...one, value: values[j], residual: Math.sqrt(squares[j][0]) })), R };
 }
 
-async function start({ pencil, side, guesses }: LobpcgRequest, preconditioner: ShiftedPreconditioner, size: number): Promise<Subspace> {
+async function start(
+  { pencil, side, guesses }: LobpcgRequest,
+  preconditioner: ShiftedPreconditioner,
+  size: number,
+): Promise<Subspace> {
   const { problem, space, timesA, timesM } = pencil;
   if (side > 0) await meetPenalties(pencil, guesses);
   const sweep = space.sweeper();
-  let random = await space.random(Math.max(size - problem.k, size - guesses.length) + Number(process.env.EXTRA ?? 0));
-  for (let round = 0; round < Number(process.env.START ?? 1); round++) {
-    random = await preconditioner.apply(await normalized(pencil, await timesM(random)));
-    sweep(random);
+  const smoothed = async (X: Vectors): Promise<Span[]> =>
+    preconditioner.apply(await normalized(pencil, await timesM(X)));
+  const rough = await smoothed(await space.random(Math.max(size - problem.k, size - guesses.length)));
+  let smooth = rough;
+  for (let round = 1; round < START_ROUNDS; round++) {
+    sweep(rough, smooth);
+    smooth = await smoothed(smooth);
   }
-  const W = await normalized(pencil, [...guesses, ...random]);
+  sweep(rough, smooth);
+  const W = await normalized(pencil, [...guesses, ...smooth]);
   const traceWith = async (images: Vectors): Promise<number> =>
     (await space.sums([...W.keys()], 1, (j, [into]) => [{ kind: 'dot', x: W[j], y: images[j], into }]))
       .flat()
@@ -271,6 +282,8 @@ async function start({ pencil, side, guesses }: LobpcgRequest, preconditioner: S
     problem.mayLackMass && side > 0 ? (await traceWith(await timesM(W))) / (await traceWith(await timesA(W))) : 0;
   const subspace = new Subspace(pencil, side, stiffening > 0 && stiffening < Infinity ? stiffening : 0);
   await subspace.improve(W, size, [], true);
+  // A few eigenvalues that lie far from the others may have swamped them.
+  if (subspace.X.length < size) await subspace.improve(await normalized(pencil, rough), size, [], true);
   if (subspace.X.length < size) await subspace.improve(await space.random(size), size, [], true);
   return subspace;
 }
@@ -306,7 +319,10 @@ export async function lobpcg(request: LobpcgRequest): Promise<Found> {
   for (let step = 0, active = all, mayReuse = false; monitor.iterations < limit; ) {
     sweep(subspace.X, subspace.P);
     const { values, X } = subspace;
-    const { measures: fresh, R } = await measure(somePairs({ values, vectors: X }, active), mayReuse ? active.map((j) => measures[j]) : undefined);
+    const { measures: fresh, R } = await measure(
+      somePairs({ values, vectors: X }, active),
+      mayReuse ? active.map((j) => measures[j]) : undefined,
+    );
     for (const [at, j] of active.entries()) measures[j] = fresh[at];
     const wanted = measures.slice(0, k);
     const spare = measures.at(k);
@@ -328,20 +344,24 @@ export async function lobpcg(request: LobpcgRequest): Promise<Found> {
       isSpareKnown && wanted.every((one) => passes(problem, one)),
     ];
     if (stagnation.isReached(step, Math.max(1, excess), sum, noise, isPassing)) break;
-    await preconditioner.follow(measures[0], values[values.length - 1]);
+    await preconditioner.follow(measures[0], values[all.length - 1]);
 
     const going = [...active.keys()].filter((at) => excessOf(fresh[at]) > 1);
     const residuals = going.map((at) => R[at]);
-    if (!isModerate) scale(pencil, residuals, going.map((at) => 1 / fresh[at].residual));
+    if (!isModerate)
+      scale(
+        pencil,
+        residuals,
+        going.map((at) => 1 / fresh[at].residual),
+      );
     const W = await preconditioner.apply(residuals);
     if (!isModerate) await normalized(pencil, W);
     sweep(X, subspace.P, W);
     const isAfresh = ++step % REFRESH[precision] === 0;
     active = going.map((at) => active[at]);
-    await subspace.improve(W, all.length, active, isAfresh);
+    await subspace.improve(W, all.length, active, isAfresh, Math.min(MOST_KEPT, all.length));
     mayReuse = isModerate && !isAfresh && active.length > 0;
     if (isAfresh || active.length === 0) active = all;
-    if (process.env.TRACE) console.log(step, active.length, excess.toPrecision(2));
     monitor.step(excess * SURE_SHARE * Math.max(problem.rtol, Number.EPSILON));
   }
 

@@ -9,7 +9,7 @@ import type { BlockMap, Space } from './space.js';
 const MOST_MEMORY = 1 / 32;
 
 /** From so many entries in a row and so many vectors, a product repays the way to a panel and back. */
-const WORTH_A_PANEL = { entries: Number(process.env.WORTH ?? 12), vectors: 3 };
+const WORTH_A_PANEL = { entries: 12, vectors: 3 };
 
 /** The vectors of each panel, where a block is divided evenly. */
 function shareOf(count: number, most = PANEL_VECTORS): number {

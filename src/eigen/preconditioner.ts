@@ -101,7 +101,7 @@ export class ShiftedPreconditioner {
     };
     const unit = unitScale(survey?.largest ?? 0, space.dtype);
     const count = this.#count;
-    const forPanels = type === 'amg' && suitsPanels(space, request.A.matrix, count) && !process.env.NOPANEL;
+    const forPanels = type === 'amg' && suitsPanels(space, request.A.matrix, count);
     const { M, symbolic } = await (await PRECONDITIONERS[type].load()).build(
       { ...request, unit, needsDefinite: true, threads: problem.threads },
       forPanels ? { ...settings, forPanels } : settings,

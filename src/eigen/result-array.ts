@@ -17,7 +17,7 @@ export class ResultArray implements Disposable {
 
   constructor({ dtype, rows, k }: Eigenproblem, hostWaits: boolean) {
     this.#make = (): Values => zeros(dtype, rows * k);
-    if (!hostWaits || process.env.NOTOUCH) return;
+    if (!hostWaits) return;
     this.#values = this.#make();
     void this.#touch(this.#values);
   }

@@ -1,8 +1,10 @@
 /** The dense products with blocks of vectors: a back end's own, or those that the commands on a basis give. */
 import { expect, test } from 'vitest';
-import type { BlockOperations } from '../../dist/device/blocks.js';
+import { type BlockOperations, panelWidth } from '../../dist/device/blocks.js';
 import { Workspace } from '../../dist/device/workspace.js';
 import { blocksByBasis } from '../../dist/eigen/basis-blocks.js';
+import { randomValues } from '../../dist/gallery/random.js';
+import { gallery } from '../../dist/index.js';
 import { epsilonOf, partsOf, type Values } from '../../dist/matrix/dtype.js';
 import { UNWATCHED } from '../../dist/runtime/context.js';
 import { range } from './matrices.js';
@@ -18,6 +20,15 @@ const SHAPES = [
   [21, 5, 67],
   [20_011, 2, 1],
 ];
+
+/** Rows of each length that has a kernel, and panels of each width. */
+const PANELS = [
+  ...range(8, (k) => ['mesh2d:6', 2 * k + 1 + (k % 2)] as const),
+  ['grid2d:3', 1],
+  ['diffusion2d:23', 3],
+  ['elasticity3d:3', 11],
+  ['wheel:700', 2],
+] as const;
 
 describeCommands('products with blocks of vectors', (rig) => {
   const parts = partsOf(rig.dtype);
@@ -71,5 +82,53 @@ describeCommands('products with blocks of vectors', (rig) => {
     expect(worst).toBeLessThanOrEqual(1);
     expect(await operations.innerProducts(X, Y)).toEqual(products);
     workspace.dispose();
+  });
+
+  if (rig.target === 'cuda') {
+    test('random vectors have the bits of the host', async () => {
+      const x = rig.poisoned(300);
+      (await rig.backend.blockOperations?.(UNWATCHED))?.random?.(x, 7, 1009);
+      expect(await rig.read(x)).toEqual(randomValues(rig.dtype, 300, 7, 1009));
+    });
+  }
+
+  if (rig.target === 'webgpu' || parts === 2) return;
+  test.each(PANELS)('%s times a panel of %i vectors', async (name, count) => {
+    const panels = (await rig.backend.blockOperations?.(UNWATCHED))?.panels as NonNullable<BlockOperations['panels']>;
+    const A = gallery(name, { dtype: rig.dtype });
+    const [{ rows, rowPtr, colIdx, values }, matrix] = [A, await rig.upload(A)];
+    expect(panels.canMultiply(matrix)).toBe(true);
+    const [xs, bs] = range(2, () => range(count, () => rig.randomValues(rows)));
+    const [x, from, y] = range(3, () => rig.poisoned(rows * panelWidth(rig.dtype, count)));
+    const [weights, Y] = [rig.randomValues(rows), range(count, () => rig.poisoned(rows))];
+    await panels.gather(
+      x,
+      xs.map((one) => rig.vector(one)),
+    );
+    await panels.gather(
+      from,
+      bs.map((one) => rig.vector(one)),
+    );
+    // y = x + w∘(2Ax + 3b), by way of each operand's absence.
+    await panels.multiply({ rows, alpha: 0, beta: 1, from, weight: 3, y }, count);
+    await panels.multiply(
+      { rows, matrix, alpha: 2, x, beta: 1, from: y, weight: rig.vector(weights), plus: x, y },
+      count,
+    );
+    await panels.scatter(Y, y);
+    let worst = 0;
+    for (const [j, span] of Y.entries()) {
+      const found = await rig.read(span);
+      for (let i = 0; i < rows; i++) {
+        const terms = range(rowPtr[i + 1] - rowPtr[i], (k) => [
+          2 * weights[i] * values[rowPtr[i] + k],
+          0,
+          xs[j][colIdx[rowPtr[i] + k]],
+          0,
+        ]);
+        worst = Math.max(worst, error(found, i, [...terms, [3 * weights[i], 0, bs[j][i], 0], [1, 0, xs[j][i], 0]]));
+      }
+    }
+    expect(worst).toBeLessThanOrEqual(1);
   });
 });

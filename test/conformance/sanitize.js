@@ -252,6 +252,21 @@ async function blocks({ connection: { backend } }, dtype, vectors) {
   return [await vectors.at(-1).read(), await operations.innerProducts(X, Y)];
 }
 
+/** Random vectors, and their products as a panel with a matrix for each kernel. */
+async function panels(device, dtype, reach) {
+  const { panels: operations, random: draw } = await device.connection.backend.blockOperations(UNWATCHED);
+  const [rows, { backend }] = [301, device.connection];
+  const X = Array.from({ length: 5 }, (_, j) => (draw ? device.vector(rows, dtype) : random(device, dtype, rows, j)));
+  const [spans, matrix] = [X.map(({ span }) => span), await backend.upload(band(dtype, rows, reach, 0.1))];
+  for (const [seed, span] of spans.entries()) draw?.(span, seed, 0);
+  const [x, y] = [0, 1].map(() => device.vector(8 * rows, dtype).span);
+  await operations.gather(x, spans);
+  await operations.multiply({ rows, matrix, alpha: 2, x, beta: 1, from: y, weight: spans[0], plus: x, y }, X.length);
+  await operations.scatter(spans, y);
+  matrix.dispose();
+  return Promise.all(X.map((vector) => vector.read()));
+}
+
 for (const dtype of process.argv.length > 2 ? process.argv.slice(2) : DTYPES) {
   await compare('vectors', dtype, (device) => vectors(device, dtype));
   await compare('blocks', dtype, (device) =>
@@ -261,6 +276,9 @@ for (const dtype of process.argv.length > 2 ? process.argv.slice(2) : DTYPES) {
       Array.from({ length: 36 }, (_, j) => random(device, dtype, 1101, j)),
     ),
   );
+  for (const reach of isComplex(dtype) ? [] : [1, 4, 20]) {
+    await compare('panels', dtype, (device) => panels(device, dtype, reach));
+  }
   await checkProducts(dtype);
   await checkSolves(dtype);
   await checkOtherMethods(dtype);

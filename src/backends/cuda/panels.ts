@@ -15,7 +15,6 @@ const WARP_ROWS = { longest: 512, mean: 16, few: 2 ** 14 };
 const SHORT_BATCH = 4;
 
 function kernelFor(A: CudaCsr | undefined): 'shortRows' | 'longerRows' | 'warpRows' {
-  if (process.env.PK && A && A.rows > WARP_ROWS.few && A.values.length > 5 * A.rows) return A.values.length > 8 * A.rows || process.env.PK !== 'warpRows' ? process.env.PK as 'warpRows' : 'longerRows';
   if (!A) return 'shortRows';
   const mean = A.values.length / A.rows;
   if (A.longestRow > WARP_ROWS.longest || (A.rows <= WARP_ROWS.few && mean > WARP_ROWS.mean)) return 'warpRows';

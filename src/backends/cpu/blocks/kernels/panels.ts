@@ -62,7 +62,8 @@ function transposeRows<R>(task: Transposition, start: i32, end: i32): void {
       let across = task.panel + top * rowBytes + j * sizeof<R>();
       let along = (task.vectors[min(j, task.count - 1)] as usize) + top * sizeof<R>();
       const last = along + bytes;
-      if (!task.gathers) for (; along < last; along += sizeof<R>(), across += rowBytes) store<R>(along, load<R>(across));
+      if (!task.gathers)
+        for (; along < last; along += sizeof<R>(), across += rowBytes) store<R>(along, load<R>(across));
       else if (j >= task.count) for (; along < last; along += sizeof<R>(), across += rowBytes) store<R>(across, 0);
       else for (; along < last; along += sizeof<R>(), across += rowBytes) store<R>(across, load<R>(along));
     }
