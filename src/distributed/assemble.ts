@@ -23,13 +23,17 @@ export interface OwnRows {
 }
 
 /** The places of the entries whose columns are not from `first` up to `end`. */
-function placesOutside(colIdx: OwnRows['colIdx'], first: number, end: number): Int32Array {
+function placesOutside({ rowPtr, colIdx, isSorted }: OwnRows, first: number, end: number): Int32Array {
   let places: Int32Array = new Int32Array(1024);
   let count = 0;
-  for (let k = 0; k < colIdx.length; k++) {
-    if (colIdx[k] >= first && colIdx[k] < end) continue;
-    if (count === places.length) places = grown(places, 2 * count);
-    places[count++] = k;
+  for (let i = 1, k = 0; i < rowPtr.length; i++) {
+    const last = rowPtr[i] - 1;
+    if (isSorted && k <= last && colIdx[k] >= first && colIdx[last] < end) k = last + 1;
+    for (; k <= last; k++) {
+      if (colIdx[k] >= first && colIdx[k] < end) continue;
+      if (count === places.length) places = grown(places, 2 * count);
+      places[count++] = k;
+    }
   }
   return places.subarray(0, count);
 }
@@ -72,9 +76,10 @@ function takeValues(values: Values, dtype: DType, places: Int32Array): Values {
 }
 
 /** Leaves the block in the arrays that it came in, so that the rows are never held twice. */
-function split({ dtype, rowPtr, colIdx, origin, values, isSorted }: OwnRows, start: number): Parts {
+function split(own: OwnRows, start: number): Parts {
+  const { dtype, rowPtr, colIdx, origin, values, isSorted } = own;
   const [rows, parts, first] = [rowPtr.length - 1, partsOf(dtype), start - origin];
-  const places = placesOutside(colIdx, first, first + rows);
+  const places = placesOutside(own, first, first + rows);
   const inside = colIdx.length - places.length;
   const blockIdx = colIdx instanceof Int32Array ? colIdx.subarray(0, inside) : new Int32Array(inside);
   const farColumns = shifted(takeColumns(colIdx, places, first, blockIdx), start);

@@ -33,12 +33,15 @@ async function usedBytes() {
   return (await sharedDevice({ backend: 'cpu', threads: 1 }, { worthAGpu: false })).memory().used;
 }
 
+/** A module of the build, by its path there. */
+const load = (path) => import(`../../dist/${path}`);
+
 for (;;) {
   const [line] = await world.gather((await lines?.next())?.value);
   if (!line) break;
   const { source, input } = deserialize(Buffer.from(line, 'base64'));
   const task = new Function(`return ${source}`)();
-  const outcome = await task({ world, rowsOf, partOf, usedBytes }, input).then(
+  const outcome = await task({ world, rowsOf, partOf, usedBytes, load }, input).then(
     (value) => ({ value }),
     ({ name, code, message }) => ({ error: { name, code, message } }),
   );

@@ -143,6 +143,30 @@ describeWith('hard cases on 4 ranks', obstacleTo('Open MPI'), () => {
     expect(result.history[3] / (await solve(M, rhs, options)).history[3]).toBeCloseTo(1, 8);
   });
 
+  test('after the stop, a rank skips a step on the host that only it has, and still takes part up to the next sum', async () => {
+    const stepsTaken = await job.run(async ({ world, load }) => {
+      const { JointWorkspace } = await load('distributed/workspace.js');
+      const { scalars, set } = await load('device/scalar-ops.js');
+      const { UNWATCHED } = await load('runtime/context.js');
+      const device = await (await load('index.js')).openDevice('cpu', { threads: 1 });
+      const workspace = new JointWorkspace(world.team, device.connection.backend, 'f64', 1);
+      const [x, { stop, square }, taken] = [workspace.vector(), workspace.slots('stop', 'square'), []];
+      const onHost = (name, waits) => ({ kind: 'host', waits, run: async () => void taken.push(name) });
+      const steps = [
+        scalars(set(stop, 1)),
+        ...(world.rank === 1 ? [onHost('preconditioner', true)] : []),
+        onHost('halo', false),
+        { kind: 'dot', x, y: x, into: square },
+      ];
+      workspace.backend.submit([scalars(set(stop, 0))]);
+      await workspace.record(steps, { guard: { slot: stop, runWhile: 'zero' } }).run(3, UNWATCHED);
+      workspace.dispose();
+      device.dispose();
+      return taken;
+    });
+    expect(stepsTaken).toEqual([['halo'], ['halo'], ['halo'], ['halo']]);
+  });
+
   test('GMRES orthogonalizes twice where once is not enough', async () => {
     const M = diagonalMatrix(Array.from({ length: N }, (_, i) => 1 + (i % 3) + 1e-9 * i));
     const options = { method: 'gmres', preconditioner: 'none', rtol: 1e-14 } as const;

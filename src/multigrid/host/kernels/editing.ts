@@ -41,6 +41,18 @@ function keptEnd(job: Reshaping, start: i32, end: i32): i32 {
   return end;
 }
 
+/** The first row of A from `from` up to `to` that loses entries, or else `to`. */
+function nextCut(job: Reshaping, from: i32, to: i32): i32 {
+  const rowPtr = ints(job.A.rowPtr);
+  const colIdx = ints(job.A.colIdx);
+  const cut = job.cut;
+  for (let i = from; cut >= 0 && i < to; i++) {
+    const end = rowPtr[i + 1];
+    if (end > rowPtr[i] && colIdx[end - 1] >= cut) return i;
+  }
+  return to;
+}
+
 function copyEntries(from: Csr, start: i32, end: i32, C: Csr, place: i32): i32 {
   const count = (end - start) as usize;
   memory.copy(C.colIdx + 4 * place, from.colIdx + 4 * start, 4 * count);
@@ -51,7 +63,8 @@ function copyEntries(from: Csr, start: i32, end: i32, C: Csr, place: i32): i32 {
 export function countKept(from: i32, to: i32, job: Reshaping): i32 {
   const pointers = ints(job.added.rowPtr);
   let count = startOf(job, to) - startOf(job, from) + pointers[firstAdded(job, to)] - pointers[firstAdded(job, from)];
-  for (let i = from; job.cut >= 0 && i < to; i++) {
+  const end = job.cut < 0 ? from : min(to, job.rows);
+  for (let i = nextCut(job, from, end); i < end; i = nextCut(job, i + 1, end)) {
     count -= startOf(job, i + 1) - keptEnd(job, startOf(job, i), startOf(job, i + 1));
   }
   return count;
@@ -61,7 +74,12 @@ export function copyKept(from: i32, to: i32, place: i32, job: Reshaping, C: Csr)
   const pointers = ints(job.added.rowPtr);
   let next = firstAdded(job, from);
   let run = startOf(job, from);
+  const given = ints(job.A.rowPtr);
+  const rowPtr = ints(C.rowPtr);
   for (let i = from; i < to; i++) {
+    for (const changed = nextCut(job, i, min(min(job.at[next], job.rows), to - 1)); i < changed; i++) {
+      rowPtr[i + 1] = place + given[i + 1] - run;
+    }
     const end = startOf(job, i + 1);
     const kept = keptEnd(job, startOf(job, i), end);
     const isAdded = job.at[next] === i;
@@ -73,6 +91,6 @@ export function copyKept(from: i32, to: i32, place: i32, job: Reshaping, C: Csr)
       place = copyEntries(job.added, pointers[next], pointers[next + 1], C, place);
       next++;
     }
-    ints(C.rowPtr)[i + 1] = place + end - run;
+    rowPtr[i + 1] = place + end - run;
   }
 }
