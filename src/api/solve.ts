@@ -1,12 +1,15 @@
 import { AttemptLoop } from '../auto/attempts.js';
+import { SMALL_ROWS, type SolverSettings } from '../auto/settings.js';
 import { DeviceVector } from '../device/vector.js';
 import { required } from '../matrix/arguments.js';
-import type { Values } from '../matrix/dtype.js';
+import { isComplex, type Values } from '../matrix/dtype.js';
 import type { ResultValues, ValuesLike, VectorInput } from '../matrix/types.js';
 import { vectorOf } from '../matrix/vectors.js';
+import type { Tolerances } from '../solvers/convergence.js';
 import { MatrixCopies } from '../system/copies.js';
-import { type SystemMatrix, shapeOf } from '../system/shape.js';
+import { isHostMatrix, type SystemMatrix, shapeOf } from '../system/shape.js';
 import { SolverCall } from './call.js';
+import { HOST } from './devices.js';
 import { InputCopies } from './inputs.js';
 import {
   OPTIONS,
@@ -21,30 +24,69 @@ import { checkSettings, checkStops, checkSystemMatrix, mergeStops } from './sett
 import type { Solver } from './solver.js';
 import { SolverCore } from './solver-core.js';
 
-/** Takes a loop over that has just been set up. */
-type Work<T> = (loop: AttemptLoop, stops: StopOptions) => Promise<T>;
+/** A call whose arguments have been checked. */
+interface Checked {
+  readonly A: SystemMatrix;
+  readonly b: Values | DeviceVector | undefined;
+  readonly options: SolverOptions & SolveOptions;
+  readonly settings: SolverSettings;
+  readonly stops: StopOptions;
+  readonly tolerances: Tolerances;
+  readonly call: SolverCall;
+  readonly began: number;
+}
 
-/** Checks the arguments and sets up. `workFor` may first read the checked A. */
-async function withLoop<T>(
+async function checkCall(
   given: SystemMatrix,
   options: SolverOptions & SolveOptions,
-  b: VectorInput | DeviceVector | undefined,
-  workFor: (A: SystemMatrix, call: SolverCall) => Work<T> | Promise<Work<T>>,
-): Promise<T> {
+  rhs?: VectorInput | DeviceVector,
+): Promise<Checked> {
   const began = performance.now();
   const stops = mergeStops(options);
   const call = new SolverCall(stops);
   const A = await checkSystemMatrix(given, call);
-  using _ = call.reading(A);
   const shape = shapeOf(A);
   const settings = checkSettings(
     shape,
     options.transpose && !options.method ? { ...options, method: 'direct' } : options,
   );
-  checkStops(shape, stops);
-  if (b !== undefined && !(b instanceof DeviceVector)) vectorOf('b', b, A.dtype, A.rows);
+  const tolerances = checkStops(shape, stops);
+  const b = rhs === undefined || rhs instanceof DeviceVector ? rhs : vectorOf('b', rhs, A.dtype, A.rows);
+  return { A, b, options, settings, stops, tolerances, call, began };
+}
+
+/** The result for a real system of a few rows from host arrays, if the caller has left all choices to `auto`. */
+async function ifSmall({
+  A,
+  b,
+  options,
+  settings,
+  tolerances,
+  call,
+  began,
+}: Checked): Promise<SolveResult | undefined> {
+  if (A.rows > SMALL_ROWS || !isHostMatrix(A) || isComplex(A.dtype) || !ArrayBuffer.isView(b)) return undefined;
+  const { method, preconditioner, leastSquares, ordering, fixed, nullSpace } = settings;
+  const { backend = 'auto', x0, fixedValues, transpose, out } = options;
+  const named =
+    method ?? preconditioner ?? leastSquares ?? ordering ?? fixed ?? nullSpace ?? x0 ?? fixedValues ?? transpose;
+  if (named != null || (backend !== 'auto' && backend !== HOST.name)) return undefined;
+  if (out !== undefined && !ArrayBuffer.isView(out)) return undefined;
+  const { smallSolve } = await import('./small-solve.js');
+  return smallSolve(A, b, out, tolerances, call, performance.now() - began);
+}
+
+/** Takes a loop over that has just been set up. */
+type Work<T> = (loop: AttemptLoop) => Promise<T>;
+
+/** Sets up. `workFor` may first read A. */
+async function withLoop<T>(
+  { A, b, options, settings, call, began }: Checked,
+  workFor: () => Work<T> | Promise<Work<T>>,
+): Promise<T> {
+  using _ = call.reading(A);
   call.check();
-  const work = await workFor(A, call);
+  const work = await workFor();
   const checkMs = performance.now() - began;
   return withDevices(A, b, settings, options, async (devices) => {
     const loop = await AttemptLoop.create(new MatrixCopies(A), devices, settings, call.on(devices.main));
@@ -53,7 +95,7 @@ async function withLoop<T>(
       throw error;
     });
     loop.setupMs += checkMs;
-    return work(loop, stops);
+    return work(loop);
   });
 }
 
@@ -61,11 +103,12 @@ async function withLoop<T>(
 export function createSolver<M extends SystemMatrix>(A: M, options?: SolverOptions): Promise<Solver<ValuesLike<M>>>;
 export async function createSolver(given: SystemMatrix, options: SolverOptions = {}): Promise<Solver> {
   using copies = new InputCopies();
-  const settings = copies.options(options, OPTIONS.createSolver, 'createSolver', UNLISTED);
-  return await withLoop(given, settings, undefined, async (A, call) => {
+  const checked = await checkCall(given, copies.options(options, OPTIONS.createSolver, 'createSolver', UNLISTED));
+  const { A, stops, call } = checked;
+  return await withLoop(checked, async () => {
     const { loadForFrames, patternOfSystem, Solver } = await import('./solver.js');
     const [pattern] = await Promise.all([patternOfSystem(A, call), loadForFrames()]);
-    return async (loop, stops) => {
+    return async (loop) => {
       loop.problem.A.releaseHostArrays();
       return new Solver(loop, stops, pattern);
     };
@@ -91,9 +134,10 @@ export async function solve(
 ): Promise<SolveResult<Values | DeviceVector>> {
   using copies = new InputCopies();
   const settings = copies.options(options, OPTIONS.solve, 'solve', UNLISTED);
-  const rhs = copies.of(required('b', b));
-  return await withLoop(A, settings, rhs, () => async (loop, stops) => {
-    using solver = new SolverCore(loop, stops);
-    return await solver.solveOne(rhs, settings);
-  });
+  const checked = await checkCall(A, settings, copies.of(required('b', b)));
+  const solveOnce: Work<SolveResult<Values | DeviceVector>> = async (loop) => {
+    using solver = new SolverCore(loop, checked.stops);
+    return await solver.solveOne(checked.b as Values | DeviceVector, settings);
+  };
+  return (await ifSmall(checked)) ?? (await withLoop(checked, () => solveOnce));
 }

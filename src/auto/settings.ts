@@ -11,3 +11,6 @@ export interface SolverSettings extends MethodSettings {
   readonly fixed?: Int32Array;
   readonly nullSpace?: 'constant' | readonly Values[];
 }
+
+/** Up to this many rows a dense factorization comes first. With 32 full rows it takes a tenth of the plan's least time. */
+export const SMALL_ROWS = 32;

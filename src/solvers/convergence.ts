@@ -2,7 +2,7 @@
  * The test of accuracy, on what `Rounds` has measured of a candidate. The 2-norm of the residual is blind to rows that
  * are small beside others. So a system that is not well scaled must pass further tests, which `transformed.ts` lists.
  */
-import { epsilonOf } from '../matrix/dtype.js';
+import { type DType, epsilonOf } from '../matrix/dtype.js';
 import type { Controls } from './outcome.js';
 import type { Rounds } from './rounds.js';
 
@@ -42,17 +42,27 @@ function angleOf(rounds: Rounds): number {
   return normal === 0 ? 0 : normal / (size * rounds.workingNorm) + 4 * epsilonOf(workspace.dtype);
 }
 
+function mostResidual(bNorm: number, scale: number, { rtol, atol }: Tolerances): number {
+  return Math.max(rtol * bNorm, atol * scale);
+}
+
 /** The most that ‖b − Ax‖ may be, in the units of `rounds`. */
-export function toleranceOf(rounds: Rounds, { rtol, atol }: Tolerances): number {
-  return Math.max(rtol * rounds.value('bNorm'), atol * rounds.value('scale'));
+export function toleranceOf(rounds: Rounds, tolerances: Tolerances): number {
+  return mostResidual(rounds.value('bNorm'), rounds.value('scale'), tolerances);
+}
+
+/** The first test, which passes up to 1: ‖b − Ax‖ over the most that it may be. The norms are multiplied by `scale`. */
+export function shortfallOf(rNorm: number, bNorm: number, scale: number, tolerances: Tolerances, dtype: DType): number {
+  // The residual was rounded to the type before its norm was taken, and that rounding must not decide a pass.
+  return shareOf(rNorm * (1 + epsilonOf(dtype) / 2), mostResidual(bNorm, scale, tolerances));
 }
 
 /** After `verify` has run, and the workspace has been read. A guess that fails is not yet held to tests of its own size. */
 export function verdictOn(rounds: Rounds, tolerances: Tolerances, isGuess = false): Verdict {
   const { workspace, measurement } = rounds;
-  // The residual was rounded to the type before its norm was taken, and that rounding must not decide a pass.
-  const norm = rounds.value('rNorm') * (1 + epsilonOf(workspace.dtype) / 2);
-  const first = shareOf(norm, toleranceOf(rounds, tolerances));
+  const norm = rounds.value('rNorm');
+  const scale = rounds.value('scale');
+  const first = shortfallOf(norm, rounds.value('bNorm'), scale, tolerances, workspace.dtype);
   let furtherShortfall = 0;
   for (const test of measurement?.tests ?? []) {
     if (isGuess && test.isOfCandidate && first > 1) continue;
@@ -60,7 +70,7 @@ export function verdictOn(rounds: Rounds, tolerances: Tolerances, isGuess = fals
     furtherShortfall = Math.max(furtherShortfall, Number.isNaN(share) ? Infinity : share);
   }
   // A positive atol that is met is all that the caller has asked for.
-  const byAtol = tolerances.atol > 0 ? shareOf(norm, tolerances.atol * rounds.value('scale')) : Infinity;
+  const byAtol = tolerances.atol > 0 ? shortfallOf(norm, 0, scale, tolerances, workspace.dtype) : Infinity;
   const shortfall = Math.min(Math.max(first, furtherShortfall), byAtol);
   const angle = angleOf(rounds);
   return {
