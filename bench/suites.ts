@@ -8,6 +8,7 @@ import { autoSystems, direct, directAgain, directShapes } from './suites/direct.
 import { directCuda } from './suites/direct-cuda.js';
 import { directAborts, directMemory } from './suites/direct-limits.js';
 import { eigenpairs } from './suites/eigs.js';
+import { firstRuns } from './suites/first-runs.js';
 import { frames } from './suites/frames.js';
 import { growth } from './suites/growth.js';
 import { bsr, gemv, relax, spmv } from './suites/kernels.js';
@@ -55,6 +56,7 @@ export const SUITES = {
   gemv,
   relax,
   algebra,
+  'first-runs': firstRuns,
   frames,
   webgpu,
   read,

@@ -10,6 +10,7 @@ import { AUTO_TARGETS, DIRECT_TARGETS, SECONDS } from './direct-targets.js';
 import { EIGS_TARGETS } from './eigs-targets.js';
 import { FLOW_TARGETS } from './flow-targets.js';
 import { type Measurement, timed } from './results.js';
+import { SMALL_TARGETS } from './small-targets.js';
 import { against, type Cases, cases, type Measure, type Target, verdictOn } from './verdicts.js';
 
 const f64 = (m: Measurement): boolean => m.dtype === 'f64';
@@ -187,14 +188,19 @@ const TARGETS: readonly Target[] = [
   [onHost('matmul mesh2d:1000', 1), against(['SciPy']), ['least', 0.7]],
   [onHost('assemble', 2), against(['SciPy']), ['least', 5]],
   [onHost('assemble', 2, ' with out'), against(['SciPy'], 'sparsolve-out'), ['least', 5]],
-  [onHost('multiply', 2), against(['JS loop']), ['least', 0.67]],
+  [onHost('multiply mesh2d:1000', 1), against(['JS loop']), ['least', 0.67]],
   [onHost('cloth:100, 60 steps', 1), against(['Eigen-CG']), ['least', 1.5]],
 ];
 
 /** A header, and a row for each target that has a measured case. */
 export function targetTable(measurements: readonly Measurement[]): string[][] {
-  const rows = [...TARGETS, ...DIRECT_TARGETS, ...AUTO_TARGETS, ...EIGS_TARGETS, ...FLOW_TARGETS].flatMap((target) =>
-    verdictOn(target, measurements),
-  );
+  const rows = [
+    ...TARGETS,
+    ...DIRECT_TARGETS,
+    ...AUTO_TARGETS,
+    ...EIGS_TARGETS,
+    ...FLOW_TARGETS,
+    ...SMALL_TARGETS,
+  ].flatMap((target) => verdictOn(target, measurements));
   return [['Work', 'Figure', 'Measured', 'Target', 'Verdict'], ...rows];
 }

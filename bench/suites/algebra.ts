@@ -5,7 +5,7 @@ import { randomValues } from '#built/gallery/random.js';
 import { assembler, type CsrMatrix, gallery, matmul, multiply, multiplySync, type Values } from '#built/index.js';
 import { expandPointers, type Triplets } from '#built/matrix/compress.js';
 import { Python, requirePackage } from '../peers/python.js';
-import { benchmarkOf, type Comparison } from '../suite.js';
+import { type Benchmark, benchmarkOf, type Comparison } from '../suite.js';
 
 interface Probed<Input> {
   readonly input: Input;
@@ -13,7 +13,7 @@ interface Probed<Input> {
 }
 
 /** The loop that a user would write. */
-function plainProduct({ rows, rowPtr, colIdx, values }: CsrMatrix, x: Values): Float64Array {
+export function plainProduct({ rows, rowPtr, colIdx, values }: CsrMatrix, x: Values): Float64Array {
   const y = new Float64Array(rows);
   for (let i = 0; i < rows; i++) {
     let sum = 0;
@@ -174,6 +174,11 @@ const MULTIPLYING = [
   ),
 ];
 
+export function multiplyBenchmark(name: string): Benchmark {
+  const testCase = probedCase(`multiply ${name}`, () => gallery(name), plainProduct);
+  return benchmarkOf(testCase, MULTIPLYING);
+}
+
 export const algebra: Comparison = {
   title: 'Products and assembly from host arrays',
   libraries: { cpu: [] },
@@ -182,12 +187,7 @@ export const algebra: Comparison = {
     ...[assemblyCase('mesh2d:1000'), assemblyCase('cloth:100', () => tripletsOf(new Cloth(100)))].map((one) =>
       benchmarkOf(one, ASSEMBLING),
     ),
-    ...['diffusion2d:71', 'mesh2d:1000'].map((name) =>
-      benchmarkOf(
-        probedCase(`multiply ${name}`, () => gallery(name), plainProduct),
-        MULTIPLYING,
-      ),
-    ),
+    multiplyBenchmark('mesh2d:1000'),
   ],
   cells: ({ rows, nnz }) => ({ Rows: String(rows), 'Entries given': String(nnz) }),
 };

@@ -34,8 +34,10 @@ function realMatrix(name: string, dtype: DType): Source {
 /** A graph saves only launch time, so the graphed loop is left out of large cases. */
 function solves({ device, twoThreads }: RunContext, sources: Source[], size: 'small' | 'large'): Benchmark[] {
   const contenders = [residentCg('sparsolve', device)];
-  if (twoThreads) contenders.push(residentCg('sparsolve-2t', twoThreads), cgPeer('Eigen', ['eigen.cpp', 'cg']));
-  else {
+  if (twoThreads) {
+    const whole = hostToHostCg('sparsolve+copy', { backend: 'cpu', threads: 1 });
+    contenders.push(residentCg('sparsolve-2t', twoThreads), whole, cgPeer('Eigen', ['eigen.cpp', 'cg']));
+  } else {
     contenders.push(cgPeer('library', ['cuda-cg.cu', 'library']));
     if (size === 'small') contenders.push(cgPeer('graphed', ['cuda-cg.cu', 'graphed']));
     contenders.push(hostToHostCg('sparsolve+copy'), cgPeer('library+copy', ['cuda-cg.cu', 'library'], 'host-to-host'));

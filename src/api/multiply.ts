@@ -37,11 +37,11 @@ export interface MultiplySyncOptions<Y = VectorInput, Out = Values>
 const COMMON = ['alpha', 'beta', 'y', 'transpose'];
 const OPTIONS = { multiply: [...COMMON, ...SELECT_OPTIONS, 'backend', 'threads'], multiplySync: [...COMMON, 'out'] };
 
-async function multiplyOnHost({ A: unchecked, alpha, beta, transpose, x, y }: ProductCall): Promise<void> {
+async function multiplyOnHost({ A: unchecked, alpha, beta, transpose, x, y, isBlank }: ProductCall): Promise<void> {
   const [xs, ys] = [x, y].map((vectors) => (vectors.cols === 1 ? [vectors.values] : listOf<Values>('x', vectors)));
   const [product, isZero] = [{ alpha, transpose, xs, ys }, alpha[0] === 0 && alpha[1] === 0];
   const A = !isZero && findsBadIndices(unchecked, product) ? unchecked : await checkInTurns('A', unchecked);
-  scaleVector(y.values, beta);
+  if (!isBlank) scaleVector(y.values, beta);
   if (!isZero && (await inTurns(addingProduct(A, product)))) await checkInTurns('A', A);
 }
 

@@ -23,7 +23,7 @@ interface ProductOptions {
 
 /** A checked call. x and y hold their vectors one after another, and y is where the result goes. */
 export interface ProductCall {
-  /** The indices of a CSR matrix may not be checked yet. */
+  /** The indices and inner pointers of a CSR matrix may not be checked yet. */
   readonly A: Matrix;
   readonly alpha: Complex;
   readonly beta: Complex;
@@ -31,6 +31,8 @@ export interface ProductCall {
   readonly x: Vectors;
   readonly y: Vectors;
   readonly isSeveral: boolean;
+  /** y is new, and holds only zeros. */
+  readonly isBlank: boolean;
 }
 
 function isSeveral(given: Operand): given is VectorList {
@@ -73,5 +75,6 @@ export function checkCall(matrix: Matrix, vectors: Operand, options: ProductOpti
   if (out && overlap(y, A.values)) throw new SparsolveError('invalid-value', 'out must not share memory with A');
   const input = { dtype, rows: inner, cols, values: out && overlap(x, y) ? x.slice() : x };
   if (start) y.set(start);
-  return { A, alpha, beta, transpose, x: input, y: { dtype, rows, cols, values: y }, isSeveral: isSeveral(vectors) };
+  const [output, isBlank] = [{ dtype, rows, cols, values: y }, out == null && !start];
+  return { A, alpha, beta, transpose, x: input, y: output, isSeveral: isSeveral(vectors), isBlank };
 }

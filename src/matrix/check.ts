@@ -53,13 +53,13 @@ export function distinctIndices(name: string, given: Numbers, count: number): In
   return indices;
 }
 
-function checkPointers({ pointerName, indexName, pointers, indices, major, base }: Compressed): void {
+function checkPointers({ pointerName, indexName, pointers, indices, major, base }: Compressed, onlyEnds = false): void {
   sameLength(pointerName, pointers.length, major + 1, `one pointer for each of ${major} lines, and the end`);
   if (pointers[0] !== base) {
     const hint = pointers[0] === 1 ? '; for one-based arrays, pass indexBase: 1' : '';
     throw new SparsolveError('invalid-value', `${pointerName} must start at ${base}, not ${pointers[0]}${hint}`);
   }
-  for (let i = 0; i < major; i++) {
+  for (let i = onlyEnds && pointers[major] - base === indices.length ? major : 0; i < major; i++) {
     if (pointers[i + 1] < pointers[i]) {
       const fall = `from ${pointers[i]} to ${pointers[i + 1]}`;
       throw new SparsolveError('invalid-value', `${pointerName} falls ${fall} at index ${i + 1}`);
@@ -125,7 +125,7 @@ function checkRows(
   const pointers = int32('rowPtr', A.rowPtr);
   const indices = int32('colIdx', A.colIdx);
   const arrays = { pointerName: 'rowPtr', indexName: 'colIdx', pointers, indices, major, minor, base };
-  if (skipsIndices) checkPointers(arrays);
+  if (skipsIndices) checkPointers(arrays, true);
   return skipsIndices || checkCompressed(arrays);
 }
 
@@ -165,7 +165,7 @@ function checkDense(A: DenseMatrix): DenseMatrix {
 
 /**
  * Returns the matrix in a form that kernels can trust. Its arrays are shared, unless CSR rows had to be sorted. If it
- * `skipsIndices`, the columns of a CSR matrix are left for the caller to check.
+ * `skipsIndices`, the columns and the inner pointers of a CSR matrix are left for the caller to check.
  */
 export function checkMatrix<M extends Matrix>(name: string, matrix: M, skipsIndices = false): M {
   const A: Matrix = required(name, matrix);

@@ -15,7 +15,7 @@ export interface HostProduct {
   readonly ys: readonly Values[];
 }
 
-/** Returns the sum of the rows' sums, which is NaN if an index is out of range. */
+/** Returns the sum of the rows' sums, which is NaN if a pointer or an index is out of range. */
 function addRealRows(
   { rowPtr, colIdx, values }: CsrMatrix,
   alpha: number,
@@ -24,10 +24,21 @@ function addRealRows(
   from: number,
   to: number,
 ): number {
+  // V8 checks the class of an array where it first meets it, which is better here than in every row.
+  const entries = Math.min(colIdx.length, values.length);
+  if (rowPtr[from] < 0 || (x.length === 0 && entries > 0) || y.length < to) return Number.NaN;
   let total = 0;
   for (let i = from, k = rowPtr[from]; i < to; i++) {
+    const end = rowPtr[i + 1];
+    if (end < k || end > entries) return Number.NaN;
     let sum = 0;
-    for (const end = rowPtr[i + 1]; k < end; k++) sum += values[k] * x[colIdx[k]];
+    for (; k < end - 3; k += 4) {
+      sum += values[k] * x[colIdx[k]];
+      sum += values[k + 1] * x[colIdx[k + 1]];
+      sum += values[k + 2] * x[colIdx[k + 2]];
+      sum += values[k + 3] * x[colIdx[k + 3]];
+    }
+    for (; k < end; k++) sum += values[k] * x[colIdx[k]];
     y[i] += alpha * sum;
     total += sum;
   }
@@ -81,7 +92,7 @@ function addRows(
   }
 }
 
-/** Whether the product finds indices that are out of range by itself. Checking them first would take as long again. */
+/** Whether the product finds pointers and indices that are out of range by itself. Checking them first would take as long again. */
 export function findsBadIndices(A: Matrix, { transpose }: Pick<HostProduct, 'transpose'>): A is CsrMatrix {
   return A.format === 'csr' && !isComplex(A.dtype) && !transpose;
 }

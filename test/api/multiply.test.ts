@@ -147,3 +147,16 @@ test.each([
 ] as const)('a BSR matrix whose %s is %j is refused as %s', (name, value, code) =>
   expectError(() => bsr({ ...blocks(0).input, [name]: value }), code, new RegExp(name)),
 );
+
+test.each([
+  [[0, 3, 2, 4], /rowPtr falls from 3 to 2 at index 2/],
+  [[0, 2 ** 31 - 1, 2, 4], /rowPtr falls from 2147483647 to 2 at index 2/],
+  [[0, -(2 ** 31), 2, 4], /rowPtr falls from 0 to -2147483648 at index 1/],
+  [[0, 1, 2, 5], /colIdx has length 4, but 5 is needed/],
+])('a product from host arrays refuses the pointers %j', async (pointers, message) => {
+  const A = csr({ rows: 3, cols: 4, rowPtr: [0, 1, 2, 4], colIdx: [0, 1, 2, 3], values: [1, 2, 3, 4] });
+  const bad = { ...A, rowPtr: Int32Array.from(pointers) };
+  await expect(multiply(bad, [1, 1, 1, 1])).rejects.toThrow(message);
+  await expect(multiply(bad, [1, 1, 1, 1], { alpha: 0 })).rejects.toThrow(message);
+  await expect(multiply(bad, [1, 1, 1], { transpose: 'transpose' })).rejects.toThrow(message);
+});

@@ -1,7 +1,7 @@
 /** `solve` on a few rows, beside the general path, which `createSolver` always takes. */
 import { describe, expect, test } from 'vitest';
-import { createSolver, dense, gallery, solve, toBsr, toCsr } from '../../dist/index.js';
 import { Random } from '../../dist/gallery/random.js';
+import { createSolver, dense, gallery, solve, toBsr, toCsr } from '../../dist/index.js';
 
 const DENSE = /dense factorization/;
 

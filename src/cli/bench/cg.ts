@@ -1,5 +1,6 @@
 /** Conjugate gradients with Jacobi, from x = 0. Every contender stops on its updated residual, for equal work. */
 import type { SolverOptions } from '../../api/options.js';
+import type { BackendSettings } from '../../api/shared.js';
 import type { Device } from '../../device/device.js';
 import type { DeviceVector } from '../../device/vector.js';
 import { randomValues } from '../../gallery/random.js';
@@ -128,11 +129,14 @@ export function residentCg(name: string, device: Device): Contender<CgProblem, C
   return residentSolver(name, device, CG_WITH_JACOBI);
 }
 
-/** Our one call on the GPU, from host arrays to a new host array. */
-export function hostToHostCg(name: string): Contender<CgProblem, CgAnswer> {
+/** Our one call, by default on the GPU, from host arrays to a new host array. */
+export function hostToHostCg(
+  name: string,
+  where: BackendSettings = { backend: 'cuda' },
+): Contender<CgProblem, CgAnswer> {
   const prepare: Contender<CgProblem, CgAnswer>['prepare'] = ({ A, b, rtol, maxIterations }) =>
     runnerOf(async () => {
-      const options = { ...CG_WITH_JACOBI, backend: 'cuda', rtol, maxIterations, stopOnUpdatedResidual: true } as const;
+      const options = { ...CG_WITH_JACOBI, ...where, rtol, maxIterations, stopOnUpdatedResidual: true } as const;
       let result: SolveResult;
       return {
         async warm() {
