@@ -4,7 +4,6 @@ export { eigs } from './api/eigs.js';
 export type { EigsOptions, EigsProgress, EigsResult } from './api/eigs-options.js';
 export { type MultiplyOptions, type MultiplySyncOptions, multiply, multiplySync } from './api/multiply.js';
 export type {
-  PreconditionerSettings,
   SolveManyOptions,
   SolveOptions,
   SolveResult,
@@ -42,7 +41,7 @@ export { transpose } from './matrix/transpose.js';
 export type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix, Numbers, VectorInput, VectorList } from './matrix/types.js';
 export type { Hierarchy } from './multigrid/facts.js';
 export { rigidBodyModes } from './multigrid/modes.js';
-export type { PreconditionerName } from './preconditioners/table.js';
+export type { PreconditionerName, PreconditionerSettings } from './preconditioners/table.js';
 export type { Status } from './solvers/outcome.js';
 export type { MethodName } from './solvers/table.js';
 export type { SystemMatrix } from './system/shape.js';

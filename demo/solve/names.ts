@@ -1,10 +1,20 @@
 /** What the page calls the library's methods, preconditioners and back ends. */
-import type { MethodName, PreconditionerName } from 'sparsolve';
+import { PRECONDITIONER_NAMES } from '#built/preconditioners/table.js';
+import { METHOD_NAMES } from '#built/solvers/table.js';
 import { counted } from '../common/numbers.js';
 import type { Backend, Pair } from './job.js';
 
+/** A name that has no title comes last, and stands for itself. */
+function titled<Name extends string>(
+  names: readonly Name[],
+  titles: Partial<Record<Name | 'auto', string>>,
+): Readonly<Record<Name | 'auto', string>> {
+  const untitled = names.filter((name) => !(name in titles)).map((name) => [name, name]);
+  return Object.fromEntries([...Object.entries(titles), ...untitled]);
+}
+
 /** In the order of the menu. */
-export const METHOD_TITLES: Readonly<Record<MethodName | 'auto', string>> = {
+export const METHOD_TITLES = titled(METHOD_NAMES, {
   auto: 'Automatic',
   cg: 'CG',
   minres: 'MINRES',
@@ -15,10 +25,10 @@ export const METHOD_TITLES: Readonly<Record<MethodName | 'auto', string>> = {
   cholesky: 'Cholesky',
   ldl: 'LDLᵀ',
   lu: 'LU',
-};
+});
 
 /** In the order of the menu, and of a comparison. */
-export const PRECONDITIONER_TITLES: Readonly<Record<PreconditionerName | 'auto', string>> = {
+export const PRECONDITIONER_TITLES = titled(PRECONDITIONER_NAMES, {
   auto: 'Automatic',
   none: 'None',
   jacobi: 'Jacobi',
@@ -29,7 +39,7 @@ export const PRECONDITIONER_TITLES: Readonly<Record<PreconditionerName | 'auto',
   amg: 'Multigrid',
   lu: 'Sparse LU',
   schur: 'Schur complement',
-};
+});
 
 /** Such as "CG + Multigrid". Of a pair that is partly automatic, it names the rest. */
 export function titleOf({ method, preconditioner }: Pair): string {

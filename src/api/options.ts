@@ -6,51 +6,12 @@ import type { Transposition } from '../device/commands.js';
 import type { DeviceOperator, HostOperator } from '../device/operator.js';
 import type { DeviceVector } from '../device/vector.js';
 import type { Values } from '../matrix/dtype.js';
-import type { DenseMatrix, Matrix, Numbers, VectorInput, VectorList, Vectors } from '../matrix/types.js';
+import type { DenseMatrix, Numbers, VectorInput, VectorList, Vectors } from '../matrix/types.js';
 import type { Hierarchy } from '../multigrid/facts.js';
-import type { PreconditionerName } from '../preconditioners/table.js';
+import type { PreconditionerName, PreconditionerSettings } from '../preconditioners/table.js';
 import type { Outcome } from '../solvers/outcome.js';
 import type { MethodName } from '../solvers/table.js';
 import type { BackendSettings } from './shared.js';
-
-/** A preconditioner with settings. */
-export type PreconditionerSettings =
-  | { readonly type: 'auto' | 'none' | 'jacobi' | 'ic0' | 'ilu0' }
-  | {
-      readonly type: 'block-jacobi';
-      /** Default: a BSR matrix's own, else 4. */
-      readonly blockSize?: number;
-    }
-  | {
-      readonly type: 'chebyshev';
-      /** One application takes degree − 1 products with A. Default 3. */
-      readonly degree?: number;
-    }
-  | {
-      readonly type: 'amg';
-      /** The unknowns of a node, which are consecutive. Default: a BSR matrix's block size if that is at most 8, else 1. */
-      readonly blockSize?: number;
-      /** Up to 16 vectors that A nearly annihilates, such as `rigidBodyModes`. Default: a constant in each unknown. */
-      readonly nearNullSpace?: VectorList;
-      /** Of a solid: x, y and perhaps z of each node, in one list or in a row each. They stand for both settings above. */
-      readonly coordinates?: VectorInput;
-      /** The axes of `coordinates`. Default: its columns, or `blockSize`, or a BSR matrix's block size. */
-      readonly dimensions?: 2 | 3;
-    }
-  | {
-      readonly type: 'schur';
-      /** The constraint rows of a saddle point, from 0. Default: those with a zero on the diagonal. */
-      readonly constraints?: Numbers;
-      /** A matrix like their Schur complement, of any sign and scale, in their order. By default one is made from A. */
-      readonly approximation?: Matrix;
-    }
-  | {
-      readonly type: 'lu';
-      /** Entries smaller than this, relative to their column, are dropped. Default 0, which is exact. */
-      readonly dropTolerance?: number;
-      /** The factors hold at most this many times the entries of A. Default 20, or with a `dropTolerance` of 0, up to 5e7 entries. */
-      readonly maxFill?: number;
-    };
 
 /** What can end a call, and who hears of its progress. */
 export interface Watchers {

@@ -1,9 +1,11 @@
 /** The method and the preconditioner, as the command line takes and shows them. */
 
-import type { PreconditionerSettings, SolverOptions } from '../api/options.js';
+import { Option } from 'commander';
+import type { SolverOptions } from '../api/options.js';
 import { SparsolveError } from '../matrix/errors.js';
-import { PRECONDITIONERS } from '../preconditioners/table.js';
+import { PRECONDITIONERS, type PreconditionerSettings } from '../preconditioners/table.js';
 import { METHODS } from '../solvers/table.js';
+import { numberFrom, positiveCount, real } from './values.js';
 
 /** The flags that choose a solver. */
 export interface ChoiceOptions {
@@ -16,10 +18,24 @@ export interface ChoiceOptions {
   readonly dimensions?: number;
   readonly constraints?: string;
   readonly approximation?: string;
-  readonly degree?: number;
-  readonly dropTolerance?: number;
-  readonly maxFill?: number;
 }
+
+type Flag = readonly [value: string, help: string, parse?: (text: string) => number];
+
+/** A setting of a method or a preconditioner that is not listed takes a number. One that is `null` has no flag of this kind. */
+const FLAGS: Record<string, Flag | null> = {
+  restart: ['n', 'iterations between restarts (default: 30, more with schur)', positiveCount],
+  ordering: null,
+  blockSize: ['d', "rows of a block or a node (default: a BSR matrix's own, else 4 and 1)", positiveCount],
+  nearNullSpace: null,
+  coordinates: ['file', "x, y and perhaps z of a solid's nodes, in a row for each"],
+  dimensions: ['d', 'the axes of --coordinates, if the file is one list of numbers', positiveCount],
+  constraints: ['file', 'the constraint rows, from 0 (default: the zeros of the diagonal)'],
+  approximation: ['file', 'a matrix like their Schur complement (default: made from A)'],
+  degree: ['n', 'its degree, up to 100 (default: 3)', positiveCount],
+  dropTolerance: ['t', 'relative size of entries to drop (default: 0, which is exact)', numberFrom(0)],
+  maxFill: ['f', "most entries of the factors over A's (default: 20, more if exact)", numberFrom(1)],
+};
 
 /** The names of a table's rows that have a setting. */
 function owners(table: Record<string, { readonly settings?: readonly string[] }>, setting: string): string[] {
@@ -28,6 +44,21 @@ function owners(table: Record<string, { readonly settings?: readonly string[] }>
 
 function flagOf(setting: string): string {
   return `--${setting.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+}
+
+/** A flag for each setting that the tables of methods and preconditioners name. */
+export function settingOptions(): Option[] {
+  const settings = [METHODS, PRECONDITIONERS].flatMap((table) =>
+    Object.values(table).flatMap((row) => row.settings ?? []),
+  );
+  return [...new Set(settings)]
+    .filter((setting) => FLAGS[setting] !== null)
+    .map((setting) => {
+      const [value, help, parse] = FLAGS[setting] ?? ['number', `its setting ${setting}`, real];
+      const names = [...owners(METHODS, setting), ...owners(PRECONDITIONERS, setting)];
+      const option = new Option(`${flagOf(setting)} <${value}>`, `${names.join(', ')}: ${help}`);
+      return parse ? option.argParser(parse) : option;
+    });
 }
 
 /** A file that only one preconditioner can use asks for that one. */

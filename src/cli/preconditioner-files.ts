@@ -1,9 +1,10 @@
 /** The settings of a preconditioner that the command line takes as files. */
-import type { PreconditionerSettings } from '../api/options.js';
+
 import type { Vectors } from '../io/index.js';
 import type { Hints } from '../io/reading.js';
 import { isComplex } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
+import type { PreconditionerSettings } from '../preconditioners/table.js';
 import type { ChoiceOptions } from './choices.js';
 import { type InputOptions, loadMatrix } from './inputs.js';
 import { shapeText } from './report.js';

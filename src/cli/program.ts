@@ -6,6 +6,7 @@ import { ENDINGS, FORMATS } from '../io/endings.js';
 import { PRECONDITIONER_NAMES } from '../preconditioners/table.js';
 import { METHOD_NAMES, ORDERINGS } from '../solvers/table.js';
 import { addBenchCommand } from './bench/index.js';
+import { settingOptions } from './choices.js';
 import { columnList } from './files.js';
 import { OVERVIEW } from './overview.js';
 import { printError } from './terminal.js';
@@ -82,20 +83,9 @@ function addSolve(program: Command): void {
     )
     .addOption(choice('--method <name>', 'an iterative or a direct method', ['auto', ...METHOD_NAMES], 'auto'))
     .addOption(choice('--preconditioner <name>', 'preconditioner', ['auto', ...PRECONDITIONER_NAMES], 'auto'))
-    .addOption(choice('--ordering <name>', 'direct methods: the order of elimination (default: auto)', ORDERINGS))
-    .option('--restart <n>', 'gmres: iterations between restarts (default: 30, more with schur)', positiveCount)
-    .option(
-      '--block-size <d>',
-      "block-jacobi, amg: rows of a block or a node (default: a BSR matrix's own, else 4 and 1)",
-      positiveCount,
-    )
-    .option('--coordinates <file>', 'amg, for a solid: x, y and perhaps z, in a row for each node')
-    .option('--dimensions <d>', 'amg: the axes of --coordinates, if the file is one list of numbers', positiveCount)
-    .option('--constraints <file>', 'schur: the constraint rows, from 0 (default: the zeros of the diagonal)')
-    .option('--approximation <file>', 'schur: a matrix like their Schur complement (default: made from A)')
-    .option('--degree <n>', 'chebyshev: its degree, up to 100 (default: 3)', positiveCount)
-    .option('--drop-tolerance <t>', 'lu: relative size of entries to drop (default: 0, which is exact)', numberFrom(0))
-    .option('--max-fill <f>', "lu: most entries of the factors over A's (default: 20, more if exact)", numberFrom(1))
+    .addOption(choice('--ordering <name>', 'direct methods: the order of elimination (default: auto)', ORDERINGS));
+  for (const option of settingOptions()) command.addOption(option);
+  command
     .option('--fixed <file>', 'hold unknowns: a column of their rows, from 0, and one of their values (default: zeros)')
     .option(
       '--null-space [file]',

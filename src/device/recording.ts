@@ -67,7 +67,7 @@ export class Recording {
    */
   async run(times: number, context: WorkContext): Promise<void> {
     context.check();
-    if (!this.hasHostSteps && (this.#isLoop || times === 1)) return (this.#parts[0] as Program).run(times);
+    if (!this.hasHostSteps && (this.#isLoop || times === 1)) return (this.#parts[0] as Program | undefined)?.run(times);
     for (let time = 0; time < times; time++) {
       if (time > 0 && !this.#isLoop) await this.#backend.finish();
       for (const part of this.#parts) {

@@ -37,7 +37,7 @@ export interface RankSolveOptions extends Omit<SolveOptions<Values>, NotOffered>
 
 /** How a solver of a split matrix is set up. */
 export interface RankSolverOptions extends Omit<SolverOptions, NotOffered | 'method' | 'preconditioner'> {
-  readonly method?: 'auto' | 'cg' | 'minres' | 'bicgstab' | 'gmres';
+  readonly method?: Exclude<SolverOptions['method'], 'lsqr' | 'direct' | 'cholesky' | 'ldl' | 'lu'>;
   readonly preconditioner?: Exclude<SolverOptions['preconditioner'], 'schur' | { readonly type: 'schur' }>;
 }
 

@@ -1,8 +1,8 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT } from '../support/package.js';
-import { LINKS, PAGES } from './pages.js';
+import { LINKS, PAGES, SAMPLES } from './pages.js';
 
 function anchorsOf(target: string): string[] {
   const headings = PAGES.find(({ page }) => page === target)?.text.match(/(?<=^#+ ).*/gm) ?? [];
@@ -27,4 +27,11 @@ test.each([
   const linked = [index, ...LINKS.filter(({ page }) => page === index).map(({ target }) => target)];
   const pages = PAGES.map(({ page }) => page).filter((page) => posix.dirname(page) === folder);
   expect(pages.filter((page) => !linked.includes(page))).toEqual([]);
+});
+
+test('the rows that CONTRIBUTING.md shows are those of the tables', () => {
+  const rows = SAMPLES.filter(({ page, language }) => page === 'CONTRIBUTING.md' && language === 'text');
+  const tableOf = (folder: string) => readFileSync(join(ROOT, 'src', folder, 'table.ts'), 'utf8');
+  expect(tableOf('solvers')).toContain(rows[0].code);
+  expect(tableOf('preconditioners')).toContain(rows[1].code);
 });
