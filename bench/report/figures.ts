@@ -22,19 +22,19 @@ export function times(speed: number): string {
   return `${(Math.floor(speed * 10 ** decimals + 1e-9) / 10 ** decimals).toFixed(decimals)}×`;
 }
 
-const count = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 2 }).format;
+const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 2 }).format;
 
 const TITLES = ['Work', 'Rows', 'Hardware', 'Peer', 'Cases', 'Mean', 'Worst'];
 
-function cellsOf({ work, peer, hardware, cases, failures }: Ratios): string[] {
+function cellsOf({ work, peer, hardware, cases, count, failures }: Ratios): string[] {
   const [sizes, speeds] = [cases.map(({ rows }) => rows), cases.map(({ speed }) => speed)];
   if (cases.length === 0) return [work, '', hardware, peer, String(failures), '', 'all failed'];
   return [
     work,
-    [...new Set([Math.min(...sizes), Math.max(...sizes)].map(count))].join(' to '),
+    [...new Set([Math.min(...sizes), Math.max(...sizes)].map(compact))].join(' to '),
     hardware,
     peer,
-    String(cases.length + failures),
+    cases.length < count ? `${cases.length} of ${count}` : String(count),
     times(geometricMean(speeds)),
     failures > 0 ? `${failures} failed` : times(Math.min(...speeds)),
   ];

@@ -26,7 +26,9 @@ export interface Ratios {
   readonly isHeadline?: true;
   /** The cases in which both sides have a time. */
   readonly cases: readonly { readonly rows: number; readonly speed: number }[];
-  /** How many more there are in which we failed. */
+  /** How many were run, also those in which the peer has no time. */
+  readonly count: number;
+  /** Those in which we failed. */
   readonly failures: number;
 }
 
@@ -123,6 +125,7 @@ function ratiosOf(timed: Timed, selection: Selection, measurements: readonly Mea
       const speed = speedIn(m);
       return speed === undefined ? [] : { rows: m.rows, speed };
     }),
+    count: included.length,
     failures: included.filter((m) => speedIn(m) === undefined && weFailed(m)).length,
   };
 }
@@ -137,6 +140,7 @@ function onWebGpu({ hardware, results }: WebGpuRun, work: string, kinds: Work[],
     cases: all
       .map(({ kind, outcome }) => ({ rows: outcome.rows, speed: speedOf(kind, outcome) }))
       .filter(({ speed }) => !Number.isNaN(speed)),
+    count: all.length,
     failures: all.filter(({ outcome }) => weFailed(outcome, 'webgpu')).length,
   };
 }

@@ -68,7 +68,7 @@ describe('publishing', () => {
   test('a case in which we fail is the worst', () => {
     const { add, read } = copy();
     add([withOurs({ status: 'failed', reason: 'wrong' })]);
-    expect(read('README.md')).toMatch(/SuiteSparse \| 14 \| .* \| 1 failed \|/);
+    expect(read('README.md')).toMatch(/SuiteSparse \| 13 of 14 \| .* \| 1 failed \|/);
   });
 
   test('a report gets a page, to which the index links', () => {
