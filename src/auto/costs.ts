@@ -32,8 +32,14 @@ const ROUGH = 1.5;
 /** An operator has at least this share of rows that sum to zero. */
 const BALANCED_SHARE = 0.3;
 
+/** Above this mean square of the rows' excess, A is far from taking constants to zero. Plates and curls have 0.35. */
+const UNBALANCED = 0.1;
+
 /** For a matrix that is no operator, until they are counted, the factors' flops and entries are taken at these shares. */
 const OVERSTATED = { flops: 0.1, entries: 0.3 };
+
+/** The same for an operator, whose flops were predicted at 1 to 4 times their count. The count comes before the factors. */
+const HOPED = { flops: 0.5, entries: 1 };
 
 /** A row costs an ordering as much as this many entries. */
 const ENTRIES_OF_ROW = 10;
@@ -41,13 +47,14 @@ const ENTRIES_OF_ROW = 10;
 /** Of LSQR, whose rate no count foretells. Rows of unlike sizes slow it down by far. */
 const FIT_ITERATIONS = { alike: 150, unlike: 20_000 };
 
-export function hasHubs({ survey, shape: { rows, nnz = 0 } }: Situation): boolean {
+function hasHubs({ survey, shape: { rows, nnz = 0 } }: Situation): boolean {
   return survey !== undefined && survey.lengthSquares * rows > HUBS * nnz ** 2;
 }
 
 /** 1 for an M-matrix, such as diffusion gives. Higher orders, solids and curls give 1.5 to 5, and are as much harder. */
 function roughnessOf({ survey, shape }: Situation): number {
-  return survey ? Math.max(1, survey.offDiagonal / Math.max(1, shape.rows - survey.zeroDiagonals)) : 1;
+  if (!survey) return 1;
+  return Math.max(1, survey.offDiagonal / Math.max(1, shape.rows - survey.zeroDiagonals - survey.loneDiagonals));
 }
 
 /**
@@ -96,7 +103,7 @@ export function factorSize(situation: Situation): NonNullable<Situation['counts'
   const width = Math.min(n, 0.25 * Math.sqrt(entries));
   const guess = { entries: Math.min(0.3 * entries * Math.log2(2 + n), n * n), flops: 3 * entries * width };
   const triangles = isHermitian || settings.leastSquares ? 1 : 2;
-  const share = prediction && !isOperator(situation) ? OVERSTATED : { flops: 1, entries: 1 };
+  const share = !prediction ? { flops: 1, entries: 1 } : isOperator(situation) ? HOPED : OVERSTATED;
   const storedEntries = triangles * share.entries * (prediction ?? guess).entries;
   const flops = triangles * share.flops * (isComplex(dtype) ? 4 : 1) * (prediction ?? guess).flops;
   return { storedEntries, flops, peakBytes: storedEntries * bytesOf(dtype) };
@@ -139,6 +146,7 @@ export function estimate(
     isSplit: ranks > 1,
     jacobiIterations: jacobiIterations(situation, isDefinite),
     isOperator: isOperator(situation),
+    lacksConstants: !isOperator(situation) && (situation.survey?.excessSquares ?? 0) > UNBALANCED * shape.rows,
     isHermitian: situation.isHermitian ?? true,
     needsDefinite: METHODS[method].needsHermitian,
     factors: factorsOn(host, situation),

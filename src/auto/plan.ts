@@ -161,7 +161,7 @@ export function needsPrediction(situation: Situation, findings: readonly Finding
   const plan = planAttempts(situation, findings);
   const factors = plan.find((attempt) => isExact(attempt) && attempt.cost < Infinity);
   if (!factors) return plan.length > 1 && findings.length > 0 && plan[0].cost < Infinity;
-  // Factors that cost next to nothing are ordered at once.
-  if (factors === plan[0] && factors.cost < TIE.ms) return false;
+  // Factors are ordered at once if they cost next to nothing, or if the rate of an iteration has priced their rivals.
+  if (factors === plan[0] && (factors.cost < TIE.ms || findings.at(-1)?.status === 'too-slow')) return false;
   return findings.length > 0 || factors.cost <= WITHIN_REACH * plan[0].cost;
 }

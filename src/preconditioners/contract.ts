@@ -21,6 +21,8 @@ export interface Workload {
   readonly hasHubs: boolean;
   /** It looks like a differential operator on a mesh. */
   readonly isOperator: boolean;
+  /** It is none, and constants are far from being its smoothest vectors, so aggregates of them gain little. */
+  readonly lacksConstants: boolean;
   readonly isHermitian: boolean;
   /** The method takes only a definite M. */
   readonly needsDefinite?: boolean;

@@ -91,6 +91,12 @@ const NO_FILL = { setup: 8, solve: 2.2 };
 /** The iterations with multigrid on a diffusion problem. */
 const MULTIGRID_ITERATIONS = 11;
 
+/** The first positive couplings cost the most: a roughness of 1.1 to 1.4 took 1 to 9 times as many. This is the limit of that steep rise. */
+const MILD_GROWTH = 5;
+
+/** Where its aggregates do not suit A, it only divides the iterations with Jacobi: by 3.5 on a curl. */
+const GAIN_WITHOUT_CONSTANTS = 5;
+
 /** What the exchanges among ranks add to its set-up, however small A is. */
 const EXCHANGES_MS = 10;
 
@@ -126,7 +132,9 @@ function withoutFill({ rows, nnz, transferMs, jacobiIterations }: Workload): Pre
 function ofMultigrid(workload: Workload): PreconditionerCost {
   const { nnz, costs, roughness, hasHubs, isOperator, isHermitian, isSplit } = workload;
   const [{ setup, cycle }, penalty] = [costs.multigrid, hasHubs ? 3 : 1];
-  const iterations = MULTIGRID_ITERATIONS * roughness ** (isHermitian ? 2 : 4) * (isOperator ? 1 : 4);
+  const growth = isHermitian ? Math.max(roughness ** 2, Math.min(roughness ** 4, MILD_GROWTH)) : roughness ** 4;
+  const least = workload.lacksConstants ? workload.jacobiIterations / GAIN_WITHOUT_CONSTANTS : 0;
+  const iterations = Math.max(least, MULTIGRID_ITERATIONS * growth * (isOperator ? 1 : 4));
   const setupMs = penalty * msOf(setup, nnz) + (isSplit ? EXCHANGES_MS : 0);
   return { setupMs, applyMs: penalty * msOf(cycle, nnz), iterations, isScalable: true };
 }
