@@ -1,7 +1,20 @@
 import type { AttemptLoop, Ending } from '../auto/attempts.js';
 import { diagnose } from '../auto/diagnosis.js';
+import { isBlocking } from '../runtime/blocking.js';
 import type { Vector } from '../solvers/outcome.js';
 import type { SolveResult } from './options.js';
+
+const NO_HISTORY = new Float64Array();
+
+/** A frame seldom looks at its history, so a synchronous solve makes that array only when it is first read. */
+function deferHistory(result: object, residuals: readonly number[]): void {
+  let history: Float64Array | undefined;
+  const get = (): Float64Array => {
+    history ??= new Float64Array(residuals);
+    return history;
+  };
+  Object.defineProperty(result, 'history', { get });
+}
 
 /** What the caller gets of a solve, with its x. */
 export async function resultOf(
@@ -35,9 +48,10 @@ export async function resultOf(
     residual,
     backwardError,
     iterations,
-    history,
+    history: isBlocking() ? NO_HISTORY : new Float64Array(history),
     converged: status === 'converged',
     solved,
   };
+  if (outcome.history === NO_HISTORY) deferHistory(outcome, history);
   return Object.assign(outcome, facts, { attempts }, remarks, { setupMs: loop.setupMs, solveMs });
 }

@@ -1,8 +1,10 @@
 /** Takes fixed unknowns out of a matrix, equilibrates what is left, and settles its null space. */
+
 import type { HostOperator } from '../device/operator.js';
 import { randomValues } from '../gallery/random.js';
-import { epsilonOf, isSingle, partsOf, type Values, zeros } from '../matrix/dtype.js';
+import { epsilonOf, isSingle, partsOf, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
+import { recycledAs, recycledMap, recycledZeros } from '../matrix/recycling.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { outsideBlocking } from '../runtime/blocking.js';
 import type { WorkContext } from '../runtime/context.js';
@@ -53,13 +55,16 @@ async function spanOf(
   const isFree = (k: number): boolean => (elimination?.roles[Math.floor(k / parts)] ?? Role.Free) === Role.Free;
   const isHeld = (k: number): boolean => elimination?.roles[Math.floor(k / parts)] === Role.Held;
   for (const [c, given] of vectors.entries()) {
-    const { product, terms } = await measure(given.map((part, k) => (isHeld(k) ? 0 : part)));
-    const share = normOfAll(product.map((part, k) => (isHeld(k) ? 0 : part))) / terms;
+    const { product, terms } = await measure(recycledMap(given, (part, k) => (isHeld(k) ? 0 : part)));
+    const share = normOfAll(recycledMap(product, (part, k) => (isHeld(k) ? 0 : part))) / terms;
     if (share > Math.sqrt(epsilonOf(shape.dtype))) {
       const cause = `A times it leaves ${share.toExponential(1)} of the size of its terms`;
       throw new SparsolveError('invalid-value', `nullSpace[${c}] is not in the null space of A: ${cause}`);
     }
-    await inTurns(basis.add(Float64Array.from(given, (part, k) => (isFree(k) ? part : 0))), context);
+    await inTurns(
+      basis.add(recycledMap(recycledAs(Float64Array, given), (part, k) => (isFree(k) ? part : 0))),
+      context,
+    );
   }
   return symmetricNullSpace(await inTurns(basis.conjugateRows(), context), false);
 }
@@ -77,13 +82,13 @@ export async function transformFunction(
   checkHermitian(isHermitian);
   const operator = (await A.onHost(context)) as HostOperator;
   const apply = async (v: Values): Promise<Values> => {
-    const product = zeros(dtype, rows);
+    const product = recycledZeros(dtype, rows);
     await context.wait(outsideBlocking(() => operator.apply(v, product)));
     return product;
   };
   const probe = randomValues(dtype, rows, 1);
   const norm = normOfAll(await apply(probe)) / normOfAll(probe);
-  const vectors = named === 'constant' ? [zeros(dtype, rows).map((_, k) => Number(k % partsOf(dtype) === 0))] : named;
+  const vectors = named === 'constant' ? [recycledMap(probe, (_, k) => Number(k % partsOf(dtype) === 0))] : named;
   const measure: Measure = async (v) => ({ terms: norm * normOfAll(v), product: await apply(v) });
   return new Problem(
     A,
@@ -113,7 +118,7 @@ async function nullSpaceOf(
     const { values, terms } = await inTurns(productOf((await given.rows()).block, v), context);
     const { rows: sizes } = await given.sizes();
     const evened = (vector: Float64Array, parts: number): Float64Array =>
-      vector.map((part, k) => part && part / sizes[Math.floor(k / parts)]);
+      recycledMap(vector, (part, k) => part && part / sizes[Math.floor(k / parts)]);
     return { product: evened(values, partsOf(given.A.shape.dtype)), terms: normOfAll(evened(terms, 1)) };
   };
   return spanOf(named, given.A, elimination, measure, context);

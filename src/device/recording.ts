@@ -1,4 +1,5 @@
 /** Recorded steps. A step that runs on the host splits a recording into segments that the back end replays. */
+import { recycled } from '../matrix/recycling.js';
 import type { WorkContext } from '../runtime/context.js';
 import type { Command } from './commands.js';
 import type { Backend, Guard, Program, RecordOptions } from './contract.js';
@@ -19,10 +20,14 @@ export interface HostStep {
 
 export type Step = Command | HostStep;
 
-/** Waits for the device, and reads the guard. */
-export async function isOpen(backend: Backend, guard: Guard | undefined, context: WorkContext): Promise<boolean> {
+/** Waits for the device, and reads the guard into `flag`. */
+export async function isOpen(
+  backend: Backend,
+  guard: Guard | undefined,
+  context: WorkContext,
+  flag: Float64Array = new Float64Array(1),
+): Promise<boolean> {
   if (!guard) return true;
-  const flag = new Float64Array(1);
   await backend.read(guard.slot.block, guard.slot.offset, flag);
   context.check();
   return (flag[0] === 0) === (guard.runWhile === 'zero');
@@ -33,6 +38,7 @@ export class Recording {
   readonly #guard: Guard | undefined;
   readonly #parts: (Program | HostStep)[] = [];
   readonly #isLoop: boolean;
+  readonly #flag: Float64Array | undefined;
   readonly hasHostSteps: boolean;
 
   constructor(backend: Backend, steps: readonly Step[], options: RecordOptions = {}) {
@@ -40,6 +46,7 @@ export class Recording {
     this.#guard = options.guard;
     this.#isLoop = options.loop ?? false;
     this.hasHostSteps = steps.some((step) => step.kind === 'host');
+    if (this.hasHostSteps && options.guard) this.#flag = recycled(Float64Array, 1);
     const segments: (Command[] | HostStep)[] = [];
     for (const step of steps) {
       const last = segments.at(-1);
@@ -73,7 +80,7 @@ export class Recording {
       for (const part of this.#parts) {
         context.check();
         if (!('kind' in part)) part.run(1);
-        else if (part.waits && !(await isOpen(this.#backend, this.#guard, context))) return;
+        else if (part.waits && !(await isOpen(this.#backend, this.#guard, context, this.#flag))) return;
         else if ((await part.run(context)) === true) return;
       }
       if (!this.#isLoop) context.report();

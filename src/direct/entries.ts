@@ -87,7 +87,7 @@ function* spreadScales(
   yield* inRanges(n, STEP_ELEMENTS, (from, to) => gatherReal(target.view(), scale, order, from, to));
   yield* inRanges(copied.length, STEP_ELEMENTS, (from, to) => {
     const scales = target.view();
-    gatherReal(scales.subarray(n), scales, copied, from, to);
+    gatherReal(scales.subarray(n), scales, copied.view(), from, to);
   });
 }
 

@@ -3,6 +3,7 @@
  * fronts that pass an update out of a group have one parent, so the groups form a tree too. It does not depend on the
  * number of threads.
  */
+import { recycled, recycledAs } from '../matrix/recycling.js';
 import { STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { Analysis } from './analysis/types.js';
 
@@ -35,7 +36,7 @@ export interface Copies {
 
 /** The work of the fronts before each. */
 function* workBefore({ fronts: { count, pivotPtr, rowPtr } }: Analysis): Steps<Float64Array> {
-  const sums = new Float64Array(count + 1);
+  const sums = recycled(Float64Array, count + 1);
   for (let f = 0; f < count; f++) {
     const pivots = pivotPtr[f + 1] - pivotPtr[f];
     sums[f + 1] = sums[f] + pivots * (pivots / 2 + rowPtr[f + 1] - rowPtr[f]) + FRONT_WORK;
@@ -66,9 +67,9 @@ export function* groupFronts(analysis: Analysis): Steps<Groups> {
     }
   }
   const root = starts.length;
-  const groupPtr = Int32Array.from([...starts, count, count]);
-  const firstChild = new Int32Array(root + 1).fill(-1);
-  const nextSibling = new Int32Array(root + 1).fill(-1);
+  const groupPtr = recycledAs(Int32Array, [...starts, count, count]);
+  const firstChild = recycled(Int32Array, root + 1).fill(-1);
+  const nextSibling = recycled(Int32Array, root + 1).fill(-1);
   const ancestors = [root];
   for (let g = root - 1; g >= 0; g--) {
     const target = targets[g] < 0 ? count : targets[g];
@@ -110,8 +111,8 @@ function assignRange(
 export function* assignSlots({ n, fronts }: Analysis, groups: Groups, slots: () => Int32Array): Steps<Copies> {
   const { pivotPtr, rowPtr, rows } = fronts;
   const { groupPtr, firstChild, nextSibling } = groups;
-  const copyPtr = new Int32Array(groupPtr.length);
-  const assignment: Assignment = { rows, latestCopy: new Int32Array(n).fill(-1), copied: [] };
+  const copyPtr = recycled(Int32Array, groupPtr.length);
+  const assignment: Assignment = { rows, latestCopy: recycled(Int32Array, n).fill(-1), copied: [] };
   const { latestCopy, copied } = assignment;
   const originals: number[] = [];
   for (let g = 0; g + 1 < groupPtr.length; g++) {
@@ -128,5 +129,5 @@ export function* assignSlots({ n, fronts }: Analysis, groups: Groups, slots: () 
       }
     }
   }
-  return { copyPtr, originals: new Int32Array(originals), copied: new Int32Array(copied) };
+  return { copyPtr, originals: recycledAs(Int32Array, originals), copied: recycledAs(Int32Array, copied) };
 }

@@ -3,8 +3,10 @@
  * error grows with them. Its size alone does not tell: the last pivot of a singular Laplacian with a million rows
  * exceeds the last of Hilbert's matrix of order 10.
  */
+
 import { Random } from '../gallery/random.js';
 import { partsOf, type Values } from '../matrix/dtype.js';
+import { recycled } from '../matrix/recycling.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { Stage } from './abi.js';
@@ -42,7 +44,7 @@ export function* estimateNorms(tree: Tree, pivots: readonly number[], isRight: b
     for (let k = from; k < to; k++) values[k] = random.at(k) < 0.5 ? -1 : 1;
   });
   yield* block.sweep(Stage.Forward);
-  const norms = new Float64Array(pivots.length);
+  const norms = recycled(Float64Array, pivots.length);
   yield* inRanges(pivots.length, STEP_ELEMENTS / 16, (from, to) => {
     const [values, partner] = [rightSides.view(), tree.partner.view()];
     for (let k = from; k < to; k++) {
@@ -56,7 +58,7 @@ export function* estimateNorms(tree: Tree, pivots: readonly number[], isRight: b
 }
 
 function* pivotVector(tree: Tree, pivot: number, adjoint: boolean): Steps<Float64Array> {
-  const vector = new Float64Array(tree.analysis.n * partsOf(tree.dtype));
+  const vector = recycled(Float64Array, tree.analysis.n * partsOf(tree.dtype));
   using block = new Block(tree, 1, adjoint ? 'conjugate' : undefined);
   yield* block.solveForPivots([pivot]);
   yield* block.store(vector, 0);
@@ -65,7 +67,7 @@ function* pivotVector(tree: Tree, pivot: number, adjoint: boolean): Steps<Float6
 
 /** The squares of a vector's entries in the scaled matrix, and the root of the sum of their squares. */
 function* squaresOf(vector: Float64Array, scale: Float64Array): Steps<{ squares: Float64Array; spread: number }> {
-  const squares = new Float64Array(scale.length);
+  const squares = recycled(Float64Array, scale.length);
   const parts = vector.length / scale.length;
   let fourthPowers = 0;
   yield* inRanges(scale.length, STEP_ELEMENTS / 4, (from, to) => {
@@ -89,7 +91,7 @@ export function* errorOf(tree: Tree, A: CsrMatrix, scaling: Scaling, row: number
   const isSame = tree.analysis.kind !== 'lu' && other === row;
   const u = isSame ? v : yield* squaresOf(yield* pivotVector(tree, row, true), rowScale);
   // The root of their product bounds |u|ᵀ|B||v|, and covers the entries that fill in as well.
-  const sums = new Float64Array(2);
+  const sums = recycled(Float64Array, 2);
   yield* inRanges(rows, rowsPerStep(rowPtr), (from, to) => {
     for (let i = from; i < to; i++) {
       for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) {

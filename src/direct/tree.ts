@@ -35,7 +35,7 @@ export interface Tree {
   readonly rowPosition: WasmArray<Int32Array>;
   readonly columnPosition: WasmArray<Int32Array>;
   /** The positions of the slots from n on. */
-  readonly copied: Int32Array;
+  readonly copied: WasmArray<Int32Array>;
   /** By slot. They are one array, unless the kind is `lu`. */
   readonly rowScales: WasmArray<Float64Array>;
   readonly columnScales: WasmArray<Float64Array>;
@@ -140,7 +140,7 @@ export function* buildTree(
     address,
     rootGroup,
     slots: n + originals.length,
-    copied,
+    copied: yield* arena.copyOf(copied),
     rowScales,
     columnScales,
     rowPosition,

@@ -2,9 +2,11 @@
  * The sparse product, a row at a time: row i of AB sums the rows of B that row i of A names (Gustavson, 1978, "Two fast
  * algorithms for sparse matrices"). A first pass counts, so the result is allocated once and at its size.
  */
+
 import { checkedCsr, withType } from './convert.js';
 import { isComplex, partsOf, type Values } from './dtype.js';
 import { allocateCsr, misfit, pairOf, resultType } from './operands.js';
+import { recycled } from './recycling.js';
 import { sortIndices } from './sort.js';
 import { atOnce, inRanges, rangesOf, rowsOfAStep, type Steps } from './steps.js';
 import { type CsrMatrix, MAX_INDEX, type Matrix } from './types.js';
@@ -120,7 +122,7 @@ function fillRows(
 export function* multiplying(A: CsrMatrix, B: CsrMatrix): Steps<CsrMatrix> {
   const dtype = resultType(pairOf(A, B));
   if (A.cols !== B.rows) throw misfit(...pairOf(A, B), 'a product needs a row of B for each column of A');
-  const [longest, lastRow] = [longestRow(B), new Int32Array(B.cols)];
+  const [longest, lastRow] = [longestRow(B), recycled(Int32Array, B.cols)];
   const step = rowsOfAStep(A.rows, A.colIdx.length * longest);
   const least = A.rows * longest > MAX_INDEX ? leastEntries(A, B) : 0;
   let entries = least > MAX_INDEX ? least : 0;
@@ -132,9 +134,9 @@ export function* multiplying(A: CsrMatrix, B: CsrMatrix): Steps<CsrMatrix> {
   const C = allocateCsr(dtype, A.rows, B.cols, entries);
   const [left, right, length] = [withType(A, dtype), withType(B, dtype), (B.cols >> 5) + 2];
   const row = {
-    sums: new Float64Array(B.cols * partsOf(dtype)),
-    bits: new Int32Array(length),
-    words: new Int32Array(length),
+    sums: recycled(Float64Array, B.cols * partsOf(dtype)),
+    bits: recycled(Int32Array, length),
+    words: recycled(Int32Array, length),
   };
   yield* inRanges(A.rows, step, (from, to) => fillRows(left, right, C, row, from, to));
   return C;

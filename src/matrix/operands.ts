@@ -1,6 +1,8 @@
 /** What the operations of the host algebra share: the type of a result, its arrays, and errors about shapes. */
-import { type DType, isComplex, isSingle, zeros } from './dtype.js';
+
+import { type DType, isComplex, isSingle } from './dtype.js';
 import { SparsolveError } from './errors.js';
+import { recycled, recycledZeros } from './recycling.js';
 import { type CsrMatrix, MAX_INDEX, type Vectors } from './types.js';
 
 /** A matrix, with the name that messages give it. */
@@ -38,14 +40,14 @@ export function allocateCsr(dtype: DType, rows: number, cols: number, entries: n
     throw new SparsolveError('too-large', `the result would be ${result}; the limit of each is ${MAX_INDEX}`);
   }
   try {
-    const values = zeros(dtype, entries);
+    const values = recycledZeros(dtype, entries);
     return {
       format: 'csr',
       dtype,
       rows,
       cols,
-      rowPtr: new Int32Array(rows + 1),
-      colIdx: new Int32Array(entries),
+      rowPtr: recycled(Int32Array, rows + 1),
+      colIdx: recycled(Int32Array, entries),
       values,
     };
   } catch (cause) {

@@ -24,9 +24,20 @@ export function recycledZeros(dtype: DType, length: number): Values {
 
 /** As `array.slice()`, on the terms of `recycled`. */
 export function recycledCopy<T extends Recyclable>(array: T): T {
-  if (!source) return array.slice() as T;
-  const copy = source(array.constructor as new (length: number) => T, array.length);
-  copy.set(array);
+  return source ? recycledAs(array.constructor as new (length: number) => T, array) : (array.slice() as T);
+}
+
+/** As `array.map(entry)`, on the terms of `recycled`. */
+export function recycledMap<T extends Recyclable>(array: T, entry: (value: number, k: number) => number): T {
+  const mapped = recycled(array.constructor as new (length: number) => T, array.length);
+  for (let k = 0; k < array.length; k++) mapped[k] = entry(array[k], k);
+  return mapped;
+}
+
+/** As `type.from(numbers)`, on the terms of `recycled`. */
+export function recycledAs<T extends Recyclable>(type: new (length: number) => T, numbers: ArrayLike<number>): T {
+  const copy = recycled(type, numbers.length);
+  copy.set(numbers);
   return copy;
 }
 

@@ -3,22 +3,23 @@ import { assignPlaces, moveToPlaces } from './compress.js';
 import { checkedCsr } from './convert.js';
 import { partsOf, type Values } from './dtype.js';
 import { allocateCsr } from './operands.js';
+import { recycled, recycledCopy, recycledMap } from './recycling.js';
 import { sortRows } from './sort.js';
 import { atOnce, inRanges, rowsOfAStep, type Steps } from './steps.js';
 import type { CsrMatrix, Matrix, Numbers } from './types.js';
 
 function upTo(count: number): Int32Array {
-  return new Int32Array(count).map((_, k) => k);
+  return recycledMap(recycled(Int32Array, count), (_, k) => k);
 }
 
 /** @internal `submatrix` of a checked matrix and indices in range, in steps. */
 export function* selecting(A: CsrMatrix, rows: Int32Array, cols: Int32Array): Steps<CsrMatrix> {
   const { rowPtr, colIdx, values } = A;
   // Column j of A goes to the columns in `targets` from first[j] up to first[j + 1].
-  const places = cols.slice();
-  const first = assignPlaces(places, new Int32Array(A.cols + 1));
-  const targets = moveToPlaces(upTo(cols.length), cols.slice(), places, 1);
-  const [lengths, step] = [new Int32Array(A.rows), rowsOfAStep(A.rows, colIdx.length) || 1];
+  const places = recycledCopy(cols);
+  const first = assignPlaces(places, recycled(Int32Array, A.cols + 1));
+  const targets = moveToPlaces(upTo(cols.length), recycledCopy(cols), places, 1);
+  const [lengths, step] = [recycled(Int32Array, A.rows), rowsOfAStep(A.rows, colIdx.length) || 1];
   let entries = 0;
   yield* inRanges(rows.length, step, (from, to) => {
     for (const i of rows.subarray(from, to)) {

@@ -1,7 +1,8 @@
 import { checkOptions } from './arguments.js';
 import { checkMatrix } from './check.js';
 import { linesOf, moveToPlaces } from './compress.js';
-import { arrayTypeOf, isComplex } from './dtype.js';
+import { arrayTypeOf, isComplex, type Values } from './dtype.js';
+import { recycled } from './recycling.js';
 import { atOnce, inRanges, STEP_ELEMENTS, type Steps } from './steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix, Order } from './types.js';
 
@@ -45,7 +46,7 @@ function* transposeSparse(A: CsrMatrix | BsrMatrix): Steps<CsrMatrix | BsrMatrix
   const [lines, entries] = [A.format === 'csr' ? A.cols : A.blockCols, A.colIdx.length];
 
   // Pointer j + 1 first counts column j. Then it holds that column's start, and moves to its end as it fills.
-  const rowPtr = new Int32Array(lines + 1).fill(base, 0, 1);
+  const rowPtr = recycled(Int32Array, lines + 1).fill(base, 0, 1);
   yield* inRanges(entries, STEP, (from, to) => countColumns(A, base, rowPtr, from, to));
   let start = base;
   yield* inRanges(lines, STEP, (from, to) => {
@@ -55,8 +56,8 @@ function* transposeSparse(A: CsrMatrix | BsrMatrix): Steps<CsrMatrix | BsrMatrix
       start += count;
     }
   });
-  const [colIdx, values] = [new Int32Array(entries), new (arrayTypeOf(A.dtype))(A.values.length)];
-  const places = new Int32Array(Math.min(entries, Math.ceil(STEP / width)));
+  const [colIdx, values] = [recycled(Int32Array, entries), recycled<Values>(arrayTypeOf(A.dtype), A.values.length)];
+  const places = recycled(Int32Array, Math.min(entries, Math.ceil(STEP / width)));
   let rowReached = 0;
   yield* inRanges(entries, places.length, (from, to) => {
     const some = places.subarray(0, to - from);

@@ -1,6 +1,8 @@
 /** Near-null-space vectors: a user's, and those of an elastic body. */
+
 import { copyValues, oneOf, required, sameLength, show } from '../matrix/arguments.js';
 import { SparsolveError } from '../matrix/errors.js';
+import { recycled, recycledMap } from '../matrix/recycling.js';
 import type { Numbers, VectorInput, VectorList } from '../matrix/types.js';
 import { hasColumns, listOf, realColumns, realNumbersOf } from '../matrix/vectors.js';
 
@@ -58,9 +60,9 @@ export function centroidOf(points: Float64Array, dimensions: number): number[] {
 /** @internal */
 export function rigidMotions(points: Float64Array, centroid: readonly number[]): Float64Array[] {
   const d = centroid.length;
-  const translation = (axis: number): Float64Array => points.map((_, k) => Number(k % d === axis));
+  const translation = (axis: number): Float64Array => recycledMap(points, (_, k) => Number(k % d === axis));
   const rotation = (from: number, to: number): Float64Array => {
-    const mode = new Float64Array(points.length);
+    const mode = recycled(Float64Array, points.length);
     for (let node = 0; node < points.length; node += d) {
       mode[node + from] = centroid[to] - points[node + to];
       mode[node + to] = points[node + from] - centroid[from];

@@ -146,7 +146,7 @@ export function* conclude(
   }
   // An iteration that overflowed ended the solve and left no iterate, so it does not count.
   const hasOverflowed = ending.history.length > 1 && ending.history.at(-1) === Infinity;
-  const history = new Float64Array(hasOverflowed ? ending.history.slice(0, -1) : ending.history);
+  const history = hasOverflowed ? ending.history.slice(0, -1) : ending.history;
   const { residual, working, backwardError, componentwise } = verdict;
   return {
     status,

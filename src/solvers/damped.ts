@@ -1,12 +1,20 @@
 /** Damped least squares with a function for A: LSQR on the function [A; damp·I], with b and zeros for its right-hand side. */
+
 import type { HostOperator } from '../device/operator.js';
-import { partsOf, zeros } from '../matrix/dtype.js';
+import { partsOf } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
+import { recycledCopy, recycledZeros } from '../matrix/recycling.js';
+import { isPromise, outsideBlocking } from '../runtime/blocking.js';
 import { MatrixCopies } from '../system/copies.js';
 import { Problem } from '../system/problem.js';
 import { normOf } from '../system/products.js';
 import { onHost } from './inputs.js';
 import { type Preparation, type Prepare, type PreparedSolver, readVector } from './prepared.js';
+
+/** It waits only if the user's function does, so that a synchronous call can use it. */
+function after(returned: unknown, rest: () => void): Promise<void> | void {
+  return isPromise(returned) ? Promise.resolve(returned).then(rest) : rest();
+}
 
 function stacked(A: HostOperator, damp: number): HostOperator {
   const length = A.rows * partsOf(A.dtype);
@@ -14,14 +22,14 @@ function stacked(A: HostOperator, damp: number): HostOperator {
     rows: A.rows + A.cols,
     cols: A.cols,
     dtype: A.dtype,
-    async apply(x, y): Promise<void> {
-      await A.apply(x, y.subarray(0, length));
-      for (let k = 0; k < x.length; k++) y[length + k] = damp * x[k];
-    },
-    async applyAdjoint(y, x): Promise<void> {
-      await A.applyAdjoint?.(y.subarray(0, length), x);
-      for (let k = 0; k < x.length; k++) x[k] += damp * y[length + k];
-    },
+    apply: (x, y) =>
+      after(A.apply(x, y.subarray(0, length)), () => {
+        for (let k = 0; k < x.length; k++) y[length + k] = damp * x[k];
+      }),
+    applyAdjoint: (y, x) =>
+      after(A.applyAdjoint?.(y.subarray(0, length), x), () => {
+        for (let k = 0; k < x.length; k++) x[k] += damp * y[length + k];
+      }),
   };
 }
 
@@ -40,11 +48,12 @@ export async function prepareDamped(lsqr: Prepare, damp: number, preparation: Pr
     holder: solver.holder,
     async solve(given, controls) {
       const { b, x0 } = await onHost(given);
-      const [padded, product] = [zeros(A.dtype, A.rows + A.cols), zeros(A.dtype, A.rows)];
+      const [padded, product] = [recycledZeros(A.dtype, A.rows + A.cols), recycledZeros(A.dtype, A.rows)];
       padded.set(b);
       const solution = await solver.solve({ b: padded, x0 }, controls);
-      const x = await readVector(solution.x, solver.holder);
-      await controls.context.wait(A.apply(x.slice(), product));
+      const x = await readVector(solution.x, solver.holder, recycledZeros(A.dtype, A.cols));
+      const copy = recycledCopy(x);
+      await controls.context.wait(outsideBlocking(() => A.apply(copy, product)));
       const norm = normOf(b.length, (k) => Math.abs(b[k] - product[k]));
       return { ...solution, x, b, residual: norm && norm / normOf(b.length, (k) => Math.abs(b[k])) };
     },

@@ -8,7 +8,7 @@ import { estimateCondition } from '../direct/index.js';
 import type { FactorFacts } from '../direct/report.js';
 import { bytesOf, isComplex, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
-import { recycledZeros } from '../matrix/recycling.js';
+import { recycledZeros, recyclingFrom } from '../matrix/recycling.js';
 import { eachOf } from '../matrix/steps.js';
 import { allOf } from '../runtime/blocking.js';
 import type { WorkContext } from '../runtime/context.js';
@@ -233,10 +233,9 @@ async function transformationWith(
     return transformation;
   const { nullSpaceFrom } = await import('./null-basis.js');
   const { block } = await A.localRows(context);
-  const found = await inTurns(
-    nullSpaceFrom(block, factorization, properties.isHermitian ?? false, transformation?.elimination),
-    context,
-  );
+  const steps = nullSpaceFrom(block, factorization, properties.isHermitian ?? false, transformation?.elimination);
+  // A recycler would hold on to the scratch of every null vector.
+  const found = await recyclingFrom(undefined, () => inTurns(steps, context));
   return found ? { ...transformation, nullSpace: found } : transformation;
 }
 

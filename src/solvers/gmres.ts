@@ -54,6 +54,7 @@ class Journal {
   readonly solution: Slot;
   readonly #workspace: Workspace;
   readonly #size: number;
+  readonly #room: Float64Array;
   readonly #mirror: Float64Array;
   /** The columns of H, kept from cycle to cycle, since making them takes longer than filling them. */
   readonly #columns: Float64Array[];
@@ -71,6 +72,7 @@ class Journal {
     [this.beta, this.count] = [take(1), take(1)];
     this.#workspace = workspace;
     this.#size = size;
+    this.#room = recycled(Float64Array, 2 * size + 2);
     this.#mirror = recycled(Float64Array, 2 * slots);
     const all = recycled(Float64Array, size * (size + 3));
     this.#columns = Array.from({ length: size }, (_, k) => all.subarray(k * (k + 3), (k + 1) * (k + 4)));
@@ -97,7 +99,7 @@ class Journal {
       await backend.read(this.first.block, 0, this.#mirror);
       context.check();
       const columns = Array.from({ length: this.#mirror[positionOf(this.count)] }, (_, k) => this.#column(k));
-      const y = solveHessenberg(columns, -scale * this.#mirror[positionOf(this.beta)], epsilonOf(dtype));
+      const y = solveHessenberg(columns, -scale * this.#mirror[positionOf(this.beta)], epsilonOf(dtype), this.#room);
       backend.write(this.solution.block, this.solution.offset, y);
     };
     return { kind: 'host', waits: false, run };

@@ -34,9 +34,15 @@ function rotationFor(column: Float64Array, at: number): Rotation {
 /**
  * The y that minimises ‖β·e₁ − Hy‖. Column k of H has k + 2 entries, the last one real, and is overwritten.
  * A column that adds nothing to those before it, to within `epsilon` of its length, is left out with all after it.
+ * y is made in `room`, which holds a pair more than there are columns.
  */
-export function solveHessenberg(columns: readonly Float64Array[], beta: number, epsilon: number): Float64Array {
-  const y = new Float64Array(2 * columns.length + 2);
+export function solveHessenberg(
+  columns: readonly Float64Array[],
+  beta: number,
+  epsilon: number,
+  room: Float64Array,
+): Float64Array {
+  const y = room.fill(0);
   const rotations: Rotation[] = [];
   y[0] = beta;
   for (const [k, column] of columns.entries()) {

@@ -3,10 +3,12 @@
  * held unknowns, and factors. The host keeps x and tests it. A solver of another matrix gives its corrections: LSQR with
  * scaled columns, or a direct method on the augmented system.
  */
+
 import type { Backend } from '../device/contract.js';
 import { ROUNDINGS } from '../device/survey.js';
 import { randomValues } from '../gallery/random.js';
-import { arrayTypeOf, epsilonOf, partsOf, type Values, zeros } from '../matrix/dtype.js';
+import { arrayTypeOf, epsilonOf, partsOf, type Values } from '../matrix/dtype.js';
+import { recycled, recycledAs, recycledCopy, recycledMap, recycledZeros } from '../matrix/recycling.js';
 import { transposing } from '../matrix/transpose.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
@@ -72,11 +74,12 @@ class InnerSolver {
     controls: Controls,
     last: ArrayLike<number> = [],
   ): Promise<[Solution, Values]> {
-    const b = zeros(this.#problem.A.shape.dtype, this.#problem.A.rows);
+    const { dtype, rows, cols } = this.#problem.A.shape;
+    const b = recycledZeros(dtype, rows);
     b.set(first, offset);
     b.set(last, b.length - last.length);
     const solution = await this.solver.solve({ b }, controls);
-    return [solution, await readVector(solution.x, this.solver.holder)];
+    return [solution, await readVector(solution.x, this.solver.holder, recycledZeros(dtype, cols))];
   }
 
   [Symbol.dispose](): void {
@@ -102,9 +105,10 @@ function byFactors(fit: Fit, inner: InnerSolver): Fitting {
   const [m, n] = [rows * partsOf(dtype), cols * partsOf(dtype)];
   return async (b, _, controls) => {
     const [{ history, failedRow }, z] = await inner.solve(b, rows >= cols ? 0 : n, controls);
-    const [x, own] = rows >= cols ? [z.slice(m), Float64Array.from(z.subarray(0, m))] : [z.slice(0, n), undefined];
+    const [x, own] =
+      rows >= cols ? [z.subarray(m), recycledAs(Float64Array, z.subarray(0, m))] : [z.subarray(0, n), undefined];
     const verdict = await inTurns(judgeFit(fit, b, x, own, controls), controls.context);
-    return { x, verdict, history: [...history], failure: failedRow === undefined ? 'stagnated' : 'breakdown' };
+    return { x, verdict, history, failure: failedRow === undefined ? 'stagnated' : 'breakdown' };
   };
 }
 
@@ -116,8 +120,8 @@ function byCorrections(fit: Fit, columns: Float64Array | undefined, inner: Inner
     const { context, rtol, maxIterations } = controls;
     const judge = (x: Values, own?: Float64Array): Promise<FitVerdict> =>
       inTurns(judgeFit(fit, b, x, own, controls), context);
-    const sum = Float64Array.from(x0 ?? zeros(A.dtype, A.cols));
-    let x = x0 ?? zeros(A.dtype, A.cols);
+    let x = x0 ?? recycledZeros(A.dtype, A.cols);
+    const sum = recycledAs(Float64Array, x);
     let verdict = await judge(x);
     const [own, history] = [verdict.r, [verdict.residual]];
     let [goal, failure]: [number, Status] = [(MARGIN * rtol) / spreadOf(fit.weights), 'max-iterations'];
@@ -130,14 +134,14 @@ function byCorrections(fit: Fit, columns: Float64Array | undefined, inner: Inner
         own,
         0,
         { ...controls, ...aim, onIteration },
-        damp ? sum.map((part) => -damp * part) : [],
+        damp ? recycledMap(sum, (part) => -damp * part) : [],
       );
-      for (const residual of step.history.subarray(1)) history.push(share * residual);
-      const d = Float64Array.from(scaled, (part, k) => part * (columns?.[Math.floor(k / parts)] ?? 1));
+      for (const residual of step.history.slice(1)) history.push(share * residual);
+      const d = recycledMap(sum, (_, k) => scaled[k] * (columns?.[Math.floor(k / parts)] ?? 1));
       const { values } = await inTurns(productOf(A, d), context);
       for (let k = 0; k < own.length; k++) own[k] -= values[k];
       for (let k = 0; k < sum.length; k++) sum[k] += d[k];
-      const candidate = new (arrayTypeOf(A.dtype))(sum);
+      const candidate = recycledAs<Values>(arrayTypeOf(A.dtype), sum);
       const next = await judge(candidate, own);
       failure = step.status === 'max-iterations' ? step.status : 'stagnated';
       const hasGained = next.shortfall < verdict.shortfall / 2 || next.residual < verdict.residual / 2;
@@ -175,7 +179,7 @@ class LeastSquaresSolver implements PreparedSolver {
     const { dtype, cols } = this.#problem.A.shape;
     const [parts, held] = [partsOf(dtype), this.#problem.transformation?.elimination?.held ?? []];
     for (const [name, vector] of Object.entries({ b, x0 })) checkFinite(name, vector, dtype);
-    const known = zeros(dtype, cols);
+    const known = recycledZeros(dtype, cols);
     for (const [k, i] of held.entries()) known.set(fixedValues?.subarray(parts * k, parts * (k + 1)) ?? [], parts * i);
     const reduced = await this.#reduced(b, known, controls.context);
     const rhs = await this.#projected(reduced, controls.context);
@@ -186,9 +190,9 @@ class LeastSquaresSolver implements PreparedSolver {
     const isOfWholeB = this.#problem.transformation?.nullSpace?.isFound;
     const verdict = isOfWholeB ? await this.#verdictUnprojected(fitted, reduced, controls) : fitted.verdict;
     const { status = failure, residual, backwardError } = verdict;
-    const progress = { iterations: history.length - 1, history: Float64Array.from(history) };
+    const progress = { iterations: history.length - 1, history };
     const measures = { residual, backwardError, merit: residual, componentwise: Number.NaN };
-    return { status, x: x.map((part, k) => part + known[k]), b, ...progress, ...measures };
+    return { status, x: recycledMap(x, (part, k) => part + known[k]), b, ...progress, ...measures };
   }
 
   /** A null space that the caller has not named excuses no part of b: what solves the projection is only a best fit. */
@@ -203,7 +207,7 @@ class LeastSquaresSolver implements PreparedSolver {
     const [held, parts] = [transformation?.elimination?.held, partsOf(A.shape.dtype)];
     if (!held) return b;
     const { values } = await inTurns(productOf((await A.localRows(context)).block, known), context);
-    const rhs = b.map((part, k) => part - values[k]);
+    const rhs = recycledMap(b, (part, k) => part - values[k]);
     for (const i of held) rhs.fill(0, parts * i, parts * (i + 1));
     return rhs;
   }
@@ -213,7 +217,7 @@ class LeastSquaresSolver implements PreparedSolver {
     // Only a basis that factors have given has a second matrix.
     const [basis] = this.#problem.transformation?.nullSpace?.left ?? [];
     if (!basis) return vector;
-    const rest = vector.slice();
+    const rest = recycledCopy(vector);
     // The second pass removes what the rounding of the first has left.
     for (let pass = 0; pass < 2; pass++) {
       const coordinates = await inTurns(productOf(basis, rest), context);
@@ -238,7 +242,10 @@ async function fitOf({ problem, settings, context }: Preparation): Promise<Fit> 
 /** A solver outlives the arrays that `localRows` lends. */
 function withOwnArrays(fit: Fit): Fit {
   const { rowPtr, colIdx, values } = fit.A;
-  return { ...fit, A: { ...fit.A, rowPtr: rowPtr.slice(), colIdx: colIdx.slice(), values: values.slice() } };
+  return {
+    ...fit,
+    A: { ...fit.A, rowPtr: recycledCopy(rowPtr), colIdx: recycledCopy(colIdx), values: recycledCopy(values) },
+  };
 }
 
 /** Scaled columns would change which of many solutions is the shortest. So this asks whether a random x comes back. */
@@ -249,9 +256,9 @@ async function hasFullRank(
   preparation: Preparation,
 ): Promise<boolean> {
   const [{ context }, parts] = [preparation, partsOf(A.dtype)];
-  if (A.rows < columns.filter((scale) => scale > 0).length) return false;
-  const even = await inTurns(scaledBy(A, { rows: weights.map((size) => size && 1 / size), columns }), context);
-  const x = randomValues(A.dtype, A.cols, 1).map((part, k) => (columns[Math.floor(k / parts)] > 0 ? part : 0));
+  if (A.rows < columns.reduce((count, scale) => count + Number(scale > 0), 0)) return false;
+  const even = await inTurns(scaledBy(A, { rows: recycledMap(weights, (size) => size && 1 / size), columns }), context);
+  const x = recycledMap(randomValues(A.dtype, A.cols, 1), (part, k) => (columns[Math.floor(k / parts)] > 0 ? part : 0));
   using inner = await InnerSolver.create(even, false, lsqr, preparation);
   const controls = { rtol: epsilonOf(A.dtype) ** 0.75, atol: 0, maxIterations: RANK_TEST.iterations, context };
   const [, found] = await inner.solve((await inTurns(productOf(even, x), context)).values, 0, controls);
@@ -267,7 +274,7 @@ export async function prepareScaledLsqr(lsqr: Prepare, preparation: Preparation)
   const columns =
     fit.columns && (damp > 0 || (await hasFullRank(fit, fit.columns, lsqr, preparation))) ? fit.columns : undefined;
   const stacked = damp > 0 ? await inTurns(augmented(A, undefined, damp), context) : A;
-  const ones = new Float64Array(stacked.rows).fill(1);
+  const ones = recycled(Float64Array, stacked.rows).fill(1);
   const scaled = columns ? await inTurns(scaledBy(stacked, { rows: ones, columns }), context) : stacked;
   const inner = await InnerSolver.create(scaled, false, lsqr, preparation);
   const kept = withOwnArrays(fit);

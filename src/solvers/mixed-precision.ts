@@ -131,7 +131,7 @@ class MixedPrecisionSolver implements PreparedSolver {
       budget: undefined,
       onIteration: undefined,
     });
-    const history = Float64Array.from([solved.history[0]].concat(run.history));
+    const history = [solved.history[0]].concat(run.history);
     if (solved.status === 'least-squares' && this.#doubtsFits) {
       return { ...solved, status: 'stagnated', history, iterations: run.history.length };
     }
@@ -203,7 +203,7 @@ class MixedPrecisionSolver implements PreparedSolver {
       maxIterations: controls.maxIterations - before,
       onIteration: (iteration, residual) => controls.onIteration?.(before + iteration, share * residual),
     });
-    for (const residual of solved.history.subarray(1)) history.push(share * residual);
+    for (const residual of solved.history.slice(1)) history.push(share * residual);
     run.corrections++;
 
     const { status, isLimitedByRounding } = solved;

@@ -52,7 +52,8 @@ export interface Preparation {
 }
 
 /** An outcome, and its x. */
-export interface Solution extends Outcome {
+export interface Solution extends Omit<Outcome, 'history'> {
+  readonly history: readonly number[];
   /** On the host, or else two of the solver's vectors, good until its next solve. b is as it was given. */
   readonly x: Span | Values;
   readonly b: Span | Values;
@@ -114,5 +115,5 @@ export async function readVector(vector: Span | Values, holder: Backend, into?: 
     return values;
   }
   into?.set(vector);
-  return into ?? vector;
+  return into ?? vector.slice();
 }

@@ -1,5 +1,7 @@
 /** Orthonormal bases of the vectors that a caller or the factors give. */
-import { type DType, epsilonOf, partsOf, zeros } from '../matrix/dtype.js';
+
+import { type DType, epsilonOf, partsOf } from '../matrix/dtype.js';
+import { recycled, recycledZeros } from '../matrix/recycling.js';
 import { STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { Basis, SparseVector } from './transformation.js';
@@ -81,17 +83,20 @@ function lengthInRange(v: Float64Array): number {
 
 /** The nonzero entries of v, over `length`. */
 export function sparseOf(v: Float64Array, parts: number, length = 1): SparseVector {
-  const found: number[] = [];
-  for (let k = 0; k < v.length; k += parts) if (v[k] !== 0 || v[k + parts - 1] !== 0) found.push(k / parts);
-  const values = new Float64Array(parts * found.length);
+  const isStored = (k: number): boolean => v[k] !== 0 || v[k + parts - 1] !== 0;
+  let count = 0;
+  for (let k = 0; k < v.length; k += parts) if (isStored(k)) count++;
+  const found = recycled(Int32Array, count);
+  for (let k = 0, at = 0; k < v.length; k += parts) if (isStored(k)) found[at++] = k / parts;
+  const values = recycled(Float64Array, parts * found.length);
   for (let k = 0; k < values.length; k += parts) {
     for (let part = 0; part < parts; part++) values[k + part] = v[parts * found[k / parts] + part] / length;
   }
-  return { indices: Int32Array.from(found), values };
+  return { indices: found, values };
 }
 
 export function denseOf({ indices, values }: SparseVector, parts: number, length: number): Float64Array {
-  const v = new Float64Array(parts * length);
+  const v = recycled(Float64Array, parts * length);
   for (let k = 0; k < values.length; k++) v[parts * indices[k >> (parts - 1)] + (k & (parts - 1))] = values[k];
   return v;
 }
@@ -99,9 +104,9 @@ export function denseOf({ indices, values }: SparseVector, parts: number, length
 /** The matrix whose rows are the conjugates of the vectors. */
 function* conjugateRowsOf(vectors: readonly SparseVector[], dtype: DType, cols: number): Steps<CsrMatrix> {
   const [rows, parts] = [vectors.length, partsOf(dtype)];
-  const rowPtr = new Int32Array(rows + 1);
+  const rowPtr = recycled(Int32Array, rows + 1);
   for (const [c, { indices }] of vectors.entries()) rowPtr[c + 1] = rowPtr[c] + indices.length;
-  const [colIdx, values] = [new Int32Array(rowPtr[rows]), zeros(dtype, rowPtr[rows])];
+  const [colIdx, values] = [recycled(Int32Array, rowPtr[rows]), recycledZeros(dtype, rowPtr[rows])];
   yield* inSteps(vectors, (vector, c) => {
     colIdx.set(vector.indices, rowPtr[c]);
     values.set(vector.values, parts * rowPtr[c]);
@@ -229,8 +234,8 @@ function* mixingOf(
   mostEntries: number,
 ): Steps<SparseVector[] | undefined> {
   const [count, parts, mixing] = [vectors.length, partsOf(dtype), [] as SparseVector[]];
-  const [panel, sums] = [new Float64Array(PANEL * parts * length), new Float64Array(PANEL * count)];
-  const [overlaps, column] = [new Float64Array(parts * count), new Float64Array(parts * count)];
+  const [panel, sums] = [recycled(Float64Array, PANEL * parts * length), recycled(Float64Array, PANEL * count)];
+  const [overlaps, column] = [recycled(Float64Array, parts * count), recycled(Float64Array, parts * count)];
   for (let entries = 0; mixing.length < count; ) {
     const some = vectors.slice(mixing.length, mixing.length + PANEL / parts);
     for (const [lane, v] of some.entries()) yield place(v, parts, panel, lane, 1);

@@ -1,4 +1,5 @@
 /** A, on the host and on each device where it is needed. Each copy is made when it is first asked for. */
+
 import { toCsrInTurns } from '../device/bands.js';
 import { DeviceMatrix } from '../device/matrix.js';
 import { DeviceOperator, type HostOperator } from '../device/operator.js';
@@ -6,6 +7,7 @@ import { type Connection, Resource } from '../device/resource.js';
 import { allocateSpan, DeviceVector } from '../device/vector.js';
 import type { Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
+import { recycledCopy } from '../matrix/recycling.js';
 import type { Matrix } from '../matrix/types.js';
 import type { WorkContext } from '../runtime/context.js';
 import type { Communicator } from './communicator.js';
@@ -27,6 +29,12 @@ function withHostArrays({ connection, map, rows, cols, dtype }: DeviceOperator):
       await output.read(y);
     };
   return { rows, cols, dtype, apply: through('apply'), applyAdjoint: through('applyAdjoint') };
+}
+
+function copyOf(A: Matrix): Matrix {
+  const values = recycledCopy(A.values);
+  if (A.format === 'dense') return { ...A, values };
+  return { ...A, values, rowPtr: recycledCopy(A.rowPtr), colIdx: recycledCopy(A.colIdx) };
 }
 
 export class MatrixCopies {
@@ -141,7 +149,7 @@ export class MatrixCopies {
   releaseHostArrays(): void {
     const [source, [system]] = [this.#source, this.#systems.values()];
     if (!isHostMatrix(source)) return;
-    this.#source = system?.matrix ?? structuredClone(source);
+    this.#source = system?.matrix ?? copyOf(source);
   }
 
   dispose(): void {

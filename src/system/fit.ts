@@ -2,9 +2,11 @@
  * A least-squares problem on the host: how its rows and columns are scaled, the matrices through which it is solved,
  * and the test of its solution. Scaling the rows would change the problem, so their sizes only serve the test.
  */
+
 import { rowRangesOf } from '../device/bands.js';
 import { ROUNDINGS } from '../device/survey.js';
-import { epsilonOf, partsOf, type Values, zeros } from '../matrix/dtype.js';
+import { epsilonOf, partsOf, type Values } from '../matrix/dtype.js';
+import { recycled, recycledMap, recycledZeros } from '../matrix/recycling.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import { transposing } from '../matrix/transpose.js';
 import type { CsrMatrix } from '../matrix/types.js';
@@ -40,11 +42,13 @@ function* perRow(
   summary: (sizes: Float64Array) => number,
 ): Steps<Float64Array> {
   const [{ rowPtr, colIdx, values }, parts] = [A, partsOf(A.dtype)];
-  const numbers = new Float64Array(A.rows);
-  let sizes = new Float64Array(0);
+  const numbers = recycled(Float64Array, A.rows);
+  const sizes = recycled(
+    Float64Array,
+    largestOf(A.rows, (i) => rowPtr[i + 1] - rowPtr[i]),
+  );
   yield* inRanges(A.rows, Math.ceil((STEP_ELEMENTS * A.rows) / 16 / (A.rows + colIdx.length)), (first, end) => {
     for (let i = first; i < end; i++) {
-      if (sizes.length < rowPtr[i + 1] - rowPtr[i]) sizes = new Float64Array(rowPtr[i + 1] - rowPtr[i]);
       let count = 0;
       for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) {
         sizes[count] = sizeAt(values, parts, k) * (factors?.[colIdx[k]] ?? 1);
@@ -58,6 +62,13 @@ function* perRow(
 
 const largest = (sizes: Float64Array): number => largestOf(sizes.length, (k) => sizes[k]);
 const median = (sizes: Float64Array): number => sizes.sort()[(sizes.length - 1) >> 1];
+
+function withoutZeros(sizes: Float64Array): Float64Array {
+  const kept = recycled(Float64Array, sizes.length);
+  let count = 0;
+  for (const size of sizes) if (size > 0) kept[count++] = size;
+  return kept.subarray(0, count);
+}
 
 /** Raises the sizes of some rows, and of all columns, to those rows' largest entries. */
 function raiseSizes(A: CsrMatrix, rows: Float64Array, columns: Float64Array, first: number, end: number): void {
@@ -74,17 +85,17 @@ function raiseSizes(A: CsrMatrix, rows: Float64Array, columns: Float64Array, fir
 
 /** A few heavy rows must not set the units of their columns. So medians find those rows, and they are cut to size first. */
 export function* scalesOfFit(A: CsrMatrix): Steps<FitScales> {
-  const [rowSizes, columnSizes] = [new Float64Array(A.rows), new Float64Array(A.cols)];
+  const [rowSizes, columnSizes] = [recycled(Float64Array, A.rows), recycled(Float64Array, A.cols)];
   for (const [first, end] of rowRangesOf(A.rowPtr, partsOf(A.dtype)))
     yield raiseSizes(A, rowSizes, columnSizes, first, end);
   const isAlike = spreadOf(rowSizes) <= ALIKE && spreadOf(columnSizes) <= ALIKE;
   if (isAlike) return { rowSizes, weights: rowSizes };
   const byColumns = (yield* transposing(A, false)) as CsrMatrix;
   const invert = (size: number): number => (size > 0 ? nearestPower(1 / size, A.dtype) : 0);
-  const rough = yield* perRow(A, (yield* perRow(byColumns, undefined, median)).map(invert), largest);
-  const usual = Math.sqrt(ALIKE) * median(rough.filter((size) => size > 0));
-  const cuts = rough.map((size) => Math.min(1, usual / size));
-  const columns = (yield* perRow(byColumns, cuts, (sizes) => normOf(sizes.length, (k) => sizes[k]))).map(invert);
+  const rough = yield* perRow(A, recycledMap(yield* perRow(byColumns, undefined, median), invert), largest);
+  const usual = Math.sqrt(ALIKE) * median(withoutZeros(rough));
+  const cuts = recycledMap(rough, (size) => Math.min(1, usual / size));
+  const columns = recycledMap(yield* perRow(byColumns, cuts, (sizes) => normOf(sizes.length, (k) => sizes[k])), invert);
   if (spreadOf(columns) <= ALIKE) return { rowSizes, weights: rowSizes };
   return { rowSizes, columns, weights: yield* perRow(A, columns, largest) };
 }
@@ -95,7 +106,11 @@ export function* augmented(A: CsrMatrix, upper: number | undefined, lower: numbe
   const adjoint = upper === undefined ? undefined : ((yield* transposing(A, true)) as CsrMatrix);
   const shift = adjoint ? rows : 0;
   const entries = (adjoint ? 2 : 1) * A.colIdx.length + shift + (lower === 0 ? 0 : cols);
-  const [rowPtr, colIdx, values] = [new Int32Array(rows + cols + 1), new Int32Array(entries), zeros(dtype, entries)];
+  const [rowPtr, colIdx, values] = [
+    recycled(Int32Array, rows + cols + 1),
+    recycled(Int32Array, entries),
+    recycledZeros(dtype, entries),
+  ];
   let next = 0;
   const put = (column: number, value: number): void => {
     values[parts * next] = value;
@@ -140,11 +155,11 @@ export interface Fit extends FitScales {
 function* gradientShortfall({ A, damp, weights }: Fit, x: Values, r: Float64Array, rtol: number): Steps<number> {
   const parts = partsOf(A.dtype);
   const lightest = largest(weights) / spreadOf(weights);
-  const cuts = weights.map((size) => (size > 0 ? lightest / size : 0));
+  const cuts = recycledMap(weights, (size) => (size > 0 ? lightest / size : 0));
   const noise = largestOf(A.rows, (i) => cuts[i] * sizeAt(r, parts, i));
   const { terms: floors } = yield* productOf(
     A,
-    r.map((_, k) => (k % parts ? 0 : noise * cuts[k / parts])),
+    recycledMap(r, (_, k) => (k % parts ? 0 : noise * cuts[k / parts])),
     true,
   );
   const { values, terms } = yield* productOf(A, r, true);
@@ -168,7 +183,7 @@ export function* judgeFit(
 ): Steps<FitVerdict> {
   const [{ A, damp, rowSizes, weights }, parts] = [fit, partsOf(fit.A.dtype)];
   const { values, terms } = yield* productOf(A, x);
-  const r = values.map((product, k) => b[k] - product);
+  const r = recycledMap(values, (product, k) => b[k] - product);
   const [ofR, ofB] = [sizesIn(r, parts), sizesIn(b, parts)];
   const share = (a: number, whole: number): number => a && a / whole;
   const [norm, bNorm] = [normOf(A.rows, ofR), normOf(A.rows, ofB)];
@@ -180,13 +195,13 @@ export function* judgeFit(
   };
   const ofResidual = norm <= atol ? 0 : Math.max(share(norm, rtol * bNorm), weighed(rowSizes), weighed(weights));
 
-  const gaps = own?.map((part, k) => part - r[k]);
+  const gaps = own && recycledMap(own, (part, k) => part - r[k]);
   const ofOwn = gaps ? largestOf(A.rows, (i) => share(sizeAt(gaps, parts, i), rtol * (ofR(i) + terms[i] + ofB(i)))) : 0;
   const isMet = ofResidual <= 1 && damp === 0;
   const ofFit = isMet ? 0 : Math.max(ofOwn, yield* gradientShortfall(fit, x, own ?? r, rtol));
   const { terms: norms } = yield* productOf(
     A,
-    zeros(A.dtype, A.cols).map((_, k) => Number(k % parts === 0)),
+    recycledMap(x, (_, k) => Number(k % parts === 0)),
   );
   const xLargest = largestOf(A.cols, sizesIn(x, parts));
   return {

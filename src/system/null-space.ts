@@ -3,7 +3,7 @@
 import { rowRangesOf } from '../device/bands.js';
 import { ROUNDINGS } from '../device/survey.js';
 import { epsilonOf, partsOf } from '../matrix/dtype.js';
-import { recycled, recycledZeros } from '../matrix/recycling.js';
+import { recycled, recycledCopy, recycledZeros } from '../matrix/recycling.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { modulus, sizeAt } from './rows.js';
@@ -80,10 +80,10 @@ export function* floatingComponents(A: CsrMatrix): Steps<CsrMatrix | undefined> 
     if (numbers[roots[i]] >= 0) counts[numbers[roots[i]]]++;
   }
   if (counts.length === 0) return undefined;
-  const starts = new Int32Array(counts.length + 1);
+  const starts = recycled(Int32Array, counts.length + 1);
   for (const [c, count] of counts.entries()) starts[c + 1] = starts[c] + count;
   const [next, colIdx, constants] = [
-    starts.slice(),
+    recycledCopy(starts),
     recycled(Int32Array, starts[counts.length]),
     recycledZeros(dtype, starts[counts.length]),
   ];

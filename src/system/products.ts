@@ -1,6 +1,8 @@
 /** Products on the host in double precision, with the sizes of their terms, for set-ups and for least squares. */
+
 import { rowRangesOf } from '../device/bands.js';
 import { isComplex, partsOf, type Values } from '../matrix/dtype.js';
+import { recycled } from '../matrix/recycling.js';
 import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { modulus, sizeAt } from './rows.js';
@@ -15,7 +17,7 @@ export interface HostProduct {
 export function* productOf(A: CsrMatrix, x: Values, adjoint = false): Steps<HostProduct> {
   const { rowPtr, colIdx, values: entries } = A;
   const [parts, length] = [partsOf(A.dtype), adjoint ? A.cols : A.rows];
-  const [values, terms] = [new Float64Array(parts * length), new Float64Array(length)];
+  const [values, terms] = [recycled(Float64Array, parts * length), recycled(Float64Array, length)];
   const add = (first: number, end: number): void => {
     for (let i = first; i < end; i++) {
       for (let k = rowPtr[i], last = rowPtr[i + 1]; k < last; k++) {

@@ -62,6 +62,17 @@ function constrained(K) {
   ]);
 }
 
+const units = range(GRID.rows).map((i) => 10 ** ((i % 9) - 4));
+const tall = (A) => fromBlocks([[A], [identity(A.rows)]]);
+const floating = (A) => add(A, fromDiagonal(multiplySync(A, Array(A.rows).fill(1))), { beta: -1 });
+const asFunction = (A) => ({
+  rows: A.rows,
+  cols: A.cols,
+  dtype: A.dtype,
+  apply: (x, out) => multiplySync(A, x, { out }),
+  applyAdjoint: (x, out) => multiplySync(A, x, { out, transpose: 'conjugate' }),
+});
+
 /** One solver takes the matrices by its asynchronous calls, and another by its synchronous ones. */
 async function expectTwins([first, ...later], options, settings = {}) {
   const b = randomVector(first.dtype, first.rows, 1);
@@ -86,16 +97,6 @@ describe('solveSync and updateSync give the bits of solve and update', () => {
   test.each(PRECONDITIONER_NAMES)('with the preconditioner %s', (preconditioner) => {
     const matrices = [GRID, NEXT, shifted(GRID, 0.1), NEXT];
     return expectTwins(preconditioner === 'schur' ? matrices.map(constrained) : matrices, { preconditioner });
-  });
-
-  const units = range(GRID.rows).map((i) => 10 ** ((i % 9) - 4));
-  const tall = (A) => fromBlocks([[A], [identity(A.rows)]]);
-  const floating = (A) => add(A, fromDiagonal(multiplySync(A, Array(A.rows).fill(1))), { beta: -1 });
-  const asFunction = (A) => ({
-    rows: A.rows,
-    cols: A.cols,
-    dtype: A.dtype,
-    apply: (x, out) => multiplySync(A, x, { out }),
   });
 
   test.each([
@@ -123,7 +124,9 @@ describe('solveSync and updateSync give the bits of solve and update', () => {
     ],
     ['a null space', [GRID, scale(GRID, 2), scale(GRID, 3)].map(floating), { ...CG, nullSpace: 'constant' }],
     ['least squares by factors', [GRID, NEXT].map(tall), { method: 'direct' }],
-    ['damped least squares', [GRID, NEXT].map(tall), { method: 'lsqr', damp: 0.5 }],
+    ['damped least squares', [GRID, NEXT, GRID, NEXT].map(tall), { method: 'lsqr', damp: 0.5 }],
+    ['a damped function', [GRID, NEXT].map(tall).map(asFunction), { damp: 0.5 }],
+    ['a given null space', [1, 2, 3, 4].map((k) => floating(scale(GRID, k))), { ...CG, nullSpace: [B.map(() => 1)] }],
   ])('with %s', (_, matrices, options) => expectTwins(matrices, options));
 
   test.each([CG, { method: 'cholesky' }])('with held unknowns and a guess, by %o', (options) =>
@@ -194,6 +197,25 @@ describe('a synchronous call', () => {
       solver.solveSync(B);
     }
     expect([first.solved, first]).toEqual([true, copy]);
+  });
+
+  test.each([{ damp: 0.5 }, CG])('leaves the x and the history of earlier results alone, with %o', async (options) => {
+    using solver = await createSolver(GRID, options);
+    const rhs = (k: number) => randomVector('f64', GRID.rows, k);
+    const results = range(4).map((k) => solver.solveSync(rhs(k)));
+    for (const [k, result] of results.entries()) expect(essence(result)).toEqual(essence(await solver.solve(rhs(k))));
+    expect(results[0].history).toBe(results[0].history);
+  });
+
+  test("leaves alone the matrices that a user's function has made", async () => {
+    const made = [];
+    const apply = (x, out) => {
+      made.push([x[0], transpose(scale(identity(2), x[0]))]);
+      multiplySync(GRID, x, { out });
+    };
+    using solver = await createSolver({ ...asFunction(GRID), apply }, { method: 'cg' });
+    for (const k of range(4)) solver.solveSync(randomVector('f64', GRID.rows, k), { maxIterations: 3 });
+    expect(made.map(([, A]) => A.values[1])).toEqual(made.map(([first]) => first));
   });
 
   test('is refused while another call is under way, with a signal, and after dispose', async () => {
@@ -299,30 +321,31 @@ describe('multiplySync', () => {
 });
 
 describe('after the first frame, assembling, updating and solving', () => {
-  const A = shifted(gallery('diffusion2d:60'), 0.5);
-  const positions = { rows: A.rows, cols: A.cols, rowIdx: expandPointers(A.rowPtr), colIdx: A.colIdx };
+  const SHIFTED = shifted(gallery('diffusion2d:40'), 0.5);
+
+  /** V8 gives an array of up to 64 bytes its buffer when that is first asked for. For half of them that is in the second frame. */
+  const FIRST_TOUCH_BYTES = 512;
 
   /** The most that one frame adds to the memory of all array buffers. A collection can hide that of a frame, but not of all. */
-  async function bytesOfAFrame(options, reuses: boolean) {
-    const { assemble } = assembler(positions);
+  async function bytesOfAFrame(A, options, reuses = true) {
+    const { assemble } = assembler({ rows: A.rows, cols: A.cols, rowIdx: expandPointers(A.rowPtr), colIdx: A.colIdx });
     const [values, matrix] = [A.values.slice(), assemble(A.values)];
-    const [x, b] = [1, 2].map((seed) => randomVector('f64', A.rows, seed));
+    const [wanted, x, b] = [A.cols, A.cols, A.rows].map((length, seed) => randomVector(A.dtype, length, seed + 1));
     const fixedValues = options.fixed && new Float64Array(options.fixed.length);
     using solver = await createSolver(matrix, options);
-    const added = range(7).map((frame) => {
+    const added = range(5).map((frame) => {
       for (let k = 0; k < values.length; k++) values[k] *= 1.1;
+      for (let k = 0; k < wanted.length; k++) wanted[k] *= -1;
       const before = process.memoryUsage().arrayBuffers;
       solver.updateSync(assemble(values, { out: matrix }));
-      multiplySync(matrix, x, { alpha: 0.1, beta: 1, y: b, out: b });
+      multiplySync(matrix, wanted, { out: b });
       const { solved } = solver.solveSync(b, { x0: x, out: reuses ? x : undefined, fixedValues });
+      const bytes = process.memoryUsage().arrayBuffers - before;
       expect(solved, `frame ${frame}`).toBe(true);
-      return process.memoryUsage().arrayBuffers - before;
+      return bytes;
     });
-    return Math.max(...added.slice(1));
+    return Math.max(added[1] - FIRST_TOUCH_BYTES, ...added.slice(2));
   }
-
-  /** A result's history, and the lists of commands. Any array as long as a row of bytes would pass it. */
-  const MOST_BYTES = 3000;
 
   test.each([
     {},
@@ -331,19 +354,36 @@ describe('after the first frame, assembling, updating and solving', () => {
     { method: 'bicgstab', preconditioner: 'none' },
     { method: 'gmres', preconditioner: 'jacobi' },
     { method: 'minres', preconditioner: 'chebyshev' },
-    { preconditioner: 'block-jacobi' },
-    { preconditioner: 'amg' },
-    { preconditioner: 'ic0' },
-    { preconditioner: 'ilu0' },
+    ...['block-jacobi', 'amg', 'ic0', 'ilu0', 'lu'].map((preconditioner) => ({ preconditioner })),
+    { preconditioner: { type: 'lu', dropTolerance: 0.01 } },
     { method: 'cholesky' },
     { method: 'cholesky', fixed: range(60) },
     { method: 'ldl' },
     { method: 'lu' },
   ])('allocate no array with out, by $method $preconditioner', async (options) => {
-    expect(await bytesOfAFrame(options, true)).toBeLessThan(MOST_BYTES);
+    expect(await bytesOfAFrame(SHIFTED, options)).toBeLessThanOrEqual(0);
+  });
+
+  const coordinates = range(3 * 7 ** 3).map((k) => Math.floor(k / 3 / 7 ** (k % 3)) % 7);
+
+  test.each([
+    ['a saddle point', constrained(GRID), { preconditioner: 'schur' }],
+    ['least squares', tall(GRID), { method: 'lsqr' }],
+    ['damped least squares', tall(GRID), { method: 'lsqr', damp: 0.5 }],
+    ['least squares by factors', tall(GRID), { method: 'direct' }],
+    ['a constant null space', floating(GRID), { ...CG, nullSpace: 'constant' }],
+    ['a given null space', floating(GRID), { method: 'cholesky', nullSpace: [B.map(() => 1)] }],
+    [
+      'a body with its coordinates',
+      gallery('elasticity3d:7'),
+      { preconditioner: { type: 'amg', coordinates, dimensions: 3 } },
+    ],
+    ['multigrid in single precision', toCsr(SHIFTED, { dtype: 'f32' }), { preconditioner: 'amg' }],
+  ])('allocate no array with out, for %s', async (_, A, options) => {
+    expect(await bytesOfAFrame(A, options)).toBeLessThanOrEqual(0);
   });
 
   test('allocate x without out', async () => {
-    expect(await bytesOfAFrame(CG, false)).toBeGreaterThanOrEqual(8 * A.rows);
+    expect(await bytesOfAFrame(SHIFTED, CG, false)).toBeGreaterThanOrEqual(8 * SHIFTED.rows);
   });
 });

@@ -16,6 +16,7 @@ import {
 } from '../../device/sparse.js';
 import type { Block, Resident } from '../../device/storage.js';
 import { type DType, isSingle, type Values } from '../../matrix/dtype.js';
+import { recycledAs } from '../../matrix/recycling.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../../matrix/steps.js';
 import { MAX_INDEX } from '../../matrix/types.js';
 import type { WorkContext } from '../../runtime/context.js';
@@ -149,7 +150,7 @@ class HostOperations implements SparseOperations {
   }
 
   #rounded(values: Float64Array): Values {
-    return isSingle(this.#dtype) ? new Float32Array(values) : values;
+    return isSingle(this.#dtype) ? recycledAs(Float32Array, values) : values;
   }
 
   async toResident(A: HostCsr, forPanels = false): Promise<Resident> {

@@ -15,13 +15,13 @@ class Tableau {
   private readonly parts: Parts;
   private readonly cells: Float64Array;
   private readonly columnSize: Float64Array;
-  private readonly factor = new Float64Array(2);
+  private readonly factor = recycled(Float64Array, 2);
   private size = 0;
 
   constructor(parts: Parts, blockSize: number) {
     this.parts = parts;
-    this.cells = new Float64Array(parts * 2 * blockSize ** 2);
-    this.columnSize = new Float64Array(blockSize);
+    this.cells = recycled(Float64Array, parts * 2 * blockSize ** 2);
+    this.columnSize = recycled(Float64Array, blockSize);
   }
 
   /** Takes the block that starts at row `first`, each row divided by its largest entry. */

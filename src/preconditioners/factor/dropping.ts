@@ -1,4 +1,5 @@
 /** The two drop rules of ILUT (Saad, 1994): an entry goes if it is small, or if its row has too many larger ones. */
+import { recycled } from '../../matrix/recycling.js';
 import { HUGE_ENTRY } from './factors.js';
 import { Heap } from './heap.js';
 
@@ -19,8 +20,8 @@ export class KeptEntries {
   private floor = 0;
 
   constructor(n: number, dropTolerance: number) {
-    this.columns = new Int32Array(n);
-    this.sizes = new Float64Array(n);
+    this.columns = recycled(Int32Array, n);
+    this.sizes = recycled(Float64Array, n);
     this.ranking = new Heap(n);
     this.dropTolerance = dropTolerance;
   }

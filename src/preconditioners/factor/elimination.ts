@@ -3,7 +3,9 @@
  * row is solved against the rows before it, and the pivot is chosen among columns. A heap orders the updates, as in
  * ILUT (Saad, 1994). A depth-first search would also visit all that a dropped entry reaches, which can cost n a row.
  */
+
 import { partsOf } from '../../matrix/dtype.js';
+import { recycled } from '../../matrix/recycling.js';
 import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import type { Scaling } from '../../ordering/matching.js';
@@ -51,7 +53,7 @@ export class Elimination {
   private readonly candidates: Int32Array;
   private candidateCount = 0;
   private readonly kept: KeptEntries;
-  private readonly multipliers = new Float64Array(PANEL);
+  private readonly multipliers = recycled(Float64Array, PANEL);
 
   /** Each triangle starts with `room` for entries, and one row more. */
   constructor(A: CsrMatrix, scaling: Scaling, plan: Permutation, dropTolerance: number, room: number) {
@@ -62,16 +64,16 @@ export class Elimination {
     this.plan = plan;
     this.lower = new GrowingTriangle(this.parts, n, room);
     this.upper = new GrowingTriangle(this.parts, n, room);
-    this.inversePivots = new Float64Array(this.parts * n);
-    this.pivotSize = new Float64Array(n);
-    this.nested = new Int32Array(n + PANEL);
-    this.labelOf = new Int32Array(n);
-    this.stepOf = new Int32Array(n);
-    this.columnAt = new Int32Array(n);
-    this.row = new Float64Array(this.parts * n);
-    this.touchedAt = new Int32Array(n);
+    this.inversePivots = recycled(Float64Array, this.parts * n);
+    this.pivotSize = recycled(Float64Array, n);
+    this.nested = recycled(Int32Array, n + PANEL);
+    this.labelOf = recycled(Int32Array, n);
+    this.stepOf = recycled(Int32Array, n);
+    this.columnAt = recycled(Int32Array, n);
+    this.row = recycled(Float64Array, this.parts * n);
+    this.touchedAt = recycled(Int32Array, n);
     this.pending = new Heap(n);
-    this.candidates = new Int32Array(n);
+    this.candidates = recycled(Int32Array, n);
     this.kept = new KeptEntries(n, dropTolerance);
   }
 
@@ -132,7 +134,7 @@ export class Elimination {
     yield* eachRow(upper.rowPtr, (_, start, end) => {
       for (let k = start; k < end; k++) upper.colIdx[k] = stepOf[upper.colIdx[k]];
     });
-    const columns = yield* fill(new Int32Array(stepOf.length), (step) => plan.columns[this.columnAt[step]]);
+    const columns = yield* fill(recycled(Int32Array, stepOf.length), (step) => plan.columns[this.columnAt[step]]);
     return [
       { parts, lower, upper, inversePivots },
       { rows: plan.rows, columns },

@@ -1,4 +1,5 @@
 import { SparsolveError } from '../../matrix/errors.js';
+import { recycled } from '../../matrix/recycling.js';
 import type { Steps } from '../../matrix/steps.js';
 import { type Parts, setScaled } from './arithmetic.js';
 import type { Triangle } from './factors.js';
@@ -7,14 +8,14 @@ import { fill } from './loops.js';
 /** A triangle that is written row after row, with no knowledge of its final size. */
 export class GrowingTriangle {
   readonly rowPtr: Int32Array;
-  colIdx: Int32Array = new Int32Array(0);
-  values: Float64Array = new Float64Array(0);
+  colIdx!: Int32Array;
+  values!: Float64Array;
   entries = 0;
   private readonly parts: Parts;
 
   constructor(parts: Parts, rows: number, capacity: number) {
     this.parts = parts;
-    this.rowPtr = new Int32Array(rows + 1);
+    this.rowPtr = recycled(Int32Array, rows + 1);
     this.allocate(Math.floor(capacity) + rows);
   }
 
@@ -56,8 +57,8 @@ export class GrowingTriangle {
 
   private allocate(capacity: number): void {
     try {
-      this.colIdx = new Int32Array(capacity);
-      this.values = new Float64Array(this.parts * capacity);
+      this.colIdx = recycled(Int32Array, capacity);
+      this.values = recycled(Float64Array, this.parts * capacity);
     } catch (cause) {
       const advice = 'lower maxFill or raise dropTolerance';
       throw new SparsolveError('out-of-memory', `lu has no room for ${capacity} entries: ${advice}`, { cause });

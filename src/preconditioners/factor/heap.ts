@@ -1,3 +1,5 @@
+import { recycled } from '../../matrix/recycling.js';
+
 /** A binary heap of indices, the one of least key first. An index may be in it more than once. */
 export class Heap {
   size = 0;
@@ -5,8 +7,8 @@ export class Heap {
   private readonly keys: Float64Array;
 
   constructor(capacity: number) {
-    this.items = new Int32Array(capacity);
-    this.keys = new Float64Array(capacity);
+    this.items = recycled(Int32Array, capacity);
+    this.keys = recycled(Float64Array, capacity);
   }
 
   get leastKey(): number {

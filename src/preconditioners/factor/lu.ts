@@ -3,6 +3,7 @@
  * matching, scaling and order. Factors that drop nothing and fit are the direct solver's, and the others come from an
  * elimination by rows, which rations the cap on fill over the rows as they come (Li and Shao, 2011).
  */
+
 import type { Backend } from '../../device/contract.js';
 import {
   type Analysis,
@@ -15,6 +16,7 @@ import type { Factorizer } from '../../direct/factorization.js';
 import { loadFactorizer } from '../../direct/index.js';
 import { isComplex, isSingle } from '../../matrix/dtype.js';
 import { isShortage } from '../../matrix/errors.js';
+import { recycled } from '../../matrix/recycling.js';
 import type { Steps } from '../../matrix/steps.js';
 import { type CsrMatrix, MAX_INDEX } from '../../matrix/types.js';
 import { loadOrdering } from '../../ordering/index.js';
@@ -120,7 +122,7 @@ async function factorOnDevice(
 
 function* inDoublePrecision(A: CsrMatrix): Steps<CsrMatrix> {
   if (!isSingle(A.dtype)) return A;
-  const values = yield* fill(new Float64Array(A.values.length), (k) => A.values[k]);
+  const values = yield* fill(recycled(Float64Array, A.values.length), (k) => A.values[k]);
   return { ...A, dtype: isComplex(A.dtype) ? 'c128' : 'f64', values };
 }
 

@@ -2,10 +2,12 @@
  * The blocks of a saddle point [K G; D −C], in units that keep every later product in range. One pass over A counts and
  * measures all four, and a second writes them.
  */
+
 import { rowRangesOf } from '../../device/bands.js';
 import { ROUNDINGS } from '../../device/survey.js';
 import { type DType, epsilonOf, unitScale } from '../../matrix/dtype.js';
 import { allocateCsr } from '../../matrix/operands.js';
+import { recycled, recycledAs } from '../../matrix/recycling.js';
 import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import { applying, squaresOf } from './entries.js';
@@ -24,7 +26,7 @@ export interface Blocks {
 
 /** For each unknown, its place among the primal ones plus one, or minus that among the constraints; 0 if it is left out. */
 function codesOf(count: number, { primal, constraints }: Partition): Int32Array {
-  const codes = new Int32Array(count);
+  const codes = recycled(Int32Array, count);
   for (let k = 0; k < primal.rows.length; k++) codes[primal.rows[k]] = k + 1;
   for (let k = 0; k < constraints.rows.length; k++) codes[constraints.rows[k]] = -k - 1;
   return codes;
@@ -86,11 +88,11 @@ function distribute(
 }
 
 export function* blocksOf(A: CsrMatrix, partition: Partition): Steps<Blocks> {
-  const [codes, counts, largest] = [codesOf(A.rows, partition), new Int32Array(4), new Float64Array(4)];
+  const [codes, counts, largest] = [codesOf(A.rows, partition), recycled(Int32Array, 4), recycled(Float64Array, 4)];
   for (const [first, end] of rowRangesOf(A.rowPtr, 1)) yield measure(A, codes, counts, largest, first, end);
-  const [ofK, ofG, ofD] = largest.map((size) => partition.sign * unitScale(size, 'f64'));
+  const [ofK, ofG, ofD] = Array.from(largest, (size) => partition.sign * unitScale(size, 'f64'));
   const [rowScale, columnScale] = [ofD / ofK, ofG / ofK];
-  const scales = Float64Array.of(ofK, ofG, ofD, -ofD * columnScale);
+  const scales = recycledAs(Float64Array, [ofK, ofG, ofD, -ofD * columnScale]);
   const sizes = [partition.primal.rows.length, partition.constraints.rows.length];
   const blocks = Array.from(counts, (entries, block) =>
     allocateCsr('f64', sizes[block >> 1], sizes[block & 1], entries),
@@ -102,7 +104,7 @@ export function* blocksOf(A: CsrMatrix, partition: Partition): Steps<Blocks> {
 
 /** Whether nothing feels a constant in the constraints' unknowns, as with the pressure of an enclosed flow. A had the given type. */
 export function* isFloating({ G, C }: Blocks, dtype: DType): Steps<boolean> {
-  const ones = new Float64Array(G.cols).fill(1);
+  const ones = recycled(Float64Array, G.cols).fill(1);
   for (const block of [G, C]) {
     const felt = squaresOf(yield* applying(block, ones));
     if (felt > (ROUNDINGS * epsilonOf(dtype)) ** 2 * squaresOf(block.values)) return false;

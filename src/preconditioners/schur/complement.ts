@@ -7,20 +7,21 @@
  *
  * The sum of their inverses follows the better one at each wavelength, as Cahouet and Chabard's does for unsteady flow (1988).
  */
+
 import { rowRangesOf } from '../../device/bands.js';
 import { randomValues } from '../../gallery/random.js';
 import { adding } from '../../matrix/add.js';
-import { fromDiagonal } from '../../matrix/diagonal.js';
 import { isComplex, unitScale, type Values } from '../../matrix/dtype.js';
 import { notFinite, SparsolveError } from '../../matrix/errors.js';
 import { multiplying } from '../../matrix/matmul.js';
+import { recycled, recycledMap } from '../../matrix/recycling.js';
 import type { Steps } from '../../matrix/steps.js';
 import { selecting } from '../../matrix/submatrix.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import { largestOf } from '../../system/products.js';
 import { reciprocalsOf } from '../../system/transformation.js';
 import type { Blocks } from './blocks.js';
-import { applying, diagonalOf, entryOf, mapping, pairing, visiting } from './entries.js';
+import { applying, diagonalMatrix, diagonalOf, entryOf, mapping, pairing, visiting } from './entries.js';
 import type { Part } from './partition.js';
 
 /** The local term is this much larger than a random vector measures S to be. From 1 to 2, iterations hardly changed. */
@@ -56,7 +57,7 @@ export interface Outline {
 export function* outlining({ K, G, D, C }: Blocks): Steps<Outline> {
   const [stiffnesses, own, pairs] = [yield* diagonalOf(K), yield* diagonalOf(C), yield* pairing(D, G)];
   const local = yield* applying(pairs, reciprocalsOf(stiffnesses));
-  const [probe, signs] = [randomValues('f64', D.rows, 1) as Float64Array, new Float64Array(D.rows)];
+  const [probe, signs] = [randomValues('f64', D.rows, 1) as Float64Array, recycled(Float64Array, D.rows)];
   for (let i = 0; i < D.rows; i++) {
     probe[i] = local[i] && probe[i] / Math.sqrt(Math.abs(local[i]));
     signs[i] = local[i] + own[i] < 0 ? -1 : 1;
@@ -98,7 +99,7 @@ function* localDiagonal(
   const byDiagonal = reciprocalsOf(stiffnesses);
   for (let j = 0; j < byDiagonal.length; j++) byDiagonal[j] *= probeLoad[j];
   const ratio = (yield* formOf(outline, local, D, toProbe)) / (yield* formOf(outline, local, D, byDiagonal));
-  const [gain, sizes] = [LOCAL_MARGIN * positiveOr1(ratio), new Float64Array(local.length)];
+  const [gain, sizes] = [LOCAL_MARGIN * positiveOr1(ratio), recycled(Float64Array, local.length)];
   for (let i = 0; i < sizes.length; i++) {
     // The global term already accounts for the share local / global of S⁻¹.
     if (local[i] !== 0) sizes[i] = (gain * Math.abs(local[i])) / Math.max(LEAST_LOCAL, 1 - local[i] / global[i]);
@@ -128,7 +129,7 @@ function weighRows(
 
 /** D·W·G, whose diagonal is `global`, with a positive one. */
 function* globalTerm({ G, D }: Blocks, pairs: CsrMatrix, W: Float64Array, global: Float64Array): Steps<CsrMatrix> {
-  const weighted = { ...D, values: new Float64Array(D.colIdx.length) };
+  const weighted = { ...D, values: recycled(Float64Array, D.colIdx.length) };
   for (const [first, end] of rowRangesOf(D.rowPtr, 1)) yield weighRows(D, global, W, weighted.values, first, end);
   const longest = Math.max(DENSE.entries, (DENSE.timesMean * G.colIdx.length) / G.rows);
   const lengthOf = (j: number): number => G.rowPtr[j + 1] - G.rowPtr[j];
@@ -136,9 +137,9 @@ function* globalTerm({ G, D }: Blocks, pairs: CsrMatrix, W: Float64Array, global
   const sparse = yield* mapping(weighted, (value, _, j) => (lengthOf(j) > longest ? 0 : value));
   const ofDense = yield* applying(
     pairs,
-    W.map((weight, j) => (lengthOf(j) > longest ? weight : 0)),
+    recycledMap(W, (weight, j) => (lengthOf(j) > longest ? weight : 0)),
   );
-  return yield* adding(yield* multiplying(sparse, G), fromDiagonal(ofDense.map(Math.abs)));
+  return yield* adding(yield* multiplying(sparse, G), diagonalMatrix(recycledMap(ofDense, Math.abs)));
 }
 
 /** The local and the global matrix, whose inverses add up to that of the stand-in. */
@@ -148,7 +149,7 @@ export function* standingIn(blocks: Blocks, outline: Outline, responses: Respons
   for (let j = 0; j < W.length; j++) if (share * responses.toEven[j] > 1) W[j] *= share * responses.toEven[j];
   const global = yield* applying(pairs, W);
   const terms = [
-    fromDiagonal(yield* localDiagonal(blocks, outline, responses.toProbe, global)),
+    diagonalMatrix(yield* localDiagonal(blocks, outline, responses.toProbe, global)),
     yield* globalTerm(blocks, pairs, W, global),
   ];
   const C = yield* mapping(blocks.C, (value, i, j) => (own[j] === 0 ? 0 : Math.sign(own[i]) * value));
@@ -185,6 +186,6 @@ export function* selectingApproximation(given: CsrMatrix, { places, listed }: Pa
 export function* fitting(S: CsrMatrix, { D, C }: Blocks, outline: Outline, toProbe: Values): Steps<CsrMatrix> {
   const { local, own, probe } = outline;
   const measured = (yield* formOf(outline, local, D, toProbe)) + (yield* formOf(outline, own, C, probe));
-  const factor = positiveOr1(measured / (yield* formOf(outline, local.map(Math.abs), S, probe)));
+  const factor = positiveOr1(measured / (yield* formOf(outline, recycledMap(local, Math.abs), S, probe)));
   return yield* mapping(S, (value) => factor * value);
 }

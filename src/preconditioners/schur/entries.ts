@@ -1,7 +1,10 @@
 /** Passes over the entries of a real matrix, in steps. */
+
 import { rowRangesOf } from '../../device/bands.js';
+import { identity } from '../../matrix/diagonal.js';
 import type { Values } from '../../matrix/dtype.js';
 import { findEntry } from '../../matrix/pattern.js';
+import { recycled, recycledCopy } from '../../matrix/recycling.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 
@@ -11,11 +14,16 @@ export function entryOf(A: CsrMatrix, i: number, j: number): number {
 }
 
 export function* diagonalOf(A: CsrMatrix): Steps<Float64Array> {
-  const diagonal = new Float64Array(A.rows);
+  const diagonal = recycled(Float64Array, A.rows);
   yield* inRanges(A.rows, STEP_ELEMENTS / 4, (from, to) => {
     for (let i = from; i < to; i++) diagonal[i] = entryOf(A, i, i);
   });
   return diagonal;
+}
+
+/** It takes the array over. */
+export function diagonalMatrix(values: Float64Array): CsrMatrix {
+  return { ...identity(values.length), values };
 }
 
 type Visit<T> = (value: number, i: number, j: number) => T;
@@ -48,7 +56,11 @@ function mapRows(
 /** A new matrix of doubles, without the entries that become zero. */
 export function* mapping(A: CsrMatrix, map: Visit<number>): Steps<CsrMatrix> {
   const room = A.colIdx.length;
-  const [rowPtr, colIdx, values] = [new Int32Array(A.rows + 1), new Int32Array(room), new Float64Array(room)];
+  const [rowPtr, colIdx, values] = [
+    recycled(Int32Array, A.rows + 1),
+    recycled(Int32Array, room),
+    recycled(Float64Array, room),
+  ];
   const mapped: CsrMatrix = { ...A, dtype: 'f64', rowPtr, colIdx, values };
   for (const [first, end] of rowRangesOf(A.rowPtr, 1)) yield mapRows(A, map, mapped, first, end);
   return { ...mapped, colIdx: colIdx.subarray(0, rowPtr[A.rows]), values: values.subarray(0, rowPtr[A.rows]) };
@@ -75,7 +87,7 @@ function applyRows(
 }
 
 export function* applying(A: CsrMatrix, x: Values): Steps<Float64Array> {
-  const y = new Float64Array(A.rows);
+  const y = recycled(Float64Array, A.rows);
   for (const [first, end] of rowRangesOf(A.rowPtr, 1)) yield applyRows(A, x, y, first, end);
   return y;
 }
@@ -103,7 +115,7 @@ function mirrorRows(
 
 /** For each entry (i, j) of A, the entry (j, i) of B. */
 export function* mirroring(A: CsrMatrix, B: CsrMatrix): Steps<Float64Array> {
-  const [cursors, mirrors] = [B.rowPtr.slice(), new Float64Array(A.colIdx.length)];
+  const [cursors, mirrors] = [recycledCopy(B.rowPtr), recycled(Float64Array, A.colIdx.length)];
   for (const [first, end] of rowRangesOf(A.rowPtr, 1)) yield mirrorRows(A, B, cursors, mirrors, first, end);
   return mirrors;
 }

@@ -5,6 +5,7 @@
  * It is built from A in the caller's units, where constants are what K and S nearly annihilate. The products that pick each
  * block's unknowns out of a vector, and put them back, also convert from and to the units of the working matrix.
  */
+
 import type { Product } from '../../device/commands.js';
 import { type Preconditioner, precondition } from '../../device/linear.js';
 import type { Step } from '../../device/recording.js';
@@ -12,6 +13,7 @@ import { minus } from '../../device/scalar-ops.js';
 import { type Resident, SLOT_BYTES, type Span } from '../../device/storage.js';
 import type { Workspace } from '../../device/workspace.js';
 import { bytesOf } from '../../matrix/dtype.js';
+import { recycled } from '../../matrix/recycling.js';
 import { transposing } from '../../matrix/transpose.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import { inTurns, takingTurns } from '../../runtime/event-loop.js';
@@ -28,7 +30,8 @@ import type { SchurSettings } from './settings.js';
 const RESTART = { least: 30, most: 150, bytes: 2 ** 28 };
 
 interface Symbolic {
-  readonly partition: Partition;
+  /** The rows of the two parts, in arrays that are not recycled. */
+  readonly parts: readonly Int32Array[];
   readonly hierarchies: Hierarchies;
 }
 
@@ -58,7 +61,7 @@ function sum(out: Span, x: Span, y: Span): Step {
 
 /** Returns the steps that take a vector's mean from it. */
 function centring(workspace: Workspace, length: number): (v: Span) => Step[] {
-  const shares = workspace.diagonal(new Float64Array(length).fill(1 / length));
+  const shares = workspace.diagonal(recycled(Float64Array, length).fill(1 / length));
   const total = { block: workspace.block(SLOT_BYTES), offset: 0 };
   return (v) => [
     { kind: 'reduce', reduction: 'sum', x: v, into: total },
@@ -103,7 +106,7 @@ function selections(
 ): CsrMatrix[] {
   const least = scales ? primal.rows.reduce((found, i) => Math.min(found, scales[i]), Infinity) : 1;
   return [primal, constraints].map(({ rows: colIdx }, part) => {
-    const [rowPtr, values] = [new Int32Array(colIdx.length + 1), new Float64Array(colIdx.length)];
+    const [rowPtr, values] = [recycled(Int32Array, colIdx.length + 1), recycled(Float64Array, colIdx.length)];
     for (let k = 0; k < colIdx.length; k++) {
       rowPtr[k + 1] = k + 1;
       values[k] = size * (scales ? least / scales[colIdx[k]] : 1) * (part === 0 ? 1 : factorOf(k));
@@ -128,11 +131,8 @@ async function cycleOfPrimal(
   return { ...(await inverses.cycle('plain', K, 'plain')), isPlain: true };
 }
 
-function isSamePartition(a: Partition, b: Partition): boolean {
-  return (['primal', 'constraints'] as const).every((part) => {
-    const [ours, theirs] = [a[part].rows, b[part].rows];
-    return ours.length === theirs.length && ours.every((row, k) => row === theirs[k]);
-  });
+function areSameParts(a: readonly Int32Array[], b: readonly Int32Array[]): boolean {
+  return a.every((rows, part) => rows.length === b[part].length && rows.every((row, k) => row === b[part][k]));
 }
 
 export async function build(
@@ -151,8 +151,9 @@ export async function build(
   const { K, weights } = named ? { K: given.K, weights: undefined } : await run(augmenting(given));
   const blocks: Blocks = { ...given, K: await run(separating(K, partition.primal)) };
 
-  const lent = earlier && isSamePartition(earlier.partition, partition) ? earlier.hierarchies : undefined;
-  const inverses = new Inverses(request, lent);
+  const rowsOfParts = [partition.primal.rows, partition.constraints.rows];
+  const lent = earlier && areSameParts(earlier.parts, rowsOfParts) ? earlier : undefined;
+  const inverses = new Inverses(request, lent?.hierarchies);
   const ofK = await cycleOfPrimal(blocks.K, inverses, request);
   const outline = await run(outlining(blocks));
   const toProbe = await inverses.apply(ofK, outline.probeLoad);
@@ -189,6 +190,6 @@ export async function build(
     M: assemble(parts, workspace),
     hierarchy: ofK.hierarchy,
     restart: Math.max(RESTART.least, Math.min(RESTART.most, affordable)),
-    symbolic: { partition, hierarchies: inverses.hierarchies },
+    symbolic: { parts: lent?.parts ?? rowsOfParts.map((part) => part.slice()), hierarchies: inverses.hierarchies },
   };
 }

@@ -1,11 +1,13 @@
 /** Approximate inverses of host matrices, on the solver's device. */
+
 import { type Preconditioner, precondition } from '../../device/linear.js';
 import type { Step } from '../../device/recording.js';
 import type { Resident } from '../../device/storage.js';
 import { Workspace } from '../../device/workspace.js';
 import { randomValues } from '../../gallery/random.js';
 import { identity } from '../../matrix/diagonal.js';
-import { arrayTypeOf, type Values, zeros } from '../../matrix/dtype.js';
+import { arrayTypeOf, type Values } from '../../matrix/dtype.js';
+import { recycledAs, recycledZeros } from '../../matrix/recycling.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import { type Multigrid, multigrid } from '../../multigrid/index.js';
 import type { MultigridSettings } from '../../multigrid/settings.js';
@@ -38,7 +40,7 @@ export class Inverses {
   /** In the type of the workspace, which owns the result. */
   async upload(A: CsrMatrix, productsOnly = true, workspace = this.#request.workspace): Promise<Resident> {
     const { backend, dtype } = workspace;
-    const rounded = A.dtype === dtype ? A : { ...A, dtype, values: new (arrayTypeOf(dtype))(A.values) };
+    const rounded = A.dtype === dtype ? A : { ...A, dtype, values: recycledAs<Values>(arrayTypeOf(dtype), A.values) };
     return workspace.adopt(await backend.upload(rounded, { productsOnly, context: this.#request.context }));
   }
 
@@ -72,7 +74,7 @@ export class Inverses {
   /** One cycle on a host vector. */
   async apply({ M, workspace: { backend, dtype, length } }: Cycled, load: Float64Array): Promise<Values> {
     return this.#inScratch(length, async (scratch) => {
-      const [z, result] = [scratch.vector(), zeros(dtype, length)];
+      const [z, result] = [scratch.vector(), recycledZeros(dtype, length)];
       await scratch.record(precondition(M, scratch.diagonal(load), z)).run(1, this.#request.context);
       await backend.read(z.block, 0, result);
       return result;

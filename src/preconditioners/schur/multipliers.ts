@@ -3,14 +3,15 @@
  * is like no sparse matrix. Adding multiples of their rows to the others cures both, and leaves the solution as it is: K becomes
  * K + G·diag(weights)·D, the augmented Lagrangian.
  */
+
 import { adding } from '../../matrix/add.js';
-import { fromDiagonal } from '../../matrix/diagonal.js';
 import { multiplying } from '../../matrix/matmul.js';
+import { recycled, recycledMap } from '../../matrix/recycling.js';
 import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import { reciprocalsOf } from '../../system/transformation.js';
 import type { Blocks } from './blocks.js';
-import { applying, diagonalOf, mapping, pairing, visiting } from './entries.js';
+import { applying, diagonalMatrix, diagonalOf, mapping, pairing, visiting } from './entries.js';
 
 /** How stiff a constraint becomes beside the unknowns that it binds. */
 const STIFFNESS = 4;
@@ -38,7 +39,7 @@ enum Use {
 function usesOf({ K, D, C }: Blocks): Uint8Array {
   const room = Math.max(FILL.least, FILL.share * K.colIdx.length);
   const fillOf = (i: number): number => (C.rowPtr[i + 1] > C.rowPtr[i] ? 0 : (D.rowPtr[i + 1] - D.rowPtr[i]) ** 2);
-  const uses = new Uint8Array(D.rows);
+  const uses = recycled(Uint8Array, D.rows);
   let [fill, wide] = [0, 0];
   for (let i = 0; i < D.rows; i++) {
     const entries = fillOf(i);
@@ -46,7 +47,9 @@ function usesOf({ K, D, C }: Blocks): Uint8Array {
     if (uses[i] === Use.Diagonal) wide++;
     else fill += entries;
   }
-  return fill <= room && wide <= WIDE.most ? uses : uses.map((_, i) => (fillOf(i) === 1 ? Use.Whole : Use.None));
+  return fill <= room && wide <= WIDE.most
+    ? uses
+    : recycledMap(uses, (_, i) => (fillOf(i) === 1 ? Use.Whole : Use.None));
 }
 
 export function* augmenting(blocks: Blocks): Steps<Augmented> {
@@ -54,14 +57,14 @@ export function* augmenting(blocks: Blocks): Steps<Augmented> {
   if (!uses.includes(Use.Whole) && !uses.includes(Use.Diagonal)) return { K };
   const pairs = yield* pairing(D, G);
   const local = yield* applying(pairs, reciprocalsOf(yield* diagonalOf(K)));
-  const [weights, lumped] = [local.map((entry) => entry && STIFFNESS / entry), new Float64Array(K.rows)];
+  const [weights, lumped] = [recycledMap(local, (entry) => entry && STIFFNESS / entry), recycled(Float64Array, K.rows)];
   yield* visiting(pairs, (pair, i, j) => {
     if (uses[i] === Use.Diagonal) lumped[j] += Math.abs(weights[i] * pair);
   });
   const weighted = yield* mapping(D, (value, i) => (uses[i] === Use.Whole ? weights[i] * value : 0));
-  const added = yield* adding(yield* multiplying(G, weighted), fromDiagonal(lumped));
+  const added = yield* adding(yield* multiplying(G, weighted), diagonalMatrix(lumped));
   return {
     K: yield* adding(K, added),
-    weights: weights.map((weight, i) => (uses[i] === Use.Whole ? Math.abs(weight) : 0)),
+    weights: recycledMap(weights, (weight, i) => (uses[i] === Use.Whole ? Math.abs(weight) : 0)),
   };
 }

@@ -1,5 +1,7 @@
 /** Which rows of a saddle point are constraints. */
+
 import { SparsolveError } from '../../matrix/errors.js';
+import { recycled } from '../../matrix/recycling.js';
 import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import { Role } from '../../system/transformation.js';
@@ -28,7 +30,7 @@ function refusal(cause: string): SparsolveError {
 
 /** `placeOfRow` holds for each row its place in the list, or −1. */
 function partOf(placeOfRow: Int32Array, isActive: Uint8Array): Part {
-  const [rows, places] = [new Int32Array(placeOfRow.length), new Int32Array(placeOfRow.length)];
+  const [rows, places] = [recycled(Int32Array, placeOfRow.length), recycled(Int32Array, placeOfRow.length)];
   let count = 0;
   let listed = 0;
   for (let i = 0; i < placeOfRow.length; i++) {
@@ -38,7 +40,7 @@ function partOf(placeOfRow: Int32Array, isActive: Uint8Array): Part {
     rows[count] = i;
     places[count++] = placeOfRow[i];
   }
-  return { rows: rows.slice(0, count), places: places.slice(0, count), listed };
+  return { rows: rows.subarray(0, count), places: places.subarray(0, count), listed };
 }
 
 function hasEntries({ rowPtr, values }: CsrMatrix, i: number): boolean {
@@ -70,9 +72,9 @@ export function* partitioning(
   const { rows } = reduced;
   const diagonal = yield* diagonalOf(reduced);
   const [places, others, isActive] = [
-    new Int32Array(rows).fill(-1),
-    new Int32Array(rows).fill(-1),
-    new Uint8Array(rows),
+    recycled(Int32Array, rows).fill(-1),
+    recycled(Int32Array, rows).fill(-1),
+    recycled(Uint8Array, rows),
   ];
   for (let k = 0; named && k < named.length; k++) places[named[k]] = k;
   let [balance, hasZero] = [0, false];

@@ -1,6 +1,8 @@
 /** Makes the block K of a saddle point into a matrix that is close to it, and that multigrid with one constant suits. */
+
 import { rowRangesOf } from '../../device/bands.js';
 import { findEntry } from '../../matrix/pattern.js';
+import { recycled, recycledMap } from '../../matrix/recycling.js';
 import { sampleOf } from '../../matrix/rows.js';
 import type { Steps } from '../../matrix/steps.js';
 import type { CsrMatrix } from '../../matrix/types.js';
@@ -60,7 +62,7 @@ export function* separating(K: CsrMatrix, part: Part): Steps<CsrMatrix> {
     sample.filter((i) => isBalanced(K, i, numbering)).length >= SAMPLE.share * sample.length;
   const componentOf = numberingsOf(part).find(fits);
   if (!componentOf) return K;
-  const components = new Uint8Array(K.rows).map((_, i) => componentOf(i));
+  const components = recycledMap(recycled(Uint8Array, K.rows), (_, i) => componentOf(i));
   return yield* mapping(K, (value, i, j) => (components[i] === components[j] ? value : 0));
 }
 
@@ -95,7 +97,7 @@ export function* upwinding(K: CsrMatrix): Steps<CsrMatrix> {
 
 /** Whether K is nowhere near annihilating a constant, so that coarse levels would add nothing to the smoother. */
 export function* isLikeMass(K: CsrMatrix): Steps<boolean> {
-  const [sums, diagonal] = [yield* applying(K, new Float64Array(K.rows).fill(1)), yield* diagonalOf(K)];
+  const [sums, diagonal] = [yield* applying(K, recycled(Float64Array, K.rows).fill(1)), yield* diagonalOf(K)];
   return MASS.every(({ rows, sum }) => {
     let count = 0;
     for (let i = 0; i < K.rows; i++) if (Math.abs(sums[i]) < sum * diagonal[i]) count++;
