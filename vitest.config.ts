@@ -1,8 +1,6 @@
 import { defineConfig } from 'vitest/config';
+import { LATER_OPTIMIZATION } from './test/support/engine.js';
 import { SlowestFirst } from './test/support/sequencer.js';
-
-/** A test runs most code briefly, so optimizing it later saves an eighth of the time. Newer engines lack this flag. */
-const LATER_OPTIMIZATION = process.version.startsWith('v20.') ? ['--interrupt-budget=2000000'] : [];
 
 // Tests run the built package, because its workers and kernels are files that the build writes.
 export default defineConfig({

@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { deserialize, serialize } from 'node:v8';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { findLauncher, type LibraryName, LOCAL_ENVIRONMENT, launchArguments } from '../../dist/bench/mpi/launch.js';
+import { LATER_OPTIMIZATION } from '../support/engine.js';
 import { describeWith } from '../support/tools.js';
 
 export const LIBRARIES: LibraryName[] = ['Open MPI', 'MPICH'];
@@ -13,8 +14,7 @@ const LAUNCHERS = Object.fromEntries(LIBRARIES.map((library) => [library, findLa
 
 const RANK = fileURLToPath(new URL('./rank.js', import.meta.url));
 
-/** Every rank compiles the same code, so the flag that makes the tests optimize later saves most here. */
-const NODE = [process.execPath, ...process.execArgv.filter((flag) => flag.startsWith('--interrupt-budget'))];
+const NODE = [process.execPath, ...LATER_OPTIMIZATION];
 
 export function obstacleTo(library: LibraryName): string | undefined {
   return LAUNCHERS[library] ? undefined : `${library} is not installed`;

@@ -1,25 +1,15 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { createSolver, type Device, openDevice, relax, type Solver, solve } from '../../dist/index.js';
+import { createSolver, openDevice, relax, type Solver, solve } from '../../dist/index.js';
 import { describeAll } from '../solve/precision.js';
 import { essence } from '../solve/systems.js';
 import { describeOnly } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { expectError } from '../support/errors.js';
 import { kindsOn, systemOn } from './jobs.js';
-import { hurryClock, interrupt, isEmulated, sweep } from './support.js';
+import { hurryClock, interrupt, isEmulated, scribble, sweep } from './support.js';
 
 const REASON = new Error('enough');
-
-/** Makes any later use of freed memory show: a GPU's is unmapped, and the CPU's is filled with wild indices. */
-function scribble(device: Device): void {
-  const { backend } = device.connection;
-  backend.trim();
-  if (device.backend !== 'cpu') return;
-  const blocks = Array.from({ length: 2000 }, () => backend.allocate(64));
-  for (const block of blocks) backend.write(block, 0, new Int32Array(16).fill(0x1ffffff0));
-  for (const block of blocks) backend.release(block);
-}
 
 describeAll('an interruption', (backend) => {
   const device = deviceForEachTest(backend);

@@ -1,10 +1,10 @@
 import { expect, test, vi } from 'vitest';
 import { createSolver, type Device, openDevice, type Solver } from '../../dist/index.js';
 import { describeAll } from '../solve/precision.js';
-import { describeOnly } from '../support/backends.js';
+import { describeBackends, describeOnly } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { kindsOn, systemOn } from './jobs.js';
-import { collectUntil, isEmulated, runScript } from './support.js';
+import { collectUntil, isEmulated, runScript, runScriptWith } from './support.js';
 
 const MIB = 2 ** 20;
 
@@ -119,8 +119,17 @@ describeOnly('webgpu', "a WebGPU solver's copy on the CPU", () => {
   });
 });
 
-test('memory stays flat over 3,000 updates, with any preconditioner and with factors', async () => {
-  const grown = await runScript('updates.js', 3000);
-  // Over 2,000 updates, this finds a leak of 250 bytes each.
-  for (const [choice, bytes] of Object.entries(grown)) expect(bytes, choice).toBeLessThan(2000 * 250);
-}, 300_000);
+/** Without these, code is compiled and dropped all the time, which would hide a small leak. */
+const STEADY_HEAP = ['--no-opt', '--no-maglev', '--always-sparkplug', '--no-flush-bytecode', '--no-lazy-feedback-allocation'];
+
+describeBackends('any work that is repeated', (backend) => {
+  test('holds no more memory, listeners, threads or files', async () => {
+    const only = isEmulated(backend) ? 'factors' : '';
+    const growth = await runScriptWith(STEADY_HEAP, 'repeats.js', backend, 12, only);
+    expect(Object.keys(growth).length).toBeGreaterThan(2);
+    for (const [name, { heap, ...others }] of Object.entries(growth)) {
+      expect(heap, `bytes for each run of ${name}`).toBeLessThan(250);
+      expect(others, name).toEqual({ kernels: 0, device: 0, listeners: 0, threads: 0, files: 0 });
+    }
+  }, 300_000);
+});

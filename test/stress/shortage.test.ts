@@ -6,18 +6,16 @@ import { describeBackends, describeOnly, describeStandIn } from '../support/back
 import { deviceForEachTest } from '../support/devices.js';
 import { expectError } from '../support/errors.js';
 import { REAL_GPU } from '../support/targets.js';
+import { refuseAfter, refuseBuffersAfter, withoutCollections } from './allocations.js';
 import { kindsOn, systemOn } from './jobs.js';
-import { runOutAfter, withoutCollections } from './shortage.js';
 import { isEmulated, sweep } from './support.js';
 
-afterEach(() => {
-  vi.restoreAllMocks();
-  vi.unstubAllEnvs();
-});
+afterEach(() => vi.unstubAllEnvs());
 
 describeAll('running out of memory', (backend) => {
   const device = deviceForEachTest(backend);
   const { A, b } = systemOn(backend);
+  const runOutAfter = (count: number) => (backend === 'webgpu' ? refuseBuffersAfter(count, device()) : refuseAfter(count));
 
   test.each(kindsOn(backend))(
     'anywhere in $method with $preconditioner gives out-of-memory, leaks nothing, and the next solve works',
@@ -33,13 +31,13 @@ describeAll('running out of memory', (backend) => {
       const [expected, { used }] = [await run(), device().memory()];
       let refusals = 0;
       for (const count of sweep(isEmulated(backend) ? 1.8 : 1.1)) {
-        const state = runOutAfter(device(), count);
+        const shortage = runOutAfter(count);
         const [outcome] = await Promise.allSettled([run()]);
-        vi.restoreAllMocks();
+        shortage[Symbol.dispose]();
         expect(device().memory().used, `after ${count} allocations`).toBe(used);
         if (outcome.status === 'fulfilled') expect(outcome.value).toEqual(expected);
         else expect(outcome.reason, `after ${count} allocations`).toMatchObject({ code: 'out-of-memory' });
-        if (state.failures === 0) break;
+        if (shortage.requests <= count) break;
         refusals++;
       }
       expect(refusals).toBeGreaterThan(4);
@@ -52,9 +50,8 @@ describeAll('running out of memory', (backend) => {
     const rhs = device().vector(b);
     const expected = essence(await solver.solve(b));
     for (const call of [() => solver.update(A), async () => (await solver.solve(rhs)).x.read()]) {
-      runOutAfter(device(), 0);
-      await expectError(call, 'out-of-memory', /room|allocate/);
-      vi.restoreAllMocks();
+      const shortage = runOutAfter(0);
+      await expectError(call, 'out-of-memory', /room|allocate/).finally(shortage[Symbol.dispose]);
       expect(essence(await solver.solve(b))).toEqual(expected);
     }
   });
@@ -88,9 +85,9 @@ describeOnly('webgpu', 'a shortage on WebGPU', () => {
   test('costs only the vectors whose work was dropped with it, and writing one mends it', async () => {
     const [idle, busy] = [0, 1].map(() => device().vector([1, 2], 'f32'));
     await device().finish();
-    runOutAfter(device(), 0);
+    const shortage = refuseBuffersAfter(0, device());
     device().vector(100, 'f32');
-    vi.restoreAllMocks();
+    shortage[Symbol.dispose]();
     busy.fill(3);
     await expectError(() => device().finish(), 'out-of-memory', /no room for \d+/);
     await expectError(() => busy.read(), 'out-of-memory', /dropped the work/);

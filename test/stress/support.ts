@@ -4,7 +4,9 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
+import type { Device } from '../../dist/index.js';
 import { platform } from '../../dist/runtime/node-platform.js';
+import { LATER_OPTIMIZATION } from '../support/engine.js';
 import { REAL_GPU, type Target } from '../support/targets.js';
 
 // Some tests need a worker, even on a machine with one core.
@@ -14,11 +16,13 @@ Object.assign(platform, { cores: Math.max(2, platform.cores) });
 export const isEmulated = (backend: Target) => backend !== 'cpu' && !REAL_GPU;
 
 /** Runs a script of this folder and returns the JSON that it prints. It must exit by itself, and without a word of warning. */
-export async function runScript(name: string, ...args: (string | number)[]) {
-  const script = fileURLToPath(new URL(name, import.meta.url));
-  const { stdout, stderr } = await promisify(execFile)(process.execPath, ['--expose-gc', script, ...args.map(String)], {
-    timeout: 280_000,
-  });
+export function runScript(name: string, ...args: (string | number)[]) {
+  return runScriptWith(LATER_OPTIMIZATION, name, ...args);
+}
+
+export async function runScriptWith(flags: string[], name: string, ...args: (string | number)[]) {
+  const line = ['--expose-gc', ...flags, fileURLToPath(new URL(name, import.meta.url)), ...args.map(String)];
+  const { stdout, stderr } = await promisify(execFile)(process.execPath, line, { timeout: 280_000 });
   if (/\(node:\d+\)/.test(stderr)) throw new Error(stderr);
   return JSON.parse(stdout);
 }
@@ -61,7 +65,27 @@ export async function interrupt<T>(work: Promise<T>, turns: number, act: () => v
   return (await outcome)[0];
 }
 
+/** How many turns of the event loop the work takes. */
+export async function turnsOf(work: Promise<unknown>): Promise<number> {
+  let [turns, hasEnded] = [0, false];
+  Promise.allSettled([work]).then(() => {
+    hasEnded = true;
+  });
+  for (; !hasEnded; turns++) await nextTurn();
+  return turns;
+}
+
 /** 0, 1, 2 and so on, in steps that grow by a factor. */
 export function* sweep(growth: number): Generator<number> {
   for (let k = 0; ; k = Math.max(k + 1, Math.floor(k * growth))) yield k;
+}
+
+/** Makes any later use of freed memory show: a GPU's is unmapped, and the CPU's is filled with wild indices. */
+export function scribble(device: Device): void {
+  const { backend } = device.connection;
+  backend.trim();
+  if (device.backend !== 'cpu') return;
+  const blocks = Array.from({ length: 2000 }, () => backend.allocate(64));
+  for (const block of blocks) backend.write(block, 0, new Int32Array(16).fill(0x1ffffff0));
+  for (const block of blocks) backend.release(block);
 }
