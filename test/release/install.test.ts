@@ -1,4 +1,5 @@
 /** The package outside the checkout. One file, so that it is packed once and built from git once. */
+import { spawnSync } from 'node:child_process';
 import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -17,7 +18,8 @@ import { LINKS, PAGES } from './pages.js';
 
 const MAJORS = [20, 22, 24];
 const USER = join(ROOT, 'test/release/user');
-const NO_CHECKOUT = existsSync(join(ROOT, '.git')) ? undefined : 'this is not a git checkout';
+const GIT = ['git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false'];
+const NO_GIT = spawnSync('git', ['--version']).status === 0 ? undefined : 'git is not installed';
 
 const nodeOf = (major: number) =>
   process.env[`SPARSOLVE_NODE_${major}`] ?? (process.version.startsWith(`v${major}.`) ? process.execPath : undefined);
@@ -44,19 +46,15 @@ async function projectWith(name: string, source: string, node?: string): Promise
   return project;
 }
 
-/** A repository of the working tree, so that changes are tested before they are committed. */
+/** A repository of the working tree, so that changes are tested before they are committed, and no history is needed. */
 async function repositoryUrl(): Promise<string> {
   const repository = join(scratch, 'repository');
-  const files = await outputOf(['git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard'], ROOT);
-  for (const file of files.split('\0').filter((name) => name && existsSync(join(ROOT, name)))) {
-    cpSync(join(ROOT, file), join(repository, file));
-  }
+  const git = (line: string) => outputOf([...GIT, `--git-dir=${join(repository, '.git')}`, ...line.split(' ')], ROOT);
+  await outputOf([...GIT, 'init', repository], scratch);
+  await git('--work-tree=. add .');
   // Compiling the kernels again would take most of the time. They are kept under the hashes of their sources.
-  const kernels = join(ROOT, 'build/wasm');
-  if (existsSync(kernels)) cpSync(kernels, join(repository, 'build/wasm'), { recursive: true });
-  const git = ['git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false'];
-  for (const step of ['init', 'add --force .', 'commit --quiet -m Test'])
-    await outputOf([...git, ...step.split(' ')], repository);
+  if (existsSync(join(ROOT, 'build/wasm'))) await git('--work-tree=. add --force build/wasm');
+  await git('--work-tree=. commit --quiet -m Test');
   return `git+${pathToFileURL(repository)}`;
 }
 
@@ -238,7 +236,7 @@ describeWith('on Bun', missingVariable('SPARSOLVE_BUN', 'Bun'), () => {
 });
 
 // npm builds such a package. The newest Node does it here, as the Node of the tests has built the checkout.
-describeWith('the package from a git URL', NO_CHECKOUT, () => {
+describeWith('the package from a git URL', NO_GIT, () => {
   let project: string;
   beforeAll(async () => {
     project = await projectWith('from-git', await repositoryUrl(), nodeOf(NEWEST));

@@ -26,7 +26,9 @@ const TALL = fromBlocks([[LINKS], [identity(LINKS.rows)]]);
 const UNITS = wave(rows).map((value) => 10 ** Math.round(8 * value));
 const MASS = add(MESH, scale(identity(rows), 20));
 /** Multigrid cannot coarsen with so many modes, and factors its level. */
-const MODES = Array.from({ length: 16 }, (_, c) => Float64Array.from({ length: rows }, (_, i) => Math.cos((c * i) / rows)));
+const MODES = Array.from({ length: 16 }, (_, c) =>
+  Float64Array.from({ length: rows }, (_, i) => Math.cos((c * i) / rows)),
+);
 
 const solving = (A, options) => ({ A, run: (a, given) => solve(a, wave(A.rows), { ...options, ...given }) });
 const finding = (A, options) => ({ A, run: (a, given) => eigs(a, { k: 2, rtol: 1e-3, ...options, ...given }) });
@@ -55,7 +57,10 @@ export const CALLS = {
   'a new pattern for factors': { A: GRID, solver: { method: 'direct' }, run: updateAndSolve },
   'a new pattern for multigrid': { A: GRID, solver: { preconditioner: 'amg', rtol: 0.01 }, run: updateAndSolve },
   auto: solving(GRID, {}),
-  "auto's later attempts": solving(add(LINKS, scale(identity(LINKS.rows), 1.1)), { preconditioner: 'jacobi', rtol: 0.1 }),
+  "auto's later attempts": solving(add(LINKS, scale(identity(LINKS.rows), 1.1)), {
+    preconditioner: 'jacobi',
+    rtol: 0.1,
+  }),
   fixed: solving(GRID, { fixed: [0, 7], fixedValues: [1, 2] }),
   equilibration: solving(scale(GRID, { rows: UNITS, cols: UNITS }), { method: 'direct' }),
   nullSpace: solving(FLOATING, { nullSpace: 'constant', method: 'direct' }),

@@ -6,7 +6,7 @@ import { range } from '../conformance/matrices.js';
 import { describeBackends } from '../support/backends.js';
 import { REAL_GPU } from '../support/targets.js';
 import { bytesHeld, leaveOnly, refuseAfter, withoutCollections } from './allocations.js';
-import { CALLS, summaryOf, prepare, THREADED_CALLS } from './calls.js';
+import { CALLS, prepare, summaryOf, THREADED_CALLS } from './calls.js';
 import { hurryClock, interrupt, isEmulated, scribble, turnsOf } from './support.js';
 
 const REASON = new Error('enough');

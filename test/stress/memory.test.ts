@@ -120,12 +120,18 @@ describeOnly('webgpu', "a WebGPU solver's copy on the CPU", () => {
 });
 
 /** Without these, code is compiled and dropped all the time, which would hide a small leak. */
-const STEADY_HEAP = ['--no-opt', '--no-maglev', '--always-sparkplug', '--no-flush-bytecode', '--no-lazy-feedback-allocation'];
+const STEADY_HEAP = [
+  '--no-opt',
+  '--no-maglev',
+  '--always-sparkplug',
+  '--no-flush-bytecode',
+  '--no-lazy-feedback-allocation',
+];
 
 describeBackends('any work that is repeated', (backend) => {
   test('holds no more memory, listeners, threads or files', async () => {
     const only = isEmulated(backend) ? 'factors' : '';
-    const growth = await runScriptWith(STEADY_HEAP, 'repeats.js', backend, 12, only);
+    const growth = await runScriptWith(STEADY_HEAP, 'repeats.js', backend, only);
     expect(Object.keys(growth).length).toBeGreaterThan(2);
     for (const [name, { heap, ...others }] of Object.entries(growth)) {
       expect(heap, `bytes for each run of ${name}`).toBeLessThan(250);

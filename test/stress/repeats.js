@@ -1,5 +1,5 @@
-// node repeats.js BACKEND RUNS [NAME]: repeats every kind of work, and prints by how much each run of it adds to what
-// the process holds. It needs the flags of `STEADY_HEAP` in memory.test.ts.
+// node repeats.js BACKEND [NAME]: repeats every kind of work, or those with NAME in theirs, and prints what each run adds
+// to what the process holds. It needs the flags of `STEADY_HEAP` in memory.test.ts.
 import { getEventListeners } from 'node:events';
 import { existsSync, readdirSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -9,7 +9,12 @@ import { readMatrix, readVector } from '../../dist/io/index.js';
 import { Arena } from '../../dist/runtime/arena.js';
 import { CALLS, prepare } from './calls.js';
 
-const [backend, runs, only = ''] = [process.argv[2], Number(process.argv[3]), process.argv[4]];
+/** Runs are measured in spans. A leak shows in every span, and a cache that fills only in the first few. */
+const [RUNS, MOST_SPANS] = [8, 12];
+/** The bytes of heap for each run at which a span ends the search. */
+const SETTLED_BYTES = 100;
+
+const [backend, only = ''] = process.argv.slice(2);
 const A = library.gallery('diffusion2d:11');
 const b = new Float64Array(A.rows).fill(1);
 /** One signal serves every call, as that of a server might. */
@@ -21,7 +26,10 @@ const WORK = {};
 for (const [name, call] of Object.entries(CALLS)) {
   WORK[name] = async () => (await prepare(call, backend)).run.bind(undefined, watchers);
 }
-for (const choice of [...['jacobi', 'amg', 'ic0', 'lu'].map((type) => ({ preconditioner: type })), { method: 'direct' }]) {
+for (const choice of [
+  ...['jacobi', 'amg', 'ic0', 'lu'].map((type) => ({ preconditioner: type })),
+  { method: 'direct' },
+]) {
   const name = Object.values(choice)[0];
   WORK[`update with ${name}`] = async () => {
     const solver = await library.createSolver(A, { ...choice, backend });
@@ -44,11 +52,9 @@ if (backend === 'cpu') {
   };
   const pathOf = (file) => fileURLToPath(new URL(`../fixtures/exports/${file}`, import.meta.url));
   const FILES = 'abaqus_STIF1.mtx amgx-rhs.mtx hypre-three.00000 petsc-system.bin petsc-matrix.m system-v7.mat';
-  WORK.readers = () => async () => {
-    for (const file of FILES.split(' ')) await readMatrix(pathOf(file), watchers);
-    await readVector(new Blob(['load;lift\n1,5;2\n2,5;3\n']), { ...watchers, as: 'table', columns: ['load'] });
-    await readMatrix(pathOf('petsc-cut-short.bin'), watchers).catch(() => {});
-  };
+  for (const file of FILES.split(' ')) WORK[`reading ${file}`] = () => () => readMatrix(pathOf(file), watchers);
+  WORK['reading a damaged file'] = () => () => readMatrix(pathOf('petsc-cut-short.bin'), watchers).catch(() => {});
+  WORK['reading a table'] = () => () => readVector(new Blob(['a;b\n1,5;2\n2,5;3\n']), { ...watchers, columns: ['a'] });
 }
 
 const countIn = (folder) => (existsSync(folder) ? readdirSync(folder).length : 0);
@@ -74,16 +80,25 @@ async function held() {
   };
 }
 
-const growth = {};
-for (const [name, setUp] of Object.entries(WORK).filter(([name]) => name.includes(only))) {
-  const run = await setUp();
-  const samples = [];
-  while (samples.length < 3) {
-    for (let k = 0; k < runs; k++) await run();
-    samples.push(await held());
-  }
-  // A leak shows in both spans, and a cache that fills in one.
-  const least = (key) => Math.min(samples[1][key] - samples[0][key], samples[2][key] - samples[1][key]);
-  growth[name] = Object.fromEntries(Object.keys(samples[0]).map((key) => [key, Math.max(0, least(key)) / runs]));
+async function heldAfterSpan(run) {
+  for (let k = 0; k < RUNS; k++) await run();
+  return held();
 }
+
+/** The least growth of each kind in any span. */
+async function growthOf(run) {
+  const least = {};
+  let before = await heldAfterSpan(run);
+  for (let span = 0; span < MOST_SPANS; span++) {
+    const after = await heldAfterSpan(run);
+    for (const key in after)
+      least[key] = Math.min(least[key] ?? Infinity, Math.max(0, after[key] - before[key]) / RUNS);
+    if (Object.entries(least).every(([key, grown]) => grown <= (key === 'heap' ? SETTLED_BYTES : 0))) break;
+    before = after;
+  }
+  return least;
+}
+
+const growth = {};
+for (const [name, setUp] of Object.entries(WORK)) if (name.includes(only)) growth[name] = await growthOf(await setUp());
 console.log(JSON.stringify(growth));

@@ -15,7 +15,8 @@ afterEach(() => vi.unstubAllEnvs());
 describeAll('running out of memory', (backend) => {
   const device = deviceForEachTest(backend);
   const { A, b } = systemOn(backend);
-  const runOutAfter = (count: number) => (backend === 'webgpu' ? refuseBuffersAfter(count, device()) : refuseAfter(count));
+  const runOutAfter = (count: number) =>
+    backend === 'webgpu' ? refuseBuffersAfter(count, device()) : refuseAfter(count);
 
   test.each(kindsOn(backend))(
     'anywhere in $method with $preconditioner gives out-of-memory, leaks nothing, and the next solve works',
