@@ -7,10 +7,12 @@ import { randomValues } from '#built/gallery/random.js';
 import {
   createSolver,
   type Device,
+  eigs,
   gallery,
   type Matrix,
   openDevice,
   type SolverOptions,
+  solve,
   type Values,
 } from '#built/index.js';
 import { saveReport } from '../report/reports.js';
@@ -40,8 +42,8 @@ interface System {
 const ABORT_MS = 100;
 const SLOWDOWN = 2;
 
-/** A set-up or a solve that lasts longer is aborted. */
-const WATCHED_MS = { setUp: 2000, solve: 400 };
+/** Work that lasts longer is aborted. */
+const WATCHED_MS = { setUp: 2000, solve: 400, call: 5000 };
 
 const PAIRS = [
   ['cg', 'jacobi'],
@@ -53,6 +55,56 @@ const PAIRS = [
   ['bicgstab', 'ilu0'],
   ['gmres', 'lu'],
 ] as const;
+
+interface LongCall {
+  readonly name: string;
+  readonly family: string;
+  /** On the CPU, and on a GPU. */
+  readonly sides: readonly [number, number];
+  /** WebGPU has no factors, and no eigenpairs in double precision. */
+  readonly suitsWebGpu?: boolean;
+  run(system: System, options: Pick<SolverOptions, 'backend' | 'signal'>): Promise<unknown>;
+}
+
+const solving =
+  (choice: SolverOptions): LongCall['run'] =>
+  ({ A, b }, options) =>
+    solve(A, b, { ...choice, ...options });
+
+/** Calls with several phases, each of which must look at the signal. They take about a second. */
+const LONG_CALLS: readonly LongCall[] = [
+  { name: 'cholesky', family: 'diffusion3d', sides: [44, 80], run: solving({ method: 'cholesky' }) },
+  { name: 'ldl', family: 'stokes3d', sides: [20, 36], run: solving({ method: 'ldl' }) },
+  { name: 'lu', family: 'convection2d', sides: [500, 1000], run: solving({ method: 'lu' }) },
+  {
+    name: 'minres with schur',
+    family: 'stokes3d',
+    sides: [40, 63],
+    suitsWebGpu: true,
+    run: solving({ method: 'minres', preconditioner: 'schur', maxIterations: 20 }),
+  },
+  {
+    name: 'solveMany of 64',
+    family: 'diffusion2d',
+    sides: [400, 700],
+    async run({ A, b }, options): Promise<unknown> {
+      using solver = await createSolver(A, { ...options, method: 'cholesky' });
+      return await solver.solveMany(Array<Values>(64).fill(b), { signal: options.signal });
+    },
+  },
+  {
+    name: 'eigs by Lanczos',
+    family: 'diffusion2d',
+    sides: [400, 1000],
+    run: ({ A }, options) => eigs(A, { ...options, k: 20, which: { near: 0.1 } }),
+  },
+  {
+    name: 'eigs by LOBPCG',
+    family: 'diffusion3d',
+    sides: [60, 100],
+    run: ({ A }, options) => eigs(A, { ...options, k: 20, preconditioner: 'amg', maxIterations: 5 }),
+  },
+];
 
 function systemOf(name: string): System {
   const A = gallery(name);
@@ -146,6 +198,23 @@ async function* aborts({ backend, tiny }: Options): AsyncGenerator<Figure> {
   }
 }
 
+/** A run before the timed one compiles the kernels, which cannot be aborted. A small system would not reach them all. */
+async function* longCalls({ backend, tiny }: Options): AsyncGenerator<Figure> {
+  for (const { name, family, sides, suitsWebGpu, run } of LONG_CALLS) {
+    if (backend === 'webgpu' && !suitsWebGpu) continue;
+    const system = systemOf(`${family}:${tiny ? 8 : sides[backend === 'cpu' ? 0 : 1]}`);
+    await run(system, { backend });
+    const { stopped, actual } = await watch(WATCHED_MS.call, (signal) => run(system, { backend, signal }));
+    yield {
+      name: `abort ${name}`,
+      system: system.name,
+      value: Math.max(stopped, actual),
+      unit: 'ms',
+      target: ABORT_MS,
+    };
+  }
+}
+
 /** The back end runs no more threads than there are cores, so this shows what asking for more costs. */
 async function* crowding({ tiny }: Options): AsyncGenerator<Figure> {
   const cases = [
@@ -175,7 +244,7 @@ async function main(options: Options): Promise<void> {
   const { backend, out } = options;
   using device = await openDevice(backend);
   const figures: Figure[] = [];
-  for (const measure of backend === 'cpu' ? [aborts, crowding] : [aborts]) {
+  for (const measure of backend === 'cpu' ? [aborts, longCalls, crowding] : [aborts, longCalls]) {
     for await (const measured of measure(options)) figures.push(measured);
   }
   const lines = figures.map(({ name, system, value, unit, target }) => [
