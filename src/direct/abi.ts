@@ -23,5 +23,5 @@ export enum Stage {
   Backward = 4,
 }
 
-/** A row of a block of right-hand sides is a multiple of this: four vectors. */
-export const STRIP_BYTES = 64;
+/** A row of a block of right-hand sides is a multiple of this: two vectors. */
+export const STRIP_BYTES = 32;

@@ -43,7 +43,7 @@ export class Block implements Disposable {
     this.#tree = tree;
     this.#columns = columns;
     const bytes = columns * bytesOf(dtype);
-    this.#width = columns === 1 ? bytes : roundUp(bytes, 2 * bytes > STRIP_BYTES ? STRIP_BYTES : STRIP_BYTES / 2);
+    this.#width = columns === 1 ? bytes : roundUp(bytes, STRIP_BYTES);
     const padded = this.#width / bytesOf(dtype);
     this.stride = padded * partsOf(dtype);
     this.rightSides = valuesIn(arena, dtype, tree.slots * padded);

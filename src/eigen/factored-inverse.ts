@@ -8,17 +8,16 @@ import { epsilonOf, unitScale } from '../matrix/dtype.js';
 import { inTurns } from '../runtime/event-loop.js';
 import type { Measure } from './convergence.js';
 import { type FactorSettings, ShiftedFactors } from './factors.js';
-import type { Counter, Inverse } from './inverse.js';
+import type { Counter, Enclosure, Inverse } from './inverse.js';
 import type { Pencil } from './pencil.js';
 import { type Eigenproblem, rankOf, type Side } from './problem.js';
 import { type Bounds, boundsOf, type Entries, entriesOf, shifted } from './shifted.js';
 import type { BlockMap } from './space.js';
 
-/**
- * A wider block has cheaper solves, but needs more of them. On the CPU, four vectors were 15% faster than eight for 10
- * pairs, and 5% for 50. A GPU's solve takes hardly longer for sixteen than for one.
- */
+/** A wider block has cheaper solves, but needs more of them. A GPU's solve takes hardly longer for sixteen than for one. */
 const WIDTHS = { host: [4, 8], gpu: [8, 16], mostPairsOfNarrow: 64 } as const;
+/** With factors that have so many entries a row, eight vectors were 10% faster than four on the CPU for 50 pairs. */
+const LONG_ROWS = { entries: 100, mostPairsOfNarrow: 24 };
 
 /** A shift that still gives a singular matrix moves this many times further. */
 const RETREAT = 1000;
@@ -30,9 +29,10 @@ const LEAST_MARGIN = 1e-8;
 export class FactoredInverse implements Inverse, Counter, Disposable {
   shift = Number.NaN;
   side: Side;
+  enclosure: Enclosure | undefined;
   readonly unit: number;
   readonly solve: BlockMap;
-  readonly width: number;
+  width = 0;
   readonly counter = this;
   readonly #problem: Eigenproblem;
   readonly #entries: Entries;
@@ -56,6 +56,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     );
     try {
       await inverse.#place();
+      inverse.#chooseWidth();
       return inverse;
     } catch (error) {
       inverse[Symbol.dispose]();
@@ -73,7 +74,6 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     this.side = problem.side;
     this.unit = unitScale(bounds.least, 'f64');
     this.solve = this.#factors.solve;
-    this.width = WIDTHS[settings.device.traits.isHost ? 'host' : 'gpu'][Number(problem.k > WIDTHS.mostPairsOfNarrow)];
   }
 
   async approach(value: number, distance: number, known: readonly number[]): Promise<boolean> {
@@ -87,13 +87,26 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     return false;
   }
 
+  async enclose(shift: number, least: number, most: number): Promise<boolean> {
+    const before = this.shift;
+    const { negative, zero } = await this.#factor(shift);
+    const count = this.side * (negative - this.#home.negative);
+    const isOfUse = zero <= this.#nullity && count >= least && count <= most;
+    if (isOfUse) this.enclosure = { count, length: Math.abs(shift - this.#home.shift) };
+    else await this.#factor(before);
+    return isOfUse;
+  }
+
   async countMissing(measures: readonly Measure[], caution: number): Promise<number> {
     const { side, near } = this.#problem;
     const rounding = caution * 10 * ROUNDINGS * Number.EPSILON;
     const pairs = measures.map(({ value, residual, image, terms }) => {
       const least = LEAST_MARGIN * Math.abs(value - this.#home.shift);
-      return { rank: rankOf(this.#problem, value), margin: least + (2 * residual + rounding * terms) / image };
+      return { value, rank: rankOf(this.#problem, value), margin: least + (2 * residual + rounding * terms) / image };
     });
+    if (this.enclosure?.count === pairs.length && pairs.every(({ value, margin }) => Math.abs(value - this.shift) > margin)) {
+      return pairs.filter(({ value }) => this.side * (value - this.shift) > 0).length;
+    }
     // The limit is just short of the worst pair, so its twins do not count, and clear of all the others.
     let limit = Math.max(...pairs.map(({ rank }) => rank));
     for (const { rank, margin } of pairs.toSorted((a, b) => b.rank + b.margin - a.rank - a.margin)) {
@@ -117,6 +130,12 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     this.#factors[Symbol.dispose]();
   }
 
+  #chooseWidth(): void {
+    const [{ k, rows }, { isHost }] = [this.#problem, this.#settings.device.traits];
+    const { mostPairsOfNarrow } = isHost && this.#factors.entries > LONG_ROWS.entries * rows ? LONG_ROWS : WIDTHS;
+    this.width = WIDTHS[isHost ? 'host' : 'gpu'][Number(k > mostPairsOfNarrow)];
+  }
+
   async #countBelow(value: number): Promise<number> {
     const isOutside = this.side !== 0 && this.side * (value - this.#home.shift) <= 0;
     return (isOutside ? this.#home : await this.#factor(value)).negative;
@@ -124,6 +143,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
 
   async #factor(shift: number): Promise<Inertia> {
     this.shift = shift;
+    this.enclosure = undefined;
     const inertia = await this.#factors.factor(
       await inTurns(shifted(this.#entries, shift, this.unit), this.#settings.context),
     );

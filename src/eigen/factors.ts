@@ -40,6 +40,10 @@ export class ShiftedFactors implements Disposable {
     this.#settings = settings;
   }
 
+  get entries(): number {
+    return this.#analysis?.storedEntries ?? 0;
+  }
+
   /** Factors K in place of any earlier factors. Pivots that are zero to rounding are left out of a solve. */
   async factor(K: CsrMatrix): Promise<Inertia> {
     const { device, context, threads } = this.#settings;
@@ -110,7 +114,7 @@ export class ShiftedFactors implements Disposable {
 
     this[Symbol.dispose]();
     const hasFactorizations = device.backend.factorizations !== undefined;
-    const options = { kind: scaling ? 'cholesky' : 'ldl', threads, favoursDissection: hasFactorizations } as const;
+    const options = { kind: scaling ? 'cholesky' : 'ldl', threads, favoursDissection: true } as const;
     const counts = await inTurns(countFactors(module, K, options), context);
     const suitsDevice = hasFactorizations && !isTooSerial(counts, host);
     if (!suitsDevice) checkFits(counts);

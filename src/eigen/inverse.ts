@@ -1,6 +1,6 @@
 /** What the Lanczos method needs of (A − σM)⁻¹. */
 import type { Measure } from './convergence.js';
-import type { Side } from './problem.js';
+import type { Eigenproblem, Side } from './problem.js';
 import type { BlockMap } from './space.js';
 
 export interface Inverse {
@@ -14,6 +14,20 @@ export interface Inverse {
   readonly width: number;
   /** What only factors offer. */
   readonly counter?: Counter;
+  /** Present while the shift lies beyond the wanted eigenvalues. */
+  readonly enclosure?: Enclosure;
+}
+
+/** The interval from the first shift to the present one. */
+export interface Enclosure {
+  readonly length: number;
+  /** The eigenvalues in it. */
+  readonly count: number;
+}
+
+/** How many pairs are to be found. The count of an enclosure proves something only if all of its pairs are known. */
+export function soughtWith({ enclosure }: Inverse, { k }: Eigenproblem): number {
+  return enclosure?.count ?? k;
 }
 
 export interface Counter {
@@ -22,9 +36,11 @@ export interface Counter {
    * whether it has come much closer.
    */
   approach(value: number, distance: number, known: readonly number[]): Promise<boolean>;
+  /** Moves the shift there if from `least` to `most` eigenvalues lie short of it, and returns whether it has. */
+  enclose(shift: number, least: number, most: number): Promise<boolean>;
   /**
    * How many eigenvalues that are clearly better than the worst of these pairs are not among them. `caution` multiplies
-   * the allowance for rounding. There is no inverse after this, until `restore`.
+   * the allowance for rounding. Unless an enclosure has given the answer, there is no inverse until `restore`.
    */
   countMissing(measures: readonly Measure[], caution: number): Promise<number>;
   /** Moves the first shift further from any eigenvalue that spoils the solves by being too near. */

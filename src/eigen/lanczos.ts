@@ -1,34 +1,30 @@
 /**
  * One run of the block Lanczos method on (A − σM)⁻¹M, in the inner product of M (Grimes, Lewis and Simon, 1994), with
  * partial reorthogonalization and thick restarts (Wu and Simon, 2000). Its eigenvalues are θ = 1 / (λ − σ).
+ *
+ * The proof that no eigenvalue was missed needs factors at a shift just beyond the wanted ones. The run makes those as soon
+ * as it knows where that is, and goes on with them. They favour the pairs that are slowest at the first shift, which saves a
+ * quarter of the steps.
  */
 import type { Span } from '../device/storage.js';
 import { epsilonOf } from '../matrix/dtype.js';
-import type { Steps } from '../matrix/steps.js';
-import type { Inverse } from './inverse.js';
-import { LossOfOrthogonality } from './loss.js';
-import { orthonormalize } from './orthonormalize.js';
-import type { Pencil } from './pencil.js';
-import { indicesByRank, type Monitor, type Pairs, rankOf } from './problem.js';
-import { decompose } from './small/eigenpairs.js';
-import { range, Small, stacked } from './small/matrix.js';
+import { soughtWith } from './inverse.js';
+import { type Monitor, type Pairs, rankOf } from './problem.js';
+import { Relation, type RelationSettings, type Ritz } from './relation.js';
+import { range, Small } from './small/matrix.js';
 import type { Vectors } from './space.js';
 
-export interface Run {
-  readonly pencil: Pencil;
+/** It seeks what is to join the locked pairs among the best. */
+export interface Run extends RelationSettings {
   readonly monitor: Monitor;
-  readonly inverse: Inverse;
-  /** The run keeps orthogonal to these, and seeks what is to join them among the best k. */
-  readonly locked: Pairs;
   /** Any number of guesses. */
   readonly start: Vectors;
-  readonly width: number;
   /** The most vectors for which there is room. */
   readonly room: number;
-  /** The residual that a pair may keep, relative to its θ. */
-  goalOf(value: number): number;
   /** Whether it may end in order that the shift be moved. */
   readonly mayMove: boolean;
+  /** Whether it may take the shift beyond the wanted values. */
+  readonly mayEnclose: boolean;
 }
 
 export interface RunOutcome {
@@ -45,130 +41,17 @@ const SWAMPING = 1e4;
 /** A shift is moved if the unconverged values are this many times further from it than from each other. */
 const FAR = 4;
 const STEPS_BEFORE_MOVE = 6;
-
-/** The Ritz pairs, the most wanted first. */
-interface Ritz {
-  readonly thetas: number[];
-  readonly values: number[];
-  /** Relative to θ. */
-  readonly residuals: number[];
-  /** Of some of them, in the basis. */
-  coordinates(listed: readonly number[]): Steps<Small>;
-  /** Their residuals are Q times this. */
-  readonly couplings: Small;
-}
-
-/** The relation (A − σM)⁻¹M·V = V·H + Q·[0 B], where V and Q are orthonormal. H has only its lower triangle. */
-class Relation {
-  V: Span[] = [];
-  Q: Span[] = [];
-  H: Small;
-  B: Small;
-  readonly #run: Run;
-  readonly #sweep: (...kept: Vectors[]) => void;
-  readonly #loss: LossOfOrthogonality;
-  #isExhausted = false;
-
-  constructor(run: Run) {
-    this.#run = run;
-    this.#loss = new LossOfOrthogonality(epsilonOf(run.pencil.space.dtype), run.goalOf(Infinity));
-    this.#sweep = run.pencil.space.sweeper();
-    this.H = this.B = new Small(run.pencil.space.parts, 0, 0);
-  }
-
-  /**
-   * Widens Q with the images of the guesses, and then of random vectors. An image has no part in the null space of M, and
-   * is as small as it should be in the rows of a penalty.
-   */
-  async fill(guesses: Vectors = []): Promise<void> {
-    const { pencil, inverse, locked, width } = this.#run;
-    const { space, timesM } = pencil;
-    for (let given = guesses; this.Q.length < width && !this.#isExhausted; given = []) {
-      const basis = [...locked.vectors, ...this.V, ...this.Q];
-      let X = [...given, ...(await space.random(width - this.Q.length - given.length))];
-      if (basis.length > 0) X = (await orthonormalize(space, timesM, basis, X)).Q;
-      const { Q } = await orthonormalize(space, timesM, basis, await inverse.solve(await timesM(X)));
-      this.#isExhausted = Q.length === 0 && given.length === 0;
-      this.Q.push(...Q);
-      this.#sweep(this.V, this.Q);
-    }
-    this.B = this.B.enlarged(this.Q.length);
-  }
-
-  async extend(): Promise<void> {
-    const { pencil, inverse } = this.#run;
-    const [{ space, timesM }, { V, Q, B }] = [pencil, this];
-    const images = await timesM(Q);
-    const W = await inverse.solve(images);
-    const diagonal = await space.innerProducts(images, W);
-    // The recurrence takes out all but rounding, so that one pass over the whole basis is enough.
-    const known = stacked(B.adjoint(), diagonal);
-    const coefficients = stacked(
-      known.scaled(() => -1),
-      Small.identity(space.parts, W.length),
-    );
-    const rest = await space.combine([...V.slice(V.length - B.cols), ...Q, ...W], coefficients);
-    this.#sweep(V, Q, rest);
-    const size = V.length + Q.length;
-    this.H = this.H.enlarged(size, size).add(B, 1, V.length, V.length - B.cols);
-    this.H.add(diagonal, 0.5, V.length, V.length).add(diagonal.adjoint(), 0.5, V.length, V.length);
-    this.V = [...V, ...Q];
-    await this.#normalize(
-      rest,
-      W.map((_, j) => known.columnNorm(j)),
-    );
-    this.#sweep(this.V, this.Q);
-    await this.fill();
-  }
-
-  /** Makes Q and B of what the recurrence has left. `removed` are the norms of what it has taken out. */
-  async #normalize(W: Span[], removed: number[]): Promise<void> {
-    const [{ pencil, locked }, loss] = [this.#run, this.#loss];
-    const { space, timesM } = pencil;
-    const basis = [...locked.vectors, ...this.V];
-    let isWhole = loss.mayGrowTooLarge(removed);
-    let { Q, R, overlap } = await orthonormalize(space, timesM, isWhole ? basis : locked.vectors, W, removed);
-    if (!isWhole && (await space.inTurns(loss.hasGrownTooLarge(R)))) {
-      isWhole = true;
-      ({ Q, R, overlap } = await orthonormalize(space, timesM, basis, W, removed));
-    }
-
-    await space.inTurns(loss.advance(R, isWhole ? overlap : undefined));
-    [this.Q, this.B] = [Q, R];
-  }
-
-  *ritz(): Steps<Ritz> {
-    const [{ pencil, inverse }, { H, B }] = [this.#run, this];
-    const { shift, unit, side } = inverse;
-    const found = yield* decompose(H);
-    // A θ on the wrong side of the shift is rounding, or belongs to an infinite eigenvalue.
-    const values = found.values.map((theta) => (side * theta < 0 ? side * Infinity : shift + 1 / theta / unit));
-    const order = indicesByRank({ side, near: pencil.problem.near }, values);
-    const thetas = order.map((i) => found.values[i]);
-    const coordinates: Ritz['coordinates'] = (listed) => found.vectors(listed.map((i) => order[i]));
-    const couplings = yield* B.times((yield* found.lastRows(H.rows - B.cols)).columns(order));
-    const residuals = thetas.map((theta, i) => couplings.columnNorm(i) / Math.abs(theta));
-    return { thetas, values: order.map((i) => values[i]), residuals, coordinates, couplings };
-  }
-
-  async restart({ thetas, coordinates, couplings }: Ritz, count: number): Promise<void> {
-    const { space } = this.#run.pencil;
-    this.V = await space.combine(this.V, await space.inTurns(coordinates(range(0, count))));
-    this.H = Small.diagonal(space.parts, thetas.slice(0, count));
-    this.B = couplings.columns(range(0, count));
-    this.#loss.forget();
-    this.#sweep(this.V, this.Q);
-  }
-
-  /** The relation gives a step of inverse iteration for nothing, after which a residual in A is as small as that in θ. */
-  async pairs({ thetas, values, coordinates, couplings }: Ritz, listed: number[]): Promise<Pairs> {
-    const purifying = couplings.columns(listed).scaled((_, j) => 1 / thetas[listed[j]]);
-    const { space } = this.#run.pencil;
-    const C = stacked(await space.inTurns(coordinates(listed)), purifying);
-    const vectors = await space.combine([...this.V, ...this.Q], C);
-    return { values: listed.map((i) => values[i]), vectors };
-  }
-}
+/**
+ * The shift goes beyond the wanted values once the residuals of the last are this share of the range of the last half.
+ * Earlier, the Ritz values overshoot, and all that lie short of the shift must be found.
+ */
+const SETTLED = 0.1;
+/** It stays if the worst residual is already within this factor of its goal, which takes a step or two. */
+const NEARLY_DONE = 100;
+/** It goes at most this share of that range beyond the last value, and keeps a tenth of that from the next. */
+const CLEARANCE = 0.05;
+/** The roundings of the new shift that the first pair must be able to bear. */
+const SHIFT_ROUNDINGS = 30;
 
 interface Assessment {
   /** How many Ritz pairs are among the best k, or will be once there are so many. */
@@ -186,7 +69,7 @@ function presentOf({ values }: Pick<Ritz, 'values'>, wanted: number): number[] {
 
 function assess(run: Run, { thetas, values, residuals }: Ritz, steps: number): Assessment {
   const { pencil, inverse, locked, width, goalOf } = run;
-  const [{ k, near }, { side, shift }] = [pencil.problem, inverse];
+  const [k, { near }, { side, shift }] = [soughtWith(inverse, pencil.problem), pencil.problem, inverse];
   const rank = (value: number): number => rankOf({ side, near }, value);
   const isAhead = (value: number, i: number): boolean =>
     i + locked.values.filter((old) => rank(old) <= rank(value)).length < k;
@@ -211,17 +94,38 @@ function assess(run: Run, { thetas, values, residuals }: Ritz, steps: number): A
   const first = present.find((i) => !converged.includes(i)) ?? 0;
   const spread = Math.abs(values[wanted + width - 1] - values[first]);
   const isFar =
-    side !== 0 && run.mayMove && steps >= STEPS_BEFORE_MOVE && Math.abs(values[first] - shift) > FAR * spread;
+    side !== 0 && run.mayMove && !inverse.enclosure && steps >= STEPS_BEFORE_MOVE && Math.abs(values[first] - shift) > FAR * spread;
   if (isFar && excess > goalOf(Infinity) ** -0.5) return { ...found, converged: range(0, first), spread };
   return { ...found, isOver: false };
 }
 
-/** Sums the guesses into no more than `width`, with signs and sizes that no symmetry shares. */
+/** A shift just beyond the wanted eigenvalues, of which the Ritz values are bounds, if it is time for one. */
+function enclosingShift(run: Run, { thetas, values, residuals }: Ritz, { wanted, excess }: Assessment): number | undefined {
+  const [{ pencil, inverse, width, goalOf }, last] = [run, wanted - 1];
+  if (!Number.isFinite(values[last + width]) || excess < NEARLY_DONE) return undefined;
+  if (SHIFT_ROUNDINGS * epsilonOf(pencil.space.dtype) * (thetas[0] / thetas[last]) > goalOf(Infinity)) return undefined;
+  const [middle, end] = [wanted >> 1, Math.max(last, (wanted >> 1) + width)];
+  if (!Number.isFinite(values[end])) return undefined;
+  const worst = Math.max(...range(middle, wanted).map((i) => Math.abs(residuals[i] * thetas[i])));
+  if (!(worst < SETTLED * Math.min(Math.abs(thetas[middle] - thetas[end]), Math.abs(thetas[last])))) return undefined;
+  const most = CLEARANCE * Math.min(Math.abs(values[end] - values[middle]), Math.abs(values[last] - inverse.shift));
+  const halfGap = (i: number): number => Math.abs(values[i + 1] - values[i]) / 2;
+  const at = range(last, last + width).find((i) => halfGap(i) > most / 10);
+  return at === undefined ? undefined : values[at] + inverse.side * Math.min(most, halfGap(at));
+}
+
+/** Takes a step with factors at that shift. Returns false, and has changed nothing, if they do not serve. */
+async function enclose({ pencil, inverse, width }: Run, relation: Relation, shift: number): Promise<boolean> {
+  const { k } = pencil.problem;
+  const plan = await pencil.space.inTurns(relation.planNewShift(shift - inverse.shift));
+  if (!plan || !(await inverse.counter?.enclose(shift, k, 2 * (k + width)))) return false;
+  await relation.extendAtNewShift(plan);
+  return true;
+}
+
+/** Sums the guesses into no more than `width`. */
 function folded({ pencil: { space }, start, width }: Run): Promise<Span[]> | Vectors {
-  if (start.length <= width) return start;
-  const C = new Small(space.parts, start.length, width);
-  for (let k = 0; k < start.length * width; k++) C.values[space.parts * k] = Math.sin((k + 1) ** 2);
-  return space.combine(start, C);
+  return start.length <= width ? start : space.combine(start, Small.scrambled(space.parts, start.length, width));
 }
 
 export async function lanczos(run: Run): Promise<RunOutcome> {
@@ -232,27 +136,32 @@ export async function lanczos(run: Run): Promise<RunOutcome> {
   const relation = new Relation(run);
   await relation.fill(guesses);
   let found: Assessment = {
-    wanted: Math.max(1, problem.k - run.locked.values.length),
+    wanted: Math.max(1, soughtWith(run.inverse, problem) - run.locked.values.length),
     converged: [],
     excess: Infinity,
     isOver: false,
   };
   let ritz: Ritz | undefined;
+  let [mayEnclose, newShift] = [run.mayEnclose, undefined as number | undefined];
   // The Ritz pairs are found only as often as the work on the vectors pays for them.
   for (
     let steps = 1, credit = 0;
     relation.Q.length > 0 && !found.isOver && monitor.iterations < problem.maxIterations;
     steps++
   ) {
-    await relation.extend();
+    if (newShift === undefined || !(await enclose(run, relation, newShift))) await relation.extend();
+    const hasMoved = newShift !== undefined;
+    newShift = undefined;
     const size = relation.V.length;
     const capacity = Math.max(found.wanted + 3 * width, Math.min(3 * found.wanted + 8 * width, room));
     const isFull = size + width > capacity && size + run.locked.values.length + 2 * width < problem.free;
     credit += problem.rows * width * (size + 100);
 
-    if (isFull || credit > 2 * size ** 3) {
+    if (isFull || (credit > 2 * size ** 3 && !hasMoved)) {
       ritz = await space.inTurns(relation.ritz());
       [found, credit] = [assess(run, ritz, steps), 0];
+      if (mayEnclose && relation.Q.length === width) newShift = enclosingShift(run, ritz, found);
+      mayEnclose &&= newShift === undefined;
       if (isFull && !found.isOver)
         await relation.restart(ritz, Math.ceil(found.wanted + (capacity - found.wanted) / 4));
     }

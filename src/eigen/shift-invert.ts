@@ -6,7 +6,7 @@
 import { ROUNDINGS } from '../device/survey.js';
 import { bytesOf, epsilonOf } from '../matrix/dtype.js';
 import { type Found, judge, type Measure, measureAll, passes, smallestRowOf } from './convergence.js';
-import type { Inverse } from './inverse.js';
+import { type Inverse, soughtWith } from './inverse.js';
 import { lanczos } from './lanczos.js';
 import { lossOfOrthogonality, rayleighRitz } from './orthonormalize.js';
 import type { Pencil } from './pencil.js';
@@ -56,13 +56,13 @@ function refined({ space, timesA, timesM }: Pencil, { solve, shift, unit }: Inve
 }
 
 /** The test of convergence, as a residual relative to θ = 1 / (λ − σ). That is also held to `rtol`, for the sake of the vectors. */
-function goalsFor({ problem, space }: Pencil, shift: number, share: number): (value: number) => number {
+function goalsFor({ problem, space }: Pencil, inverse: Inverse, share: number): (value: number) => number {
   const epsilon = epsilonOf(space.dtype);
   const rtol = Math.max(problem.rtol, ROUNDINGS * epsilon);
   const rounding = (ROUNDINGS * epsilon * smallestRowOf(problem)) / (problem.M?.survey?.largest ?? 1);
   return (value) =>
     share *
-    (Number.isFinite(value) ? Math.min(rtol, (rtol * Math.abs(value) + rounding) / Math.abs(value - shift)) : rtol);
+    (Number.isFinite(value) ? Math.min(rtol, (rtol * Math.abs(value) + rounding) / Math.abs(value - inverse.shift)) : rtol);
 }
 
 async function judged(pencil: Pencil, pairs: Pairs): Promise<Judged> {
@@ -70,15 +70,19 @@ async function judged(pencil: Pencil, pairs: Pairs): Promise<Judged> {
   return { ...pairs, onDevice, measures: await judge(pencil, pairs, onDevice) };
 }
 
-/** The best k of the old and the new pairs. They are projected together if they fail, or are not orthonormal. */
-async function merged(pencil: Pencil, locked: Pairs, converged: Pairs): Promise<Judged> {
+/** The best `count` of the old and the new pairs. They are projected together if they fail, or are not orthonormal. */
+async function merged(pencil: Pencil, locked: Pairs, converged: Pairs, count: number): Promise<Judged> {
   const { problem } = pencil;
   const all = { values: [...locked.values, ...converged.values], vectors: [...locked.vectors, ...converged.vectors] };
-  const best = somePairs(all, indicesByRank(problem, all.values).slice(0, problem.k));
+  const best = somePairs(all, indicesByRank(problem, all.values).slice(0, count));
   const isOrthonormal = (await lossOfOrthogonality(pencil, best.vectors)) <= epsilonOf(problem.dtype) ** (2 / 3);
   const found = isOrthonormal ? await judged(pencil, best) : undefined;
   if (found?.measures.every((measure) => passes(problem, measure))) return found;
   return judged(pencil, await rayleighRitz(pencil, best.vectors));
+}
+
+function bestOf({ values, vectors, measures }: Judged, k: number): Omit<Found, 'ending'> {
+  return { values: values.slice(0, k), vectors: vectors.slice(0, k), measures: measures.slice(0, k) };
 }
 
 /** Whether a run has found as many copies of a value as it could. Looking for more costs less than a count that fails. */
@@ -109,6 +113,7 @@ export async function shiftInvert(
   const room = Math.floor(BASIS_BYTES[device.traits.isHost ? 'host' : 'gpu'] / (problem.rows * bytesOf(space.dtype)));
   let [locked, start]: [Pairs, Vectors] = [{ values: [], vectors: [] }, guesses];
   let [failures, doubts, moves, missing, widest] = [0, 0, 0, 0, 0];
+  let hasCounted = false;
   while (monitor.iterations < maxIterations) {
     const width = Math.min(Math.max(inverse.width, Math.min(widest, WIDEST, k)), free - locked.values.length);
     const run = await lanczos({
@@ -119,10 +124,13 @@ export async function shiftInvert(
       start,
       width,
       room,
-      goalOf: goalsFor(pencil, inverse.shift, GOAL_SHARE * TIGHTENING ** failures),
+      goalOf: goalsFor(pencil, inverse, GOAL_SHARE * TIGHTENING ** failures),
       mayMove: counter !== undefined && moves < MOST_MOVES,
+      mayEnclose: counter !== undefined && inverse.side !== 0 && device.traits.isHost && !hasCounted && failures === 0 && locked.values.length < k,
     });
-    const found = await merged(pencil, locked, run.converged);
+    hasCounted ||= inverse.enclosure !== undefined;
+    const sought = soughtWith(inverse, problem);
+    const found = await merged(pencil, locked, run.converged, sought);
     const gained = found.vectors.filter((vector) => run.converged.vectors.includes(vector)).length;
     const passing = [...found.measures.keys()].filter((j) => passes(problem, found.measures[j]));
     locked = somePairs(found, passing);
@@ -132,22 +140,24 @@ export async function shiftInvert(
     if (widest > 0 && ++failures > MOST_SETBACKS) break;
     if (widest > 0 && failures > 1) {
       await counter?.retreat();
+    } else if (widest > 0 && inverse.enclosure) {
+      await counter?.restore();
     } else if (run.spread !== undefined) {
       moves = (await counter?.approach(run.rest.values[0], run.spread / 2, locked.values)) ? moves + 1 : MOST_MOVES;
-    } else if (passing.length < k) {
+    } else if (passing.length < sought) {
       if (run.converged.values.length === 0) break;
     } else if (gained > 0 && gained < missing) {
       widest = missing -= gained;
-    } else if (gained > 0 && k < free && mayHaveMoreCopies(run.converged, found, width)) {
+    } else if (gained > 0 && k < free && !inverse.enclosure && mayHaveMoreCopies(run.converged, found, width)) {
       widest = 2 * width;
     } else {
       if (missing !== 0 && gained === 0) doubts++;
       missing = counter && k < free ? await counter.countMissing(found.onDevice, 100 ** doubts) : 0;
       while (counter && missing < 0 && ++doubts < MOST_SETBACKS)
         missing = await counter.countMissing(found.onDevice, 100 ** doubts);
-      if (missing === 0) return { ...found, ending: 'stagnated' };
-      if (doubts >= MOST_SETBACKS) return { ...found, ending: 'stagnated', isIncomplete: true };
-      await counter?.restore();
+      if (missing === 0) return { ...bestOf(found, k), ending: 'stagnated' };
+      if (doubts >= MOST_SETBACKS) return { ...bestOf(found, k), ending: 'stagnated', isIncomplete: true };
+      if (!inverse.enclosure) await counter?.restore();
       widest = missing;
     }
   }

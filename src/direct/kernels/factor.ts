@@ -49,8 +49,8 @@ const FRONT_WORK: f64 = 2000;
 /** The candidates that are kept up to date after each block of pivots. The others wait for products this deep. */
 const WINDOW = 128;
 const CHUNK_COLUMNS = 64;
-/** Zeros after each front's factors, where a solve's last vector may reach. */
-const PADDING: usize = 16;
+/** After each front's factors, where a solve's last loads may reach. It starts with a vector of zeros. */
+const PADDING: usize = 32;
 
 // @inline
 function chunksOf(count: i32, size: i32): i32 {

@@ -1,14 +1,14 @@
 /**
  * Substitution for a block of right-hand sides, with some columns of a front, on one thread. The block is stored by
- * rows of `width` bytes. The kernel keeps a strip of two rows in registers, and reads the factors where they are, once
- * from memory. For a complex type, the two are the products with the real and the imaginary parts of one row.
+ * rows of `width` bytes. The rows that are known are copied to a buffer, strip by strip. The kernel keeps a strip of four
+ * sums in registers, and reads the factors where they are, once from memory. For a real type the sums are four rows, and
+ * for a complex one the products with the real and the imaginary parts of two. R is the type of a part.
  */
 import type { Ints } from '../../runtime/kernels/arrays';
 import { addScaled, timesI } from '../../runtime/kernels/dense';
 import { add, get, isComplex, loadSplat, put, subtract, times, zero } from '../../runtime/kernels/lanes';
 import { STRIP_BYTES } from '../abi';
 import { entryOf } from './records';
-import { realBytes, splatPart } from './values';
 
 /** target −= factor·source, for rows of any width. The factor fills its vector. */
 // @inline
@@ -21,6 +21,11 @@ export function subtractRow<S>(target: usize, factor: v128, source: usize, width
 }
 
 // @inline
+function groupSize<S>(): i32 {
+  return isComplex<S>() ? 2 : 4;
+}
+
+// @inline
 function subtractPair<S>(first: usize, second: usize, firstSum: v128, secondSum: v128): void {
   const sum = isComplex<S>() ? add<S>(firstSum, timesI<S>(secondSum)) : firstSum;
   v128.store(first, subtract<S>(v128.load(first), sum));
@@ -28,109 +33,80 @@ function subtractPair<S>(first: usize, second: usize, firstSum: v128, secondSum:
 }
 
 /**
- * Subtracts from two rows the listed rows, each times an entry of the factors. The entries for the second are `gap`
- * after those for the first, which are `step` apart at first and then closer by `shrink` each time.
+ * Subtracts from a strip of four rows the known strips, each times an entry of the factors. The entries for the first row
+ * start at `entry0`, and so on. Backward they run down columns. Forward they run along rows, where they are neighbours, and
+ * `step` apart at first.
  */
 // @inline
-function subtractStrips<S>(
-  first: usize,
-  second: usize,
-  entries: usize,
-  gap: usize,
+function subtractStrips<S, R>(
+  row0: usize,
+  row1: usize,
+  row2: usize,
+  row3: usize,
+  entry0: usize,
+  entry1: usize,
+  entry2: usize,
+  entry3: usize,
   step: usize,
-  shrink: usize,
-  list: usize,
-  listEnd: usize,
-  block: usize,
-  width: usize,
-  isWhole: bool,
+  known: usize,
+  knownEnd: usize,
+  isForward: bool,
 ): void {
-  for (let strip: usize = 0; strip < width; strip += STRIP_BYTES) {
-    let first0 = zero();
-    let first1 = zero();
-    let first2 = zero();
-    let first3 = zero();
-    let second0 = zero();
-    let second1 = zero();
-    let second2 = zero();
-    let second3 = zero();
-    const rows = block + strip;
-    for (
-      let next = list, entry = entries, stride = step;
-      next < listEnd;
-      next += 4, entry += stride, stride -= shrink
-    ) {
-      const row = rows + load<u32>(next) * width;
-      const a = splatPart<S>(entry);
-      const b = splatPart<S>(entry + gap);
-      let x = v128.load(row);
-      first0 = addScaled<S>(first0, a, x);
-      second0 = addScaled<S>(second0, b, x);
-      x = v128.load(row, 16);
-      first1 = addScaled<S>(first1, a, x);
-      second1 = addScaled<S>(second1, b, x);
-      if (!isWhole) continue;
-      x = v128.load(row, 32);
-      first2 = addScaled<S>(first2, a, x);
-      second2 = addScaled<S>(second2, b, x);
-      x = v128.load(row, 48);
-      first3 = addScaled<S>(first3, a, x);
-      second3 = addScaled<S>(second3, b, x);
+  let left0 = zero();
+  let left1 = zero();
+  let left2 = zero();
+  let left3 = zero();
+  let right0 = zero();
+  let right1 = zero();
+  let right2 = zero();
+  let right3 = zero();
+  for (; known < knownEnd; known += 2 * STRIP_BYTES) {
+    const rest = knownEnd - known;
+    // @unroll
+    for (let k: usize = 0; k < 2; k += 1) {
+      const left = v128.load(known, k * STRIP_BYTES);
+      const right = v128.load(known, k * STRIP_BYTES + 16);
+      let factor = isForward ? v128.load_splat<R>(entry0) : v128.load_splat<R>(entry0, k * sizeof<S>());
+      left0 = addScaled<S>(left0, left, factor);
+      right0 = addScaled<S>(right0, right, factor);
+      factor = isForward ? v128.load_splat<R>(entry0, sizeof<R>()) : v128.load_splat<R>(entry1, k * sizeof<S>());
+      left1 = addScaled<S>(left1, left, factor);
+      right1 = addScaled<S>(right1, right, factor);
+      factor = isForward ? v128.load_splat<R>(entry0, 2 * sizeof<R>()) : v128.load_splat<R>(entry2, k * sizeof<S>());
+      left2 = addScaled<S>(left2, left, factor);
+      right2 = addScaled<S>(right2, right, factor);
+      factor = isForward ? v128.load_splat<R>(entry0, 3 * sizeof<R>()) : v128.load_splat<R>(entry3, k * sizeof<S>());
+      left3 = addScaled<S>(left3, left, factor);
+      right3 = addScaled<S>(right3, right, factor);
+      if (isForward) {
+        entry0 += step;
+        step -= sizeof<S>();
+      }
+      if (k < 1 && rest === (STRIP_BYTES as usize)) break;
     }
-    const top = first + strip;
-    const bottom = second + strip;
-    subtractPair<S>(top, bottom, first0, second0);
-    subtractPair<S>(top + 16, bottom + 16, first1, second1);
-    if (!isWhole) break;
-    subtractPair<S>(top + 32, bottom + 32, first2, second2);
-    subtractPair<S>(top + 48, bottom + 48, first3, second3);
+    if (isForward) continue;
+    entry0 += 2 * sizeof<S>();
+    entry1 += 2 * sizeof<S>();
+    entry2 += 2 * sizeof<S>();
+    entry3 += 2 * sizeof<S>();
   }
+  subtractPair<S>(row0, row1, left0, left1);
+  subtractPair<S>(row0 + 16, row1 + 16, right0, right1);
+  subtractPair<S>(row2, row3, left2, left3);
+  subtractPair<S>(row2 + 16, row3 + 16, right2, right3);
 }
 
-/** A block of a few vectors has only half a strip. */
+/** Copies a row into the buffer, whose strips are `stride` apart. */
 // @inline
-function subtractRows<S>(
-  first: usize,
-  second: usize,
-  entries: usize,
-  gap: usize,
-  step: usize,
-  shrink: usize,
-  list: usize,
-  listEnd: usize,
-  block: usize,
-  width: usize,
-): void {
-  if (width < (STRIP_BYTES as usize))
-    subtractStrips<S>(first, second, entries, gap, step, shrink, list, listEnd, block, width, false);
-  else subtractStrips<S>(first, second, entries, gap, step, shrink, list, listEnd, block, width, true);
-}
-
-/** `spare` is a row whose contents do not matter. */
-export function forwardBlock<S>(
-  side: usize,
-  slots: Ints,
-  order: i32,
-  from: i32,
-  to: i32,
-  block: usize,
-  width: usize,
-  spare: usize,
-): void {
-  const list = changetype<usize>(slots);
-  const step = (order - from - 1) * sizeof<S>();
-  for (let i = from + 1; i < order; i += isComplex<S>() ? 1 : 2) {
-    const isPair = !isComplex<S>() && i + 1 < order;
-    const first = block + slots[i] * width;
-    const second = isPair ? block + slots[i + 1] * width : spare;
-    const entries = entryOf<S>(side, order, i, from);
-    const listEnd = list + 4 * min(i, to);
-    subtractRows<S>(first, second, entries, realBytes<S>(), step, sizeof<S>(), list + 4 * from, listEnd, block, width);
-    if (isPair && i < to) subtractRow<S>(second, loadSplat<S>(entryOf<S>(side, order, i + 1, i)), first, width);
+function keepRow(to: usize, stride: usize, row: usize, width: usize): void {
+  for (const end = row + width; row < end; row += STRIP_BYTES, to += stride) {
+    v128.store(to, v128.load(row));
+    v128.store(to, v128.load(row, 16), 16);
   }
 }
 
-export function backwardBlock<S>(
+/** The buffer has a row for each of the front's, and one to spare. */
+export function forwardBlock<S, R>(
   side: usize,
   slots: Ints,
   order: i32,
@@ -138,17 +114,72 @@ export function backwardBlock<S>(
   to: i32,
   block: usize,
   width: usize,
-  spare: usize,
+  buffer: usize,
 ): void {
-  const list = changetype<usize>(slots);
-  for (let last = to - 1; last >= from; last -= isComplex<S>() ? 1 : 2) {
-    const isPair = !isComplex<S>() && last > from;
-    const q = isPair ? last - 1 : last;
-    const first = block + slots[q] * width;
-    const second = isPair ? block + slots[last] * width : spare;
-    const entries = entryOf<S>(side, order, last + 1, q);
-    const gap = isPair ? (order - last) * sizeof<S>() : realBytes<S>();
-    subtractRows<S>(first, second, entries, gap, sizeof<S>(), 0, list + 4 * (last + 1), list + 4 * order, block, width);
-    if (isPair) subtractRow<S>(first, loadSplat<S>(entryOf<S>(side, order, last, q)), second, width);
+  const step = (order - from - 1) * sizeof<S>();
+  const stride = (to - from) * STRIP_BYTES;
+  const spare = buffer + order * width;
+  const half = groupSize<S>() / 2;
+  for (let i = from; i < order; i += groupSize<S>()) {
+    const row0 = block + slots[i] * width;
+    const row1 = i + 1 < order ? block + slots[i + 1] * width : spare;
+    const row2 = i + half < order ? block + slots[i + half] * width : spare;
+    const row3 = i + 3 < order ? block + slots[i + 3] * width : spare;
+    const entry = entryOf<S>(side, order, i, from);
+    const bytes = (min(i, to) - from) * STRIP_BYTES;
+    for (let k: usize = 0, known = buffer; k < width && bytes > 0; k += STRIP_BYTES, known += stride) {
+      subtractStrips<S, R>(row0 + k, row1 + k, row2 + k, row3 + k, entry, 0, 0, 0, step, known, known + bytes, true);
+    }
+    const end = min(order, i + groupSize<S>());
+    for (let q = i; q < min(to, end); q++) {
+      const row = block + slots[q] * width;
+      keepRow(buffer + (q - from) * STRIP_BYTES, stride, row, width);
+      for (let r = q + 1; r < end; r++) {
+        subtractRow<S>(block + slots[r] * width, loadSplat<S>(entryOf<S>(side, order, r, q)), row, width);
+      }
+    }
+  }
+}
+
+/** The buffer is the same. Unless `isFresh`, it still holds the rows from `to` on. */
+export function backwardBlock<S, R>(
+  side: usize,
+  slots: Ints,
+  order: i32,
+  from: i32,
+  to: i32,
+  block: usize,
+  width: usize,
+  buffer: usize,
+  isFresh: bool,
+): void {
+  const stride = order * STRIP_BYTES;
+  const spare = buffer + order * width;
+  const half = groupSize<S>() / 2;
+  for (let i = isFresh ? to : order; i < order; i++) {
+    keepRow(buffer + i * STRIP_BYTES, stride, block + slots[i] * width, width);
+  }
+  for (let end = to; end > from; end -= groupSize<S>()) {
+    const first = max(from, end - groupSize<S>());
+    const last = end - 1;
+    const row0 = block + slots[first] * width;
+    const row1 = first + 1 < end ? block + slots[first + 1] * width : spare;
+    const row2 = first + half < end ? block + slots[first + half] * width : spare;
+    const row3 = first + 3 < end ? block + slots[first + 3] * width : spare;
+    const entry0 = entryOf<S>(side, order, end, first);
+    const entry2 = entryOf<S>(side, order, end, min(last, first + half));
+    const entry1 = isComplex<S>() ? entry0 + sizeof<R>() : entryOf<S>(side, order, end, min(last, first + 1));
+    const entry3 = isComplex<S>() ? entry2 + sizeof<R>() : entryOf<S>(side, order, end, last);
+    for (let k: usize = 0, strip = buffer; k < width; k += STRIP_BYTES, strip += stride) {
+      const known = strip + end * STRIP_BYTES;
+      subtractStrips<S, R>(row0 + k, row1 + k, row2 + k, row3 + k, entry0, entry1, entry2, entry3, 0, known, strip + stride, false);
+    }
+    for (let q = last; q >= first; q--) {
+      const row = block + slots[q] * width;
+      keepRow(buffer + q * STRIP_BYTES, stride, row, width);
+      for (let r = first; r < q; r++) {
+        subtractRow<S>(block + slots[r] * width, loadSplat<S>(entryOf<S>(side, order, q, r)), row, width);
+      }
+    }
   }
 }

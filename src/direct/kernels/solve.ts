@@ -133,7 +133,7 @@ function areZero(values: usize, width: usize, slots: Ints, from: i32, to: i32): 
 }
 
 /** Goes on through the group's fronts, in either direction. Returns whether it came to their end. */
-function sweep<S>(task: Sweep, isForward: bool): bool {
+function sweep<S, R>(task: Sweep, isForward: bool): bool {
   const tree = task.tree;
   const width = task.width;
   const isBlock = width > sizeof<S>();
@@ -142,6 +142,7 @@ function sweep<S>(task: Sweep, isForward: bool): bool {
   const end = isForward ? tree.groupPtr[task.group + 1] : tree.groupPtr[task.group] - 1;
   let buffer: usize = 0;
   let bufferBytes: usize = 0;
+  let isFresh = true;
   for (let credit: i32 = STEP_WORK / ((width + 15) >> 4); task.front !== end; ) {
     if (credit <= 0) return false;
     const front = frontOf(tree, task.front);
@@ -151,7 +152,7 @@ function sweep<S>(task: Sweep, isForward: bool): bool {
     const from = isForward ? task.done : front.pivots - task.done - count;
     const side = sideOf(front, sideIndex);
     const slots = slotsOf(front, sideIndex);
-    const bytes = isBlock ? width : at<S>(32, order);
+    const bytes = isBlock ? width * (order + 1) : at<S>(32, order);
     if (bytes > bufferBytes) {
       bufferBytes = 2 * bytes;
       buffer = threadScratch(bufferBytes);
@@ -161,14 +162,15 @@ function sweep<S>(task: Sweep, isForward: bool): bool {
     // Null vectors start from single entries, and most stay zero in most fronts.
     const isIdle = isBlock && task.stages === Stage.Backward && areZero(values, width, slots, from, order);
     if (!isIdle) prefetchAhead(start, stop, isForward);
-    if (isBlock && task.done === 0 && !isIdle) prefetchRows(values, width, slots, 0, order);
+    if (isBlock && isForward && task.done === 0) prefetchRows(values, width, slots, 0, order);
     if (isIdle) credit += (count - 1) * (order - from);
-    else if (isBlock && isForward) forwardBlock<S>(side, slots, order, from, from + count, values, width, buffer);
-    else if (isBlock) backwardBlock<S>(side, slots, order, from, from + count, values, width, buffer);
+    else if (isBlock && isForward) forwardBlock<S, R>(side, slots, order, from, from + count, values, width, buffer);
+    else if (isBlock) backwardBlock<S, R>(side, slots, order, from, from + count, values, width, buffer, isFresh);
     else if (isForward) forwardVector<S>(side, slots, order, from, from + count, values, buffer);
     else backwardVector<S>(side, slots, order, from, from + count, values, buffer);
     credit -= count * (order - from) + FRONT_WORK;
     task.done += count;
+    isFresh = isIdle || task.done === front.pivots;
     if (task.done < front.pivots) continue;
     if (isForward && task.stages & Stage.Diagonal) divideByPivots<S>(task, front);
     task.done = 0;
@@ -186,7 +188,7 @@ function spawnChildren(task: Sweep, phase: Phase): void {
   }
 }
 
-function stepOf<S>(task: Sweep): Next {
+function stepOf<S, R>(task: Sweep): Next {
   const tree = task.tree;
   if (task.phase === Phase.Children) {
     task.phase = Phase.Collect;
@@ -199,7 +201,7 @@ function stepOf<S>(task: Sweep): Next {
     task.phase = Phase.Forward;
   }
   if (task.phase === Phase.Forward) {
-    if (!sweep<S>(task, true)) return Next.Again;
+    if (!sweep<S, R>(task, true)) return Next.Again;
     if (task.group !== tree.lastGroup || !(task.stages & Stage.Backward)) return Next.Done;
     task.phase = Phase.Receive;
   }
@@ -208,16 +210,16 @@ function stepOf<S>(task: Sweep): Next {
     task.front = tree.groupPtr[task.group + 1] - 1;
     task.phase = Phase.Backward;
   }
-  if (!sweep<S>(task, false)) return Next.Again;
+  if (!sweep<S, R>(task, false)) return Next.Again;
   spawnChildren(task, Phase.Receive);
   return Next.Done;
 }
 
 function step(task: Sweep): Next {
   const scalar = scalarOf(task.tree);
-  if (scalar === Scalar.F64) return stepOf<f64>(task);
-  if (scalar === Scalar.F32) return stepOf<f32>(task);
-  return scalar === Scalar.C128 ? stepOf<c128>(task) : stepOf<c64>(task);
+  if (scalar === Scalar.F64) return stepOf<f64, f64>(task);
+  if (scalar === Scalar.F32) return stepOf<f32, f32>(task);
+  return scalar === Scalar.C128 ? stepOf<c128, f64>(task) : stepOf<c64, f32>(task);
 }
 
 export function newSolveTask(

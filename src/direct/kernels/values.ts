@@ -27,12 +27,6 @@ export function realBytes<S>(): usize {
   return isSingle<S>() ? 4 : 8;
 }
 
-/** One real number, in every lane. */
-// @inline
-export function splatPart<S>(address: usize): v128 {
-  return isSingle<S>() ? v128.load32_splat(address) : v128.load64_splat(address);
-}
-
 // @inline
 export function addProduct<S>(sum: v128, a: v128, b: v128): v128 {
   return isComplex<S>() ? add<S>(sum, times<S>(a, b)) : addScaled<S>(sum, a, b);

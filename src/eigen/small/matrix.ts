@@ -78,6 +78,13 @@ export class Small {
     return Small.diagonal(parts, new Array(size).fill(1));
   }
 
+  /** Real entries, with signs and sizes that no symmetry shares. */
+  static scrambled(parts: Parts, rows: number, cols: number): Small {
+    const C = new Small(parts, rows, cols);
+    for (let k = 0; k < rows * cols; k++) C.values[parts * k] = Math.sin((k + 1) ** 2);
+    return C;
+  }
+
   re(i: number, j: number): number {
     return this.values[this.parts * (i + j * this.rows)];
   }
