@@ -46,8 +46,6 @@ const STEPS_BEFORE_MOVE = 6;
  * Earlier, the Ritz values overshoot, and all that lie short of the shift must be found.
  */
 const SETTLED = 0.1;
-/** It stays if the worst residual is already within this factor of its goal, which takes a step or two. */
-const NEARLY_DONE = 100;
 /** It goes at most this share of that range beyond the last value, and keeps a tenth of that from the next. */
 const CLEARANCE = 0.05;
 /** The roundings of the new shift that the first pair must be able to bear. */
@@ -100,9 +98,9 @@ function assess(run: Run, { thetas, values, residuals }: Ritz, steps: number): A
 }
 
 /** A shift just beyond the wanted eigenvalues, of which the Ritz values are bounds, if it is time for one. */
-function enclosingShift(run: Run, { thetas, values, residuals }: Ritz, { wanted, excess }: Assessment): number | undefined {
+function enclosingShift(run: Run, { thetas, values, residuals }: Ritz, wanted: number): number | undefined {
   const [{ pencil, inverse, width, goalOf }, last] = [run, wanted - 1];
-  if (!Number.isFinite(values[last + width]) || excess < NEARLY_DONE) return undefined;
+  if (!Number.isFinite(values[last + width])) return undefined;
   if (SHIFT_ROUNDINGS * epsilonOf(pencil.space.dtype) * (thetas[0] / thetas[last]) > goalOf(Infinity)) return undefined;
   const [middle, end] = [wanted >> 1, Math.max(last, (wanted >> 1) + width)];
   if (!Number.isFinite(values[end])) return undefined;
@@ -150,17 +148,16 @@ export async function lanczos(run: Run): Promise<RunOutcome> {
     steps++
   ) {
     if (newShift === undefined || !(await enclose(run, relation, newShift))) await relation.extend();
-    const hasMoved = newShift !== undefined;
     newShift = undefined;
     const size = relation.V.length;
     const capacity = Math.max(found.wanted + 3 * width, Math.min(3 * found.wanted + 8 * width, room));
     const isFull = size + width > capacity && size + run.locked.values.length + 2 * width < problem.free;
     credit += problem.rows * width * (size + 100);
 
-    if (isFull || (credit > 2 * size ** 3 && !hasMoved)) {
+    if (isFull || credit > 2 * size ** 3) {
       ritz = await space.inTurns(relation.ritz());
       [found, credit] = [assess(run, ritz, steps), 0];
-      if (mayEnclose && relation.Q.length === width) newShift = enclosingShift(run, ritz, found);
+      if (mayEnclose && !found.isOver && relation.Q.length === width) newShift = enclosingShift(run, ritz, found.wanted);
       mayEnclose &&= newShift === undefined;
       if (isFull && !found.isOver)
         await relation.restart(ritz, Math.ceil(found.wanted + (capacity - found.wanted) / 4));

@@ -70,15 +70,23 @@ async function judged(pencil: Pencil, pairs: Pairs): Promise<Judged> {
   return { ...pairs, onDevice, measures: await judge(pencil, pairs, onDevice) };
 }
 
-/** The best `count` of the old and the new pairs. They are projected together if they fail, or are not orthonormal. */
-async function merged(pencil: Pencil, locked: Pairs, converged: Pairs, count: number): Promise<Judged> {
-  const { problem } = pencil;
+/**
+ * The best of the old and the new pairs. They are projected together if they fail, or are not orthonormal. If that is not
+ * enough, a step of inverse iteration may take out what rounding has added, as it does to the copies of a swamping value.
+ */
+async function merged(pencil: Pencil, inverse: Inverse, locked: Pairs, converged: Pairs): Promise<Judged> {
+  const [{ problem, timesM }, count] = [pencil, soughtWith(inverse, pencil.problem)];
+  const countPassing = ({ measures }: Judged): number => measures.filter((one) => passes(problem, one)).length;
   const all = { values: [...locked.values, ...converged.values], vectors: [...locked.vectors, ...converged.vectors] };
   const best = somePairs(all, indicesByRank(problem, all.values).slice(0, count));
   const isOrthonormal = (await lossOfOrthogonality(pencil, best.vectors)) <= epsilonOf(problem.dtype) ** (2 / 3);
   const found = isOrthonormal ? await judged(pencil, best) : undefined;
-  if (found?.measures.every((measure) => passes(problem, measure))) return found;
-  return judged(pencil, await rayleighRitz(pencil, best.vectors));
+  if (found && countPassing(found) === found.values.length) return found;
+  const projected = await judged(pencil, await rayleighRitz(pencil, best.vectors));
+  if (countPassing(projected) === projected.values.length) return projected;
+  const images = await inverse.solve(await timesM(projected.vectors));
+  const iterated = await judged(pencil, await rayleighRitz(pencil, images));
+  return countPassing(iterated) === projected.values.length ? iterated : projected;
 }
 
 function bestOf({ values, vectors, measures }: Judged, k: number): Omit<Found, 'ending'> {
@@ -130,7 +138,7 @@ export async function shiftInvert(
     });
     hasCounted ||= inverse.enclosure !== undefined;
     const sought = soughtWith(inverse, problem);
-    const found = await merged(pencil, locked, run.converged, sought);
+    const found = await merged(pencil, inverse, locked, run.converged);
     const gained = found.vectors.filter((vector) => run.converged.vectors.includes(vector)).length;
     const passing = [...found.measures.keys()].filter((j) => passes(problem, found.measures[j]));
     locked = somePairs(found, passing);
