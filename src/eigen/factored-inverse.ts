@@ -104,7 +104,10 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
       const least = LEAST_MARGIN * Math.abs(value - this.#home.shift);
       return { value, rank: rankOf(this.#problem, value), margin: least + (2 * residual + rounding * terms) / image };
     });
-    if (this.enclosure?.count === pairs.length && pairs.every(({ value, margin }) => Math.abs(value - this.shift) > margin)) {
+    if (
+      this.enclosure?.count === pairs.length &&
+      pairs.every(({ value, margin }) => Math.abs(value - this.shift) > margin)
+    ) {
       return pairs.filter(({ value }) => this.side * (value - this.shift) > 0).length;
     }
     // The limit is just short of the worst pair, so its twins do not count, and clear of all the others.

@@ -92,7 +92,11 @@ function assess(run: Run, { thetas, values, residuals }: Ritz, steps: number): A
   const first = present.find((i) => !converged.includes(i)) ?? 0;
   const spread = Math.abs(values[wanted + width - 1] - values[first]);
   const isFar =
-    side !== 0 && run.mayMove && !inverse.enclosure && steps >= STEPS_BEFORE_MOVE && Math.abs(values[first] - shift) > FAR * spread;
+    side !== 0 &&
+    run.mayMove &&
+    !inverse.enclosure &&
+    steps >= STEPS_BEFORE_MOVE &&
+    Math.abs(values[first] - shift) > FAR * spread;
   if (isFar && excess > goalOf(Infinity) ** -0.5) return { ...found, converged: range(0, first), spread };
   return { ...found, isOver: false };
 }
@@ -157,7 +161,8 @@ export async function lanczos(run: Run): Promise<RunOutcome> {
     if (isFull || credit > 2 * size ** 3) {
       ritz = await space.inTurns(relation.ritz());
       [found, credit] = [assess(run, ritz, steps), 0];
-      if (mayEnclose && !found.isOver && relation.Q.length === width) newShift = enclosingShift(run, ritz, found.wanted);
+      if (mayEnclose && !found.isOver && relation.Q.length === width)
+        newShift = enclosingShift(run, ritz, found.wanted);
       mayEnclose &&= newShift === undefined;
       if (isFull && !found.isOver)
         await relation.restart(ritz, Math.ceil(found.wanted + (capacity - found.wanted) / 4));

@@ -158,7 +158,9 @@ export class Relation {
     const found = yield* decompose(H);
     // A value where the inertia has shown that there is none is rounding, or belongs to an infinite eigenvalue.
     const behind = enclosure ? 2 * enclosure.length : 0;
-    const values = found.values.map((theta) => 1 / theta / unit).map((offset) => (side * offset < -behind ? side * Infinity : shift + offset));
+    const values = found.values
+      .map((theta) => 1 / theta / unit)
+      .map((offset) => (side * offset < -behind ? side * Infinity : shift + offset));
     const order = indicesByRank({ side, near: pencil.problem.near }, values);
     const thetas = order.map((i) => found.values[i]);
     const coordinates: Ritz['coordinates'] = (listed) => found.vectors(listed.map((i) => order[i]));
@@ -185,4 +187,3 @@ export class Relation {
     return { values: listed.map((i) => values[i]), vectors };
   }
 }
-

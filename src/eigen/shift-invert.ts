@@ -62,7 +62,9 @@ function goalsFor({ problem, space }: Pencil, inverse: Inverse, share: number): 
   const rounding = (ROUNDINGS * epsilon * smallestRowOf(problem)) / (problem.M?.survey?.largest ?? 1);
   return (value) =>
     share *
-    (Number.isFinite(value) ? Math.min(rtol, (rtol * Math.abs(value) + rounding) / Math.abs(value - inverse.shift)) : rtol);
+    (Number.isFinite(value)
+      ? Math.min(rtol, (rtol * Math.abs(value) + rounding) / Math.abs(value - inverse.shift))
+      : rtol);
 }
 
 async function judged(pencil: Pencil, pairs: Pairs): Promise<Judged> {
@@ -134,7 +136,13 @@ export async function shiftInvert(
       room,
       goalOf: goalsFor(pencil, inverse, GOAL_SHARE * TIGHTENING ** failures),
       mayMove: counter !== undefined && moves < MOST_MOVES,
-      mayEnclose: counter !== undefined && inverse.side !== 0 && device.traits.isHost && !hasCounted && failures === 0 && locked.values.length < k,
+      mayEnclose:
+        counter !== undefined &&
+        inverse.side !== 0 &&
+        device.traits.isHost &&
+        !hasCounted &&
+        failures === 0 &&
+        locked.values.length < k,
     });
     hasCounted ||= inverse.enclosure !== undefined;
     const sought = soughtWith(inverse, problem);

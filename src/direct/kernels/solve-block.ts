@@ -172,7 +172,20 @@ export function backwardBlock<S, R>(
     const entry3 = isComplex<S>() ? entry2 + sizeof<R>() : entryOf<S>(side, order, end, last);
     for (let k: usize = 0, strip = buffer; k < width; k += STRIP_BYTES, strip += stride) {
       const known = strip + end * STRIP_BYTES;
-      subtractStrips<S, R>(row0 + k, row1 + k, row2 + k, row3 + k, entry0, entry1, entry2, entry3, 0, known, strip + stride, false);
+      subtractStrips<S, R>(
+        row0 + k,
+        row1 + k,
+        row2 + k,
+        row3 + k,
+        entry0,
+        entry1,
+        entry2,
+        entry3,
+        0,
+        known,
+        strip + stride,
+        false,
+      );
     }
     for (let q = last; q >= first; q--) {
       const row = block + slots[q] * width;
