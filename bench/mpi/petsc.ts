@@ -1,23 +1,17 @@
 /** PETSc as a peer: peers/petsc-cg.c, on our very arrays. */
+
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { packed } from '#built/io/binary.js';
+import { CLASS_IDS } from '#built/io/petsc/objects.js';
+import { matrixFile } from '#built/io/petsc/write.js';
 import { SOURCES } from '../peers/compile.js';
 import { RTOL, type Runs, type Sample } from './runs.js';
 
-/** What starts a matrix and a vector in PETSc's binary files, which are big-endian. */
-const MATRIX_CLASS = 1211216;
-const VECTOR_CLASS = 1211214;
-
-function bigEndian(array: Int32Array | Float32Array | Float64Array): Buffer {
-  const copy = Buffer.copyBytesFrom(array);
-  return array.BYTES_PER_ELEMENT === 4 ? copy.swap32() : copy.swap64();
-}
-
-function writeSystem(path: string, { A: { rows, cols, rowPtr, colIdx, values }, b }: Runs): void {
-  const lengths = rowPtr.subarray(1).map((end, i) => end - rowPtr[i]);
-  const matrix = [Int32Array.of(MATRIX_CLASS, rows, cols, colIdx.length), lengths, colIdx, values];
-  writeFileSync(path, Buffer.concat([...matrix, Int32Array.of(VECTOR_CLASS, rows), b].map(bigEndian)));
+function writeSystem(path: string, { A, b }: Runs): void {
+  const vector = [...packed([CLASS_IDS.Vec, A.rows], 'i4', false), ...packed(b, 'f8', false)];
+  writeFileSync(path, Buffer.concat([...matrixFile(A), ...vector]));
 }
 
 /** The compiled peer. */

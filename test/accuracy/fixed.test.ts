@@ -2,11 +2,12 @@
 import { describe, expect, test } from 'vitest';
 import { type CsrMatrix, createSolver, type DType, solve, toBsr } from '../../dist/index.js';
 import { isSingle, partsOf } from '../../dist/matrix/dtype.js';
-import { distance, fromEntries, fromRows } from '../direct/support.js';
+import { distance, fromEntries } from '../direct/support.js';
 import { describeAtLength, realOn, solvableOn } from '../solve/precision.js';
 import { network, product } from '../solve/systems.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { expectError } from '../support/errors.js';
+import { fromRows } from '../support/matrices.js';
 import { randomVector } from '../support/random.js';
 import { entriesOf, expectConsistent, gridLaplacian, methodsOn, scaled, tabulate, withFixingRows } from './support.js';
 

@@ -1,8 +1,9 @@
 /** The test of accuracy, across ranks. */
 import { expect, test } from 'vitest';
-import { distance, fromEntries, fromRows } from '../direct/support.js';
+import { distance, fromEntries } from '../direct/support.js';
 import { jobForSuite, obstacleTo, solveSplit } from '../mpi/jobs.js';
 import { network, product } from '../solve/systems.js';
+import { fromRows } from '../support/matrices.js';
 import { describeWith } from '../support/tools.js';
 import { entrywiseError, expectConsistent, gridLaplacian, scaled, tabulate, withFixingRows } from './support.js';
 

@@ -1,10 +1,11 @@
 /** Systems on which a small residual hides a wrong x, solved with no options. */
 import { expect, test } from 'vitest';
 import { csr, solve } from '../../dist/index.js';
-import { distance, fromRows } from '../direct/support.js';
+import { distance } from '../direct/support.js';
 import { problems } from '../fixtures/problems.mjs';
 import { describeAll, describeAtLength } from '../solve/precision.js';
 import { describeOnly } from '../support/backends.js';
+import { fromRows } from '../support/matrices.js';
 import { REAL_GPU } from '../support/targets.js';
 import { entrywiseError, expectConsistent, methodsOn, tabulate, withoutMean } from './support.js';
 

@@ -1,11 +1,12 @@
 /** What a result says of itself. */
 import { expect, test } from 'vitest';
 import { createSolver, gallery, solve } from '../../dist/index.js';
-import { distance, type Entry, fromEntries, fromRows, gridEdges, randomMatrix } from '../direct/support.js';
+import { distance, type Entry, fromEntries, gridEdges, randomMatrix } from '../direct/support.js';
 import { describeAtLength, solvableOn } from '../solve/precision.js';
 import { network, product } from '../solve/systems.js';
 import { describeOnly } from '../support/backends.js';
 import { expectError } from '../support/errors.js';
+import { fromRows } from '../support/matrices.js';
 import { randomVector } from '../support/random.js';
 import { entriesOf, expectConsistent, methodsOn, scaled, tabulate, withFixingRows } from './support.js';
 

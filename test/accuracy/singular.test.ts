@@ -3,12 +3,13 @@ import { describe, expect, test } from 'vitest';
 import { type CsrMatrix, createSolver, gallery, solve } from '../../dist/index.js';
 import { atOnce } from '../../dist/matrix/steps.js';
 import { basisOf, sparseOf } from '../../dist/system/basis.js';
-import { distance, type Entry, fromEntries, fromRows } from '../direct/support.js';
+import { distance, type Entry, fromEntries } from '../direct/support.js';
 import { describeAtLength, realOn } from '../solve/precision.js';
 import { network, product } from '../solve/systems.js';
 import { describeOnly } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { expectError } from '../support/errors.js';
+import { fromRows } from '../support/matrices.js';
 import { randomVector } from '../support/random.js';
 import {
   entriesOf,

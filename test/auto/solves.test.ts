@@ -5,7 +5,6 @@ import { range } from '../conformance/matrices.js';
 import {
   definite,
   describeTypes,
-  fromRows,
   indefinite,
   nonsymmetric,
   rectangular,
@@ -16,6 +15,7 @@ import { describeAtLength, realOn } from '../solve/precision.js';
 import { expectHonest, expectSolved, network, product } from '../solve/systems.js';
 import { describeOnly } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
+import { fromRows } from '../support/matrices.js';
 import { randomVector } from '../support/random.js';
 
 const routeOf = ({ attempts }: SolveResult) =>

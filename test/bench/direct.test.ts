@@ -11,7 +11,7 @@ import { FINITE_ELEMENTS, finiteElementSystems } from '../../dist/bench/systems/
 import { gallerySystem, multiples, systemCase, WHOLE_SOLVE } from '../../dist/bench/systems/system.js';
 import { compare } from '../../dist/cli/bench/compare.js';
 import { solve } from '../../dist/index.js';
-import { scratchFolders } from '../io/helpers.js';
+import { scratchFolders } from '../support/scratch.js';
 import { describeWith } from '../support/tools.js';
 
 const SCALE = 0.01;

@@ -5,8 +5,8 @@ import { describe, expect, test } from 'vitest';
 import { chart } from '../../dist/bench/report/chart.js';
 import { times, withFigures } from '../../dist/bench/report/figures.js';
 import { pages, publish } from '../../dist/bench/report/pages.js';
-import { scratchFolders } from '../io/helpers.js';
 import { ROOT } from '../support/package.js';
+import { scratchFolders } from '../support/scratch.js';
 
 /** The formatter pads tables. */
 const unpadded = (text: string) => text.replace(/ +/g, ' ').replace(/-{3,}/g, '---').replaceAll('\r', '');

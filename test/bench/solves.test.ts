@@ -10,7 +10,7 @@ import { compare } from '../../dist/cli/bench/compare.js';
 import { gallerySources } from '../../dist/cli/bench/inputs.js';
 import { gallery, openDevice, solve } from '../../dist/index.js';
 import { writeMatrix } from '../../dist/io/index.js';
-import { scratchFolders } from '../io/helpers.js';
+import { scratchFolders } from '../support/scratch.js';
 
 const newFolder = scratchFolders();
 const timed = (contender, facts) => ({ contender, status: 'timed', ...facts });

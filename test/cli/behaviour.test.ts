@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, test, vi } from 'vitest';
 import { createProgram } from '../../dist/cli/program.js';
-import { scratchFolders } from '../io/helpers.js';
+import { scratchFolders } from '../support/scratch.js';
 import { MAIN, sparsolve, start } from './helpers.js';
 
 const newFolder = scratchFolders();

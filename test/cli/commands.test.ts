@@ -5,7 +5,8 @@ import { decode } from 'fast-png';
 import { describe, expect, test } from 'vitest';
 import { createSolver, dense, fromTriplets, gallery, openDevice } from '../../dist/index.js';
 import { readMatrix, readVector, writeMatrix } from '../../dist/io/index.js';
-import { FIXTURES, scratchFolders } from '../io/helpers.js';
+import { FIXTURES } from '../io/helpers.js';
+import { scratchFolders } from '../support/scratch.js';
 import { folderOf, json, sparsolve } from './helpers.js';
 
 const newFolder = scratchFolders();

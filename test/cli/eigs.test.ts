@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readVector } from '../../dist/io/index.js';
-import { scratchFolders } from '../io/helpers.js';
+import { scratchFolders } from '../support/scratch.js';
 import { folderOf, json, sparsolve } from './helpers.js';
 
 const newFolder = scratchFolders();

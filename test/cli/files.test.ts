@@ -2,7 +2,8 @@ import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readMatrix, readVector } from '../../dist/io/index.js';
-import { EXPORTS, rowsOf, scratchFolders } from '../io/helpers.js';
+import { EXPORTS, rowsOf } from '../io/helpers.js';
+import { scratchFolders } from '../support/scratch.js';
 import { folderOf, json, sparsolve } from './helpers.js';
 
 const folder = folderOf(scratchFolders()(), {

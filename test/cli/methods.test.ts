@@ -5,7 +5,7 @@ import { gallery, solve } from '../../dist/index.js';
 import { readVector } from '../../dist/io/index.js';
 import { PRECONDITIONER_NAMES } from '../../dist/preconditioners/table.js';
 import { METHOD_NAMES } from '../../dist/solvers/table.js';
-import { scratchFolders } from '../io/helpers.js';
+import { scratchFolders } from '../support/scratch.js';
 import { folderOf, json, sparsolve } from './helpers.js';
 
 const ORDERINGS = ['natural', 'minimum-degree', 'nested-dissection'] as const;

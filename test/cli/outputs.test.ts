@@ -3,7 +3,7 @@ import { existsSync, linkSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readVector } from '../../dist/io/index.js';
-import { scratchFolders } from '../io/helpers.js';
+import { scratchFolders } from '../support/scratch.js';
 import { folderOf, MAIN, sparsolve } from './helpers.js';
 
 const newFolder = scratchFolders();

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { FAMILIES } from '../../dist/gallery/families.js';
 import { outlineOf } from '../../dist/gallery/outline.js';
 import { gallery } from '../../dist/index.js';
-import { scratchFolders } from '../io/helpers.js';
+import { scratchFolders } from '../support/scratch.js';
 import { folderOf, MAIN } from './helpers.js';
 
 const folder = folderOf(scratchFolders()(), { 'b.txt': '1\n2\n3\n', 'fixed.txt': '4000000\n' });

@@ -3,9 +3,10 @@ import { describeDenseProduct } from '../../dist/direct/index.js';
 import { DTYPES, isSingle } from '../../dist/matrix/dtype.js';
 import { expectWork } from '../../dist/runtime/pool.js';
 import { expectError } from '../support/errors.js';
+import { fromRows } from '../support/matrices.js';
 import { randomVector } from '../support/random.js';
 import { describeWith, missingVariable } from '../support/tools.js';
-import { distance, errorOfSolve, factor, fromRows, randomEdges, randomMatrix, STRUCTURES, solve } from './support.js';
+import { distance, errorOfSolve, factor, randomEdges, randomMatrix, STRUCTURES, solve } from './support.js';
 
 const LARGE_WORK = { flops: 1e12 };
 

@@ -20,6 +20,7 @@ import { atOnce } from '../../dist/matrix/steps.js';
 import { UNWATCHED } from '../../dist/runtime/context.js';
 import { describeOnly, describeStandIn } from '../support/backends.js';
 import { expectError } from '../support/errors.js';
+import { fromRows } from '../support/matrices.js';
 import { randomVector, uniform } from '../support/random.js';
 import { REAL_GPU } from '../support/targets.js';
 import { invert, negativeEigenvalues } from './dense-reference.js';
@@ -28,7 +29,6 @@ import {
   type Entry,
   errorOfSolve,
   fromEntries,
-  fromRows,
   gridEdges,
   ORDERING,
   randomEdges,

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { estimateCondition } from '../../dist/direct/index.js';
 import { DTYPES, epsilonOf, isComplex, isSingle } from '../../dist/matrix/dtype.js';
 import { atOnce } from '../../dist/matrix/steps.js';
+import { fromRows } from '../support/matrices.js';
 import { uniform } from '../support/random.js';
 import { invert, negativeEigenvalues } from './dense-reference.js';
 import {
@@ -10,7 +11,6 @@ import {
   errorOfSolve,
   factor,
   fromEntries,
-  fromRows,
   gridEdges,
   prepare,
   randomEdges,

@@ -8,18 +8,9 @@ import { atOnce, type Steps } from '../../dist/matrix/steps.js';
 import { Arena } from '../../dist/runtime/arena.js';
 import { expectWork } from '../../dist/runtime/pool.js';
 import { expectError } from '../support/errors.js';
+import { fromRows } from '../support/matrices.js';
 import { randomVector } from '../support/random.js';
-import {
-  errorOfSolve,
-  factor,
-  fromRows,
-  gridEdges,
-  ORDERING,
-  prepare,
-  randomMatrix,
-  STRUCTURES,
-  solve,
-} from './support.js';
+import { errorOfSolve, factor, gridEdges, ORDERING, prepare, randomMatrix, STRUCTURES, solve } from './support.js';
 
 /** The bytes in use in the memory that small factorizations share. */
 function usedBytes(): number {

@@ -5,6 +5,7 @@ import type { CsrMatrix, DType } from '../../dist/index.js';
 import { DTYPES, epsilonOf, isComplex, partsOf } from '../../dist/matrix/dtype.js';
 import { atOnce } from '../../dist/matrix/steps.js';
 import { denseOf } from '../../dist/system/basis.js';
+import { fromRows } from '../support/matrices.js';
 import { randomVector, uniform } from '../support/random.js';
 import {
   distance,
@@ -13,7 +14,6 @@ import {
   errorOfSolve,
   factor,
   fromEntries,
-  fromRows,
   gridEdges,
   largest,
   STRUCTURES,

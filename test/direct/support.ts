@@ -46,15 +46,6 @@ export function fromEntries(n: number, entries: Entry[], dtype: DType = 'f64'): 
   return fromTriplets({ rows: n, cols: n, rowIdx, colIdx, values, dtype });
 }
 
-export function fromRows(rows: number[][], dtype: DType = 'f64'): CsrMatrix {
-  const entries = rows.flatMap((row, i) => row.map((value, j): Entry => [i, j, value]));
-  return fromEntries(
-    rows.length,
-    entries.filter(([, , value]) => value !== 0),
-    dtype,
-  );
-}
-
 /**
  * Random values on the edges. Unless it is definite, the diagonal is `diagonal` times as large as they are, so a small
  * one forces pivoting. A general matrix lacks a fifth of the entries that mirror the edges.

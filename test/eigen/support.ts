@@ -10,6 +10,7 @@ import {
   toCsr,
 } from '../../dist/index.js';
 import { epsilonOf, isComplex, isSingle } from '../../dist/matrix/dtype.js';
+import { norm } from '../solve/systems.js';
 
 export const range = (count: number) => Array.from({ length: count }, (_, k) => k);
 
@@ -81,11 +82,6 @@ function times({ rows, rowPtr, colIdx, values, dtype }: CsrMatrix, x: ArrayLike<
 
 export function asFunction(A: CsrMatrix): HostOperator {
   return { rows: A.rows, cols: A.cols, dtype: A.dtype, apply: (x, y) => y.set(times(A, x).product) };
-}
-
-function norm(x: Float64Array): number {
-  const largest = x.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
-  return largest && largest * Math.sqrt(x.reduce((sum, value) => sum + (value / largest) ** 2, 0));
 }
 
 export type Options = Omit<EigsOptions, 'M'> & { M?: CsrMatrix };

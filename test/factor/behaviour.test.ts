@@ -5,8 +5,9 @@ import type { CsrMatrix } from '../../dist/matrix/types.js';
 import { ic0 } from '../../dist/preconditioners/factor/ic0.js';
 import { ilu0 } from '../../dist/preconditioners/factor/ilu0.js';
 import { lu } from '../../dist/preconditioners/factor/lu.js';
+import { fromRows } from '../support/matrices.js';
 import { randomVector } from '../support/random.js';
-import { alive, EXACT, fromRows, solveWith } from './model.js';
+import { alive, EXACT, solveWith } from './model.js';
 
 /** Makes every slice of work seem long, whatever the machine's speed. */
 function hurryTheClock(): void {

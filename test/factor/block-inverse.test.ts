@@ -3,8 +3,9 @@ import { expect, test } from 'vitest';
 import { DTYPES, epsilonOf } from '../../dist/matrix/dtype.js';
 import { blockDiagonalInverse } from '../../dist/preconditioners/factor/block-inverse.js';
 import { expectError } from '../support/errors.js';
+import { fromRows } from '../support/matrices.js';
 import { forAll } from '../support/random.js';
-import { build, dominant, entriesOf, fromRows, invert, largestDifference, range, SHAPES, toDense } from './model.js';
+import { build, dominant, entriesOf, invert, largestDifference, range, SHAPES, toDense } from './model.js';
 
 test.each(DTYPES)('the inverses of the blocks are the dense ones in %s, though their rows are reversed', (dtype) =>
   forAll(40, fc.tuple(SHAPES, fc.integer({ min: 1, max: 9 })), async ([shape, size]) => {

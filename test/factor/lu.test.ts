@@ -4,6 +4,7 @@ import { gallery } from '../../dist/gallery/index.js';
 import { DTYPES, epsilonOf } from '../../dist/matrix/dtype.js';
 import { lu } from '../../dist/preconditioners/factor/lu.js';
 import { collectUntil } from '../stress/support.js';
+import { fromRows } from '../support/matrices.js';
 import { forAll, randomVector } from '../support/random.js';
 import {
   alive,
@@ -12,7 +13,6 @@ import {
   dominant,
   EXACT,
   entriesOf,
-  fromRows,
   inverseOf,
   invert,
   isFiniteOn,

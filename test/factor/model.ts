@@ -32,12 +32,6 @@ export function build(dtype: DType, n: number, fill: (add: Add) => void): CsrMat
   return fromTriplets({ rows: n, cols: n, rowIdx, colIdx, values, dtype });
 }
 
-export function fromRows(rows: number[][], dtype: DType = 'f64'): CsrMatrix {
-  return build(dtype, rows.length, (add) => {
-    for (const [i, row] of rows.entries()) for (const [j, value] of row.entries()) if (value !== 0) add(i, j, value);
-  });
-}
-
 /** Strictly diagonally dominant by rows, before any shuffle of its columns, so it is well conditioned. */
 export function dominant(
   dtype: DType,

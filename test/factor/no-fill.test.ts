@@ -4,6 +4,7 @@ import type { CsrMatrix } from '../../dist/matrix/types.js';
 import { ic0 } from '../../dist/preconditioners/factor/ic0.js';
 import { ilu0 } from '../../dist/preconditioners/factor/ilu0.js';
 import { expectError } from '../support/errors.js';
+import { fromRows } from '../support/matrices.js';
 import { forAll } from '../support/random.js';
 import {
   alive,
@@ -13,7 +14,6 @@ import {
   distance,
   dominant,
   entriesOf,
-  fromRows,
   inverseOf,
   invert,
   isFiniteOn,

@@ -5,8 +5,9 @@ import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { gallery } from '../../dist/index.js';
 import { readMatrix, readVector, writeMatrix, writeVector } from '../../dist/io/index.js';
+import { scratchFolders } from '../support/scratch.js';
 import { describeWith } from '../support/tools.js';
-import { bytes, scratchFolders } from './helpers.js';
+import { bytes } from './helpers.js';
 
 const REASON = new Error('enough');
 const newFolder = scratchFolders();

@@ -7,7 +7,8 @@ import { read } from '../../dist/io/calls.js';
 import { readMatrix, readVector } from '../../dist/io/index.js';
 import { SparsolveError } from '../../dist/matrix/errors.js';
 import { shareOf } from '../../dist/matrix/rows.js';
-import { bytes, EXPORTS, failure, inPieces, market, rowsOf, scratchFolders } from './helpers.js';
+import { scratchFolders } from '../support/scratch.js';
+import { bytes, EXPORTS, failure, inPieces, market, rowsOf } from './helpers.js';
 
 const EXPECTED = JSON.parse(readFileSync(join(EXPORTS, 'expected.json'), 'utf8'));
 const AS = { 'abaqus-renamed.txt': 'abaqus', 'spconvert.dat': 'triplets', 'spconvert-ascii.txt': 'triplets' };

@@ -4,7 +4,8 @@ import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { gallery } from '../../dist/gallery/index.js';
 import { readMatrix, readVector, writeMatrix, writeVector } from '../../dist/io/index.js';
-import { bytes, encoded, failure, scratchFolders } from './helpers.js';
+import { scratchFolders } from '../support/scratch.js';
+import { bytes, encoded, failure } from './helpers.js';
 
 const newFolder = scratchFolders();
 const LARGE = gallery('diffusion2d:200');

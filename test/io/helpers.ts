@@ -1,8 +1,5 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { afterAll, expect } from 'vitest';
+import { expect } from 'vitest';
 import { writeMatrix } from '../../dist/io/index.js';
 import { toCsr } from '../../dist/matrix/convert.js';
 import { SparsolveError } from '../../dist/matrix/errors.js';
@@ -46,13 +43,6 @@ export async function encoded(A, format) {
   const chunks = [];
   await writeMatrix(new WritableStream({ write: (chunk) => void chunks.push(chunk) }), A, { format });
   return Buffer.concat(chunks);
-}
-
-/** Makes new folders, which are removed after the file's tests. */
-export function scratchFolders() {
-  const root = mkdtempSync(join(tmpdir(), 'sparsolve-'));
-  afterAll(() => rmSync(root, { recursive: true, force: true }));
-  return () => mkdtempSync(join(root, 'case-'));
 }
 
 /** The bytes of a .npy file with any header. */

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { gallery } from '../../dist/index.js';
 import { readMatrix, readVector, writeMatrix, writeVector } from '../../dist/io/index.js';
-import { market, scratchFolders } from './helpers.js';
+import { scratchFolders } from '../support/scratch.js';
+import { market } from './helpers.js';
 
 const newFolder = scratchFolders();
 

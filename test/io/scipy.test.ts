@@ -6,8 +6,8 @@ import { randomValues } from '../../dist/gallery/random.js';
 import { readVector, writeMatrix, writeVector } from '../../dist/io/index.js';
 import { dense } from '../../dist/matrix/construct.js';
 import { toBsr, toCsr } from '../../dist/matrix/convert.js';
+import { scratchFolders } from '../support/scratch.js';
 import { describeWith, missingVariable } from '../support/tools.js';
-import { scratchFolders } from './helpers.js';
 
 const SCRIPT = fileURLToPath(new URL('scipy_exchange.py', import.meta.url));
 const newFolder = scratchFolders();

@@ -3,9 +3,9 @@ import { expect, test } from 'vitest';
 import { dense, gallery, rigidBodyModes, solve, toBsr } from '../../dist/index.js';
 import { folderOf, json, sparsolve } from '../cli/helpers.js';
 import { range } from '../conformance/matrices.js';
-import { scratchFolders } from '../io/helpers.js';
 import { essence } from '../solve/systems.js';
 import { expectError } from '../support/errors.js';
+import { scratchFolders } from '../support/scratch.js';
 import { elasticCube } from './problems.js';
 
 const { A, coordinates } = elasticCube(6);

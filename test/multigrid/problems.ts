@@ -7,8 +7,9 @@ import {
   type Matrix,
   type SolverOptions,
 } from '../../dist/index.js';
-import { fromEntries, reshaped } from '../solve/families.js';
+import { reshaped } from '../solve/families.js';
 import { expectSolved, product } from '../solve/systems.js';
+import { fromEntries } from '../support/matrices.js';
 import { randomVector, uniform } from '../support/random.js';
 
 export type Edge = readonly [i: number, j: number, weight?: number];

@@ -4,9 +4,10 @@ import { describe, expect, test } from 'vitest';
 import { type CsrMatrix, dense, gallery, rigidBodyModes, solve, toBsr, toCsr } from '../../dist/index.js';
 import { readMatrix } from '../../dist/io/index.js';
 import { range } from '../conformance/matrices.js';
-import { fromEntries, reshaped, scaledBy } from '../solve/families.js';
+import { reshaped, scaledBy } from '../solve/families.js';
 import { essence, expectHonest, expectSolved, product } from '../solve/systems.js';
 import { describeBackends } from '../support/backends.js';
+import { fromEntries } from '../support/matrices.js';
 import { REAL_GPU } from '../support/targets.js';
 import { checkered, type Edge, elasticCube, graph, gridEdges, socialEdges, solved } from './problems.js';
 

@@ -3,7 +3,8 @@ import { describe, expect, test } from 'vitest';
 import { completeAnalysis, countFactors } from '../../dist/direct/analysis/index.js';
 import { gallery } from '../../dist/gallery/index.js';
 import { atOnce } from '../../dist/matrix/steps.js';
-import { build, fromRows } from '../factor/model.js';
+import { build } from '../factor/model.js';
+import { fromRows } from '../support/matrices.js';
 import { forAll } from '../support/random.js';
 import { analysed, checkAnalysis, matrixOf, module, shapes, shuffled } from './model.js';
 

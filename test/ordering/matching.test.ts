@@ -7,7 +7,8 @@ import { atOnce } from '../../dist/matrix/steps.js';
 import type { CsrMatrix } from '../../dist/matrix/types.js';
 import { matchRows } from '../../dist/ordering/matching.js';
 import { Workspace } from '../../dist/ordering/workspace.js';
-import { build, dominant, entriesOf, fromRows, range, SHAPES } from '../factor/model.js';
+import { build, dominant, entriesOf, range, SHAPES } from '../factor/model.js';
+import { fromRows } from '../support/matrices.js';
 import { forAll, uniform } from '../support/random.js';
 import { analysed, matrixOf, module, shapes, shuffled } from './model.js';
 

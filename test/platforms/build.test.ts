@@ -3,8 +3,8 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } f
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { canBuildOn } from '../../scripts/check-node.js';
-import { scratchFolders } from '../io/helpers.js';
 import { outputOf, ROOT } from '../support/package.js';
+import { scratchFolders } from '../support/scratch.js';
 
 const newFolder = scratchFolders();
 

@@ -1,10 +1,10 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { scratchFolders } from '../io/helpers.js';
 import { launch, obstacleTo } from '../mpi/jobs.js';
 import { LIBRARY } from '../stand-in/build.js';
 import { describeStandIn } from '../support/backends.js';
+import { scratchFolders } from '../support/scratch.js';
 import { describeWith } from '../support/tools.js';
 import { runProgram } from './programs.js';
 

@@ -5,8 +5,8 @@ import { dirname, join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { bindDriver } from '../../dist/backends/cuda/driver.js';
 import { loadLibrary } from '../../dist/distributed/library.js';
-import { scratchFolders } from '../io/helpers.js';
 import { ROOT } from '../support/package.js';
+import { scratchFolders } from '../support/scratch.js';
 
 const newFolder = scratchFolders();
 const koffi = createRequire(import.meta.url)('koffi');

@@ -1,9 +1,10 @@
 /** What docs/migrating.md says of sparsolve, where no sample of that page shows it. */
 import { expect, test } from 'vitest';
 import { bsr, gallery, multiply, solve } from '../../dist/index.js';
-import { fromRows, nonsymmetric } from '../solve/families.js';
+import { nonsymmetric } from '../solve/families.js';
 import { expectSolved } from '../solve/systems.js';
 import { expectError } from '../support/errors.js';
+import { fromRows } from '../support/matrices.js';
 
 const CPU = { backend: 'cpu' } as const;
 

@@ -13,7 +13,8 @@ import {
 } from '../../dist/index.js';
 import { range } from '../conformance/matrices.js';
 import { graph, gridEdges } from '../multigrid/problems.js';
-import { fromEntries, reshaped } from '../solve/families.js';
+import { reshaped } from '../solve/families.js';
+import { fromEntries } from '../support/matrices.js';
 import { uniform } from '../support/random.js';
 
 export const saddle = (K: CsrMatrix, B: CsrMatrix, C: CsrMatrix | null = null) =>

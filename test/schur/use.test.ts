@@ -17,13 +17,14 @@ import {
 import { writeMatrix } from '../../dist/io/index.js';
 import { folderOf, json, sparsolve } from '../cli/helpers.js';
 import { range } from '../conformance/matrices.js';
-import { scratchFolders } from '../io/helpers.js';
-import { type Entry, fromEntries, fromRows, reshaped } from '../solve/families.js';
+import { reshaped } from '../solve/families.js';
 import { distance, essence, expectHonest, expectSolved, norm, product } from '../solve/systems.js';
 import { describeBackends, describeOnly } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { expectError } from '../support/errors.js';
+import { type Entry, fromEntries, fromRows } from '../support/matrices.js';
 import { randomVector, uniform } from '../support/random.js';
+import { scratchFolders } from '../support/scratch.js';
 import { flow, oseen, saddle, stabilized, stokes, unsteady } from './problems.js';
 
 const SCHUR = { preconditioner: 'schur' } as const;

@@ -17,7 +17,6 @@ import {
   distance,
   type Entry,
   fromEntries,
-  fromRows,
   gridEdges,
   randomMatrix,
   STRUCTURES,
@@ -25,6 +24,7 @@ import {
 } from '../direct/support.js';
 import { describeBackends } from '../support/backends.js';
 import { expectError } from '../support/errors.js';
+import { fromRows } from '../support/matrices.js';
 import { randomVector } from '../support/random.js';
 
 const N = 30;

@@ -1,10 +1,11 @@
 /** Well-conditioned systems of each kind that a method is meant for. */
 
 import { describe } from 'vitest';
-import { type CsrMatrix, type DType, fromTriplets, type Values } from '../../dist/index.js';
+import type { CsrMatrix, DType, Values } from '../../dist/index.js';
 import { type Complex, isComplex } from '../../dist/matrix/dtype.js';
 import { visitEntries } from '../conformance/reference/products.js';
 import { Numbers } from '../conformance/reference/sums.js';
+import { type Entry, fromEntries } from '../support/matrices.js';
 import { randomVector, uniform } from '../support/random.js';
 import type { Target } from '../support/targets.js';
 import { describeAtLength, typesOn } from './precision.js';
@@ -13,26 +14,6 @@ import { network } from './systems.js';
 export const SQUARE_METHODS = ['cg', 'minres', 'bicgstab', 'gmres'] as const;
 export const METHODS = [...SQUARE_METHODS, 'lsqr'] as const;
 export type Method = (typeof METHODS)[number];
-
-/** An imaginary part is dropped if the type is real. */
-export type Entry = readonly [row: number, column: number, re: number, im?: number];
-
-export function fromEntries(dtype: DType, rows: number, cols: number, entries: readonly Entry[]): CsrMatrix {
-  const values = entries.flatMap(([, , re, im = 0]) => (isComplex(dtype) ? [re, im] : [re]));
-  return fromTriplets({
-    rows,
-    cols,
-    rowIdx: entries.map(([i]) => i),
-    colIdx: entries.map(([, j]) => j),
-    values,
-    dtype,
-  });
-}
-
-export function fromRows(rows: number[][], dtype: DType = 'f64'): CsrMatrix {
-  const entries = rows.flatMap((row, i) => row.map((value, j): Entry => [i, j, value])).filter((entry) => entry[2]);
-  return fromEntries(dtype, rows.length, rows[0].length, entries);
-}
 
 /** A matrix with what `change` makes of each entry of A. */
 export function reshaped(

@@ -2,8 +2,9 @@ import { expect, test } from 'vitest';
 import { createSolver, solve } from '../../dist/index.js';
 import { isSingle, partsOf } from '../../dist/matrix/dtype.js';
 import { deviceForEachTest } from '../support/devices.js';
+import { fromRows } from '../support/matrices.js';
 import { randomVector } from '../support/random.js';
-import { describeTypes, fromRows, rectangular, reshaped } from './families.js';
+import { describeTypes, rectangular, reshaped } from './families.js';
 import { describeAtLength, realOn } from './precision.js';
 import { distance, expectHonest, expectSolved, norm, product } from './systems.js';
 

@@ -5,17 +5,9 @@ import { describe, expect, test } from 'vitest';
 import { type DType, dense, gallery, solve, toBsr } from '../../dist/index.js';
 import { epsilonOf } from '../../dist/matrix/dtype.js';
 import { range } from '../conformance/matrices.js';
+import { fromRows } from '../support/matrices.js';
 import { forAll, randomVector } from '../support/random.js';
-import {
-  describeTypes,
-  fromRows,
-  METHODS,
-  type Method,
-  nonsymmetric,
-  problemFor,
-  SQUARE_METHODS,
-  scaledBy,
-} from './families.js';
+import { describeTypes, METHODS, type Method, nonsymmetric, problemFor, SQUARE_METHODS, scaledBy } from './families.js';
 import { describeAtLength, solvableOn, typesOn } from './precision.js';
 import { distance, essence, expectHonest, expectSolved, expectTracked, network, norm, product } from './systems.js';
 import { textbookHistory } from './textbook.js';

@@ -5,8 +5,9 @@ import { range } from '../conformance/matrices.js';
 import { Numbers, quotient } from '../conformance/reference/sums.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { expectError } from '../support/errors.js';
+import { type Entry, fromEntries } from '../support/matrices.js';
 import { randomVector } from '../support/random.js';
-import { type Entry, fromEntries, METHODS, problemFor, SQUARE_METHODS } from './families.js';
+import { METHODS, problemFor, SQUARE_METHODS } from './families.js';
 import { describeAtLength, realOn, typesOn } from './precision.js';
 import { expectSolved, network, product } from './systems.js';
 

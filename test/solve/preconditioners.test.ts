@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { createSolver, type SolverOptions, solve, toBsr } from '../../dist/index.js';
+import { fromRows } from '../support/matrices.js';
 import { randomVector } from '../support/random.js';
 import {
   definite,
   describeTypes,
-  fromRows,
   nonsymmetric,
   reshaped,
   SQUARE_METHODS,

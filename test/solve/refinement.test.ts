@@ -4,8 +4,9 @@ import { createSolver, dense, gallery, type Progress, solve, toBsr, type Values 
 import { range } from '../conformance/matrices.js';
 import { describeOnly } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
+import { fromRows } from '../support/matrices.js';
 import { randomVector } from '../support/random.js';
-import { fromRows, METHODS, problemFor, rectangular, scaledBy } from './families.js';
+import { METHODS, problemFor, rectangular, scaledBy } from './families.js';
 import { expectHonest, expectSolved, network, product } from './systems.js';
 
 const backend = 'webgpu';

@@ -4,7 +4,8 @@ import { expect, test } from 'vitest';
 import { createSolver, solve, type Values } from '../../dist/index.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { expectError } from '../support/errors.js';
-import { definite, fromRows, rectangular, SQUARE_METHODS } from './families.js';
+import { fromRows } from '../support/matrices.js';
+import { definite, rectangular, SQUARE_METHODS } from './families.js';
 import { describeAll, realOn } from './precision.js';
 
 const [A, TALL, b] = [definite('f64', 6), rectangular('f64', 6, 4), [1, 2, 3, 4, 5, 6]];

@@ -4,9 +4,10 @@ import { Queue } from '../../dist/backends/webgpu/queue.js';
 import { TUNING } from '../../dist/backends/webgpu/tuning.js';
 import { Device } from '../../dist/device/device.js';
 import { type CsrMatrix, gallery, type SolveOptions, solve } from '../../dist/index.js';
-import { fromRows, indefinite } from '../solve/families.js';
+import { indefinite } from '../solve/families.js';
 import { distance, essence, expectHonest, expectSolved, norm } from '../solve/systems.js';
 import { describeOnly } from '../support/backends.js';
+import { fromRows } from '../support/matrices.js';
 import { randomVector } from '../support/random.js';
 import { plainDevice } from './support.js';
 
