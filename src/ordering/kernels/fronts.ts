@@ -26,6 +26,9 @@ const ASSEMBLY_COST: f64 = 2.5;
  */
 const CHAIN_RATIO: f64 = 8;
 
+/** Roots, and siblings that update all the rows of their parent, share a front up to this many pivots. */
+const SIBLING_PIVOTS = 6;
+
 @unmanaged
 class Amalgamation extends Phased {
   n: i32;
@@ -40,6 +43,8 @@ class Amalgamation extends Phased {
   firstChild: Ints;
   peaks: Reals;
   numbers: Ints;
+  /** The top of the latest front that could share with a sibling. */
+  sibling: i32;
   /** The results. `starts` is the first position of each of the graph's vertices. */
   pivotPtr: Ints;
   rowPtr: Ints;
@@ -91,6 +96,21 @@ function joinCheaply(task: Amalgamation, from: i32, to: i32): void {
     if (weight * zeros * (ZERO_COST + PRODUCT_COST * size) > FRONT_COST + ASSEMBLY_COST * triangle(rows)) continue;
     task.pivots[parent] += task.pivots[j];
     task.tops[j] = parent;
+  }
+}
+
+/** Lone rows, and the rays of a star, would each cost a front. */
+function joinSiblings(task: Amalgamation, from: i32, to: i32): void {
+  const tree = task.tree;
+  for (let j = from; j < to; j++) {
+    const parent = tree.parents[j];
+    if (task.tops[j] !== j || task.pivots[j] >= SIBLING_PIVOTS) continue;
+    if (parent < task.n && rowsOf(task, j) !== tree.counts[parent]) continue;
+    const last = task.sibling;
+    task.sibling = j;
+    if (last === NONE || tree.parents[last] !== parent || task.pivots[last] + task.pivots[j] > SIBLING_PIVOTS) continue;
+    task.pivots[j] += task.pivots[last];
+    task.tops[last] = j;
   }
 }
 
@@ -169,26 +189,29 @@ function step(task: Amalgamation): Next {
       task.tops[n] = n;
       return inOrder(task, n, span, joinExactly);
     case 1:
-    case 3:
+    case 4:
       return inOrder(task, n, span, findTops);
     case 2:
       return inOrder(task, n, span, joinCheaply);
-    case 4:
+    case 3:
+      task.sibling = NONE;
+      return inOrder(task, n, span, joinSiblings);
+    case 5:
       task.sizes = filledInts(n + 1, 0);
       task.firstChild = filledInts(n + 1, NONE);
       task.peaks = newReals(n + 1);
       fill(changetype<Ints>(task.peaks), 2 * n + 2, 0);
       return inOrder(task, n, span, measureSubtrees);
-    case 5:
+    case 6:
       free(task.peaks);
       task.totals[Total.Fronts] = task.sizes[n];
 
       task.numbers = newInts(n + 1);
       task.numbers[n] = NONE;
       return inOrder(task, n, span, numberFronts);
-    case 6:
-      return inOrder(task, task.totals[Total.Fronts] as i32, span, sumFronts);
     case 7:
+      return inOrder(task, task.totals[Total.Fronts] as i32, span, sumFronts);
+    case 8:
       accumulate(task.pivotPtr, task.totals[Total.Fronts] as i32);
       accumulate(task.rowPtr, task.totals[Total.Fronts] as i32);
       return inOrder(task, n, span, placeVertices);

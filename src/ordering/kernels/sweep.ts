@@ -46,7 +46,7 @@ export function spanOf(rows: i32, entries: i32, work: i32 = STEP_WORK): i32 {
 }
 
 // @inline
-export function rangeCount(rows: i32, span: i32): i32 {
+function rangeCount(rows: i32, span: i32): i32 {
   return rows > 0 ? (rows - 1) / span + 1 : 0;
 }
 
