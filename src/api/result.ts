@@ -25,15 +25,17 @@ export async function resultOf(
 ): Promise<SolveResult<Vector>> {
   const { solution, solved, facts, attempts } = ending;
   const { main, mayUseHost } = loop.devices;
-  const { A, properties } = loop.problem;
+  const { A } = loop.problem;
   const { status, residual, backwardError, iterations, history } = solution;
   const hasEntries = A.shape.nnz !== undefined;
   const isSplit = A.communicator !== undefined;
   const hasFactors = hasEntries && !isSplit && (mayUseHost || main.traits.costs.factors !== undefined);
   const { dtype } = A.shape;
-  const diagnosis = diagnose(ending, dtype, properties.isHermitian);
+  const advising = () => import('../auto/advice.js');
+  const isHermitian = solved ? undefined : await (await advising()).symmetryAfterFailure(loop.problem, ending);
+  const diagnosis = diagnose(ending, dtype, isHermitian);
   const remarks = diagnosis && {
-    advice: (await import('../auto/advice.js')).adviceFor(diagnosis, ending, {
+    advice: (await advising()).adviceFor(diagnosis, ending, {
       dtype,
       hasEntries,
       hasFactors,

@@ -1,8 +1,11 @@
 /** What to tell the caller of a solve that has failed, or whose x is less good than its residual suggests. */
 import { type DType, isComplex, isSingle } from '../matrix/dtype.js';
+import { UNWATCHED } from '../runtime/context.js';
 import { METHODS } from '../solvers/table.js';
+import type { Problem } from '../system/problem.js';
 import type { Ending } from './attempts.js';
 import type { Caveat, Diagnosis, Failure } from './diagnosis.js';
+import { MatrixReader } from './properties.js';
 import type { Choice } from './report.js';
 
 interface Circumstances {
@@ -11,6 +14,22 @@ interface Circumstances {
   /** Whether a direct method could run with the same back end. */
   readonly hasFactors: boolean;
   readonly isSplit: boolean;
+}
+
+/** Beside this many iterations, a test of symmetry costs little. */
+const LONG_SOLVE = 100;
+
+/** A method that was named is trusted with A until it fails. A short solve that gains may have been meant to end early. */
+export async function symmetryAfterFailure(
+  { A, properties }: Problem,
+  { facts, solution }: Ending,
+): Promise<boolean | undefined> {
+  const { status, iterations, residual } = solution;
+  const isSuspect = status !== 'max-iterations' || iterations >= LONG_SOLVE || residual >= 1;
+  const canTest = properties.survey && !A.communicator && METHODS[facts.method].needsHermitian;
+  return (
+    properties.isHermitian ?? (canTest && isSuspect ? await new MatrixReader(A, UNWATCHED).isHermitian() : undefined)
+  );
 }
 
 function strongerThan(

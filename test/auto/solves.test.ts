@@ -219,3 +219,11 @@ describeOnly('cuda', 'auto with a GPU', () => {
     expect(x.every((value) => Math.abs(value - 0.5) < 1e-5)).toBe(true);
   });
 });
+
+describeOnly('cpu', 'a method for Hermitian matrices that fails on another', () => {
+  test.each(['cg', 'minres'] as const)('is told so: %s', async (method) => {
+    const A = gallery('convection2d:20');
+    const result = await solve(A, new Float64Array(A.rows).fill(1), { backend: 'cpu', method, maxIterations: 200 });
+    expect(result.advice).toContain(`${method} needs a Hermitian A, and this one is not`);
+  });
+});
