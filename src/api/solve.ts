@@ -139,5 +139,8 @@ export async function solve(
     using solver = new SolverCore(loop, checked.stops);
     return await solver.solveOne(checked.b as Values | DeviceVector, settings);
   };
-  return (await ifSmall(checked)) ?? (await withLoop(checked, () => solveOnce));
+  return (
+    (await ifSmall(checked)) ??
+    (await withLoop({ ...checked, settings: { ...checked.settings, isUsedOnce: true } }, () => solveOnce))
+  );
 }

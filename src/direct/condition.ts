@@ -2,6 +2,7 @@
  * The condition number in the 1-norm, with ‖A⁻¹‖₁ estimated from below by a few solves (Hager, 1984; Higham, 1988).
  * It is most often exact, and seldom low by more than a factor of 3.
  */
+import type { Scales } from '../device/factors.js';
 import { partsOf } from '../matrix/dtype.js';
 import { inRanges, type Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
@@ -9,18 +10,12 @@ import { rowsPerStep } from './entries.js';
 import type { Factorization } from './factorization.js';
 import { modulusAt } from './pivot-errors.js';
 
-/** Positive scales, by A's own indices. */
-interface Scales {
-  readonly rowScale: ArrayLike<number>;
-  readonly columnScale: ArrayLike<number>;
-}
-
 const MOST_COLUMNS_TRIED = 4;
 
 /** Adds some rows to the sums of the columns. */
 function sumColumns(
   A: CsrMatrix,
-  rowScale: ArrayLike<number> | undefined,
+  rowScale: Float64Array | undefined,
   sums: Float64Array,
   from: number,
   to: number,
@@ -45,12 +40,12 @@ function* oneNorm(A: CsrMatrix, scales?: Scales): Steps<number> {
 /** Multiplies a vector in place by a square matrix, or by its adjoint. */
 type Apply = (x: Float64Array, adjoint: boolean) => Steps;
 
-function multiplyRows(x: Float64Array, parts: number, scales: ArrayLike<number>): void {
+function multiplyRows(x: Float64Array, parts: number, scales: Float64Array): void {
   for (let k = 0; k < x.length; k++) x[k] *= scales[k >> (parts - 1)];
 }
 
 /** Multiplies each row by `factor`, over its scale. */
-function divideRows(x: Float64Array, parts: number, factor: number, scales: ArrayLike<number> | undefined): void {
+function divideRows(x: Float64Array, parts: number, factor: number, scales: Float64Array | undefined): void {
   for (let k = 0; k < x.length; k++) x[k] *= scales ? factor / scales[k >> (parts - 1)] : factor;
 }
 

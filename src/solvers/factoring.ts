@@ -207,7 +207,7 @@ async function tryKind(
   if (verdict) return verdict;
 
   const [{ block: A }, module] = await allOf([problem.reduced.localRows(context), loadOrdering()]);
-  const pattern = await patternInTurns(A, context);
+  const pattern = settings.isUsedOnce ? '' : await patternInTurns(A, context);
   if (isSameKind && earlier.pattern === pattern) {
     if (earlier.onDevice && !isKnownAlike) verdict = await trial(earlier.share(), earlier.analysis, true);
     const kept = !verdict && (await inTurns(rescale(module, A, earlier.analysis), context));
@@ -216,7 +216,11 @@ async function tryKind(
   }
 
   const counts = await countsFor(problem, A, kind, settings, context, device.backend.factorizations !== undefined);
-  const suitsDevice = device.backend.factorizations && !(await onDevice()).isTooSerial(counts, host.traits);
+  // Only the host's factors can be singular, and a row without a match shows that they will be.
+  const needsHost =
+    counts.unmatchedRow !== undefined && counts.peakBytes <= (host.traits.costs.factors?.mostBytes ?? 0);
+  const suitsDevice =
+    device.backend.factorizations && !needsHost && !(await onDevice()).isTooSerial(counts, host.traits);
   if (!suitsDevice) checkFits(counts);
   admit?.(counts);
   counted.delete(problem);

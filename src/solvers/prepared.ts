@@ -32,6 +32,8 @@ export interface MethodSettings extends Pick<AnalysisOptions, 'ordering' | 'thre
   readonly leastSquares?: { readonly damp: number };
   /** A singular system is to get its shortest solution, or its shortest best fit. */
   readonly seeksNullSpace: boolean;
+  /** No other matrix will follow, so nothing is kept for an update. */
+  readonly isUsedOnce?: boolean;
   /** Whether a kernel for whole solves may take the place of the recorded iteration. */
   readonly onChip: boolean;
   /** For benchmarks, whose sides must do equal work: a solve ends with the method's own test, and its last iterate. */

@@ -53,6 +53,8 @@ class Sweep extends GroupTask {
   stages: i32;
   /** The columns of the front that are done. */
   done: i32;
+  /** Their rows, and those below, hold only zeros. */
+  isIdle: bool;
 }
 
 function divideByPivots<S>(task: Sweep, front: Front): void {
@@ -160,7 +162,9 @@ function sweep<S, R>(task: Sweep, isForward: bool): bool {
     const start = from === 0 ? changetype<usize>(slots) : entryOf<S>(side, order, from, from);
     const stop = entryOf<S>(side, order, from + count, from + count);
     // Null vectors start from single entries, and most stay zero in most fronts.
-    const isIdle = isBlock && task.stages === Stage.Backward && areZero(values, width, slots, from, order);
+    if (task.done === 0) task.isIdle = isBlock && task.stages === Stage.Backward;
+    const isIdle = task.isIdle && areZero(values, width, slots, from, task.done === 0 ? order : from + count);
+    task.isIdle = isIdle;
     if (!isIdle) prefetchAhead(start, stop, isForward);
     if (isBlock && isForward && task.done === 0) prefetchRows(values, width, slots, 0, order);
     if (isIdle) credit += (count - 1) * (order - from);
