@@ -4,7 +4,7 @@
  */
 import { ROUNDINGS } from '../device/survey.js';
 import type { Inertia } from '../direct/report.js';
-import { epsilonOf, unitScale } from '../matrix/dtype.js';
+import { epsilonOf, unitScale, type Values, zeros } from '../matrix/dtype.js';
 import { inTurns } from '../runtime/event-loop.js';
 import type { Measure } from './convergence.js';
 import { type FactorSettings, ShiftedFactors } from './factors.js';
@@ -36,6 +36,8 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
   readonly counter = this;
   readonly #problem: Eigenproblem;
   readonly #entries: Entries;
+  /** Those of one shifted matrix after another. */
+  readonly #values: Values;
   readonly #bounds: Bounds;
   readonly #factors: ShiftedFactors;
   readonly #settings: FactorSettings;
@@ -67,6 +69,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
   private constructor(problem: Eigenproblem, entries: Entries, bounds: Bounds, settings: FactorSettings) {
     this.#problem = problem;
     this.#entries = entries;
+    this.#values = zeros(entries.A.dtype, entries.A.colIdx.length);
     this.#bounds = bounds;
     this.#settings = settings;
     this.#factors = new ShiftedFactors(settings);
@@ -148,7 +151,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     this.shift = shift;
     this.enclosure = undefined;
     const inertia = await this.#factors.factor(
-      await inTurns(shifted(this.#entries, shift, this.unit), this.#settings.context),
+      await inTurns(shifted(this.#entries, shift, this.unit, this.#values), this.#settings.context),
     );
     return { ...inertia, positive: inertia.positive - (this.#problem.rows - this.#problem.free) };
   }

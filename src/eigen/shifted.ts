@@ -62,9 +62,12 @@ function addInPlace(
   return true;
 }
 
-/** factor·(A − σM), which has one pattern for all shifts. That is mostly A's own, which takes a quarter of the time. */
-export function* shifted({ A, M }: Entries, shift: number, factor: number): Steps<CsrMatrix> {
-  const [K, parts] = [{ ...A, values: zeros(A.dtype, A.colIdx.length) }, partsOf(A.dtype)];
+/**
+ * factor·(A − σM), which has one pattern for all shifts. That is mostly A's own, which takes a quarter of the time. Its
+ * values are then in `room`.
+ */
+export function* shifted({ A, M }: Entries, shift: number, factor: number, room = zeros(A.dtype, A.colIdx.length)): Steps<CsrMatrix> {
+  const [K, parts] = [{ ...A, values: room }, partsOf(A.dtype)];
   for (const [first, end] of rowRangesOf(A.rowPtr, parts)) {
     setMultiple(K.values, factor, A.values, parts * A.rowPtr[first], parts * A.rowPtr[end]);
     if (!addInPlace(K, -shift * factor, M, first, end))
@@ -83,32 +86,61 @@ function realDiagonal({ rowPtr, colIdx, values }: CsrMatrix, parts: number, i: n
   return 0;
 }
 
+/** Fills the scales of some rows, after those of the rows before them. Returns whether their diagonal is strong. */
+function scaleRows(K: CsrMatrix, scales: Float64Array, first: number, end: number): boolean {
+  const { rowPtr, colIdx, values } = K;
+  const parts = partsOf(K.dtype);
+  for (let i = first, scale = 1; i < end; i++) {
+    const last = rowPtr[i + 1];
+    let k = rowPtr[i];
+    let largest = 0;
+    for (; k < last && colIdx[k] < i; k++) {
+      const size = (parts === 1 ? Math.abs(values[k]) : sizeAt(values, parts, k)) * scales[colIdx[k]];
+      if (size > largest) largest = size;
+    }
+    const size = k < last && colIdx[k] === i ? Math.abs(values[parts * k]) : 0;
+    if (!(size > 0 && size < Infinity)) return false;
+    while (size * scale * scale >= 2) scale /= 2;
+    while (size * scale * scale < 0.5) scale *= 2;
+    if (largest * scale > LARGEST_SCALED) return false;
+    scales[i] = scale;
+  }
+  return true;
+}
+
 /** Scales of a Hermitian K, if its diagonal is strong enough for an order that was chosen without its values. */
 export function* diagonalScales(K: CsrMatrix): Steps<Scales | undefined> {
-  const { rows, rowPtr, colIdx, values, dtype } = K;
-  const [parts, scales] = [partsOf(dtype), new Float64Array(rows)];
-  const isStrong = (first: number, end: number): boolean => {
-    for (let i = first, scale = 1; i < end; i++) {
-      const size = Math.abs(realDiagonal(K, parts, i));
-      if (!(size > 0 && size < Infinity)) return false;
-      while (size * scale * scale >= 2) scale /= 2;
-      while (size * scale * scale < 0.5) scale *= 2;
-      scales[i] = scale;
-      for (let k = rowPtr[i]; colIdx[k] < i; k++) {
-        if (sizeAt(values, parts, k) * scale * scales[colIdx[k]] > LARGEST_SCALED) return false;
-      }
-    }
-    return true;
-  };
-  for (const [first, end] of rowRangesOf(rowPtr, parts)) {
-    if (!isStrong(first, end)) return undefined;
+  const scales = new Float64Array(K.rows);
+  for (const [first, end] of rowRangesOf(K.rowPtr, partsOf(K.dtype))) {
+    if (!scaleRows(K, scales, first, end)) return undefined;
     yield;
   }
   return { rowScale: scales, columnScale: scales };
 }
 
-export function* boundsOf({ A, M }: Entries): Steps<Bounds> {
-  const [{ rowPtr, colIdx, values }, parts] = [A, partsOf(A.dtype)];
+function widenBounds(found: Bounds, { A, M }: Entries, first: number, end: number): void {
+  const { rowPtr, colIdx, values } = A;
+  const parts = partsOf(A.dtype);
+  for (let i = first; i < end; i++) {
+    const mass = realDiagonal(M, parts, i);
+    if (mass === 0) continue;
+    let centre = 0;
+    let radius = 0;
+    for (let k = rowPtr[i], last = rowPtr[i + 1]; k < last; k++) {
+      if (colIdx[k] === i) centre = values[parts * k] / mass;
+      else radius += parts === 1 ? Math.abs(values[k]) : sizeAt(values, parts, k);
+    }
+    radius /= mass;
+    found.lowest = Math.min(found.lowest, centre - radius);
+    found.highest = Math.max(found.highest, centre + radius);
+    found.least = Math.min(found.least, Math.abs(centre) + radius || Infinity);
+    found.most = Math.max(found.most, Math.abs(centre) + radius);
+    found.lowestDiagonal = Math.min(found.lowestDiagonal, centre);
+    found.highestDiagonal = Math.max(found.highestDiagonal, centre);
+  }
+}
+
+export function* boundsOf(entries: Entries): Steps<Bounds> {
   const found: Bounds = {
     lowest: Infinity,
     highest: -Infinity,
@@ -117,25 +149,7 @@ export function* boundsOf({ A, M }: Entries): Steps<Bounds> {
     lowestDiagonal: Infinity,
     highestDiagonal: -Infinity,
   };
-  const visit = (first: number, end: number): void => {
-    for (let i = first; i < end; i++) {
-      const mass = realDiagonal(M, parts, i);
-      if (mass === 0) continue;
-      let centre = 0;
-      let radius = 0;
-      for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) {
-        if (colIdx[k] === i) centre = values[parts * k] / mass;
-        else radius += sizeAt(values, parts, k);
-      }
-      radius /= mass;
-      found.lowest = Math.min(found.lowest, centre - radius);
-      found.highest = Math.max(found.highest, centre + radius);
-      found.least = Math.min(found.least, Math.abs(centre) + radius || Infinity);
-      found.most = Math.max(found.most, Math.abs(centre) + radius);
-      found.lowestDiagonal = Math.min(found.lowestDiagonal, centre);
-      found.highestDiagonal = Math.max(found.highestDiagonal, centre);
-    }
-  };
-  for (const [first, end] of rowRangesOf(rowPtr, parts)) yield visit(first, end);
+  const { rowPtr, dtype } = entries.A;
+  for (const [first, end] of rowRangesOf(rowPtr, partsOf(dtype))) yield widenBounds(found, entries, first, end);
   return found.most > 0 ? found : { ...found, least: 1, most: 1 };
 }

@@ -36,16 +36,25 @@ export function tileSize<S>(): i32 {
   return isComplex<S>() ? 128 : 256;
 }
 
-/** Four columns of X·Yᵀ for a real type R, from blocks of X that are `blockStride` apart. */
+/** Four columns of X·Yᵀ for a real type R, from blocks of X that are `blockStride` apart. `spread` is scratch. */
 function multiplyStrip<R>(
   blocks: usize,
   blockStride: usize,
   strip: usize,
   stripEnd: usize,
+  spread: usize,
   result: usize,
   resultEnd: usize,
   resultStride: usize,
 ): void {
+  // Each value of the strip fills a vector, since a load that does so takes an instruction more in Node.
+  let spreadEnd = spread;
+  for (; strip < stripEnd; strip += 4 * sizeof<R>(), spreadEnd += 64) {
+    // @unroll
+    for (let k: usize = 0; k < 4; k += 1) {
+      v128.store(spreadEnd, v128.load_splat<R>(strip, k * sizeof<R>()), 16 * k);
+    }
+  }
   for (; result < resultEnd; result += BLOCK_BYTES, blocks += blockStride) {
     let top0 = zero();
     let top1 = zero();
@@ -55,26 +64,26 @@ function multiplyStrip<R>(
     let bottom1 = zero();
     let bottom2 = zero();
     let bottom3 = zero();
-    for (let x = blocks, y = strip; y < stripEnd; x += 4 * BLOCK_BYTES, y += 16 * sizeof<R>()) {
-      const left = stripEnd - y;
+    for (let x = blocks, y = spread; y < spreadEnd; x += 4 * BLOCK_BYTES, y += 256) {
+      const left = spreadEnd - y;
       // The test after each step also keeps the engine from moving later loads ahead, which would spill the sums.
       // @unroll
       for (let k: usize = 0; k < 4; k += 1) {
         const top = v128.load(x, k * BLOCK_BYTES);
         const bottom = v128.load(x, k * BLOCK_BYTES + 16);
-        let factor = v128.load_splat<R>(y, 4 * k * sizeof<R>());
+        let factor = v128.load(y, 64 * k);
         top0 = addScaled<R>(top0, top, factor);
         bottom0 = addScaled<R>(bottom0, bottom, factor);
-        factor = v128.load_splat<R>(y, (4 * k + 1) * sizeof<R>());
+        factor = v128.load(y, 64 * k + 16);
         top1 = addScaled<R>(top1, top, factor);
         bottom1 = addScaled<R>(bottom1, bottom, factor);
-        factor = v128.load_splat<R>(y, (4 * k + 2) * sizeof<R>());
+        factor = v128.load(y, 64 * k + 32);
         top2 = addScaled<R>(top2, top, factor);
         bottom2 = addScaled<R>(bottom2, bottom, factor);
-        factor = v128.load_splat<R>(y, (4 * k + 3) * sizeof<R>());
+        factor = v128.load(y, 64 * k + 48);
         top3 = addScaled<R>(top3, top, factor);
         bottom3 = addScaled<R>(bottom3, bottom, factor);
-        if (k < 3 && left === (4 * k + 4) * sizeof<R>()) break;
+        if (k < 3 && left === 64 * k + 64) break;
       }
     }
     storeBlock(result, top0, bottom0);
@@ -201,9 +210,10 @@ export function subtractTile<S>(task: Elimination, side: i32, row: i32, column: 
   const width = !usesBlas ? BLOCK_COLUMNS : row === column ? BLAS_STRIP : columnEnd - column;
   const leftBytes = blocks * leftStride + depth * leftStep;
   const rightBytes = (strips * rightStride + depth * rightStep + 63) & ~63;
-  const left = threadScratch(leftBytes + rightBytes + width * resultStride);
+  const left = threadScratch(leftBytes + rightBytes + width * resultStride + 64 * depth);
   const right = left + leftBytes;
-  const result = right + rightBytes;
+  const spread = right + rightBytes;
+  const result = spread + 64 * depth;
   packLeft<S>(task, own, row, bytes, left, leftStride, leftStep);
   packRight<S>(task, side ? task.lower : task.upper, column, columnEnd - column, right, rightStride, rightStep);
 
@@ -219,8 +229,8 @@ export function subtractTile<S>(task: Elimination, side: i32, row: i32, column: 
       gemm(isSingle<S>(), reals, end - start, depth, x, stride, y, yStride, result + skipped, stride);
     } else {
       const yEnd = y + depth * stripStep;
-      if (isSingle<S>()) multiplyStrip<f32>(x, leftStride, y, yEnd, result + skipped, result + bytes, resultStride);
-      else multiplyStrip<f64>(x, leftStride, y, yEnd, result + skipped, result + bytes, resultStride);
+      if (isSingle<S>()) multiplyStrip<f32>(x, leftStride, y, yEnd, spread, result + skipped, result + bytes, resultStride);
+      else multiplyStrip<f64>(x, leftStride, y, yEnd, spread, result + skipped, result + bytes, resultStride);
     }
     for (let j = start; j < end; j++) {
       const top = max(row, j);

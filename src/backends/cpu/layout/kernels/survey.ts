@@ -1,7 +1,7 @@
 /** The passes of `system/survey.ts` and `system/symmetry.ts` over a real CSR matrix, on all threads and with their bits. */
-import { type Ints, type Reals, reals } from '../../../../runtime/kernels/arrays';
+import { type Ints, ints, type Reals, reals } from '../../../../runtime/kernels/arrays';
 import { pair } from '../../../../runtime/kernels/lanes';
-import { Next, newTask, parallelFor, stopJob, Task } from '../../../../runtime/kernels/tasks';
+import { Next, newTask, parallelFor, stopJob, Task, threadScratch } from '../../../../runtime/kernels/tasks';
 import type { Source } from './source';
 
 /** In the order of `SUMMED` and `LEAST` of `device/survey.ts`, and then the largest. */
@@ -26,6 +26,8 @@ enum Field {
 /** As in `device/survey.ts`. */
 const DWARFED: f64 = 1e-10;
 const MOST_OFF_DIAGONAL: f64 = 8;
+/** The rows for which the test of symmetry remembers a place. */
+const HINTS = 16384;
 
 @unmanaged
 class Pass extends Task {
@@ -39,6 +41,9 @@ class Pass extends Task {
   /** The sizes of the rows and of their diagonal entries. A survey may have neither. */
   sizes: usize;
   diagonals: usize;
+  /** The test of symmetry takes the lower triangle in phase 1, and the upper one only if some of it is `unmet` by that. */
+  phase: i32;
+  unmet: i32;
 }
 
 // @inline
@@ -118,30 +123,48 @@ function surveyRange<S>(pass: Pass, range: i32): void {
   found[Field.Largest] = f64x2.extract_lane(largest, 0);
 }
 
-/** Entry (i, j), or 0. The search takes no branch on what it finds. */
+/** The place of the last entry of row i that is not past column j. The search takes no branch on what it finds. */
 // @inline
-function entryAt<S>(rowPtr: Ints, colIdx: Ints, values: usize, i: i32, j: i32): f64 {
+function placeOf(rowPtr: Ints, colIdx: Ints, i: i32, j: i32): i32 {
   let low = rowPtr[i];
-  let count = rowPtr[i + 1] - low;
-  for (; count > 1; count -= count >> 1) low = select(low + (count >> 1), low, colIdx[low + (count >> 1)] <= j);
-  return count > 0 && colIdx[low] === j ? valueAt<S>(values, low) : 0;
+  for (let count = rowPtr[i + 1] - low; count > 1; count -= count >> 1)
+    low = select(low + (count >> 1), low, colIdx[low + (count >> 1)] <= j);
+  return low;
 }
 
-/** Stops the job at an entry that does not match its mirror image. */
+/**
+ * Stops the job at an entry on one side of the diagonal that does not match its mirror image. The images in a row are
+ * met in order, so the place after the last one is tried before a search.
+ */
 function mirrorRange<S>(pass: Pass, range: i32): void {
   const rowPtr = pass.A.rowPtr;
   const colIdx = pass.A.colIdx;
   const values = pass.A.values;
   const sizes: Reals = reals(pass.sizes);
+  const hints = ints(threadScratch(4 * HINTS));
+  const isUpper = pass.phase > 1;
+  let unmet = 0;
   for (let i = pass.starts[range], to = pass.starts[range + 1]; i < to; i++) {
-    for (let k = rowPtr[i], end = rowPtr[i + 1]; k < end; k++) {
+    const middle = placeOf(rowPtr, colIdx, i, i);
+    const end = rowPtr[i + 1];
+    const above = middle + ((middle < end && colIdx[middle] <= i) as i32);
+    hints[i & (HINTS - 1)] = above;
+    unmet += end - above;
+    for (let k = isUpper ? above : rowPtr[i], last = isUpper ? end : above; k < last; k++) {
       const j = colIdx[k];
-      const gap = abs(valueAt<S>(values, k) - entryAt<S>(rowPtr, colIdx, values, j, i));
+      if (j === i) continue;
+      let at = hints[j & (HINTS - 1)];
+      if (at < rowPtr[j] || at >= rowPtr[j + 1] || colIdx[at] !== i) at = placeOf(rowPtr, colIdx, j, i);
+      hints[j & (HINTS - 1)] = at + 1;
+      const isStored = at < rowPtr[j + 1] && colIdx[at] === i;
+      unmet -= isStored as i32;
+      const gap = abs(valueAt<S>(values, k) - (isStored ? valueAt<S>(values, at) : 0));
       if (gap === 0 || gap <= pass.rounding * min(sizes[i], sizes[j])) continue;
       stopJob();
       return;
     }
   }
+  atomic.add<i32>(changetype<usize>(pass) + offsetof<Pass>('unmet'), unmet);
 }
 
 function runRange(pass: Pass, range: i32): void {
@@ -150,8 +173,8 @@ function runRange(pass: Pass, range: i32): void {
 }
 
 function stepPass(pass: Pass): Next {
-  parallelFor<Pass>(pass.ranges, runRange);
-  return Next.Done;
+  if (pass.phase++ === 0 || pass.unmet > 0) parallelFor<Pass>(pass.ranges, runRange);
+  return pass.fields || pass.phase > 1 ? Next.Done : Next.Again;
 }
 
 /** With `fields` it is the survey, and without them the test of symmetry. */
