@@ -1,13 +1,10 @@
 /**
  * One run of the block Lanczos method on (A − σM)⁻¹M, in the inner product of M (Grimes, Lewis and Simon, 1994), with
  * partial reorthogonalization and thick restarts (Wu and Simon, 2000). Its eigenvalues are θ = 1 / (λ − σ).
- *
- * The proof that no eigenvalue was missed needs factors at a shift just beyond the wanted ones. The run makes those as soon
- * as it knows where that is, and goes on with them. They favour the pairs that are slowest at the first shift, which saves a
- * quarter of the steps.
  */
 import type { Span } from '../device/storage.js';
 import { epsilonOf } from '../matrix/dtype.js';
+import { enclose, enclosingShift } from './enclosure.js';
 import { soughtWith } from './inverse.js';
 import { type Monitor, type Pairs, rankOf } from './problem.js';
 import { Relation, type RelationSettings, type Ritz } from './relation.js';
@@ -23,7 +20,7 @@ export interface Run extends RelationSettings {
   readonly room: number;
   /** Whether it may end in order that the shift be moved. */
   readonly mayMove: boolean;
-  /** Whether it may take the shift beyond the wanted values. */
+  /** Whether it may take the shift beyond the wanted values, as `enclosure.ts` does. */
   readonly mayEnclose: boolean;
 }
 
@@ -31,7 +28,6 @@ export interface RunOutcome {
   readonly converged: Pairs;
   /** The wanted pairs that have not converged. */
   readonly rest: Pairs;
-
   /** The rest lie this far apart, and much further from the shift. */
   readonly spread?: number;
 }
@@ -41,15 +37,6 @@ const SWAMPING = 1e4;
 /** A shift is moved if the unconverged values are this many times further from it than from each other. */
 const FAR = 4;
 const STEPS_BEFORE_MOVE = 6;
-/**
- * The shift goes beyond the wanted values once the residuals of the last are this share of the range of the last half.
- * Earlier, the Ritz values overshoot, and all that lie short of the shift must be found.
- */
-const SETTLED = 0.1;
-/** It goes at most this share of that range beyond the last value, and keeps a tenth of that from the next. */
-const CLEARANCE = 0.05;
-/** The roundings of the new shift that the first pair must be able to bear. */
-const SHIFT_ROUNDINGS = 30;
 
 interface Assessment {
   /** How many Ritz pairs are among the best k, or will be once there are so many. */
@@ -99,30 +86,6 @@ function assess(run: Run, { thetas, values, residuals }: Ritz, steps: number): A
     Math.abs(values[first] - shift) > FAR * spread;
   if (isFar && excess > goalOf(Infinity) ** -0.5) return { ...found, converged: range(0, first), spread };
   return { ...found, isOver: false };
-}
-
-/** A shift just beyond the wanted eigenvalues, of which the Ritz values are bounds, if it is time for one. */
-function enclosingShift(run: Run, { thetas, values, residuals }: Ritz, wanted: number): number | undefined {
-  const [{ pencil, inverse, width, goalOf }, last] = [run, wanted - 1];
-  if (!Number.isFinite(values[last + width])) return undefined;
-  if (SHIFT_ROUNDINGS * epsilonOf(pencil.space.dtype) * (thetas[0] / thetas[last]) > goalOf(Infinity)) return undefined;
-  const [middle, end] = [wanted >> 1, Math.max(last, (wanted >> 1) + width)];
-  if (!Number.isFinite(values[end])) return undefined;
-  const worst = Math.max(...range(middle, wanted).map((i) => Math.abs(residuals[i] * thetas[i])));
-  if (!(worst < SETTLED * Math.min(Math.abs(thetas[middle] - thetas[end]), Math.abs(thetas[last])))) return undefined;
-  const most = CLEARANCE * Math.min(Math.abs(values[end] - values[middle]), Math.abs(values[last] - inverse.shift));
-  const halfGap = (i: number): number => Math.abs(values[i + 1] - values[i]) / 2;
-  const at = range(last, last + width).find((i) => halfGap(i) > most / 10);
-  return at === undefined ? undefined : values[at] + inverse.side * Math.min(most, halfGap(at));
-}
-
-/** Takes a step with factors at that shift. Returns false, and has changed nothing, if they do not serve. */
-async function enclose({ pencil, inverse, width }: Run, relation: Relation, shift: number): Promise<boolean> {
-  const { k } = pencil.problem;
-  const plan = await pencil.space.inTurns(relation.planNewShift(shift - inverse.shift));
-  if (!plan || !(await inverse.counter?.enclose(shift, k, 2 * (k + width)))) return false;
-  await relation.extendAtNewShift(plan);
-  return true;
 }
 
 /** Sums the guesses into no more than `width`. */

@@ -123,7 +123,8 @@ export async function shiftInvert(
   const room = Math.floor(BASIS_BYTES[device.traits.isHost ? 'host' : 'gpu'] / (problem.rows * bytesOf(space.dtype)));
   let [locked, start]: [Pairs, Vectors] = [{ values: [], vectors: [] }, guesses];
   let [failures, doubts, moves, missing, widest] = [0, 0, 0, 0, 0];
-  let hasCounted = false;
+  // A GPU's factors do not pivot, so those inside the spectrum may count well and solve badly.
+  let mayEnclose = counter !== undefined && inverse.side !== 0 && device.traits.isHost;
   while (monitor.iterations < maxIterations) {
     const width = Math.min(Math.max(inverse.width, Math.min(widest, WIDEST, k)), free - locked.values.length);
     const run = await lanczos({
@@ -136,15 +137,9 @@ export async function shiftInvert(
       room,
       goalOf: goalsFor(pencil, inverse, GOAL_SHARE * TIGHTENING ** failures),
       mayMove: counter !== undefined && moves < MOST_MOVES,
-      mayEnclose:
-        counter !== undefined &&
-        inverse.side !== 0 &&
-        device.traits.isHost &&
-        !hasCounted &&
-        failures === 0 &&
-        locked.values.length < k,
+      mayEnclose: mayEnclose && failures === 0 && locked.values.length < k,
     });
-    hasCounted ||= inverse.enclosure !== undefined;
+    mayEnclose &&= !inverse.enclosure;
     const sought = soughtWith(inverse, problem);
     const found = await merged(pencil, inverse, locked, run.converged);
     const gained = found.vectors.filter((vector) => run.converged.vectors.includes(vector)).length;

@@ -66,7 +66,12 @@ function addInPlace(
  * factor·(A − σM), which has one pattern for all shifts. That is mostly A's own, which takes a quarter of the time. Its
  * values are then in `room`.
  */
-export function* shifted({ A, M }: Entries, shift: number, factor: number, room = zeros(A.dtype, A.colIdx.length)): Steps<CsrMatrix> {
+export function* shifted(
+  { A, M }: Entries,
+  shift: number,
+  factor: number,
+  room = zeros(A.dtype, A.colIdx.length),
+): Steps<CsrMatrix> {
   const [K, parts] = [{ ...A, values: room }, partsOf(A.dtype)];
   for (const [first, end] of rowRangesOf(A.rowPtr, parts)) {
     setMultiple(K.values, factor, A.values, parts * A.rowPtr[first], parts * A.rowPtr[end]);

@@ -86,6 +86,24 @@ describeOnly('cpu', 'repeated eigenvalues', () => {
   });
 });
 
+describeOnly('cpu', 'the factors that count the eigenvalues', () => {
+  test.each([
+    ['f64', 'smallest'],
+    ['c128', 'smallest'],
+    ['f64', 'largest'],
+  ] as const)('also take steps, in %s for the %s', async (dtype, which) => {
+    const options = { k: 20, which, method: 'lanczos' } as const;
+    const { iterations } = await expectSolved(inType(gallery('laplacian2d:30'), dtype), options, gridSpectrum(30, 2));
+    // With one shift it takes 24 or 25.
+    expect(iterations).toBeLessThan(23);
+  });
+
+  test('count more copies than a block has vectors', async () => {
+    const spectrum = [...range(9).map(() => 1), ...range(600).map((j) => 2 + j)];
+    await expectSolved(fromDiagonal(spectrum), { k: 14, method: 'lanczos' }, spectrum);
+  });
+});
+
 describeOnly('cpu', 'spectra that are awkward for a shift', () => {
   const line = chain(150);
   const outlier = fromBlocks([

@@ -229,7 +229,8 @@ export function subtractTile<S>(task: Elimination, side: i32, row: i32, column: 
       gemm(isSingle<S>(), reals, end - start, depth, x, stride, y, yStride, result + skipped, stride);
     } else {
       const yEnd = y + depth * stripStep;
-      if (isSingle<S>()) multiplyStrip<f32>(x, leftStride, y, yEnd, spread, result + skipped, result + bytes, resultStride);
+      if (isSingle<S>())
+        multiplyStrip<f32>(x, leftStride, y, yEnd, spread, result + skipped, result + bytes, resultStride);
       else multiplyStrip<f64>(x, leftStride, y, yEnd, spread, result + skipped, result + bytes, resultStride);
     }
     for (let j = start; j < end; j++) {
