@@ -22,7 +22,7 @@ export async function smallSolve(
   call: SolverCall,
   setupMs: number,
 ): Promise<SolveResult | undefined> {
-  await backlog.breathe();
+  await backlog.turnIfDue();
   call.check();
   const began = performance.now();
   const solution = solveSmall(A.format === 'csr' ? A : toCsr(A), b, tolerances);

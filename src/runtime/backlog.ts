@@ -49,7 +49,7 @@ export class Backlog {
   }
 
   /** Gives the event loop a turn if a spell has passed since the last. */
-  async breathe(): Promise<void> {
+  async turnIfDue(): Promise<void> {
     if (performance.now() - this.lastTurn < SPELL_MS) return;
     await nextTurn();
     this.lastTurn = performance.now();

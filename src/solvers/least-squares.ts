@@ -16,7 +16,7 @@ import { inTurns } from '../runtime/event-loop.js';
 import { MatrixCopies } from '../system/copies.js';
 import { holding, reduce } from '../system/elimination.js';
 import { scaledBy } from '../system/equilibrate.js';
-import { augmented, type Fit, type FitVerdict, judgeFit, scalesOfFit, spreadOf } from '../system/fit.js';
+import { augmented, type Fit, type FitVerdict, scalesOfFit, spreadOf, verifyFit } from '../system/fit.js';
 import { Problem } from '../system/problem.js';
 import { largestOf, normOf, productOf, sizesIn } from '../system/products.js';
 import { surveyRows } from '../system/survey.js';
@@ -107,7 +107,7 @@ function byFactors(fit: Fit, inner: InnerSolver): Fitting {
     const [{ history, failedRow }, z] = await inner.solve(b, rows >= cols ? 0 : n, controls);
     const [x, own] =
       rows >= cols ? [z.subarray(m), recycledAs(Float64Array, z.subarray(0, m))] : [z.subarray(0, n), undefined];
-    const verdict = await inTurns(judgeFit(fit, b, x, own, controls), controls.context);
+    const verdict = await inTurns(verifyFit(fit, b, x, own, controls), controls.context);
     return { x, verdict, history, failure: failedRow === undefined ? 'stagnated' : 'breakdown' };
   };
 }
@@ -118,11 +118,11 @@ function byCorrections(fit: Fit, columns: Float64Array | undefined, inner: Inner
   const parts = partsOf(A.dtype);
   return async (b, x0, controls) => {
     const { context, rtol, maxIterations } = controls;
-    const judge = (x: Values, own?: Float64Array): Promise<FitVerdict> =>
-      inTurns(judgeFit(fit, b, x, own, controls), context);
+    const verify = (x: Values, own?: Float64Array): Promise<FitVerdict> =>
+      inTurns(verifyFit(fit, b, x, own, controls), context);
     let x = x0 ?? recycledZeros(A.dtype, A.cols);
     const sum = recycledAs(Float64Array, x);
-    let verdict = await judge(x);
+    let verdict = await verify(x);
     const [own, history] = [verdict.r, [verdict.residual]];
     let [goal, failure]: [number, Status] = [(MARGIN * rtol) / spreadOf(fit.weights), 'max-iterations'];
     for (let isFirst = true; !verdict.status && history.length <= maxIterations; isFirst = false) {
@@ -142,7 +142,7 @@ function byCorrections(fit: Fit, columns: Float64Array | undefined, inner: Inner
       for (let k = 0; k < own.length; k++) own[k] -= values[k];
       for (let k = 0; k < sum.length; k++) sum[k] += d[k];
       const candidate = recycledAs<Values>(arrayTypeOf(A.dtype), sum);
-      const next = await judge(candidate, own);
+      const next = await verify(candidate, own);
       failure = step.status === 'max-iterations' ? step.status : 'stagnated';
       const hasGained = next.shortfall < verdict.shortfall / 2 || next.residual < verdict.residual / 2;
       if (firstNotFinite(candidate, parts) >= 0 || !(isFirst || hasGained || next.status)) break;
@@ -197,7 +197,7 @@ class LeastSquaresSolver implements PreparedSolver {
 
   /** A null space that the caller has not named excuses no part of b: what solves the projection is only a best fit. */
   async #verdictUnprojected({ x, verdict }: Fitted, b: Values, controls: Controls): Promise<FitVerdict> {
-    const whole = await inTurns(judgeFit(this.#fit, b, x, undefined, controls), controls.context);
+    const whole = await inTurns(verifyFit(this.#fit, b, x, undefined, controls), controls.context);
     return { ...whole, status: whole.status ?? (verdict.status && 'least-squares') };
   }
 

@@ -49,7 +49,7 @@ class Lane {
   }
 
   /** Looks at the candidate, and either ends or sets up the next step. */
-  *judge(controls: Controls): Requests {
+  *verify(controls: Controls): Requests {
     const [{ rounds }, history, last] = [this, this.#history, this.#last];
     if (!Number.isFinite(rounds.value('bNorm'))) yield* refuseNotFinite('b', rounds.b, rounds);
     const verdict = verdictOn(rounds, controls);
@@ -88,7 +88,7 @@ export function* refine(all: readonly Rounds[], substitute: Substitution, contro
       lane.rounds.endRound();
       yield { run: lane.rounds.verify };
       yield { read: lane.rounds.workspace };
-      yield* lane.judge(controls);
+      yield* lane.verify(controls);
     }
   }
   return lanes.map(({ ending }) => ending as Ending);

@@ -174,7 +174,7 @@ function* gradientShortfall({ A, damp, weights }: Fit, x: Values, r: Float64Arra
  * x has converged if its residual passes as given, and with each row over its size, before and after the columns are
  * scaled. It is the best fit if, with the method's own r, each row of r + Ax = b and of Aᴴr = damp²·x holds.
  */
-export function* judgeFit(
+export function* verifyFit(
   fit: Fit,
   b: Values,
   x: Values,

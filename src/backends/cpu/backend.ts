@@ -93,7 +93,7 @@ export class CpuBackend implements Backend {
     this.alive();
     for (let step = steps.next(); ; step = steps.next()) {
       if (step.done) return step.value;
-      await this.backlog.breathe();
+      await this.backlog.turnIfDue();
       try {
         this.alive();
         context?.check();
@@ -193,7 +193,7 @@ export class CpuBackend implements Backend {
           return true;
         }, reject);
       });
-    await this.backlog.breathe();
+    await this.backlog.turnIfDue();
   }
 
   private lose(cause: unknown): void {

@@ -150,7 +150,7 @@ function sendForNodes(
   return deliver(rank.team, buffer);
 }
 
-/** The owner of an aggregate orthonormalizes its modes, with other ranks' members as guests, and sends their rows back. */
+/** The owner of an aggregate orthonormalizes its modes, with its members from other ranks, and sends their rows back. */
 export async function tentative(
   rank: Rank,
   { of, starts, nodeStarts, away, joined }: SplitAggregates,
@@ -160,15 +160,15 @@ export async function tentative(
   const { team, local, editing } = rank;
   const { rank: index } = team.wire;
   const { counts } = ownersOf(starts, joined);
-  const withGuests = async (array: SplitArray, width: number): Promise<WorkArray> => {
+  const withArrivals = async (array: SplitArray, width: number): Promise<WorkArray> => {
     const picked = await editing.pick(array.local, new Int32Array(elementsOf(away, width)));
     return editing.extended(array.local, array.length, (await sendForNodes(rank, counts, width, picked)).values);
   };
-  const guests = await sendForNodes(rank, counts, 1, shifted(away, nodeStarts[index]));
+  const arrivals = await sendForNodes(rank, counts, 1, shifted(away, nodeStarts[index]));
   const theirs = shifted((await sendForNodes(rank, counts, 1, joined)).values, -starts[index]);
   const members = { count: starts[index + 1] - starts[index], of: editing.extended(of.local, of.length, theirs) };
-  const modes = { count, blockSize, values: values && (await withGuests(values, blockSize * count)) };
-  const allSizes = await withGuests(sizes, blockSize);
+  const modes = { count, blockSize, values: values && (await withArrivals(values, blockSize * count)) };
+  const allSizes = await withArrivals(sizes, blockSize);
   const made = await local.tentative(members, modes, allSizes);
   local.free(members.of, modes.values, allSizes);
 
@@ -177,10 +177,10 @@ export async function tentative(
     new Columns(times(nodeStarts, blockSize), index),
     new Columns(times(starts, count), index, count),
   ];
-  const numbers = elementsOf(guests.values, blockSize);
+  const numbers = elementsOf(arrivals.values, blockSize);
   const outgoingRows = {
     rows: range(rows.own, rows.own + numbers.length),
-    counts: times(guests.counts, blockSize),
+    counts: times(arrivals.counts, blockSize),
     numbers,
   };
   const returned = await sendRows(rank, { local: made.T, columns }, outgoingRows, { rows, columns });
