@@ -81,9 +81,11 @@ export class SolverCall implements AttemptContext {
     });
   }
 
-  readonly onIteration = (iteration: number, residual: number): void => {
-    if (this.#onProgress) this.#notify({ iteration, residual, phase: 'solve', ...this.#choice });
-  };
+  /** Absent if nobody listens. */
+  get onIteration(): ((iteration: number, residual: number) => void) | undefined {
+    if (!this.#onProgress) return undefined;
+    return (iteration, residual) => this.#notify({ iteration, residual, phase: 'solve', ...this.#choice });
+  }
 
   /** The work is about to change what the caller sees, so an abort no longer cuts it short. */
   commit(): void {

@@ -126,7 +126,10 @@ function monitorOf(call: SolverCall, context: WorkContext): Monitor {
     },
     // A call passes the names on to `onProgress`, and does not read them.
     begin: (method, preconditioner) => call.begin({ method: method as string, preconditioner } as Choice),
-    step: (residual) => call.onIteration(++iterations, Math.min(residual, 1)),
+    step(residual): void {
+      iterations++;
+      call.onIteration?.(iterations, Math.min(residual, 1));
+    },
   };
 }
 

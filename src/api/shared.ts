@@ -67,7 +67,9 @@ export function devicesAround(main: Connection, isChosen: boolean, threads: numb
 function doneWith(device: Device, error?: unknown): void {
   if (error instanceof SparsolveError && error.code === 'device-lost') lost.add(device);
   if (isShortage(error)) device.connection.backend.trim();
-  clearTimeout(idleTimers.get(device));
+  const known = idleTimers.get(device);
+  if (known?.refresh) return void known.refresh();
+  clearTimeout(known);
   const timer = setTimeout(() => device.connection.backend.trim(), IDLE_MS);
   timer.unref?.();
   idleTimers.set(device, timer);

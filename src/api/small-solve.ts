@@ -38,7 +38,7 @@ export async function smallSolve(
     residual,
   } as const;
   call.begin({ method, preconditioner: 'none' });
-  call.onIteration(0, residual);
+  call.onIteration?.(0, residual);
   call.check();
   out?.set(solution.x);
   await call.listenerSettled();

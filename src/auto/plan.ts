@@ -101,8 +101,18 @@ function iterationsAfter(
   return iterations;
 }
 
+/** A set-up asks for the first plan several times. A situation never changes. */
+const firstPlans = new WeakMap<Situation, readonly PlannedAttempt[]>();
+
 /** The attempts that remain after those that have failed. */
 export function planAttempts(situation: Situation, findings: readonly Finding[] = []): PlannedAttempt[] {
+  if (findings.length > 0) return makePlan(situation, findings);
+  const plan = firstPlans.get(situation) ?? makePlan(situation, findings);
+  firstPlans.set(situation, plan);
+  return [...plan];
+}
+
+function makePlan(situation: Situation, findings: readonly Finding[]): PlannedAttempt[] {
   const { expectedSolves } = situation.settings;
   const devices = devicesFor(situation, findings);
   const isIndefinite = findings.some(({ status }) => status === 'indefinite');

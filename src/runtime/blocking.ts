@@ -3,6 +3,9 @@
  * (scripts/lower-async.js), and they are driven from here: as async functions or, inside `blocking`, straight through.
  * On the CPU nothing has to be waited for but code that is not yet loaded, and a user's function.
  *
+ * As async functions they differ from the language's in one way. After a call's first wait, awaiting a value that is
+ * already there lets no other code run. A small solve has some 150 such awaits.
+ *
  * Code that a synchronous call runs may therefore await only plain values, `nextTurn`, `allOf`, an `import` that has
  * been made before, and what another such function returns or has once returned. `then` and `catch` would wait.
  */
@@ -10,6 +13,8 @@ import { SparsolveError } from '../matrix/errors.js';
 import { recyclingFrom } from '../matrix/recycling.js';
 
 type Body = (...given: unknown[]) => Generator<unknown, unknown, unknown>;
+
+type Step = IteratorResult<unknown, unknown>;
 
 /** A promise whose value, once it has one, can be read without a wait. */
 interface Readable extends Promise<unknown> {
@@ -21,6 +26,8 @@ const GENERATOR: Generator = Object.getPrototypeOf(function* () {}).prototype;
 const { next } = GENERATOR;
 
 let isInside = false;
+/** The code that runs has waited before, so its caller has gone on. It need not wait again for a value that is there. */
+let isResumed = false;
 const modules = new Map<string, Promise<unknown>>();
 
 export function isBlocking(): boolean {
@@ -61,18 +68,40 @@ function runThrough(steps: ReturnType<Body>): unknown {
   }
 }
 
-async function runWaiting(body: Body, self: unknown, given: unknown[], outcome: { value?: unknown }): Promise<unknown> {
-  const steps = body.apply(self, given);
-  let step = next.call(steps);
+/** Whether what is awaited has its value already. */
+function isReady(awaited: unknown): boolean {
+  const outcome = (awaited as Readable | undefined)?.outcome;
+  return outcome && awaited instanceof Promise ? 'value' in outcome : !isPromise(awaited);
+}
+
+/** Goes on from a step for as long as there is nothing to wait for. */
+function skipReady(steps: ReturnType<Body>, first: Step): Step {
+  let step = first;
+  while (!step.done && isReady(step.value)) step = next.call(steps, valueNow(step.value));
+  return step;
+}
+
+/** Gives the generator what it has waited for. */
+function resume(steps: ReturnType<Body>, hasFailed: boolean, value: unknown): Step {
+  isResumed = true;
+  try {
+    return skipReady(steps, hasFailed ? steps.throw(value) : next.call(steps, value));
+  } finally {
+    isResumed = false;
+  }
+}
+
+async function runWaiting(steps: ReturnType<Body>, first: Step, outcome: { value?: unknown }): Promise<unknown> {
+  let step = first;
   while (!step.done) {
     let value: unknown;
+    let hasFailed = false;
     try {
       value = await step.value;
     } catch (error) {
-      step = steps.throw(error);
-      continue;
+      [value, hasFailed] = [error, true];
     }
-    step = next.call(steps, value);
+    step = resume(steps, hasFailed, value);
   }
   outcome.value = isPromise(step.value) ? await step.value : step.value;
   return outcome.value;
@@ -81,10 +110,17 @@ async function runWaiting(body: Body, self: unknown, given: unknown[], outcome: 
 /** For the build: calls what was an async function. Inside `blocking`, it throws where that would reject. */
 export function drive(body: Body, self: unknown, given: unknown[]): Promise<unknown> {
   if (isInside) return fulfilled(runThrough(body.apply(self, given)));
-  const outcome = {};
-  const promise: Readable = runWaiting(body, self, given, outcome);
-  promise.outcome = outcome;
-  return promise;
+  try {
+    const steps = body.apply(self, given);
+    const step = isResumed ? skipReady(steps, next.call(steps)) : next.call(steps);
+    if (step.done && isReady(step.value)) return fulfilled(valueNow(step.value));
+    const outcome = {};
+    const promise: Readable = runWaiting(steps, step, outcome);
+    promise.outcome = outcome;
+    return promise;
+  } catch (error) {
+    return Promise.reject(error);
+  }
 }
 
 /** For the build: the async function of a generator. */
@@ -107,7 +143,7 @@ export function importOnce(name: string, load: () => Promise<unknown>): Promise<
 /** `Promise.all`, for code that a synchronous call may run. */
 export function allOf<T extends readonly unknown[] | []>(all: T): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }>;
 export function allOf(all: readonly unknown[]): Promise<unknown[]> {
-  return isInside ? fulfilled(all.map(valueNow)) : Promise.all(all);
+  return isInside || all.every(isReady) ? fulfilled(all.map(valueNow)) : Promise.all(all);
 }
 
 function withMode<T>(isBlocked: boolean, work: () => T): T {
@@ -127,5 +163,11 @@ export function blocking<T>(work: () => Promise<T>): T {
 
 /** Calls a user's function, for which the library is as it always is. */
 export function outsideBlocking<T>(call: () => T): T {
-  return isInside ? withMode(false, () => recyclingFrom(undefined, call)) : call();
+  const before = isResumed;
+  isResumed = false;
+  try {
+    return isInside ? withMode(false, () => recyclingFrom(undefined, call)) : call();
+  } finally {
+    isResumed = before;
+  }
 }

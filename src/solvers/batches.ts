@@ -11,7 +11,10 @@ const BATCH_MS = 15;
 /** Steps that are enqueued after the stop still cost their launches, so a solve's first batches are short. */
 const FIRST_BATCH = 16;
 
-/** The same for a back end's own loop, in launches: about what 16 recorded iterations of CG have. */
+/** On the host they cost nothing, so there a batch is at least this long, unless someone watches the progress. */
+const HOST_BATCH_MS = 2;
+
+/** The first batch of a back end's own loop, in launches: about what 16 recorded iterations of CG have. */
 const FIRST_LAUNCHES = 64;
 
 /** A batch covers this share of the iterations that the rate so far predicts, since Krylov methods speed up. */
@@ -43,20 +46,26 @@ export class BatchSizer {
   /** How many launches an iteration costs even after the stop. */
   readonly #launches: number;
   readonly #first: number;
+  readonly #leastMs: number;
   #msPerIteration: number;
 
   constructor(backend: Backend, { step, perStep = 1 }: Iteration, whole: WholeLoop | undefined) {
     this.#backend = backend;
     this.#launches = whole ? Number(!whole.isOnChip) : step.length / perStep;
     this.#first = whole ? FIRST_LAUNCHES / this.#launches : FIRST_BATCH;
+    this.#leastMs = backend.traits.isHost && step.every(({ kind }) => kind !== 'host') ? HOST_BATCH_MS : 0;
     this.#msPerIteration = Math.min(Number.MAX_VALUE, 0.002 + bytesMovedBy(step) / perStep / backend.bytesPerMs);
   }
 
   /** `expected` is a forecast of the iterations that are left. */
-  next(iterationsSoFar: number, expected: number): number {
+  next(iterationsSoFar: number, expected: number, isWatched: boolean): number {
     const { readMs = 0 } = this.#backend;
     // Launches that may be in vain are worth as much time as the read that they would save.
-    const least = Math.max(this.#first, readMs && readMs / (this.#launches * LAUNCH_MS));
+    const least = Math.max(
+      this.#first,
+      isWatched ? 0 : this.#leastMs / this.#msPerIteration,
+      readMs && readMs / (this.#launches * LAUNCH_MS),
+    );
     const cautious = Math.max(least, Math.min(iterationsSoFar, TRUSTED * expected));
     return Math.ceil(Math.min(Math.max(BATCH_MS, readMs) / this.#msPerIteration, cautious, HISTORY_CAPACITY));
   }

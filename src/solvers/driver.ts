@@ -183,7 +183,8 @@ export class Driver {
     for (let running = true, expected = Infinity; running; ) {
       const before = history.length - 1;
       const began = performance.now();
-      const batch = Math.min(this.#batches.next(before, expected), endOfCycle - before, forecast.checkpoint - before);
+      const size = this.#batches.next(before, expected, controls.onIteration !== undefined);
+      const batch = Math.min(size, endOfCycle - before, forecast.checkpoint - before);
       if (whole) whole.run(batch);
       else yield { run: rounds.step, times: Math.ceil(batch / perStep) };
       if (verifiesEagerly) yield { run: rounds.verify };

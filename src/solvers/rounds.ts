@@ -77,7 +77,8 @@ export class Rounds {
   /** No round aims lower than this share of its first residual, where squares would begin to underflow. */
   readonly #floor: number;
   readonly #made = new Map<string, unknown>();
-  #settings = '';
+  /** What the slots hold. */
+  #settings: Pick<Controls, 'rtol' | 'atol' | 'maxIterations'> | undefined;
 
   constructor(workspace: Workspace, system: LinearSystem, method: Method, measuring?: Measuring) {
     const [A, { cols }] = [system.linear(workspace), system.local];
@@ -99,11 +100,9 @@ export class Rounds {
 
     this.spare = this.iteration.isErratic ? workspace.vector(cols) : x;
     const running = { slot: stop, runWhile: 'zero' } as const;
-    this.prepare = workspace.record([{ kind: 'fill', out: candidate, value: 0 }, ...this.#prepareSteps()]);
-    this.prepareForGuess = workspace.record([
-      ...this.#prepareSteps(),
-      this.#setting({ stop: Stop.converged, unscale: 1 }),
-    ]);
+    const preparing = this.#prepareSteps();
+    this.prepare = workspace.record([{ kind: 'fill', out: candidate, value: 0 }, ...preparing]);
+    this.prepareForGuess = workspace.record([...preparing, this.#setting({ stop: Stop.converged, unscale: 1 })]);
     this.start = workspace.record(this.iteration.start, { guard: running });
     this.step = workspace.record(this.iteration.step, { guard: running, loop: true });
     const stopped = { guard: { slot: stop, runWhile: 'nonzero' } } as const;
@@ -187,11 +186,11 @@ export class Rounds {
 
   configure({ rtol, atol, maxIterations }: Omit<Controls, 'context'>): void {
     this.project(true);
-    const settings = [rtol, atol, maxIterations].join();
-    if (settings === this.#settings) return;
+    const known = this.#settings;
+    if (known?.rtol === rtol && known.atol === atol && known.maxIterations === maxIterations) return;
     const constants = { one: 1, floor: this.#floor, ...(this.measurement && { scale: 1 }) };
     this.workspace.backend.submit([this.#setting({ rtol, atol, maxIterations, ...constants })]);
-    this.#settings = settings;
+    this.#settings = { rtol, atol, maxIterations };
   }
 
   /** Whether b is projected, if there is a null space. */
@@ -203,7 +202,7 @@ export class Rounds {
   /** Lowers the limit on iterations for the rest of this solve. */
   limit(maxIterations: number): void {
     this.workspace.backend.submit([this.#setting({ maxIterations })]);
-    this.#settings = '';
+    this.#settings = undefined;
   }
 
   /** Ends a round whose correction the host has put into `candidate`. */
@@ -249,6 +248,6 @@ export class Rounds {
   }
 
   #setting(values: Partial<Record<SlotName, number>>): Scalars {
-    return scalars(Object.entries(values).map(([name, value]) => set(this.#slots[name as SlotName], value)));
+    return scalars((Object.keys(values) as SlotName[]).map((name) => set(this.#slots[name], values[name] as number)));
   }
 }

@@ -35,6 +35,9 @@ function surveyRange(
 ): void {
   const parts = partsOf(pieces[0].dtype);
   const rounding = ROUNDINGS * epsilonOf(pieces[0].dtype);
+  const [{ rowPtr: starts, colIdx: columns, values: entries }] = pieces;
+  // A real block has a loop of its own, which takes half the time.
+  const firstOther = parts === 1 ? 1 : 0;
   let smallest = Infinity;
   for (let i = first; i < end; i++) {
     let largest = 0;
@@ -44,7 +47,17 @@ function surveyRange(
     let sumIm = 0;
     let pivotRe = 0;
     let pivotIm = 0;
-    for (let piece = 0; piece < pieces.length; piece++) {
+    if (parts === 1) length = starts[i + 1] - starts[i];
+    for (let k = starts[i], last = k + length; k < last; k++) {
+      const entry = entries[k];
+      const size = Math.abs(entry);
+      if (size > largest) largest = size;
+      if (size < smallest && size > 0) smallest = size;
+      sumRe += entry;
+      if (columns[k] === i) pivotRe = entry;
+      else others += size;
+    }
+    for (let piece = firstOther; piece < pieces.length; piece++) {
       const { rowPtr, colIdx, values } = pieces[piece];
       length += rowPtr[i + 1] - rowPtr[i];
       for (let k = rowPtr[i], last = rowPtr[i + 1]; k < last; k++) {

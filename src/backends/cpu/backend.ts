@@ -122,10 +122,10 @@ export class CpuBackend implements Backend {
     const { memory } = this.alive();
     const { words, sharedCost } = this.encoder.encode(commands);
     let block: Block | undefined = memory.allocate(words.byteLength);
-    const job = { ...block, sharedCost, guard };
-    memory.words.set(words, block.address / 4);
+    const { address, bytes } = block;
+    memory.words.set(words, address / 4);
     return {
-      run: (times: number): void => this.enqueue({ ...job, times }),
+      run: (times: number): void => this.enqueue({ address, bytes, sharedCost, guard, times }),
       dispose: (): void => {
         if (block) this.release(block);
         block = undefined;

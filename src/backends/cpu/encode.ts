@@ -50,12 +50,17 @@ function doesNothing(command: Command): boolean {
 }
 
 /** A kernel has room for one sum, or one pair of squares. Any other sum becomes a command of its own. */
-function withOneSumEach(command: Command): Command[] {
-  if (command.kind === 'combine' && command.dot) {
-    return [command, { kind: 'dot', x: command.dot.with, y: command.out, into: command.dot.into }];
+function withOneSumEach(given: readonly Command[]): Command[] {
+  const commands: Command[] = [];
+  for (const command of given) {
+    commands.push(command);
+    if (command.kind === 'combine' && command.dot) {
+      commands.push({ kind: 'dot', x: command.dot.with, y: command.out, into: command.dot.into });
+    } else if (command.kind === 'product' && command.square) {
+      commands.push({ kind: 'dot', x: command.y, y: command.y, into: command.square });
+    }
   }
-  if (command.kind !== 'product' || !command.square) return [command];
-  return [command, { kind: 'dot', x: command.y, y: command.y, into: command.square }];
+  return commands;
 }
 
 /** A plain product with one vector, whose coefficients no command can change. */
@@ -78,7 +83,7 @@ export class Encoder {
   }
 
   encode(given: readonly Command[]): Code {
-    const commands = given.flatMap(withOneSumEach);
+    const commands = withOneSumEach(given);
     const length = commands.reduce((total, command) => total + wordsOf(command), 0);
     if (length > this.words.length) {
       this.words = new Uint32Array(length);
@@ -88,7 +93,8 @@ export class Encoder {
     this.at = 0;
     this.sharedCost = 0;
     let done = 0;
-    for (const [index, command] of commands.entries()) {
+    for (let index = 0; index < commands.length; index++) {
+      const command = commands[index];
       if (doesNothing(command)) continue;
       this.set(Word.Bytes, 4 * wordsOf(command));
       this.set(Word.Passes, 1);
@@ -331,15 +337,17 @@ export class Encoder {
 
   private instruction(start: number, op: ScalarOp): void {
     const { opcode, immediate, into, a, b } = toInstruction(op);
-    this.set(start + Op.Code, opcode);
-    this.set(start + Op.Immediate, immediate);
-    this.set(start + Op.Into, into);
+    const { words } = this;
+    const at = this.at + start;
+    words[at + Op.Code] = opcode;
+    words[at + Op.Immediate] = immediate;
+    words[at + Op.Into] = into;
     if (op.op === 'set') {
       this.setDouble(start + Op.Value + Term.Re, op.value[0]);
       this.setDouble(start + Op.Value + Term.Im, op.value[1]);
     } else {
-      this.set(start + Op.A, a);
-      this.set(start + Op.B, b);
+      words[at + Op.A] = a;
+      words[at + Op.B] = b;
     }
   }
 }

@@ -206,19 +206,22 @@ function* keepSegments(placer: Placer, A: CsrMatrix, pieces: Int32Array): Steps<
   return { colIdx, values };
 }
 
+/** The array in the device's memory: where it is, if it is there and may be borrowed, or else a copy that joins `copies`. */
+function* locate(placer: Placer, array: Int32Array | Values, mayBorrow: boolean, copies: Block[]): Steps<Block> {
+  if (mayBorrow && placer.memory.wasm.holds(array)) return { address: array.byteOffset, bytes: array.byteLength };
+  copies.push(yield* placer.copy(array));
+  return copies[copies.length - 1];
+}
+
 export function* placeCsr(placer: Placer, A: CsrMatrix, chunks: number, use: Use): Steps<Placed> {
   const { slicer, productsOnly } = use;
   const dropsArrays = slicer && productsOnly;
   const copies: Block[] = [];
-  const locate = function* (array: Int32Array | Values): Steps<Block> {
-    if (dropsArrays && placer.memory.wasm.holds(array)) return { address: array.byteOffset, bytes: array.byteLength };
-    copies.push(yield* placer.copy(array));
-    return copies[copies.length - 1];
-  };
+  const mayBorrow = Boolean(dropsArrays);
   const given = use.arrays ?? {
-    values: yield* locate(A.values),
-    rowPtr: yield* locate(A.rowPtr),
-    colIdx: yield* locate(A.colIdx),
+    values: yield* locate(placer, A.values, mayBorrow, copies),
+    rowPtr: yield* locate(placer, A.rowPtr, mayBorrow, copies),
+    colIdx: yield* locate(placer, A.colIdx, mayBorrow, copies),
   };
   const addresses = { rowPtr: given.rowPtr.address, colIdx: given.colIdx.address, values: given.values.address };
   const sliced: Sliced = yield* slicer?.(placer, A, addresses, use) ?? cutRows(A);

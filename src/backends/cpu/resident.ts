@@ -191,8 +191,8 @@ export class CpuMatrix implements Resident {
     this.reserve(description, 1);
     const { words } = this.memory;
     words.fill(0, address / 4, address / 4 + Form.Words);
-    for (const [name, value] of Object.entries(description))
-      words[address / 4 + Form[name as keyof Description]] = value;
+    for (const name of Object.keys(description) as (keyof Description)[])
+      words[address / 4 + Form[name]] = description[name] ?? 0;
     words[address / 4 + Form.Workspace] = this.workspace?.address ?? 0;
     this.operands.push({ address, description, chunks: chunksOf(description.Rows, this.entries) });
   }
