@@ -15,6 +15,8 @@ export default defineConfig({
     sequence: { sequencer: SlowestFirst },
     testTimeout: 120_000,
     hookTimeout: 300_000,
+    // A busy machine can stall a test for longer than the default second.
+    expect: { poll: { timeout: 60_000 } },
     server: { deps: { external: [/\/dist\//] } },
   },
 });

@@ -43,7 +43,7 @@ describe.each(Object.entries(WRITERS))('an abort of %s', (_, write) => {
     const writing = write(new WritableStream({ write: stall, abort }), { format: 'mtx', signal: aborter.signal });
     await expect(writing).rejects.toBe(REASON);
     finish();
-    await vi.waitFor(() => expect(abort).toHaveBeenCalledWith(REASON));
+    await expect.poll(() => abort).toHaveBeenCalledWith(REASON);
   });
 
   describeWith('to a named pipe', process.platform === 'win32' ? 'Windows has no mkfifo' : undefined, () => {
@@ -74,6 +74,6 @@ describe.each([
     };
     const stream = new ReadableStream({ pull, cancel }, { highWaterMark: 0 });
     await expect(read(stream, { signal: aborter.signal })).rejects.toBe(REASON);
-    await vi.waitFor(() => expect(cancel).toHaveBeenCalledWith(REASON));
+    await expect.poll(() => cancel).toHaveBeenCalledWith(REASON);
   });
 });

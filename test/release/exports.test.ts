@@ -1,4 +1,4 @@
-/** Whatever is exported is supported for good, so it changes only on purpose: `npx vitest run -u test/release/exports`. */
+/** Whatever is exported is supported for good, so it changes only on purpose: `npx vitest run test/release/exports -u`. */
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { MANIFEST, ROOT } from '../support/package.js';

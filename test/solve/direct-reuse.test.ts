@@ -4,6 +4,7 @@ import { type CsrMatrix, createSolver, gallery, type Progress, solve } from '../
 import { DTYPES, isSingle, zeros } from '../../dist/matrix/dtype.js';
 import { DIRECT, loadOf, scaled, tabulate, withFixingRows } from '../accuracy/support.js';
 import { distance, gridEdges, randomMatrix } from '../direct/support.js';
+import { hurryClock } from '../stress/support.js';
 import { describeBackends } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { expectError } from '../support/errors.js';
@@ -132,8 +133,8 @@ describeBackends('a direct solver', (backend) => {
   onCpu(
     'reports the progress of a long factorization, and keeps the old matrix if an update is aborted there',
     async () => {
-      // This takes 2e10 operations.
-      const A = star(4000);
+      using _ = hurryClock(101);
+      const A = star(1000);
       const [x, heard] = [randomVector('f64', A.rows, 1), [] as Progress[]];
       const options = { backend, method: 'cholesky', ordering: 'natural', threads: 1 } as const;
       using solver = await createSolver(A, { ...options, onProgress: (progress) => void heard.push(progress) });

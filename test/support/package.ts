@@ -41,6 +41,7 @@ export async function install(project: string, source: string, node?: string): P
   mkdirSync(project, { recursive: true });
   writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
   const settings = {
+    NODE_EXTRA_CA_CERTS: process.env.SPARSOLVE_TEST_CERTIFICATES || undefined,
     npm_config_prefer_offline: 'true',
     npm_config_allow_git: 'all',
     npm_config_audit: 'false',

@@ -10,6 +10,7 @@ const SLOWEST = [
   'release/samples',
   'api/webgpu',
   'stand-in/ptx',
+  'release/',
   'mpi/',
   'bench/',
   'conformance/',
@@ -17,8 +18,11 @@ const SLOWEST = [
   'cli/',
   'eigen/',
   'accuracy/',
-  'direct/',
   'stress/',
+  'direct/',
+  'webgpu/',
+  'multigrid/',
+  'api/',
 ];
 
 /** Without timings of an earlier run, Vitest goes by the size of a file, which says little. */

@@ -8,6 +8,9 @@ import { obstacleOf, REAL_GPU, SOFTWARE_VULKAN, STAND_IN } from './targets.js';
 export async function setup(): Promise<void> {
   // For what several files need, and the first of them makes.
   process.env.SPARSOLVE_TEST_SCRATCH = mkdtempSync(join(tmpdir(), 'sparsolve-tests-'));
+  // Extra certificates make Node 20 take four times as long to start. Only npm's installs need them.
+  process.env.SPARSOLVE_TEST_CERTIFICATES = process.env.NODE_EXTRA_CA_CERTS ?? '';
+  delete process.env.NODE_EXTRA_CA_CERTS;
   // Without it, as in a container, opening Vulkan complains on the standard error of commands that must be silent.
   process.env.XDG_RUNTIME_DIR ??= tmpdir();
   if (REAL_GPU) delete process.env.SPARSOLVE_CUDA_LIBRARY;
