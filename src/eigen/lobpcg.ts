@@ -58,6 +58,12 @@ interface Step {
   readonly projection: Small;
 }
 
+/** That of the vectors' type, and that which is asked for. */
+interface Accuracy {
+  readonly epsilon: number;
+  readonly rtol: number;
+}
+
 interface Sizes {
   /** The vectors of X that were iterated, and all that it has after the step. */
   readonly old: number;
@@ -70,11 +76,14 @@ interface Sizes {
  * If an eigenvalue has more copies than X has vectors, rounding would decide which of them to keep, and would mix rough
  * ones into those that have converged. The old X is then favoured.
  */
-function* ritzPairs(H: Small, X: Small, epsilon: number): Steps<Eigenpairs> {
+function* ritzPairs(H: Small, X: Small, { epsilon, rtol }: Accuracy): Steps<Eigenpairs> {
   const plain = yield* eigenpairs(H);
   const [first, last] = [plain.values[0], plain.values[H.rows - 1]];
   const norm = Math.max(-first, last);
-  if (!(X.cols > 0 && plain.values[X.cols - 1] - first < TIED * epsilon * norm)) return yield* refined(H, plain);
+  if (!(X.cols > 0 && plain.values[X.cols - 1] - first < TIED * epsilon * norm)) {
+    const areAccurate = plain.values.every((value) => TIED * Number.EPSILON * norm < rtol * Math.abs(value));
+    return areAccurate ? plain : yield* refined(H, plain);
+  }
   const favour = epsilon ** (1 / 3) * norm;
   const biased = (yield* X.times(X.adjoint())).scaled(() => -favour).add(H);
   const { values, vectors } = yield* refined(biased, yield* eigenpairs(biased));
@@ -87,7 +96,7 @@ function* stepFrom(
   projection: Small,
   { C, R, T }: Whitening,
   { old, size, active }: Sizes,
-  epsilon: number,
+  accuracy: Accuracy,
 ): Steps<Step> {
   const { parts, rows: all } = projection;
   const [known, rank] = [C.rows, C.rows + R.rows];
@@ -97,7 +106,7 @@ function* stepFrom(
   const { values, vectors } = yield* ritzPairs(
     H.scaled(() => 0.5).add(H.adjoint(), 0.5),
     fromOrthonormal.columns(range(0, old)),
-    epsilon,
+    accuracy,
   );
   const [best, others] = [vectors.columns(range(0, size)), vectors.columns(range(size, rank))];
   // P spans what the old X has outside the new one.
@@ -154,7 +163,7 @@ class Subspace {
 
   /** Keeps `iterated` vectors and `more`. `isAfresh` takes nothing about X and P on trust. */
   async improve(given: Vectors, iterated: number, active: number[], isAfresh: boolean, more = 0): Promise<void> {
-    const { space, timesA } = this.#pencil;
+    const { problem, space, timesA } = this.#pencil;
     const [V, epsilon, sweep] = [[...this.X, ...this.P], epsilonOf(space.dtype), space.sweeper()];
     for (let W = given; ; W = (await orthonormalize(space, this.metric, V, W)).Q) {
       const S = [...V, ...W];
@@ -169,7 +178,7 @@ class Subspace {
       const projection = (isAfresh ? new Small(space.parts, 0, 0) : this.#projection).enlarged(S.length, S.length);
       projection.add(ofA, this.#side, 0, known).add(ofA.slice(0, known).adjoint(), this.#side, known, 0);
       const [old, size] = [Math.min(iterated, this.X.length), Math.min(iterated + more, S.length)];
-      const step = await space.inTurns(stepFrom(projection, whitening, { old, size, active }, epsilon));
+      const step = await space.inTurns(stepFrom(projection, whitening, { old, size, active }, { epsilon, rtol: problem.rtol }));
       const next = await space.combine(S, step.coefficients);
       [this.X, this.P, this.#projection] = [next.slice(0, size), next.slice(size), step.projection];
       return;

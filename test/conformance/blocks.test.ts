@@ -1,5 +1,6 @@
 /** The dense products with blocks of vectors: a back end's own, or those that the commands on a basis give. */
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { Context } from '../../dist/backends/cuda/context.js';
 import { type BlockOperations, panelWidth } from '../../dist/device/blocks.js';
 import { Workspace } from '../../dist/device/workspace.js';
 import { blocksByBasis } from '../../dist/eigen/basis-blocks.js';
@@ -7,6 +8,7 @@ import { randomValues } from '../../dist/gallery/random.js';
 import { gallery } from '../../dist/index.js';
 import { epsilonOf, partsOf, type Values } from '../../dist/matrix/dtype.js';
 import { UNWATCHED } from '../../dist/runtime/context.js';
+import { STAND_IN } from '../support/targets.js';
 import { range } from './matrices.js';
 import { describeCommands } from './rig.js';
 
@@ -46,7 +48,7 @@ describeCommands('products with blocks of vectors', (rig) => {
     parts === 2 ? sign * values[2 * i + 1] : 0,
   ];
 
-  test.each(SHAPES)('of %i rows, %i by %i vectors', async (rows, xCount, yCount) => {
+  async function checkProducts(rows: number, xCount: number, yCount: number): Promise<void> {
     const workspace = new Workspace(rig.backend, rig.dtype, rows);
     const operations: BlockOperations = (await rig.backend.blockOperations?.(UNWATCHED)) ?? blocksByBasis(workspace);
     const [xs, C] = [range(xCount, () => rig.randomValues(rows)), Float64Array.from(rig.randomValues(xCount * yCount))];
@@ -82,7 +84,19 @@ describeCommands('products with blocks of vectors', (rig) => {
     expect(worst).toBeLessThanOrEqual(1);
     expect(await operations.innerProducts(X, Y)).toEqual(products);
     workspace.dispose();
-  });
+  }
+
+  test.each(SHAPES)('of %i rows, %i by %i vectors', checkProducts);
+
+  if (rig.target === 'cuda' && rig.dtype === 'f64' && STAND_IN) {
+    test.each([SHAPES[0], [131, 53, 35], [1031, 5, 3]])('on tensor cores: %i rows, %i by %i vectors', async (...shape) => {
+      const { attributes } = await Context.of(0);
+      const { major } = attributes;
+      onTestFinished(() => void Object.assign(attributes, { major }));
+      attributes.major = 9;
+      await checkProducts(shape[0], shape[1], shape[2]);
+    });
+  }
 
   if (rig.target === 'cuda') {
     test('random vectors have the bits of the host', async () => {

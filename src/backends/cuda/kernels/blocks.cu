@@ -1,24 +1,9 @@
 // The dense products of device/blocks.ts. Lanes run along the rows, so every load is coalesced, and no kernel uses
 // shared memory: the warps of a block take the same rows at about the same time, and meet in the L1 cache.
-#include "memory.cuh"
-#include "warp.cuh"
+#include "blocks.cuh"
 
 // A warp's part of the inner products, and the vectors of Y that a thread sums at a time.
 constexpr int DOWN = IS_COMPLEX ? 4 : 8, ACROSS = 4, SUMS = IS_COMPLEX ? 8 : 16;
-
-struct Blocks {
-  T* const* vectors;  // those of X, and then those of Y
-  i64 xCount, yCount, length;
-
-  DEVICE const T* x(int j) const { return vectors[min(j, int(xCount) - 1)]; }
-  DEVICE T* y(int k) const { return vectors[xCount + min(k, int(yCount) - 1)]; }
-};
-
-struct InnerProductsArgs {
-  Blocks of;
-  i64 shares;      // of the rows. Consecutive blocks have the same share, and so find their rows in the L2 cache
-  Wide* partials;  // a matrix for each share
-};
 
 KERNEL(innerProducts, InnerProductsArgs, THREADS, 2) {
   const Blocks& of = args.of;
@@ -79,11 +64,6 @@ KERNEL(addShares, AddSharesArgs, THREADS, 1) {
   for (int share = 0; share < args.shares; share++) sum = sum + args.partials[share * args.entries + entry];
   args.sums[entry] = sum;
 }
-
-struct CombineArgs {
-  Blocks of;
-  const T* coefficients;  // for each SUMS vectors of Y, by the vectors of X, and padded with zeros
-};
 
 // A thread sums two rows of SUMS vectors of Y. Consecutive blocks take the same rows.
 KERNEL(combine, CombineArgs, THREADS, 2) {
