@@ -77,7 +77,7 @@ export class Examiner implements Disposable {
         ? await this.#read(name, await reducedCopies(source, { ...holding(rows, held), placeholder }, context))
         : whole;
     if (await (reader?.isHermitian() ?? this.#actsHermitian(copies, held))) {
-      return { copies, survey, diagonal: (await reader?.sizes())?.diagonals };
+      return { copies, survey, diagonal: reader && (async () => (await reader.sizes()).diagonals) };
     }
     const hasUnitRows = survey && survey.loneDiagonals > held.length;
     const hint = hasUnitRows ? '. Some of its rows only fix an unknown: list those in fixed' : '';

@@ -178,7 +178,9 @@ class Subspace {
       const projection = (isAfresh ? new Small(space.parts, 0, 0) : this.#projection).enlarged(S.length, S.length);
       projection.add(ofA, this.#side, 0, known).add(ofA.slice(0, known).adjoint(), this.#side, known, 0);
       const [old, size] = [Math.min(iterated, this.X.length), Math.min(iterated + more, S.length)];
-      const step = await space.inTurns(stepFrom(projection, whitening, { old, size, active }, { epsilon, rtol: problem.rtol }));
+      const step = await space.inTurns(
+        stepFrom(projection, whitening, { old, size, active }, { epsilon, rtol: problem.rtol }),
+      );
       const next = await space.combine(S, step.coefficients);
       [this.X, this.P, this.#projection] = [next.slice(0, size), next.slice(size), step.projection];
       return;
@@ -230,9 +232,9 @@ async function normalized(pencil: Pencil, X: Span[]): Promise<Span[]> {
  * once those are small, what remains to be mended is too little for a projection to see.
  */
 async function meetPenalties({ problem: { A }, space, timesA }: Pencil, X: Vectors): Promise<void> {
-  const { survey, diagonal } = A;
-  if (X.length === 0 || !survey?.loneDiagonals || !diagonal) return;
-  const inverses = diagonal.map((entry) => (entry > PENALTY * survey.smallestDiagonal ? 1 / entry : 0));
+  const { survey } = A;
+  if (X.length === 0 || !survey?.loneDiagonals || !A.diagonal) return;
+  const inverses = (await A.diagonal()).map((entry) => (entry > PENALTY * survey.smallestDiagonal ? 1 / entry : 0));
   const [mask, weights] = [inverses.map((inverse) => Number(inverse === 0)), inverses].map((one) =>
     space.workspace.diagonal(one),
   );

@@ -25,8 +25,8 @@ export function indefiniteMass(evidence: string): SparsolveError {
  * loses nothing along an eigenvector whose eigenvalue is not. So a residual that has become tiny shows that there is none,
  * at a small part of the cost of factors. Rows without mass are left out.
  */
-export async function looksDefinite({ space, timesM }: Pencil, { diagonal }: Operand): Promise<boolean> {
-  const sweep = space.sweeper();
+export async function looksDefinite({ space, timesM }: Pencil, M: Operand): Promise<boolean> {
+  const [diagonal, sweep] = [await M.diagonal?.(), space.sweeper()];
   const [r, p, scaled] = [...(await space.random(1)), ...space.vectors(2)];
   const scales = diagonal && space.workspace.diagonal(diagonal.map((entry) => entry && entry ** -0.5));
   const factor = scales ? 1 : (await estimateNorm(space, timesM)) ** -0.5;
@@ -67,7 +67,8 @@ export async function checkSemidefinite(
 ): Promise<void> {
   const [{ space, problem }, { context }] = [pencil, settings];
   const { M } = await entriesOf(pencil, context);
-  const allowance = (diagonal as Float64Array).map((entry) => entry * ROUNDINGS * epsilonOf(problem.dtype) || 1);
+  const sizes = (await diagonal?.()) as Float64Array;
+  const allowance = sizes.map((entry) => entry * ROUNDINGS * epsilonOf(problem.dtype) || 1);
   const entries = { A: M, M: diagonalMatrix(allowance, space.dtype) };
   using factors = new ShiftedFactors({ ...settings, admit: undefined });
   const inertiaAt = async (shift: number): Promise<Inertia> =>

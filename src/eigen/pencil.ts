@@ -13,6 +13,9 @@ import { type BlockMap, Space } from './space.js';
 /** The steps of the power method that estimate the norm of a function. It is then seldom low by more than a tenth. */
 const POWER_STEPS = 6;
 
+/** Within this ratio the smallest entry stands for the diagonal, and leaves two fifths of the allowance for rounding or more. */
+const EVEN_DIAGONAL = 4;
+
 export interface Pencil {
   readonly problem: Eigenproblem;
   readonly device: Connection;
@@ -22,7 +25,7 @@ export interface Pencil {
   readonly timesA: BlockMap;
   /** Without an M, this returns the vectors themselves. */
   readonly timesM: BlockMap;
-  /** The sizes of the entries on the diagonal of A, or an estimate of its norm if it is a function. */
+  /** The sizes of the entries on the diagonal of A, or one factor of ‖v‖ that stands for the whole bracket of the test. */
   readonly sizes: Span | number;
 }
 
@@ -61,6 +64,13 @@ export async function estimateNorm(space: Space, times: BlockMap): Promise<numbe
   return norm;
 }
 
+async function sizesOf({ survey, diagonal }: Operand, space: Space, timesA: BlockMap): Promise<Pencil['sizes']> {
+  if (!survey || !diagonal) return estimateNorm(space, timesA);
+  const { zeroDiagonals, smallestDiagonal, smallestRow, largest } = survey;
+  const isEven = zeroDiagonals === 0 && largest <= EVEN_DIAGONAL * smallestDiagonal;
+  return isEven ? smallestDiagonal + smallestRow : space.workspace.diagonal(await diagonal());
+}
+
 export interface PencilSettings {
   /** Entries are converted if this is not their type. */
   readonly dtype?: DType;
@@ -87,7 +97,7 @@ export async function withPencil<T>(
     const copies = { A: await converted(problem.A), M: problem.M && (await converted(problem.M)) };
     const timesA = onFirstUse(() => productsOf(copies.A, device, space, context, fewProducts));
     const timesM: BlockMap = copies.M ? await productsOf(copies.M, device, space, context) : async (X) => [...X];
-    const sizes = problem.A.diagonal ? workspace.diagonal(problem.A.diagonal) : await estimateNorm(space, timesA);
+    const sizes = await sizesOf(problem.A, space, timesA);
     return await work({ problem, device, space, copies, timesA, timesM, sizes });
   } finally {
     if (device.isOpen) workspace.dispose();

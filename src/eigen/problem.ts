@@ -31,7 +31,8 @@ export interface Operand {
   readonly copies: MatrixCopies;
   /** Both are absent for a function. */
   readonly survey?: Survey;
-  readonly diagonal?: Float64Array;
+  /** The sizes of the entries on the diagonal. From a GPU they take as long as several steps, so they come on demand. */
+  diagonal?(): Promise<Float64Array>;
 }
 
 export interface Eigenproblem extends EigenSettings {

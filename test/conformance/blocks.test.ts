@@ -89,13 +89,16 @@ describeCommands('products with blocks of vectors', (rig) => {
   test.each(SHAPES)('of %i rows, %i by %i vectors', checkProducts);
 
   if (rig.target === 'cuda' && rig.dtype === 'f64' && STAND_IN) {
-    test.each([SHAPES[0], [131, 53, 35], [1031, 5, 3]])('on tensor cores: %i rows, %i by %i vectors', async (...shape) => {
-      const { attributes } = await Context.of(0);
-      const { major } = attributes;
-      onTestFinished(() => void Object.assign(attributes, { major }));
-      attributes.major = 9;
-      await checkProducts(shape[0], shape[1], shape[2]);
-    });
+    test.each([SHAPES[0], [131, 53, 35], [1031, 5, 3]])(
+      'on tensor cores: %i rows, %i by %i vectors',
+      async (...shape) => {
+        const { attributes } = await Context.of(0);
+        const { major } = attributes;
+        onTestFinished(() => void Object.assign(attributes, { major }));
+        attributes.major = 9;
+        await checkProducts(shape[0], shape[1], shape[2]);
+      },
+    );
   }
 
   if (rig.target === 'cuda') {

@@ -23,7 +23,7 @@ interface Shape {
 }
 
 function shapeFor({ attributes: { major } }: Context, dtype: DType): Shape {
-  if (dtype === 'f64' && major >= 8 && !process.env.NOTILES) {
+  if (dtype === 'f64' && major >= 8) {
     const family = major === 8 ? 'block-tiles-sm80' : 'block-tiles-sm90';
     return { family, down: 48, across: 24, parts: 1, sums: 32, rows: THREADS / 2, group: 4 };
   }

@@ -4,7 +4,7 @@
  */
 import { type Complex, unitScale } from '../../matrix/dtype.js';
 import { eachOf, type Steps } from '../../matrix/steps.js';
-import { addMultiple, dot, range, Small } from './matrix.js';
+import { addCombination, addMultiple, dot, range, Small } from './matrix.js';
 
 export interface Eigenpairs {
   /** Ascending. */
@@ -44,10 +44,9 @@ function reflect(H: Small, k: number, p: Float64Array): void {
 }
 
 /** Z becomes Z·(I − uuᴴ), for the same u. */
-function reflectRows(Z: Small, H: Small, k: number): void {
+function reflectRows(Z: Small, H: Small, k: number, image: Float64Array): void {
   const { parts, rows, values } = Z;
-  const image = new Float64Array(parts * rows);
-  for (let j = k + 1; j < Z.cols; j++) addMultiple(parts, image, 0, H.re(j, k), H.im(j, k), values, j * rows, rows);
+  addCombination(image.fill(0), 0, Z, H, k, k + 1);
   for (let j = k + 1; j < Z.cols; j++) addMultiple(parts, values, j * rows, -H.re(j, k), H.im(j, k), image, 0, rows);
 }
 
@@ -79,33 +78,48 @@ function* tridiagonalize(H: Small): Steps<Tridiagonal> {
   return { diagonal: Float64Array.from(beside, (_, k) => H.re(k, k)), beside, phases };
 }
 
-function rotateColumns({ parts, rows, values }: Small, k: number, cosine: number, sine: number): void {
-  const length = parts * rows;
-  for (let at = k * length; at < (k + 1) * length; at++) {
-    const left = values[at];
-    const right = values[at + length];
-    values[at] = cosine * left + sine * right;
-    values[at + length] = cosine * right - sine * left;
-  }
-}
-
 /** The cosines and sines of the rotations of neighbouring columns, from `first` on. */
 interface Sweep {
   readonly first: number;
-  readonly rotations: Float64Array;
+  readonly rotations: number[];
 }
 
 /** Z becomes Z·G, where G is the product of the rotations, or Z·Gᵀ if `direction` is −1. */
-function rotate(Z: Small, { first, rotations }: Sweep, direction: number): void {
-  const count = rotations.length / 2;
-  for (let k = direction > 0 ? 0 : count - 1; k >= 0 && k < count; k += direction) {
-    rotateColumns(Z, first + k, rotations[2 * k], direction * rotations[2 * k + 1]);
+function rotate({ parts, rows, values }: Small, { first, rotations }: Sweep, direction: number): void {
+  const [length, count] = [parts * rows, rotations.length / 2];
+  const [start, step] = [(direction > 0 ? first : first + count) * length, direction * length];
+  // Each rotation hands one of its columns on to the next, so that stays in registers: three rows of it at a time.
+  for (let top = 0; top < length; top += 3) {
+    const second = Math.min(1, length - 1 - top);
+    const third = Math.min(2, length - 1 - top);
+    let at = start + top;
+    let u = values[at];
+    let v = values[at + second];
+    let w = values[at + third];
+    for (let turn = 0, k = direction > 0 ? 0 : 2 * count - 2; turn < count; turn++, k += 2 * direction) {
+      const cosine = rotations[k];
+      const sine = rotations[k + 1];
+      const next = at + step;
+      const x = values[next];
+      const y = values[next + second];
+      const z = values[next + third];
+      values[at] = cosine * u + sine * x;
+      values[at + second] = cosine * v + sine * y;
+      values[at + third] = cosine * w + sine * z;
+      u = cosine * x - sine * u;
+      v = cosine * y - sine * v;
+      w = cosine * z - sine * w;
+      at = next;
+    }
+    values[at] = u;
+    values[at + second] = v;
+    values[at + third] = w;
   }
 }
 
 /** One implicit QR step on the rows from `first` to `last`, which chases a bulge down the diagonal. */
 function chase(diagonal: Float64Array, beside: Float64Array, first: number, last: number): Sweep {
-  const rotations = new Float64Array(2 * (last - first));
+  const rotations: number[] = [];
   const [half, corner] = [(diagonal[last - 1] - diagonal[last]) / 2, beside[last - 1]];
   const shift = diagonal[last] - corner ** 2 / (half + (half < 0 ? -1 : 1) * Math.hypot(half, corner));
   let x = diagonal[first] - shift;
@@ -123,8 +137,7 @@ function chase(diagonal: Float64Array, beside: Float64Array, first: number, last
       bulge = sine * beside[k + 1];
       beside[k + 1] *= cosine;
     }
-    rotations[2 * (k - first)] = cosine;
-    rotations[2 * (k - first) + 1] = sine;
+    rotations.push(cosine, sine);
   }
   return { first, rotations };
 }
@@ -160,6 +173,7 @@ export function* decompose(given: Small): Steps<Decomposition> {
   }
   const order = range(0, size).sort((i, j) => diagonal[i] - diagonal[j]);
 
+  const image = new Float64Array(parts * size);
   const unitRows = (listed: readonly number[]): Small => {
     const Z = new Small(parts, listed.length, size);
     for (const [i, j] of listed.entries()) Z.values[parts * (i + j * Z.rows)] = 1;
@@ -176,7 +190,7 @@ export function* decompose(given: Small): Steps<Decomposition> {
     values: order.map((k) => diagonal[k] / unit),
     *lastRows(top): Steps<Small> {
       const reflected = unitRows(range(top, size));
-      yield* eachOf(reflections, (k) => reflectRows(reflected, H, k));
+      yield* eachOf(reflections, (k) => reflectRows(reflected, H, k, image));
       const Z = turned(reflected, 1);
       yield* eachOf(sweeps, (sweep) => rotate(Z, sweep, 1));
       return Z.columns(order);
@@ -185,7 +199,7 @@ export function* decompose(given: Small): Steps<Decomposition> {
       const rotated = unitRows(listed.map((k) => order[k]));
       yield* eachOf(sweeps.toReversed(), (sweep) => rotate(rotated, sweep, -1));
       const Z = turned(rotated, -1);
-      yield* eachOf(reflections.toReversed(), (k) => reflectRows(Z, H, k));
+      yield* eachOf(reflections.toReversed(), (k) => reflectRows(Z, H, k, image));
       return Z.adjoint();
     },
   };

@@ -5,7 +5,9 @@ import { inRanges, STEP_ELEMENTS, type Steps } from '../../matrix/steps.js';
 export type Parts = 1 | 2;
 
 export function range(from: number, to: number): number[] {
-  return Array.from({ length: Math.max(0, to - from) }, (_, k) => from + k);
+  const numbers: number[] = [];
+  for (let k = from; k < to; k++) numbers.push(k);
+  return numbers;
 }
 
 /** Σ conj(xᵢ)·yᵢ over `count` values from the given ones on. */
@@ -52,6 +54,28 @@ export function addMultiple(
   for (let k = 0; im !== 0 && k < 2 * count; k += 2) {
     y[2 * j + k] -= im * x[2 * i + k + 1];
     y[2 * j + k + 1] += im * x[2 * i + k];
+  }
+}
+
+/** y += Σ Aₖ·Bₖⱼ over the columns k of A from `first` on, where y starts at value `at`. Zeros in B cost nothing. */
+export function addCombination(y: Float64Array, at: number, A: Small, B: Small, j: number, first = 0): void {
+  const { parts, rows, cols, values: a } = A;
+  const [b, column] = [B.values, j * B.rows];
+  for (let k = first; k < cols; k++) {
+    if (parts === 2 || k + 3 >= cols || b[column + k] === 0 || b[column + k + 1] === 0) {
+      const re = B.re(k, j);
+      if (parts === 2 || re !== 0) addMultiple(parts, y, at, re, B.im(k, j), a, k * rows, rows);
+      continue;
+    }
+    // Four columns at a time take half the loads and stores.
+    const b0 = b[column + k];
+    const b1 = b[column + k + 1];
+    const b2 = b[column + k + 2];
+    const b3 = b[column + k + 3];
+    for (let i = at, from = k * rows, end = at + rows; i < end; i++, from++) {
+      y[i] += b0 * a[from] + b1 * a[from + rows] + (b2 * a[from + 2 * rows] + b3 * a[from + 3 * rows]);
+    }
+    k += 3;
   }
 }
 
@@ -161,13 +185,10 @@ export class Small {
 
   /** Zeros in B cost nothing. */
   *times(B: Small): Steps<Small> {
-    const { parts, rows, cols, values } = this;
+    const { parts, rows, values } = this;
     const C = new Small(parts, rows, B.cols);
     yield* inRanges(B.cols, Math.ceil((4 * STEP_ELEMENTS) / (1 + values.length)), (from, to) => {
-      for (let j = from; j < to; j++) {
-        for (let k = 0; k < cols; k++)
-          addMultiple(parts, C.values, j * rows, B.re(k, j), B.im(k, j), values, k * rows, rows);
-      }
+      for (let j = from; j < to; j++) addCombination(C.values, j * rows, this, B, j);
     });
     return C;
   }
