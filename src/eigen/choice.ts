@@ -9,7 +9,7 @@ import { type PreconditionerSpec, specOf } from '../preconditioners/table.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
 import type { Devices } from '../solvers/prepared.js';
-import { blockSizeFor } from './lobpcg.js';
+import { blockSizeFor } from './lobpcg/index.js';
 import type { Eigenproblem } from './problem.js';
 
 /** Factors come with a proof, so they are taken unless LOBPCG saves this share of their time, and this many ms. */

@@ -11,7 +11,7 @@ import { type Found, passes, toleranceOf } from './convergence.js';
 import { Examiner } from './examine.js';
 import { FactoredInverse } from './factored-inverse.js';
 import { iteratedInverse, type MakeSolver } from './iterated-inverse.js';
-import { lobpcg } from './lobpcg.js';
+import { lobpcg } from './lobpcg/index.js';
 import { checkSemidefinite, looksDefinite } from './mass.js';
 import { type Pencil, type PencilSettings, withPencil } from './pencil.js';
 import type { Eigenproblem, EigenSettings, Monitor } from './problem.js';

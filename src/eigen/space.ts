@@ -177,6 +177,18 @@ export class Space {
     return (await this.sums(X, 1, (x, [into]) => [{ kind: 'reduce', reduction: 'norm2', x, into }])).flat();
   }
 
+  /** Multiplies each vector by its factor, in place. */
+  scaled(X: Span[], factors: readonly number[]): Span[] {
+    this.submit(X.map((x, j) => ({ kind: 'combine', out: x, alpha: factors[j], x, beta: 0, y: x })));
+    return X;
+  }
+
+  /** Scales them to length 1, so that their squares are in range whatever the units. */
+  async normalized(X: Span[]): Promise<Span[]> {
+    const factors = (await this.norms(X)).map((norm) => norm && 1 / norm);
+    return this.scaled(X, factors);
+  }
+
   /** Records the steps once, between two vectors of their own. The results are masked. */
   mapOf(stepsFor: (x: Span, y: Span) => Step[]): BlockMap {
     const [input, output] = this.workspace.vectors(2);

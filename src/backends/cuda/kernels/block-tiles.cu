@@ -79,13 +79,14 @@ KERNEL(combine, CombineArgs, THREADS, 3) {
   const int g = laneIndex() / 4, t = laneIndex() % 4, padded = (of.xCount + 3) / 4 * 4;
   const i64 first = (i64(blockIdx.x / groups) * WARPS + warpIndex()) * WARP_ROWS;
   if (first >= of.length) return;
-  // This lane's vectors of Y are left + 4g + k, and its rows first + 4t + i.
+  // This lane's vectors of Y are left + 4g + k. Its rows are two from first + 2t, and two that are 8 further on, so that
+  // each store fills whole sectors.
   T sums[4][4] = {};
 #pragma unroll 1
   for (int from = 0; from < of.xCount; from += 4 * BATCH) {
     Pack<2> pairs[BATCH];
 #pragma unroll
-    for (int b = 0; b < BATCH; b++) pairs[b] = loadPair(of.x(from + 4 * b + t), first + 2 * g, of.length);
+    for (int b = 0; b < BATCH; b++) pairs[b] = loadPair(of.x(from + 4 * b + t), first + g / 2 * 2 + g % 2 * 8, of.length);
 #pragma unroll
     for (int b = 0; b < BATCH; b++) {
       if (from + 4 * b >= of.xCount) continue;
@@ -102,11 +103,12 @@ KERNEL(combine, CombineArgs, THREADS, 3) {
 #pragma unroll
   for (int k = 0; k < 4; k++) {
     if (left + 4 * g + k >= of.yCount) continue;
-    T* y = of.y(left + 4 * g + k) + first + 4 * t;
+    T* y = of.y(left + 4 * g + k);
 #pragma unroll
     for (int i = 0; i < 4; i += 2) {
-      if (first + 4 * t + i + 1 < of.length) *asPack<2>(y + i) = {{sums[k][i], sums[k][i + 1]}};
-      else if (first + 4 * t + i < of.length) y[i] = sums[k][i];
+      const i64 row = first + 2 * t + 4 * i;
+      if (row + 1 < of.length) *asPack<2>(y + row) = {{sums[k][i], sums[k][i + 1]}};
+      else if (row < of.length) y[row] = sums[k][i];
     }
   }
 }

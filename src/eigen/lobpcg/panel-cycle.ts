@@ -1,14 +1,14 @@
 /** Multigrid's cycle for a block of vectors: the same commands, on panels in place of vectors. */
-import type { PanelOperations, PanelProduct } from '../device/blocks.js';
-import type { Combine, Multiply, Product } from '../device/commands.js';
-import type { HostStep } from '../device/recording.js';
-import type { Span } from '../device/storage.js';
-import { Cycle } from '../multigrid/cycle.js';
-import type { Level } from '../multigrid/hierarchy.js';
-import type { Multigrid } from '../multigrid/index.js';
-import { mapOfPanels, widthFor } from './panels.js';
-import { range } from './small/matrix.js';
-import type { BlockMap, Space } from './space.js';
+import type { PanelOperations, PanelProduct } from '../../device/blocks.js';
+import type { Combine, Multiply, Product } from '../../device/commands.js';
+import type { HostStep } from '../../device/recording.js';
+import type { Span } from '../../device/storage.js';
+import { Cycle } from '../../multigrid/cycle.js';
+import type { Level } from '../../multigrid/hierarchy.js';
+import type { Multigrid } from '../../multigrid/index.js';
+import { mapOfPanels, widthFor } from '../panels.js';
+import { range } from '../small/matrix.js';
+import type { BlockMap, Space } from '../space.js';
 
 /** A cycle's coefficients are plain numbers, and its `combine` only scales. */
 function onPanels(command: Product | Multiply | Combine, width: number): PanelProduct {

@@ -1,18 +1,18 @@
 /** The preconditioner of LOBPCG. It is built for A − σM with σ just outside the spectrum, where that is definite. */
-import { MatrixReader } from '../auto/properties.js';
-import { precondition } from '../device/linear.js';
-import { epsilonOf, unitScale } from '../matrix/dtype.js';
-import type { Multigrid } from '../multigrid/index.js';
-import { PRECONDITIONERS, type PreconditionerSpec } from '../preconditioners/table.js';
-import type { WorkContext } from '../runtime/context.js';
-import { inTurns } from '../runtime/event-loop.js';
-import { MatrixCopies } from '../system/copies.js';
-import { Problem } from '../system/problem.js';
-import type { Measure } from './convergence.js';
-import { suitsPanels } from './panels.js';
-import type { Pencil } from './pencil.js';
-import { boundsOf, entriesOf, shifted } from './shifted.js';
-import type { BlockMap } from './space.js';
+import { MatrixReader } from '../../auto/properties.js';
+import { precondition } from '../../device/linear.js';
+import { epsilonOf, unitScale } from '../../matrix/dtype.js';
+import type { Multigrid } from '../../multigrid/index.js';
+import { PRECONDITIONERS, type PreconditionerSpec } from '../../preconditioners/table.js';
+import type { WorkContext } from '../../runtime/context.js';
+import { inTurns } from '../../runtime/event-loop.js';
+import { MatrixCopies } from '../../system/copies.js';
+import { Problem } from '../../system/problem.js';
+import type { Measure } from '../convergence.js';
+import { suitsPanels } from '../panels.js';
+import type { Pencil } from '../pencil.js';
+import { boundsOf, entriesOf, shifted } from '../shifted.js';
+import type { BlockMap } from '../space.js';
 
 const MOST_REBUILDS = 4;
 /** It is rebuilt once the Ritz values lie this many times further from its shift than from each other. */
