@@ -116,7 +116,7 @@ export async function lobpcg(request: LobpcgRequest): Promise<Found> {
     return quick;
   }
 
-  let isConverged = false;
+  let isMeasured = false;
   for (let step = 0, active = all, mayReuse = false; monitor.iterations < limit; ) {
     sweep(subspace.X, subspace.P);
     const { values, X } = subspace;
@@ -132,19 +132,19 @@ export async function lobpcg(request: LobpcgRequest): Promise<Found> {
       excessOf(spare) <= 1 ||
       spare.residual / spare.image <= SPARE_ACCURACY * Math.abs(values[k] - values[0]);
     const excess = Math.max(...wanted.map(excessOf));
-    if (excess <= 1 && isSpareKnown) {
-      // Those that had converged were not measured since.
-      isConverged = active.length === all.length;
-      if (isConverged) break;
-      [active, mayReuse] = [all, false];
-      continue;
-    }
     const noise = epsilonOf(space.dtype) * wanted.reduce((sum, { terms, image }) => sum + terms / image, 0);
     const [sum, isPassing] = [
       side * values.slice(0, k).reduce((a, b) => a + b),
       isSpareKnown && wanted.every((one) => passes(problem, one)),
     ];
-    if (stagnation.isReached(step, Math.max(1, excess), sum, noise, isPassing)) break;
+    const isDone = excess <= 1 && isSpareKnown;
+    if (isDone || stagnation.isReached(step, Math.max(1, excess), sum, noise, isPassing)) {
+      // Those that had converged were not measured since.
+      isMeasured = active.length === all.length && !mayReuse;
+      if (isMeasured) break;
+      [active, mayReuse] = [all, false];
+      continue;
+    }
     await preconditioner.follow(measures[0], values[all.length - 1]);
 
     const going = [...active.keys()].filter((at) => excessOf(fresh[at]) > 1);
@@ -177,6 +177,6 @@ export async function lobpcg(request: LobpcgRequest): Promise<Found> {
   const pairs = { values: values.slice(0, k), vectors };
   sweep(vectors);
   const ending = monitor.iterations < limit ? 'stagnated' : 'max-iterations';
-  const last = isConverged && !problem.mayLackMass ? measures.slice(0, k) : await measureAll(pencil, pairs);
+  const last = isMeasured && !problem.mayLackMass ? measures.slice(0, k) : await measureAll(pencil, pairs);
   return { ...pairs, measures: await judge(pencil, pairs, last), ending };
 }
