@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { csr, eigs } from '../../dist/index.js';
+import { csr } from '../../dist/index.js';
 import { DTYPES } from '../../dist/matrix/dtype.js';
 import { eigenproblems } from '../fixtures/problems.mjs';
-import { describeBackends, describeOnly } from '../support/backends.js';
-import { asFunction, expectHonest, expectSolved, expectValues, inType } from './support.js';
+import { describeBackends } from '../support/backends.js';
+import { asFunction, describeSolvers, expectHonest, expectSolved, expectValues, inType } from './support.js';
 
 const PROBLEMS = eigenproblems.map(({ id, make }) => {
   const { A, M, k, which, values } = make();
@@ -26,7 +26,7 @@ describeBackends('eigenproblems on which solvers go wrong', (backend) => {
   });
 });
 
-describeOnly('cpu', 'the same problems', () => {
+describeSolvers('the same problems', ({ eigs, expectSolved }) => {
   test.each(PROBLEMS)('$id in the other types', async ({ A, options, values }) => {
     for (const dtype of DTYPES.filter((type) => type !== 'f64')) {
       await expectSolved(

@@ -3,7 +3,6 @@ import { expect, test } from 'vitest';
 import {
   add,
   type CsrMatrix,
-  eigs,
   fromBlocks,
   fromDiagonal,
   gallery,
@@ -13,13 +12,12 @@ import {
   toCsr,
   transpose,
 } from '../../dist/index.js';
-import { describeOnly } from '../support/backends.js';
 import { expectError } from '../support/errors.js';
 import { uniform } from '../support/random.js';
 import {
   chain,
   denseSpectrum,
-  expectSolved,
+  describeSolvers,
   expectValues,
   gridSpectrum,
   inType,
@@ -53,7 +51,7 @@ function rod(n: number) {
   return { A: K.A, M: M.A, spectrum: K.spectrum.map((value, j) => value / M.spectrum[j]) };
 }
 
-describeOnly('cpu', 'repeated eigenvalues', () => {
+describeSolvers('repeated eigenvalues', ({ eigs, expectSolved }) => {
   test.each(METHODS)('more copies than a block has vectors are all found by %s', async (method) => {
     const { A, spectrum } = path(12);
     await expectSolved(
@@ -86,7 +84,7 @@ describeOnly('cpu', 'repeated eigenvalues', () => {
   });
 });
 
-describeOnly('cpu', 'the factors that count the eigenvalues', () => {
+describeSolvers('the factors that count the eigenvalues', ({ expectSolved }) => {
   test.each([
     ['f64', 'smallest'],
     ['c128', 'smallest'],
@@ -104,7 +102,7 @@ describeOnly('cpu', 'the factors that count the eigenvalues', () => {
   });
 });
 
-describeOnly('cpu', 'spectra that are awkward for a shift', () => {
+describeSolvers('spectra that are awkward for a shift', ({ expectSolved }) => {
   const line = chain(150);
   const outlier = fromBlocks([
     [fromDiagonal([-1e4, -50]), null],
@@ -150,7 +148,7 @@ describeOnly('cpu', 'spectra that are awkward for a shift', () => {
   });
 });
 
-describeOnly('cpu', 'sizes', () => {
+describeSolvers('sizes', ({ expectSolved }) => {
   test.each([1, 2, 3, 9, 17])('any k of a matrix of %d rows', async (n) => {
     const { A, M, spectrum } = rod(n);
     for (const k of new Set([1, Math.ceil(n / 2), Math.max(1, n - 1), n])) {
@@ -169,7 +167,7 @@ describeOnly('cpu', 'sizes', () => {
   });
 });
 
-describeOnly('cpu', 'constraints and singular pencils', () => {
+describeSolvers('constraints and singular pencils', ({ eigs, expectSolved }) => {
   const { A: free } = path(50);
   const inner = range(48).map((i) => i + 1);
 
@@ -282,7 +280,7 @@ describeOnly('cpu', 'constraints and singular pencils', () => {
   });
 });
 
-describeOnly('cpu', 'random pencils', () => {
+describeSolvers('random pencils', ({ expectSolved }) => {
   test.each([...range(12), 15, 63, 88, 114])('seed %d agrees with a dense solver', async (seed) => {
     const next = uniform(seed + 100);
     const pick = <T>(...items: T[]): T => items[Math.floor(next() * items.length)];
@@ -303,7 +301,7 @@ describeOnly('cpu', 'random pencils', () => {
     const [k, dtype] = [1 + Math.floor(n * next() ** 2), pick('f64', 'c128')] as const;
     const scaleOfAll =
       Math.max(...spectrum.map(Math.abs)) / (Math.max(...wanted(spectrum, { k, which }).map(Math.abs)) || 1);
-    for (const method of typeof which === 'string' && seed < 20 ? METHODS : METHODS.slice(0, 1)) {
+    for (const method of typeof which === 'string' ? METHODS : METHODS.slice(0, 1)) {
       await expectSolved(
         inType(A, dtype),
         { k, which, M: M && inType(M, dtype), method },

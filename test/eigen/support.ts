@@ -10,6 +10,8 @@ import {
   toCsr,
 } from '../../dist/index.js';
 import { epsilonOf, isComplex, isSingle } from '../../dist/matrix/dtype.js';
+import { describeOnly } from '../support/backends.js';
+import { REAL_GPU } from '../support/targets.js';
 import { norm } from '../solve/systems.js';
 
 export const range = (count: number) => Array.from({ length: count }, (_, k) => k);
@@ -199,4 +201,19 @@ export function denseSpectrum(A: CsrMatrix, M?: CsrMatrix): number[] {
     }
   }
   return H.map((row, i) => row[i]);
+}
+
+/** Declares a suite for the CPU, and for a real GPU: the stand-in driver would take minutes. Its calls go to that back end. */
+export function describeSolvers(
+  title: string,
+  body: (calls: { eigs: (A: CsrMatrix | HostOperator, options: EigsOptions) => Promise<EigsResult>; expectSolved: typeof expectSolved }) => void,
+): void {
+  for (const backend of REAL_GPU ? (['cpu', 'cuda'] as const) : (['cpu'] as const)) {
+    describeOnly(backend, `${title} on ${backend}`, () =>
+      body({
+        eigs: (A, options) => eigs(A, { ...options, backend }),
+        expectSolved: (A, options, ...rest) => expectSolved(A, { ...options, backend }, ...rest),
+      }),
+    );
+  }
 }
