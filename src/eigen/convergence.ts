@@ -97,7 +97,7 @@ async function measureOnHost(pencil: Pencil, value: number, vector: Span): Promi
 }
 
 /** The measures that decide. Only a pair that the device leaves in doubt, or one in single precision, goes to the host. */
-export async function judge(pencil: Pencil, pairs: Pairs, onDevice: readonly Measure[]): Promise<Measure[]> {
+export async function verifyOnHost(pencil: Pencil, pairs: Pairs, onDevice: readonly Measure[]): Promise<Measure[]> {
   const { problem } = pencil;
   const measures = [...onDevice];
   for (const [j, measure] of problem.A.survey ? onDevice.entries() : []) {

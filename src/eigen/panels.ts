@@ -36,7 +36,7 @@ export function mapOfPanels(space: Space, input: Span, output: Span, run: (count
       await panels.gather(input, X.slice(from, to));
       await run(to - from);
       await panels.scatter(Y.slice(from, to), output);
-      await space.breathe();
+      await space.turnIfDue();
     }
     return Y;
   };

@@ -5,7 +5,7 @@
  */
 import { ROUNDINGS } from '../device/survey.js';
 import { bytesOf, epsilonOf } from '../matrix/dtype.js';
-import { type Found, judge, type Measure, measureAll, passes, smallestRowOf } from './convergence.js';
+import { type Found, type Measure, measureAll, passes, smallestRowOf, verifyOnHost } from './convergence.js';
 import { type Inverse, soughtWith } from './inverse.js';
 import { lanczos } from './lanczos.js';
 import { lossOfOrthogonality, rayleighRitz } from './orthonormalize.js';
@@ -26,7 +26,7 @@ const TIED = 1e-11;
 /** A longer basis needs fewer restarts, up to this much memory. */
 const BASIS_BYTES = { host: 2 ** 30, gpu: 2 ** 32 };
 
-interface Judged extends Pairs {
+interface Verified extends Pairs {
   readonly onDevice: Measure[];
   readonly measures: Measure[];
 }
@@ -67,31 +67,31 @@ function goalsFor({ problem, space }: Pencil, inverse: Inverse, share: number): 
       : rtol);
 }
 
-async function judged(pencil: Pencil, pairs: Pairs): Promise<Judged> {
+async function verified(pencil: Pencil, pairs: Pairs): Promise<Verified> {
   const onDevice = await measureAll(pencil, pairs);
-  return { ...pairs, onDevice, measures: await judge(pencil, pairs, onDevice) };
+  return { ...pairs, onDevice, measures: await verifyOnHost(pencil, pairs, onDevice) };
 }
 
 /**
  * The best of the old and the new pairs. They are projected together if they fail, or are not orthonormal. If that is not
  * enough, a step of inverse iteration may take out what rounding has added, as it does to the copies of a swamping value.
  */
-async function merged(pencil: Pencil, inverse: Inverse, locked: Pairs, converged: Pairs): Promise<Judged> {
+async function merged(pencil: Pencil, inverse: Inverse, locked: Pairs, converged: Pairs): Promise<Verified> {
   const [{ problem, timesM }, count] = [pencil, soughtWith(inverse, pencil.problem)];
-  const countPassing = ({ measures }: Judged): number => measures.filter((one) => passes(problem, one)).length;
+  const countPassing = ({ measures }: Verified): number => measures.filter((one) => passes(problem, one)).length;
   const all = { values: [...locked.values, ...converged.values], vectors: [...locked.vectors, ...converged.vectors] };
   const best = somePairs(all, indicesByRank(problem, all.values).slice(0, count));
   const isOrthonormal = (await lossOfOrthogonality(pencil, best.vectors)) <= epsilonOf(problem.dtype) ** (2 / 3);
-  const found = isOrthonormal ? await judged(pencil, best) : undefined;
+  const found = isOrthonormal ? await verified(pencil, best) : undefined;
   if (found && countPassing(found) === found.values.length) return found;
-  const projected = await judged(pencil, await rayleighRitz(pencil, best.vectors));
+  const projected = await verified(pencil, await rayleighRitz(pencil, best.vectors));
   if (countPassing(projected) === projected.values.length) return projected;
   const images = await inverse.solve(await timesM(projected.vectors));
-  const iterated = await judged(pencil, await rayleighRitz(pencil, images));
+  const iterated = await verified(pencil, await rayleighRitz(pencil, images));
   return countPassing(iterated) === projected.values.length ? iterated : projected;
 }
 
-function bestOf({ values, vectors, measures }: Judged, k: number): Omit<Found, 'ending'> {
+function bestOf({ values, vectors, measures }: Verified, k: number): Omit<Found, 'ending'> {
   return { values: values.slice(0, k), vectors: vectors.slice(0, k), measures: measures.slice(0, k) };
 }
 
@@ -109,7 +109,7 @@ async function unfinished(pencil: Pencil, X: Vectors, ending: Found['ending']): 
   const { problem, space } = pencil;
   const pairs = await rayleighRitz(pencil, [...X, ...(await space.random(Math.max(0, problem.k - X.length)))]);
   if (pairs.values.length < problem.k) throw tooFewEigenvalues(problem.k, `only ${pairs.values.length}`);
-  return { ...(await judged(pencil, somePairs(pairs, [...pairs.values.keys()].slice(0, problem.k)))), ending };
+  return { ...(await verified(pencil, somePairs(pairs, [...pairs.values.keys()].slice(0, problem.k)))), ending };
 }
 
 export async function shiftInvert(

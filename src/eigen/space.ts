@@ -111,7 +111,7 @@ export class Space {
     const X = this.vectors(arrays.length);
     for (const [j, values] of arrays.entries()) {
       this.backend.write(X[j].block, 0, values);
-      await this.breathe();
+      await this.turnIfDue();
     }
     return this.masked(X);
   }
@@ -199,14 +199,14 @@ export class Space {
         this.submit([{ kind: 'copy', out: input, x }]);
         await recording.run(1, this.context);
         this.submit([{ kind: 'copy', out: Y[j], x: output }]);
-        await this.breathe();
+        await this.turnIfDue();
       }
       return this.masked(Y);
     };
   }
 
   /** Gives the event loop a turn if one is due. */
-  breathe(): Promise<void> {
+  turnIfDue(): Promise<void> {
     return this.inTurns(pause());
   }
 }

@@ -10,9 +10,9 @@ import {
   toCsr,
 } from '../../dist/index.js';
 import { epsilonOf, isComplex, isSingle } from '../../dist/matrix/dtype.js';
+import { norm } from '../solve/systems.js';
 import { describeOnly } from '../support/backends.js';
 import { REAL_GPU } from '../support/targets.js';
-import { norm } from '../solve/systems.js';
 
 export const range = (count: number) => Array.from({ length: count }, (_, k) => k);
 
@@ -206,7 +206,10 @@ export function denseSpectrum(A: CsrMatrix, M?: CsrMatrix): number[] {
 /** Declares a suite for the CPU, and for a real GPU: the stand-in driver would take minutes. Its calls go to that back end. */
 export function describeSolvers(
   title: string,
-  body: (calls: { eigs: (A: CsrMatrix | HostOperator, options: EigsOptions) => Promise<EigsResult>; expectSolved: typeof expectSolved }) => void,
+  body: (calls: {
+    eigs: (A: CsrMatrix | HostOperator, options: EigsOptions) => Promise<EigsResult>;
+    expectSolved: typeof expectSolved;
+  }) => void,
 ): void {
   for (const backend of REAL_GPU ? (['cpu', 'cuda'] as const) : (['cpu'] as const)) {
     describeOnly(backend, `${title} on ${backend}`, () =>

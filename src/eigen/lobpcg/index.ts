@@ -10,27 +10,27 @@ import { epsilonOf, isSingle } from '../../matrix/dtype.js';
 import type { PreconditionerSpec } from '../../preconditioners/table.js';
 import {
   type Found,
-  judge,
   type Measure,
   measureAll,
   measureOnDevice,
   passes,
   SURE_SHARE,
   toleranceOf,
+  verifyOnHost,
 } from '../convergence.js';
 import type { Pencil } from '../pencil.js';
-import { ShiftedPreconditioner } from './preconditioner.js';
-import { start } from './start.js';
 import { type Monitor, type Pairs, somePairs, tooFewEigenvalues } from '../problem.js';
 import { range } from '../small/matrix.js';
 import type { Vectors } from '../space.js';
+import { ShiftedPreconditioner } from './preconditioner.js';
+import { start } from './start.js';
 
 /** After this many steps, the products among X and P are computed afresh, before rounding has added up in them. */
 const REFRESH = { single: 4, double: 12 };
 /** Single precision aims at this share of the allowance for rounding, which can exceed a small eigenvalue. */
 const SINGLE_AIM = 0.05;
 /** The iteration has stagnated after this many steps without a gain, and a third as many as it has taken. */
-const PATIENCE = { passing: 4, failing: 30 };
+const STEPS_WITHOUT_GAIN = { passing: 4, failing: 30 };
 /** The first spare pair must be this accurate, as a share of the spread, before the others are believed to be the best. */
 const SPARE_ACCURACY = 0.05;
 
@@ -54,7 +54,7 @@ class Stagnation {
     if (excess < 0.9 * this.#excess || (!isPassing && sum < this.#sum - noise)) {
       [this.#excess, this.#sum, this.#gainedAt] = [Math.min(excess, this.#excess), sum, step];
     }
-    return step - this.#gainedAt > (isPassing ? PATIENCE.passing : PATIENCE.failing + step / 3);
+    return step - this.#gainedAt > (isPassing ? STEPS_WITHOUT_GAIN.passing : STEPS_WITHOUT_GAIN.failing + step / 3);
   }
 }
 
@@ -178,5 +178,5 @@ export async function lobpcg(request: LobpcgRequest): Promise<Found> {
   sweep(vectors);
   const ending = monitor.iterations < limit ? 'stagnated' : 'max-iterations';
   const last = isMeasured && !problem.mayLackMass ? measures.slice(0, k) : await measureAll(pencil, pairs);
-  return { ...pairs, measures: await judge(pencil, pairs, last), ending };
+  return { ...pairs, measures: await verifyOnHost(pencil, pairs, last), ending };
 }

@@ -39,8 +39,7 @@ export async function start(
   const { problem, space, timesA, timesM } = pencil;
   if (side > 0) await meetPenalties(pencil, guesses);
   const sweep = space.sweeper();
-  const smoothed = async (X: Vectors): Promise<Span[]> =>
-    precondition(await space.normalized(await timesM(X)));
+  const smoothed = async (X: Vectors): Promise<Span[]> => precondition(await space.normalized(await timesM(X)));
   const rough = await smoothed(await space.random(Math.max(size - problem.k, size - guesses.length)));
   let smooth = rough;
   for (let round = 1; round < START_ROUNDS; round++) {
@@ -62,4 +61,3 @@ export async function start(
   if (subspace.X.length < size) await subspace.improve(await space.random(size), size, [], true);
   return subspace;
 }
-

@@ -82,4 +82,3 @@ export function* stepFrom(
     projection: Small.diagonal(parts, values.slice(0, size)).enlarged(count, count).add(ofP, 1, size, size),
   };
 }
-

@@ -65,13 +65,10 @@ export class Subspace {
       const projection = (isAfresh ? new Small(space.parts, 0, 0) : this.#projection).enlarged(S.length, S.length);
       projection.add(ofA, this.#side, 0, known).add(ofA.slice(0, known).adjoint(), this.#side, known, 0);
       const sizes = { old: Math.min(iterated, this.X.length), iterated, most: iterated + more, active };
-      const step = await space.inTurns(
-        stepFrom(projection, whitening, sizes, { epsilon, rtol: problem.rtol }),
-      );
+      const step = await space.inTurns(stepFrom(projection, whitening, sizes, { epsilon, rtol: problem.rtol }));
       const next = await space.combine(S, step.coefficients);
       [this.X, this.P, this.#projection] = [next.slice(0, step.size), next.slice(step.size), step.projection];
       return;
     }
   }
 }
-
