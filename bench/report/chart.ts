@@ -4,8 +4,8 @@ import type { Ratios } from './summary.js';
 
 type Strip = Pick<Ratios, 'work' | 'peer' | 'hardware' | 'cases'>;
 
-const [WIDTH, LEFT, RIGHT, TOP, PITCH] = [980, 570, 950, 44, 22];
-const TICKS = [0.2, 0.5, 1, 2, 5, 10, 20, 50, 100];
+const [WIDTH, LEFT, RIGHT, TOP, PITCH] = [1020, 580, 990, 44, 22];
+const TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100];
 const INK = { text: '#24292f', faint: '#6e7781', grid: '#d8dee4', gain: '#0969da', loss: '#cf222e' };
 
 /** A speed beyond the axis stands at its end. */

@@ -50,12 +50,16 @@ const FEM = { work: 'Finite elements', only: isFiniteElements };
 const DIRECT = { work: 'Direct, finite elements', only: isFiniteElements };
 const SMALL_CG = { work: 'CG, constant stencils', on: ['cuda', 'cg-small'], only: f64 } as const;
 
+const VARIED_CG = { work: 'CG, other matrices', on: ['cuda', 'cg-varied'], only: f64 } as const;
+const LOOP_WITH_COPIES = { ...LOOP, peers: ['library+copy'], ours: 'sparsolve+copy' };
+
 const SELECTIONS: Record<Timed, readonly Selection[]> = {
   'no-options': [
     { ...FEM, on: ['cpu', 'auto-systems'], peer: 'SuiteSparse', isHeadline: true },
     { ...FEM, on: ['cuda', 'direct-cuda'], peer: 'cuDSS', ours: 'sparsolve-auto', isHeadline: true },
     { ...FEM, on: ['cpu', 'auto-systems'], peer: 'MUMPS' },
     { work: 'Collected matrices', on: ['cpu', 'auto-systems'], only: (m) => !isFiniteElements(m), peer: 'SuiteSparse' },
+    { work: 'Stokes flow in 3D', on: ['cpu', 'stokes'], peer: 'PETSc' },
   ],
   'set-up': [
     { ...DIRECT, on: ['cpu', 'direct'], peer: 'SuiteSparse' },
@@ -69,22 +73,33 @@ const SELECTIONS: Record<Timed, readonly Selection[]> = {
       isHeadline: true,
     },
     {
-      work: 'Saddle points',
-      on: ['cpu', 'solids-and-flow', 'stokes'],
+      work: 'Saddle points, to 1e-6',
+      on: ['cpu', 'solids-and-flow'],
       only: (m) => !/beam/.test(m.case),
       peer: 'PETSc',
     },
-    { ...SMALL_CG, ...LOOP, peers: ['library+copy'], ours: 'sparsolve+copy', isHeadline: true },
+    { ...SMALL_CG, ...LOOP_WITH_COPIES, isHeadline: true },
+    { ...VARIED_CG, ...LOOP_WITH_COPIES, isHeadline: true },
+    { ...SMALL_CG, on: ['cpu', 'cg-small'], peer: 'Eigen', ours: 'sparsolve+copy' },
+    { ...VARIED_CG, on: ['cpu', 'cg-varied'], peer: 'Eigen', ours: 'sparsolve+copy' },
+    { work: 'A frame of cloth, by factors', on: ['cpu', 'frames'], peer: 'Eigen', peers: ['Eigen-LLT'] },
+    {
+      work: 'The same by CG, to 1e-4',
+      on: ['cpu', 'frames'],
+      peer: 'Eigen',
+      peers: ['Eigen-CG'],
+      ours: 'sparsolve-cg',
+    },
     { work: 'Eigenpairs', on: ['cpu', 'eigs'], peer: 'SciPy' },
     { work: 'Eigenpairs', on: ['cuda', 'eigs'], peer: "CuPy's best", peers: [...CUPY_PEERS] },
   ],
   resident: [
     { ...SMALL_CG, ...LOOP, isHeadline: true },
     { ...SMALL_CG, peer: 'That loop as a graph', peers: ['graphed'] },
-    { ...LOOP, work: 'CG, other matrices', on: ['cuda', 'cg-varied'], only: f64 },
-    { ...LOOP, work: 'CG, large systems', on: ['cuda', 'cg-large'], only: f64 },
-    { work: 'CG, constant stencils', on: ['cpu', 'cg-small'], only: f64, peer: 'Eigen' },
-    { work: 'CG, other matrices', on: ['cpu', 'cg-varied'], only: f64, peer: 'Eigen' },
+    { ...VARIED_CG, ...LOOP, isHeadline: true },
+    { ...LOOP, work: 'CG, large systems', on: ['cuda', 'cg-large'], only: f64, isHeadline: true },
+    { ...SMALL_CG, on: ['cpu', 'cg-small'], peer: 'Eigen' },
+    { ...VARIED_CG, on: ['cpu', 'cg-varied'], peer: 'Eigen' },
     { work: 'BiCGSTAB and GMRES', on: ['cuda', 'krylov'], peer: 'CuPy' },
     { work: 'BiCGSTAB and GMRES', on: ['cpu', 'krylov'], peer: 'SciPy' },
     { ...CUSPARSE, work: 'CSR product, constant stencils', on: ['cuda', 'spmv'], only: isLaplacian },

@@ -1,7 +1,7 @@
 /** The help of the whole program. A test holds it to the commands that there are. */
 export const OVERVIEW = `Usage: sparsolve <command> [options]
 
-Sparse linear algebra and iterative solvers, on CUDA, WebGPU and the CPU.
+Sparse linear algebra and solvers, on CUDA, WebGPU and the CPU.
 
 Commands:
   solve <matrix>            solve Ax = b

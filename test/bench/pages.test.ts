@@ -5,6 +5,9 @@ import { describe, expect, test } from 'vitest';
 import { chart } from '../../dist/bench/report/chart.js';
 import { times, withFigures } from '../../dist/bench/report/figures.js';
 import { pages, publish } from '../../dist/bench/report/pages.js';
+
+import { SUITES } from '../../dist/bench/suites.js';
+
 import { ROOT } from '../support/package.js';
 import { scratchFolders } from '../support/scratch.js';
 
@@ -83,4 +86,9 @@ describe('publishing', () => {
     expect(() => add([withOurs({ status: 'timed', ms: 4 })], { name: 'sparsolve' })).toThrow('1.json does not hold');
     expect(JSON.parse(read('bench/results/cpu.json'))).toEqual(CPU);
   });
+});
+
+test('the page on benchmarks names every suite', () => {
+  const page = readFileSync(join(ROOT, 'docs/internals/benchmarks.md'), 'utf8');
+  expect(Object.keys(SUITES).filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
 });
