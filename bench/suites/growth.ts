@@ -76,7 +76,7 @@ const ON_CPU: Row[] = [
 ];
 
 const ON_GPU: Row[] = [
-  [['cholesky', 'ldl', 'auto', 'eigs'], 'mesh2d', 1000],
+  [['cholesky', 'auto', 'eigs'], 'mesh2d', 1000],
   [['lu', 'auto'], 'convection2d', 1000],
   [['cholesky', 'auto', 'eigs'], 'diffusion3d', 100],
 ];
@@ -116,9 +116,11 @@ function benchmarksOf([calls, family, side]: Row, where: Where, scale: number, b
         return () => ({ ...check(), rows: system.A.rows });
       });
       const workload = { problem: undefined, size: sizeOf(systems[1].A), check: (check: Check) => check() };
+      // Where the method is chosen, the larger system may need other kernels, which a GPU takes long to load.
+      const isWarmedWhole = where.backend !== 'cpu' && (kind === 'auto' || kind === 'eigs');
       const contenders = [
         contenderOf('sparsolve-tenth', small, small),
-        contenderOf('sparsolve', large, async () => {}),
+        contenderOf('sparsolve', large, isWarmedWhole ? large : async () => {}),
       ];
       return compare({ name, dtype: 'f64', build: async () => workload }, contenders, { repeat, budgetMs });
     };

@@ -15,7 +15,7 @@ import {
 } from '../../dist/backends/cpu/layout/format.js';
 import type { CpuMatrix } from '../../dist/backends/cpu/resident.js';
 import type { UploadOptions } from '../../dist/device/contract.js';
-import { gallery } from '../../dist/gallery/index.js';
+import { add, fromTriplets, gallery, toCsr, transpose } from '../../dist/index.js';
 import { arrayTypeOf } from '../../dist/matrix/dtype.js';
 import type { CsrMatrix } from '../../dist/matrix/types.js';
 import { CSR_RECIPES, diagonals, pattern, range } from '../conformance/matrices.js';
@@ -98,8 +98,18 @@ class Reader {
     if (kind === PieceKind.Rows) return range(count).flatMap((i) => this.stored(row + i));
     if (kind === PieceKind.Segment) return this.stored(row, data, data + count);
     if (kind === PieceKind.Diagonals) return this.diagonals(row, count, data, extra, values);
+    if (kind === PieceKind.Paired) return this.paired(row, count);
     if (kind === PieceKind.Scattered) return this.scattered(row, data);
     return this.ell(row, count, data, extra, kind === PieceKind.NarrowEll ? Uint16Array : Int32Array, values);
+  }
+
+  /** Zeros stand for no entry. */
+  private paired(first: number, count: number): Entry[] {
+    return range(this.words[Pattern.Varying]).flatMap((k) => {
+      const [offset, , own] = this.record(4 * Pattern.Words, Diagonal.Words, k);
+      const entries = range(count).map((i): Entry => [first + i, first + i + offset, this.values[own / this.size + first + i]]);
+      return entries.filter(([, , value]) => value !== 0);
+    });
   }
 
   private scattered(first: number, data: number): Entry[] {
@@ -209,10 +219,76 @@ describe.each(['f32', 'f64'] as const)('the sliced layout in %s', (dtype) => {
   });
 });
 
+async function productOn(device: typeof backend, A: CsrMatrix, x: Reals, options?: UploadOptions): Promise<Reals> {
+  const resident = await device.upload(A, options);
+  const [input, output] = [0, 1].map(() => ({ block: device.allocate(x.byteLength), dtype: A.dtype, length: A.rows }));
+  device.write(input.block, 0, x);
+  device.submit([{ kind: 'product', matrix: resident, x: input, y: output, alpha: 1, beta: 0 }]);
+  const y = x.slice();
+  await device.read(output.block, 0, y);
+  return y;
+}
+
+describe.each([
+  ['f32', 'a grid', 1e-6, () => gallery('diffusion3d:35')],
+  ['f64', 'a band of two passes', 1e-14, () => diagonals(4096, 4096, range(21, (k) => 3 * k))('f64')],
+] as const)('paired diagonals in %s, of %s,', (dtype, _, tolerance, make) => {
+  const half = toCsr(make(), { dtype });
+  half.values.set(randomVector(dtype, half.values.length, 1));
+  const A = add(half, transpose(half));
+  const x = randomVector(dtype, A.rows, 2);
+  const middle = A.rows >> 1;
+
+  async function expectProduct(B: CsrMatrix, v: Reals, layout = 'paired-diagonals'): Promise<void> {
+    const { name: found, bytes } = await layoutOf(B);
+    expect([found, bytes.length <= csrBytes(B)]).toEqual([layout, true]);
+    const [y, expected] = [await productOn(backend, B, v), product(B, v)];
+    const terms = product({ ...B, values: B.values.map(Math.abs) }, v.map(Math.abs));
+    const isRight = (value: number, i: number) =>
+      Number.isFinite(expected[i]) ? Math.abs(value - expected[i]) <= tolerance * terms[i] : Object.is(value, expected[i]);
+    expect(y.findIndex((value, i) => !isRight(value, i))).toBe(-1);
+  }
+
+  test('give the product, with the same bits on one thread', async () => {
+    await expectProduct(A, x);
+    const alone = await openCpu({ threads: 1 });
+    const [y, expected] = [await productOn(alone, A, x), await productOn(backend, A, x)];
+    alone.dispose();
+    expect(y.findIndex((value, i) => value !== expected[i])).toBe(-1);
+  });
+
+  test('keep a NaN in x from the rows that have no entry for it', async () => {
+    await expectProduct(A, x.map((value, i) => (i % 997 === 340 ? Number.NaN : value)));
+  });
+
+  test.each([
+    ['has another value than its mirror image', middle, A.colIdx[A.rowPtr[middle]]],
+    ['is above the diagonal with such a value', middle, A.colIdx[A.rowPtr[middle + 1] - 1]],
+    ['lies on another diagonal below', middle, middle - 77],
+    ['lies on another diagonal above', middle, middle + 77],
+  ])('leave out the piece with an entry that %s', async (_, i, j) => {
+    const stray = fromTriplets({ rows: A.rows, cols: A.cols, rowIdx: [i], colIdx: [j], values: [5], dtype });
+    await expectProduct(add(A, stray), x);
+  });
+
+  test('are given up if most pieces have such an entry', async () => {
+    const rowIdx = range(A.rows >> 7).map((k) => 128 * k + 100);
+    const strays = { rowIdx, colIdx: rowIdx.map((i) => i - 1), values: rowIdx.map(() => 5) };
+    await expectProduct(add(A, fromTriplets({ rows: A.rows, cols: A.cols, ...strays, dtype })), x, 'diagonal-slices');
+  });
+});
+
 describe('the sliced layout', () => {
+  test('of a symmetric grid holds each entry once, in under half the room of CSR', async () => {
+    const A = gallery('diffusion2d:165');
+    await expectFaithful(A);
+    expect((await layoutOf(A)).bytes.length).toBeLessThan(0.5 * csrBytes(A));
+  });
+
   test.each([
     ['laplacian2d:50', 'diagonal-slices'],
     ['diffusion3d:20', 'diagonal-slices'],
+    ['laplacian2d:170', 'diagonal-slices'],
     ['mesh2d:60', 'ell-slices'],
     ['wheel:500', 'merge-path'],
     ['wheel:20000', 'merge-path'],
@@ -249,16 +325,8 @@ describe('the sliced layout', () => {
     const options = { productsOnly: true, mayRound: true };
     expect(await expectFaithful(A, options)).toBeGreaterThan(0.9 * A.values.length);
 
-    const [resident, x] = [await backend.upload(A, options), randomVector('f64', A.rows, 1)];
-    const [input, output] = [0, 1].map(() => ({
-      block: backend.allocate(x.byteLength),
-      dtype: A.dtype,
-      length: A.rows,
-    }));
-    backend.write(input.block, 0, x);
-    backend.submit([{ kind: 'product', matrix: resident, x: input, y: output, alpha: 1, beta: 0 }]);
-    const [y, expected] = [new Float64Array(A.rows), product(A, x)];
-    await backend.read(output.block, 0, y);
+    const x = randomVector('f64', A.rows, 1);
+    const [y, expected] = [await productOn(backend, A, x, options), product(A, x)];
     const terms = product({ ...A, values: A.values.map(Math.abs) }, x.map(Math.abs));
     expect(y.findIndex((value, i) => !(Math.abs(value - expected[i]) <= 2 ** -23 * terms[i]))).toBe(-1);
   });

@@ -29,7 +29,7 @@ const SKEW = 12;
 const LEAST_ROUNDED_ENTRIES = 100_000;
 
 /** By `PieceKind`. */
-const LAYOUT_NAMES = ['csr', 'csr', 'diagonal-slices', 'ell-slices', 'ell-slices', 'column-sorted'];
+const LAYOUT_NAMES = ['csr', 'csr', 'diagonal-slices', 'ell-slices', 'ell-slices', 'column-sorted', 'paired-diagonals'];
 
 /** What the matrix will be used for. Without a slicer, the rows of a CSR matrix stay as they are. */
 export interface Use extends Pick<UploadOptions, 'productsOnly' | 'mayRound'> {

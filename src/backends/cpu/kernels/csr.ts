@@ -14,12 +14,13 @@ import {
   isZero,
   loadOne,
   narrow,
+  re,
   storeOne,
   zero,
 } from '../../../runtime/kernels/lanes';
 import { Form, Word } from '../abi';
 import { Cut, ELL_SLICE_ROWS, Ell, PANEL_COLUMNS, Piece, PieceKind, ROUNDED } from '../layout/format';
-import { diagonalSums } from './diagonals';
+import { diagonalSums, pairedSums } from './diagonals';
 import { buffer, job, word } from './job';
 import {
   accumulate,
@@ -168,7 +169,12 @@ function slicedSums<S, V>(kind: u32, form: usize, piece: usize, x: usize, out: u
 // @inline
 function pieceSums<S>(form: usize, piece: usize, x: usize, out: usize): void {
   const kind = word(piece, Piece.Kind);
-  if (isComplex<S>() || kind === PieceKind.Rows) {
+  if (!isComplex<S>() && kind === PieceKind.Paired) {
+    pairedSums<S>(word(form, Form.Layout), piece, x + word(piece, Piece.Row) * sizeof<S>(), out);
+    // Otherwise a zero that stands for no entry may have met a value of x that is not finite.
+    if (isFinite(re(sum<S>(out, word(piece, Piece.Count) * sizeof<S>())))) return;
+  }
+  if (isComplex<S>() || kind === PieceKind.Rows || kind === PieceKind.Paired) {
     rowSums<S>(form, word(piece, Piece.Row), word(piece, Piece.Count), x, out);
   } else if (kind === PieceKind.Scattered) scatteredSums<S>(form, piece, x, out);
   else if (!isSingle<S>() && (kind & ROUNDED) !== 0) slicedSums<S, f32>(kind - ROUNDED, form, piece, x, out);

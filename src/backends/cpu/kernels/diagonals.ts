@@ -13,6 +13,9 @@ import { fill } from './vector';
 
 const DIAGONAL_BYTES: usize = 4 * Diagonal.Words;
 
+/** A pass over a paired piece takes about this many diagonals, which are half as many streams from memory. */
+const MOST_IN_PASS: u32 = 36;
+
 // @inline
 function isRounded<S>(valueBytes: usize): bool {
   return !isSingle<S>() && valueBytes === 4;
@@ -98,7 +101,6 @@ function varyingPass<S, V>(
   const sliceBytes: usize = DIAGONAL_SLICE_ROWS * sizeof<S>();
   const wide = sliceBytes > 64;
   const last = group + count * DIAGONAL_BYTES;
-  values += word(group, Diagonal.Value);
   for (const end = out + bytes; out < end; out += sliceBytes, x += sliceBytes, values += stride) {
     let s0 = zero();
     let s1 = zero();
@@ -120,11 +122,8 @@ function varyingPass<S, V>(
         s7 = v128.load(out + 112);
       }
     }
-    for (
-      let diagonal = group, own = values;
-      diagonal < last;
-      diagonal += DIAGONAL_BYTES, own += DIAGONAL_SLICE_ROWS * sizeof<V>()
-    ) {
+    for (let diagonal = group; diagonal < last; diagonal += DIAGONAL_BYTES) {
+      const own = values + word(diagonal, Diagonal.Value);
       const at = shifted<S>(x, diagonal, 0, 1);
       s0 = addTerm<S, V>(s0, own, at, 0);
       s1 = addTerm<S, V>(s1, own, at, 1);
@@ -267,6 +266,21 @@ function patchRows<S>(
 ): void {
   if (stride === 0) patchPass<S>(patch, end, group, x, out, 0, 0, 0);
   else patchPass<S>(patch, end, group, x, out, values, stride, valueBytes);
+}
+
+/** The sums of a paired piece. `x` and `out` point at the values of its first row. */
+export function pairedSums<S>(layout: usize, piece: usize, x: usize, out: usize): void {
+  const values = layout + word(piece, Piece.Row) * sizeof<S>();
+  const bytes = word(piece, Piece.Count) * sizeof<S>();
+  const count = word(layout, Pattern.Varying);
+  const passes = (count + MOST_IN_PASS - 1) / MOST_IN_PASS;
+  for (let pass: u32 = 0, from: u32 = 0; pass < passes; pass++) {
+    // A pass ends after the second diagonal of a pair.
+    const to = ((count * (pass + 1)) / passes) | 1;
+    const group = layout + 4 * Pattern.Words + from * DIAGONAL_BYTES;
+    varyingPass<S, S>(group, to - from, pass === 0, x, out, bytes, values, DIAGONAL_SLICE_ROWS * sizeof<S>());
+    from = to;
+  }
 }
 
 /** `x` and `out` point at the values of the piece's first row. A value that varies takes `valueBytes`. */

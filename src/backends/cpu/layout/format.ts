@@ -30,6 +30,11 @@ export enum PieceKind {
    * every entry, its column in the panel and its row; and the values.
    */
   Scattered,
+  /**
+   * Rows of a symmetric matrix, which all have the pattern that starts the layout. Its diagonals are whole and vary, with
+   * zeros for the entries that a row lacks. The value of row i is i values after the offset `Diagonal.Value` of the layout.
+   */
+  Paired,
 }
 
 /** Is added to the kind of a piece in `f64` whose ELL values or varying diagonals are stored in single precision. */

@@ -9,6 +9,7 @@ import { Next, newTask, parallelFor, stopJob, Task, threadScratch } from '../../
 import { DIAGONAL_SLICE_ROWS, Piece, PieceKind, ROUNDED, TABLE_BYTES } from '../format';
 import { diagonalWriterAt, diagonalWriterBytes, writeDiagonals } from './diagonals';
 import { ELL_WORK_BYTES, writeEll } from './ell';
+import { bytesOfPairs, fillPlanes, findPairs, holdsRows, PAIRS_BYTES, type Pairs, reachOfPairs, writePattern } from './pairs';
 import { scatteredBytes, writeScattered } from './scattered';
 import { fitsSingle, type Output, type Source } from './source';
 
@@ -17,6 +18,13 @@ export { scatteredBytes, scatteredRows } from './scattered';
 export { passTask } from './survey';
 
 const OUTPUT_BYTES: usize = 16;
+
+/** The planes of a symmetric matrix are tried first, and may be given up. */
+enum Stage {
+  FillPlanes,
+  MarkPaired,
+  WriteOthers,
+}
 
 @unmanaged
 class Slicing extends Task {
@@ -32,6 +40,8 @@ class Slicing extends Task {
   /** No rows stay in the CSR arrays, other than segments. */
   takesAll: bool;
   rounds: bool;
+  stage: Stage;
+  pairs: Pairs;
 }
 
 export function newSource(rowPtr: Ints, colIdx: Ints, values: usize, valueBytes: u32, rows: i32, cols: i32): Source {
@@ -124,7 +134,7 @@ function writeRows(slicing: Slicing, from: i32, to: i32): void {
   const shift = (place - slicing.layout - start) as i32;
   for (let index = from; index < to; index++) {
     const piece = pieceAt(slicing, index);
-    if (piece[Piece.Kind] !== PieceKind.Segment) piece[Piece.Data] += shift;
+    if (piece[Piece.Kind] !== PieceKind.Segment && piece[Piece.Kind] !== PieceKind.Paired) piece[Piece.Data] += shift;
     if (piece[Piece.Kind] % ROUNDED === PieceKind.Diagonals) piece[Piece.Extra] += shift;
   }
 }
@@ -139,7 +149,60 @@ function writeSection(slicing: Slicing, section: i32): void {
   } else writeRows(slicing, slicing.sections[section], slicing.sections[section + 1]);
 }
 
+function fillSection(slicing: Slicing, section: i32): void {
+  const A = slicing.A;
+  const first = (((A.rows as u64) * section) / slicing.sectionCount) as i32;
+  const end = (((A.rows as u64) * (section + 1)) / slicing.sectionCount) as i32;
+  if (A.valueBytes === 4) fillPlanes<f32>(slicing.pairs, A, slicing.layout, first, end);
+  else fillPlanes<f64>(slicing.pairs, A, slicing.layout, first, end);
+}
+
+function markSection(slicing: Slicing, section: i32): void {
+  const A = slicing.A;
+  for (let index = slicing.sections[section]; index < slicing.sections[section + 1]; index++) {
+    const piece = pieceAt(slicing, index);
+    if (piece[Piece.Kind] !== PieceKind.Rows) continue;
+    const isHeld =
+      A.valueBytes === 4
+        ? holdsRows<f32>(slicing.pairs, A, slicing.layout, piece[Piece.Row], piece[Piece.Count])
+        : holdsRows<f64>(slicing.pairs, A, slicing.layout, piece[Piece.Row], piece[Piece.Count]);
+    if (isHeld) piece[Piece.Kind] = PieceKind.Paired;
+  }
+}
+
+/** The planes stay only if they take no more room than their pieces do in CSR. */
+function settlePairs(slicing: Slicing): void {
+  const count = slicing.sections[slicing.sectionCount];
+  let csrBytes: u64 = 0;
+  for (let index = 0; index < count; index++) {
+    const piece = pieceAt(slicing, index);
+    if (piece[Piece.Kind] === PieceKind.Paired)
+      csrBytes += (4 + slicing.A.valueBytes) * entriesOf(slicing.A, piece) + 4 * piece[Piece.Count] - TABLE_BYTES;
+  }
+  if (bytesOfPairs(slicing.pairs) <= csrBytes) {
+    claim(slicing, bytesOfPairs(slicing.pairs) as u32);
+    writePattern(slicing.pairs, slicing.layout, slicing.A.valueBytes);
+    raiseReach(slicing, reachOfPairs(slicing.pairs));
+    return;
+  }
+  for (let index = 0; index < count; index++) {
+    const piece = pieceAt(slicing, index);
+    if (piece[Piece.Kind] === PieceKind.Paired) piece[Piece.Kind] = PieceKind.Rows;
+  }
+}
+
 function stepSlicing(slicing: Slicing): Next {
+  const stage = slicing.stage++;
+  // A product of paired rows goes back to the CSR arrays where its result is not finite.
+  if (stage === Stage.FillPlanes && !slicing.takesAll && findPairs(slicing.pairs, slicing.A)) {
+    if (bytesOfPairs(slicing.pairs) <= slicing.room) {
+      parallelFor<Slicing>(slicing.sectionCount, fillSection);
+      return Next.Again;
+    }
+  } else if (stage === Stage.MarkPaired) {
+    parallelFor<Slicing>(slicing.sectionCount, markSection);
+    return Next.Again;
+  } else if (stage === Stage.WriteOthers) settlePairs(slicing);
   parallelFor<Slicing>(slicing.sectionCount, writeSection);
   return Next.Done;
 }
@@ -166,5 +229,6 @@ export function slicingTask(
   slicing.used = used;
   slicing.takesAll = takesAll;
   slicing.rounds = rounds;
+  slicing.pairs = changetype<Pairs>(allocate(PAIRS_BYTES));
   return slicing;
 }

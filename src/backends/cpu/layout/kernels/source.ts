@@ -28,6 +28,20 @@ export function aligned(address: usize, bytes: usize): usize {
   return (address + bytes - 1) & ~(bytes - 1);
 }
 
+// @inline
+export function valueAt<S>(values: usize, k: i32): f64 {
+  return load<S>(values + k * sizeof<S>()) as f64;
+}
+
+/** The place of the last entry of row i that is not past column j. The search takes no branch on what it finds. */
+// @inline
+export function placeOf(rowPtr: Ints, colIdx: Ints, i: i32, j: i32): i32 {
+  let low = rowPtr[i];
+  for (let count = rowPtr[i + 1] - low; count > 1; count -= count >> 1)
+    low = select(low + (count >> 1), low, colIdx[low + (count >> 1)] <= j);
+  return low;
+}
+
 /** The high words of the least and the largest double whose rounding is a normal number in single precision. */
 const LEAST_HIGH = 0x38100000;
 const MOST_HIGH = 0x47effffe;

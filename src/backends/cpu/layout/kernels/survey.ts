@@ -2,7 +2,7 @@
 import { type Ints, ints, type Reals, reals } from '../../../../runtime/kernels/arrays';
 import { pair } from '../../../../runtime/kernels/lanes';
 import { Next, newTask, parallelFor, stopJob, Task, threadScratch } from '../../../../runtime/kernels/tasks';
-import type { Source } from './source';
+import { placeOf, type Source, valueAt } from './source';
 
 /** In the order of `SUMMED` and `LEAST` of `device/survey.ts`, and then the largest. */
 enum Field {
@@ -44,11 +44,6 @@ class Pass extends Task {
   /** The test of symmetry takes the lower triangle in phase 1, and the upper one only if some of it is `unmet` by that. */
   phase: i32;
   unmet: i32;
-}
-
-// @inline
-function valueAt<S>(values: usize, k: i32): f64 {
-  return load<S>(values + k * sizeof<S>()) as f64;
 }
 
 /** Zeros become infinite, so that a minimum passes over them. */
@@ -121,15 +116,6 @@ function surveyRange<S>(pass: Pass, range: i32): void {
   found[Field.SmallestDiagonal] = f64x2.extract_lane(smallest, 0);
   found[Field.SmallestRow] = f64x2.extract_lane(smallest, 1);
   found[Field.Largest] = f64x2.extract_lane(largest, 0);
-}
-
-/** The place of the last entry of row i that is not past column j. The search takes no branch on what it finds. */
-// @inline
-function placeOf(rowPtr: Ints, colIdx: Ints, i: i32, j: i32): i32 {
-  let low = rowPtr[i];
-  for (let count = rowPtr[i + 1] - low; count > 1; count -= count >> 1)
-    low = select(low + (count >> 1), low, colIdx[low + (count >> 1)] <= j);
-  return low;
 }
 
 /**
