@@ -190,6 +190,7 @@ const TARGETS: readonly Target[] = [
   [onHost('assemble', 2, ' with out'), against(['SciPy'], 'sparsolve-out'), ['least', 5]],
   [onHost('multiply mesh2d:1000', 1), against(['JS loop']), ['least', 0.67]],
   [onHost('cloth:100, 60 steps', 1), against(['Eigen-CG']), ['least', 1.5]],
+  [onHost('cloth:100, 60 steps', 1, ' by CG'), against(['Eigen-CG'], 'sparsolve-cg'), ['least', 1.5]],
 ];
 
 /** A header, and a row for each target that has a measured case. */

@@ -107,7 +107,9 @@ class Reader {
   private paired(first: number, count: number): Entry[] {
     return range(this.words[Pattern.Varying]).flatMap((k) => {
       const [offset, , own] = this.record(4 * Pattern.Words, Diagonal.Words, k);
-      const entries = range(count).map((i): Entry => [first + i, first + i + offset, this.values[own / this.size + first + i]]);
+      const entries = range(count).map(
+        (i): Entry => [first + i, first + i + offset, this.values[own / this.size + first + i]],
+      );
       return entries.filter(([, , value]) => value !== 0);
     });
   }
@@ -231,7 +233,17 @@ async function productOn(device: typeof backend, A: CsrMatrix, x: Reals, options
 
 describe.each([
   ['f32', 'a grid', 1e-6, () => gallery('diffusion3d:35')],
-  ['f64', 'a band of two passes', 1e-14, () => diagonals(4096, 4096, range(21, (k) => 3 * k))('f64')],
+  [
+    'f64',
+    'a band of two passes',
+    1e-14,
+    () =>
+      diagonals(
+        4096,
+        4096,
+        range(21, (k) => 3 * k),
+      )('f64'),
+  ],
 ] as const)('paired diagonals in %s, of %s,', (dtype, _, tolerance, make) => {
   const half = toCsr(make(), { dtype });
   half.values.set(randomVector(dtype, half.values.length, 1));
@@ -245,7 +257,9 @@ describe.each([
     const [y, expected] = [await productOn(backend, B, v), product(B, v)];
     const terms = product({ ...B, values: B.values.map(Math.abs) }, v.map(Math.abs));
     const isRight = (value: number, i: number) =>
-      Number.isFinite(expected[i]) ? Math.abs(value - expected[i]) <= tolerance * terms[i] : Object.is(value, expected[i]);
+      Number.isFinite(expected[i])
+        ? Math.abs(value - expected[i]) <= tolerance * terms[i]
+        : Object.is(value, expected[i]);
     expect(y.findIndex((value, i) => !isRight(value, i))).toBe(-1);
   }
 
@@ -258,7 +272,10 @@ describe.each([
   });
 
   test('keep a NaN in x from the rows that have no entry for it', async () => {
-    await expectProduct(A, x.map((value, i) => (i % 997 === 340 ? Number.NaN : value)));
+    await expectProduct(
+      A,
+      x.map((value, i) => (i % 997 === 340 ? Number.NaN : value)),
+    );
   });
 
   test.each([

@@ -9,7 +9,16 @@ import { Next, newTask, parallelFor, stopJob, Task, threadScratch } from '../../
 import { DIAGONAL_SLICE_ROWS, Piece, PieceKind, ROUNDED, TABLE_BYTES } from '../format';
 import { diagonalWriterAt, diagonalWriterBytes, writeDiagonals } from './diagonals';
 import { ELL_WORK_BYTES, writeEll } from './ell';
-import { bytesOfPairs, fillPlanes, findPairs, holdsRows, PAIRS_BYTES, type Pairs, reachOfPairs, writePattern } from './pairs';
+import {
+  bytesOfPairs,
+  fillPlanes,
+  findPairs,
+  holdsRows,
+  PAIRS_BYTES,
+  type Pairs,
+  reachOfPairs,
+  writePattern,
+} from './pairs';
 import { scatteredBytes, writeScattered } from './scattered';
 import { fitsSingle, type Output, type Source } from './source';
 
