@@ -172,7 +172,7 @@ function pieceSums<S>(form: usize, piece: usize, x: usize, out: usize): void {
   if (!isComplex<S>() && kind === PieceKind.Paired) {
     pairedSums<S>(word(form, Form.Layout), piece, x + word(piece, Piece.Row) * sizeof<S>(), out);
     // Otherwise a zero that stands for no entry may have met a value of x that is not finite.
-    if (isFinite(re(sum<S>(out, word(piece, Piece.Count) * sizeof<S>())))) return;
+    if (abs(re(sum<S>(out, word(piece, Piece.Count) * sizeof<S>()))) < Infinity) return;
   }
   if (isComplex<S>() || kind === PieceKind.Rows || kind === PieceKind.Paired) {
     rowSums<S>(form, word(piece, Piece.Row), word(piece, Piece.Count), x, out);
