@@ -137,9 +137,9 @@ export class Block implements Disposable {
     const [n, parts, columns] = [analysis.n, partsOf(dtype), this.#columns];
     const step = Math.min(n, Math.ceil(BUFFER_ELEMENTS / columns / parts) + 8);
     // The sweeps push these out of the cache, and they are visited in no order.
-    if (columns === 1 && n > step && n <= MOST_PREFETCHED_ROWS) {
+    if (n > step && n <= MOST_PREFETCHED_ROWS) {
       kernels.prefetchRange(scales.address, scales.address + 8 * n);
-      kernels.prefetchRange(block.address, block.address + this.#width * n);
+      if (columns === 1) kernels.prefetchRange(block.address, block.address + this.#width * n);
     }
     const buffer = arena.reals(step * columns * parts);
     try {

@@ -10,6 +10,7 @@ import type { Inertia } from '../direct/report.js';
 import { partsOf, zeros } from '../matrix/dtype.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { loadOrdering } from '../ordering/index.js';
+import { sweepSlender } from '../ordering/slender.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
 import { isTooSerial } from '../solvers/device-factoring.js';
@@ -114,7 +115,9 @@ export class ShiftedFactors implements Disposable {
 
     this[Symbol.dispose]();
     const hasFactorizations = device.backend.factorizations !== undefined;
-    const options = { kind: scaling ? 'cholesky' : 'ldl', threads, favoursDissection: true } as const;
+    // A GPU needs a shallow tree.
+    const improveDissection = hasFactorizations ? undefined : sweepSlender;
+    const options = { kind: scaling ? 'cholesky' : 'ldl', threads, favoursDissection: true, improveDissection } as const;
     const counts = await inTurns(countFactors(module, K, options), context);
     const suitsDevice = hasFactorizations && !isTooSerial(counts, host);
     if (!suitsDevice) checkFits(counts);

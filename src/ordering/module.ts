@@ -39,6 +39,8 @@ export interface Kernels {
 
   newTree(vertices: Address, n: number): Address;
   freeTree(tree: Address): void;
+  verticesOf(tree: Address): Address;
+  parentsOf(tree: Address): Address;
   flopsOf(graph: Address, tree: Address): number;
   treeBuilding(graph: Address, order: Address, tree: Address): Task;
   amalgamation(graph: Address, tree: Address, ...results: Address[]): Task;

@@ -106,7 +106,9 @@ export function* countIn(work: Workspace, A: CsrMatrix, options: AnalysisOptions
         tree: yield* treeOf(work, graph, yield* givenOrder(work, pivots, rows)),
       } as const)
     : yield* orderGraph(work, graph, ordering, flopFactorOf(A, kind), favoursDissection);
-  const { fronts, totals, order } = yield* formFronts(work, graph, ordered.tree, pivots.peeled?.start ?? 0);
+  const improve = ordered.ordering === 'nested-dissection' && options.improveDissection;
+  const tree = improve ? yield* improve(work, graph, ordered.tree) : ordered.tree;
+  const { fronts, totals, order } = yield* formFronts(work, graph, tree, pivots.peeled?.start ?? 0);
   return {
     kind,
     n: A.rows,

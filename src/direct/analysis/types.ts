@@ -6,8 +6,10 @@
  */
 
 import type { EntryLists, FactorKind, Fronts } from '../../device/factors.js';
+import type { Steps } from '../../matrix/steps.js';
+import type { Graph } from '../../ordering/graph.js';
 import type { Scaling } from '../../ordering/matching.js';
-import type { Pattern } from '../../ordering/workspace.js';
+import type { Pattern, Workspace } from '../../ordering/workspace.js';
 import type { OrderingName } from '../report.js';
 
 export type { EntryLists, FactorKind, Fronts, Scaling };
@@ -20,6 +22,8 @@ export interface AnalysisOptions {
   readonly largestPivots?: boolean;
   /** For a GPU, which needs a shallow tree: `auto` dissects any large graph without hubs, and predicts nothing first. */
   readonly favoursDissection?: boolean;
+  /** Gives an elimination tree in place of that of a dissection. It is a function so that only its users load it. */
+  readonly improveDissection?: (work: Workspace, graph: Graph, tree: number) => Steps<number>;
   /** The most threads to use. No result depends on it. */
   readonly threads?: number;
 }

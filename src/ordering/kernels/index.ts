@@ -4,6 +4,7 @@ import { type Graph, scramble } from './graph';
 import type { Lists } from './lists';
 import { NONE, newRecord } from './sweep';
 
+import type { Tree } from './tree';
 import type { Groups } from './twins';
 
 export * from '../../runtime/kernels/exports';
@@ -33,6 +34,14 @@ export function rowPtrOf(graph: Graph): Ints {
 
 export function colIdxOf(graph: Graph): Ints {
   return graph.adjacent;
+}
+
+export function verticesOf(tree: Tree): Ints {
+  return tree.vertices;
+}
+
+export function parentsOf(tree: Tree): Ints {
+  return tree.parents;
 }
 
 export function newGroups(groupOf: Ints): Groups {
