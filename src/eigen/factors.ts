@@ -117,7 +117,12 @@ export class ShiftedFactors implements Disposable {
     const hasFactorizations = device.backend.factorizations !== undefined;
     // A GPU needs a shallow tree.
     const improveDissection = hasFactorizations ? undefined : sweepSlender;
-    const options = { kind: scaling ? 'cholesky' : 'ldl', threads, favoursDissection: true, improveDissection } as const;
+    const options = {
+      kind: scaling ? 'cholesky' : 'ldl',
+      threads,
+      favoursDissection: true,
+      improveDissection,
+    } as const;
     const counts = await inTurns(countFactors(module, K, options), context);
     const suitsDevice = hasFactorizations && !isTooSerial(counts, host);
     if (!suitsDevice) checkFits(counts);

@@ -7,11 +7,10 @@ import type { Graph } from './graph.js';
 import { treeOf } from './order.js';
 import { HOST_STEP, type Workspace } from './workspace.js';
 
-/**
- * A separator cuts across if it has between these shares of the first one's vertices. On a beam, a least share of 0.4 saved
- * 28% of the operations, 0.7 saved 17%, and 0.2 none.
- */
+/** A separator may cut across if it has between these shares of the first one's vertices. */
 const ACROSS = { least: 0.4, most: 2 };
+/** The least shares that are tried. The best saved 28% of the operations on a beam of solid elements, and up to 11% on grids. */
+const SHARES = [0.9, 0.7, ACROSS.least];
 /** A body is slender if so many have this share. In a square or a cube, those after the first have half or less. */
 const SLENDER = { separators: 5, share: 0.7 };
 /** A separator ends where two subtrees each have this share of the vertices. */
@@ -53,27 +52,38 @@ function* separatorsAcross(sizes: Int32Array, root: number): Steps<number[][]> {
   return separators;
 }
 
+/** The vertices in the `nested` order, but for those at some of its places, which follow in the reverse of `reached`. */
+function* withLast(nested: Int32Array, reached: Int32Array, places: readonly number[]): Steps<Int32Array> {
+  const [isLast, order] = [new Uint8Array(nested.length), new Int32Array(nested.length)];
+  for (const k of places) isLast[nested[k]] = 1;
+  let [head, tail] = [0, order.length];
+  yield* inRanges(order.length, HOST_STEP, (from, to) => {
+    for (let k = from; k < to; k++) {
+      if (!isLast[nested[k]]) order[head++] = nested[k];
+      if (isLast[reached[k]]) order[--tail] = reached[k];
+    }
+  });
+  return order;
+}
+
 /** The elimination tree with those separators last, in the reverse order of a search, if that takes fewer operations. */
 export function* sweepSlender(work: Workspace, graph: Graph, tree: number): Steps<number> {
   const [{ kernels }, { address, n }] = [work, graph];
   if (n === 0) return tree;
   const sizes = yield* subtreeSizes(yield* work.readInts(kernels.parentsOf(tree), n));
   const separators = yield* separatorsAcross(sizes, n - 1);
-  const large = separators.filter(({ length }) => length >= SLENDER.share * separators[0].length);
-  if (large.length < SLENDER.separators) return tree;
+  const withShare = (share: number): number[][] =>
+    separators.filter(({ length }) => length >= share * separators[0].length);
+  if (withShare(SLENDER.share).length < SLENDER.separators) return tree;
 
   const searched = work.ints(n);
   yield* work.run(kernels.orderBySearch(address, searched));
   const [nested, reached] = [yield* work.readInts(kernels.verticesOf(tree), n), yield* work.readInts(searched, n)];
-  const [isLast, order] = [new Uint8Array(n), new Int32Array(n)];
-  for (const separator of separators) for (const k of separator) isLast[nested[k]] = 1;
-  let [head, tail] = [0, n];
-  yield* inRanges(n, HOST_STEP, (from, to) => {
-    for (let k = from; k < to; k++) {
-      if (!isLast[nested[k]]) order[head++] = nested[k];
-      if (isLast[reached[k]]) order[--tail] = reached[k];
-    }
-  });
-  const swept = yield* treeOf(work, graph, yield* work.load(order));
-  return kernels.flopsOf(address, swept) < kernels.flopsOf(address, tree) ? swept : tree;
+  let best = tree;
+  for (const share of SHARES) {
+    const order = yield* withLast(nested, reached, withShare(share).flat());
+    const swept = yield* treeOf(work, graph, yield* work.load(order));
+    if (kernels.flopsOf(address, swept) < kernels.flopsOf(address, best)) best = swept;
+  }
+  return best;
 }
