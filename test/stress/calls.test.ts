@@ -1,12 +1,13 @@
 /** Every kind of call, ended in every way at points all through it. */
 import { getEventListeners } from 'node:events';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { openDevice } from '../../dist/index.js';
+import { createSolver, multiplySync, openDevice, type Solver } from '../../dist/index.js';
 import { range } from '../conformance/matrices.js';
-import { describeBackends } from '../support/backends.js';
+import { describeBackends, describeOnly } from '../support/backends.js';
 import { REAL_GPU } from '../support/targets.js';
 import { bytesHeld, leaveOnly, refuseAfter, withoutCollections } from './allocations.js';
 import { CALLS, prepare, summaryOf, THREADED_CALLS } from './calls.js';
+import { systemOn } from './jobs.js';
 import { hurryClock, interrupt, isEmulated, scribble, turnsOf } from './support.js';
 
 const REASON = new Error('enough');
@@ -136,5 +137,48 @@ describeBackends('a call', (backend) => {
     using _ = hurryClock();
     expect((await Promise.all(all.map(({ run }) => run()))).map(summaryOf)).toEqual(alone);
     for (const call of all) call.dispose();
+  });
+});
+
+describeOnly('cpu', 'a synchronous frame', () => {
+  const { A, b } = systemOn('cpu', 11);
+  const choices = [{ preconditioner: 'amg' }, { method: 'direct' }, { method: 'lu', fixed: [3] }] as const;
+  const frame = (solver: Solver) => {
+    solver.updateSync(A);
+    const result = solver.solveSync(b);
+    return summaryOf([result, multiplySync(A, result.x)]);
+  };
+
+  test.each(choices)('with %o says when an allocation fails, and leaves no trace', async (choice) => {
+    using solver = await createSolver(A, { ...choice, backend: 'cpu' });
+    const expected = frame(solver);
+    using _collections = withoutCollections();
+    using counter = refuseAfter(Infinity);
+    frame(solver);
+    const [{ requests }, held] = [counter, await bytesHeld()];
+    for (const count of pointsBelow(requests)) {
+      expect(() => {
+        using _ = refuseAfter(count);
+        frame(solver);
+      }).toThrow(expect.objectContaining({ code: 'out-of-memory' }));
+      expect(frame(solver), `after ${count} allocations`).toBe(expected);
+      expect(await bytesHeld(held), `after ${count} allocations`).toBeLessThanOrEqual(held);
+    }
+  });
+
+  test('changes no bit of the calls that it interrupts, and they none of its own', async () => {
+    using solver = await createSolver(A, { ...choices[1], backend: 'cpu' });
+    const expected = frame(solver);
+    for (const name of ['schur', 'eigs by Lanczos', 'multigrid on threads']) {
+      using call = await prepare({ ...CALLS, ...THREADED_CALLS }[name], 'cpu');
+      const alone = summaryOf(await call.run());
+      using _ = hurryClock(HURRY_MS);
+      const running = call.run();
+      await turnsOf(
+        running,
+        (turn) => turn % Math.ceil(40 / POINTS) === 0 && expect(frame(solver), name).toBe(expected),
+      );
+      expect(summaryOf(await running), name).toBe(alone);
+    }
   });
 });

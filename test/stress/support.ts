@@ -65,13 +65,16 @@ export async function interrupt<T>(work: Promise<T>, turns: number, act: () => v
   return (await outcome)[0];
 }
 
-/** How many turns of the event loop the work takes. */
-export async function turnsOf(work: Promise<unknown>): Promise<number> {
+/** How many turns of the event loop the work takes. `between` is called in each. */
+export async function turnsOf(work: Promise<unknown>, between?: (turn: number) => unknown): Promise<number> {
   let [turns, hasEnded] = [0, false];
   Promise.allSettled([work]).then(() => {
     hasEnded = true;
   });
-  for (; !hasEnded; turns++) await nextTurn();
+  for (; !hasEnded; turns++) {
+    between?.(turns);
+    await nextTurn();
+  }
   return turns;
 }
 
