@@ -20,6 +20,8 @@ export interface System {
   readonly loop: LoopState;
   readonly rtol: Slot;
   readonly workspace: Workspace;
+  /** Several ranks share it. */
+  readonly isSplit?: boolean;
 }
 
 /** How a method that minimises ‖r‖ shows that it has got there. */

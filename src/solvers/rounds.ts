@@ -96,7 +96,8 @@ export class Rounds {
     const { stop, iterations, maxIterations, target, rtol } = this.#slots;
     const { history } = workspace;
     this.#loop = { stop, iterations, maxIterations, target, history, historyCapacity: HISTORY_CAPACITY };
-    this.iteration = method({ x: candidate, r: this.state.r, loop: this.#loop, rtol, workspace });
+    const isSplit = system.communicator !== undefined;
+    this.iteration = method({ x: candidate, r: this.state.r, loop: this.#loop, rtol, workspace, isSplit });
 
     this.spare = this.iteration.isErratic ? workspace.vector(cols) : x;
     const running = { slot: stop, runWhile: 'zero' } as const;
