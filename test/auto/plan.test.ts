@@ -1,10 +1,10 @@
 /** The planner alone: what it would try for a matrix, and after a failure. Nothing is solved. */
 import { expect, test } from 'vitest';
-import { planAttempts } from '../../dist/auto/plan.js';
+import { needsPrediction, planAttempts } from '../../dist/auto/plan.js';
 import { CPU } from '../../dist/backends/cpu/traits.js';
 import { CUDA } from '../../dist/backends/cuda/traits.js';
 import { WEBGPU } from '../../dist/backends/webgpu/traits.js';
-import { add, gallery } from '../../dist/index.js';
+import { add, fromBlocks, gallery, identity } from '../../dist/index.js';
 import { atOnce } from '../../dist/matrix/steps.js';
 import { loadOrdering, predictFactors } from '../../dist/ordering/index.js';
 import { Forecast } from '../../dist/solvers/forecast.js';
@@ -122,4 +122,28 @@ test.each([
   const end = new Forecast({ most: 200, expected: 150 }).hopelessAt(history, 1e-8);
   if (earliest === undefined) expect(end).toBeUndefined();
   else expect([end >= earliest, end <= latest]).toEqual([true, true]);
+});
+
+test('the graph is not looked at before factors that a slow iteration has shown to be cheapest', () => {
+  const situation = situationOf(PLANE, { prediction: undefined });
+  const [attempt] = planAttempts(situation);
+  const slow = [{ attempt, status: 'too-slow', iterations: 30, remaining: 50_000 }] as const;
+  expect([planFor(situation, slow)[0], needsPrediction(situation, slow)]).toEqual(['direct', false]);
+  expect(needsPrediction(situation, [{ attempt, status: 'unresolved', iterations: 30 }])).toBe(true);
+});
+
+test('lone rows do not make a matrix look easier to multigrid', () => {
+  const solid = gallery('elasticity3d:6');
+  const padded = fromBlocks([
+    [solid, null],
+    [null, identity(solid.rows)],
+  ]);
+  const settings = { method: 'cg' };
+  const [alone, beside] = [solid, padded].map((A) => {
+    const situation = situationOf(A, { settings });
+    // Rows that sum to zero make both an operator.
+    const plan = planAttempts({ ...situation, survey: { ...situation.survey, balancedRows: A.rows } });
+    return plan.find((attempt) => nameOf(attempt) === 'cg+amg').budget.expected;
+  });
+  expect(beside).toBe(alone);
 });
