@@ -12,5 +12,5 @@ export interface SolverSettings extends MethodSettings {
   readonly nullSpace?: 'constant' | readonly Values[];
 }
 
-/** Up to this many rows a dense factorization comes first. With 32 full rows it takes a tenth of the plan's least time. */
+/** Up to this many rows a dense factorization comes first. A grid of 25 rows took 20 µs so, and one of 36 rows 2 ms by the plan. */
 export const SMALL_ROWS = 32;

@@ -7,7 +7,7 @@ import { epsilonOf, type Values, zeros } from '../matrix/dtype.js';
 import { atOnce } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import { harmlessCondition } from '../solvers/conditioning.js';
-import { shareOf, shortfallOf, type Tolerances } from '../solvers/convergence.js';
+import { quotientOf, shortfallOf, type Tolerances } from '../solvers/convergence.js';
 import type { Outcome } from '../solvers/outcome.js';
 import { SmallElimination } from '../solvers/small-elimination.js';
 import { surveyRows } from '../system/survey.js';
@@ -51,7 +51,7 @@ function measure({ rows, rowPtr, colIdx, values, dtype }: CsrMatrix, b: Values, 
     found.rLargest = Math.max(found.rLargest, left);
     found.rSquares += left * left;
     found.bSquares += b[i] * b[i];
-    found.backwardError = Math.max(found.backwardError, shareOf(left, rowNorm * xLargest + Math.abs(b[i])));
+    found.backwardError = Math.max(found.backwardError, quotientOf(left, rowNorm * xLargest + Math.abs(b[i])));
     found.norm = Math.max(found.norm, rowNorm);
   }
   return found;

@@ -28,8 +28,8 @@ export interface Verdict {
   readonly status?: 'converged' | 'least-squares';
 }
 
-/** a / b, where nothing is no share of anything. */
-export function shareOf(a: number, b: number): number {
+/** a / b, where 0 / 0 is 0. */
+export function quotientOf(a: number, b: number): number {
   return a === 0 ? 0 : a / b;
 }
 
@@ -54,7 +54,7 @@ export function toleranceOf(rounds: Rounds, tolerances: Tolerances): number {
 /** The first test, which passes up to 1: ‖b − Ax‖ over the most that it may be. The norms are multiplied by `scale`. */
 export function shortfallOf(rNorm: number, bNorm: number, scale: number, tolerances: Tolerances, dtype: DType): number {
   // The residual was rounded to the type before its norm was taken, and that rounding must not decide a pass.
-  return shareOf(rNorm * (1 + epsilonOf(dtype) / 2), mostResidual(bNorm, scale, tolerances));
+  return quotientOf(rNorm * (1 + epsilonOf(dtype) / 2), mostResidual(bNorm, scale, tolerances));
 }
 
 /** After `verify` has run, and the workspace has been read. A guess that fails is not yet held to tests of its own size. */
@@ -66,7 +66,7 @@ export function verdictOn(rounds: Rounds, tolerances: Tolerances, isGuess = fals
   let furtherShortfall = 0;
   for (const test of measurement?.tests ?? []) {
     if (isGuess && test.isOfCandidate && first > 1) continue;
-    const share = shareOf(workspace.value(test.norm), tolerances.rtol * workspace.value(test.reference));
+    const share = quotientOf(workspace.value(test.norm), tolerances.rtol * workspace.value(test.reference));
     furtherShortfall = Math.max(furtherShortfall, Number.isNaN(share) ? Infinity : share);
   }
   // A positive atol that is met is all that the caller has asked for.
@@ -76,7 +76,7 @@ export function verdictOn(rounds: Rounds, tolerances: Tolerances, isGuess = fals
   return {
     isFinite: Number.isFinite(rounds.value('xLargest')) && Number.isFinite(norm) && Number.isFinite(rounds.workingNorm),
     residual: rounds.value('rNorm') / rounds.value('bNorm'),
-    working: shareOf(rounds.workingNorm, rounds.workingReference),
+    working: quotientOf(rounds.workingNorm, rounds.workingReference),
     shortfall,
     furtherShortfall,
     backwardError: rounds.value('normwise'),

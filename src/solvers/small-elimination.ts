@@ -45,7 +45,7 @@ export class SmallElimination {
 
   /**
    * Substitutes back into x. Returns an upper bound on ‖A⁻¹‖∞, which comes from the same steps with the moduli of the
-   * factors' entries, so that nothing cancels (Higham, 1987, on comparison matrices).
+   * factors' entries, so that nothing cancels.
    */
   substitute(x: Values): number {
     const [a, n, width] = [this.#rows, this.#n, this.#n + 2];
