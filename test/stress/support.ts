@@ -6,7 +6,6 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import type { Device } from '../../dist/index.js';
 import { platform } from '../../dist/runtime/node-platform.js';
-import { LATER_OPTIMIZATION } from '../support/engine.js';
 import { REAL_GPU, type Target } from '../support/targets.js';
 
 // Some tests need a worker, even on a machine with one core.
@@ -17,7 +16,7 @@ export const isEmulated = (backend: Target) => backend !== 'cpu' && !REAL_GPU;
 
 /** Runs a script of this folder and returns the JSON that it prints. It must exit by itself, and without a word of warning. */
 export function runScript(name: string, ...args: (string | number)[]) {
-  return runScriptWith(LATER_OPTIMIZATION, name, ...args);
+  return runScriptWith([], name, ...args);
 }
 
 export async function runScriptWith(flags: string[], name: string, ...args: (string | number)[]) {
