@@ -20,6 +20,7 @@ const MODULES = {
   direct: { folder: 'direct', inlining: 'explicit', relaxed: true },
   'direct-f64': { folder: 'direct', inlining: 'explicit', relaxed: true, onlyF64: true },
   blocks: { folder: 'backends/cpu/blocks', inlining: 'explicit', relaxed: true },
+  indices: { folder: 'device/indices' },
 };
 
 function write(folder, file, binary) {

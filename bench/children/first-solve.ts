@@ -1,8 +1,8 @@
-/** A whole program: it imports the library, and solves the gallery matrix that it is given. With a second argument it prints x. */
+/** A whole program: it imports the library, and solves the gallery matrix that it is given, which `auto` must do on the back end given. With a third argument it prints x. */
 import { gallery, solve } from '#built/index.js';
 
-const [name, prints] = process.argv.slice(2);
+const [name, expected, prints] = process.argv.slice(2);
 const A = gallery(name);
-const { x, solved } = await solve(A, new Float64Array(A.rows).fill(1));
-if (!solved) process.exitCode = 1;
+const { x, solved, backend } = await solve(A, new Float64Array(A.rows).fill(1));
+if (!solved || backend !== expected) process.exitCode = 1;
 if (prints) console.log(JSON.stringify([...x]));

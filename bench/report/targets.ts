@@ -21,7 +21,7 @@ const named =
   (m: Measurement): boolean =>
     f64(m) && names.includes(m.case);
 
-const SMALL: Cases = ['CUDA CG, standard cases', 2 * STANDARD_SYSTEMS.length, cases('cuda', ['cg-small'])];
+const SMALL: Cases = ['CUDA CG, standard cases in f64', STANDARD_SYSTEMS.length, cases('cuda', ['cg-small'], f64)];
 const CPU_SMALL: Cases[2] = cases('cpu', ['cg-small'], (m) => f64(m) && m.rows >= 4096);
 const GPU_SOLVES: Cases = ['CUDA CG, standard and large', 23, cases('cuda', ['cg-small', 'cg-large'])];
 const CPU_SOLVES: Cases = ['CPU CG', 13, cases('cpu', ['cg-small', 'cg-varied'], f64)];
@@ -120,6 +120,12 @@ const TARGETS: readonly Target[] = [
   [SMALL, LIBRARY, ['geometric mean', 25]],
   [SMALL, LIBRARY, ['least', 8]],
   [SMALL, against(['graphed']), ['geometric mean', 10]],
+  [SMALL, against(['library+copy'], 'sparsolve+copy'), ['geometric mean', 6]],
+  [
+    ["A process that solves on CUDA, with the driver's cache empty", 2, cases('cuda', ['first-runs'])],
+    ofOurs('seconds', ({ ms }) => ms / 1000),
+    ['most', 1.5],
+  ],
   [['CUDA CG, large Laplacians', 2, cases('cuda', ['cg-large'], named(LARGE_LAPLACIANS))], LIBRARY, ['least', 3]],
   [
     ['CUDA CG, large variable', 3, cases('cuda', ['cg-large'], named(LARGE_VARIABLE))],

@@ -6,9 +6,16 @@ function isPlain(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 }
 
+/** From this size a new array takes fresh pages, whose first use costs several times the copy. */
+const FRESH_BYTES = 2 ** 17;
+
+/** The memory of the last such copy that is no longer read, until the collector wants it. */
+let spare: WeakRef<ArrayBuffer> | undefined;
+
 /** Owns the copies that it makes on devices. */
 export class InputCopies implements Disposable {
   readonly #onDevice: DeviceVector[] = [];
+  #passing: ArrayBuffer | undefined;
 
   /** Copies vectors, and arrays and plain objects that hold them. Anything else is left for the checks to judge. */
   of<T>(value: T): T {
@@ -18,6 +25,22 @@ export class InputCopies implements Disposable {
       return (typeof value[0] === 'object' ? value.map((one) => this.of(one)) : value.slice()) as T;
     if (!isPlain(value) || 'apply' in value) return value;
     return Object.fromEntries(Object.entries(value).map(([name, one]) => [name, this.of(one)])) as T;
+  }
+
+  /** As `of`, for a vector that nothing keeps after the call. */
+  ofPassing<T>(vector: T): T {
+    if (!(vector instanceof Float64Array) || vector.byteLength < FRESH_BYTES) return this.of(vector);
+    const kept = spare?.deref();
+    spare = undefined;
+    this.#passing = kept && kept.byteLength >= vector.byteLength ? kept : new ArrayBuffer(vector.byteLength);
+    const copy = new Float64Array(this.#passing, 0, vector.length);
+    copy.set(vector);
+    return copy as T;
+  }
+
+  /** The work has ended, and did not fail: after an abort it may still be reading. */
+  recycle(): void {
+    if (this.#passing) spare = new WeakRef(this.#passing);
   }
 
   /** Refuses unknown options, as `checkOptions` does, and copies the others. `out` and `signal` stay themselves. */

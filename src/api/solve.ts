@@ -134,10 +134,12 @@ export async function solve(
 ): Promise<SolveResult<Values | DeviceVector>> {
   using copies = new InputCopies();
   const settings = copies.options(options, OPTIONS.solve, 'solve', UNLISTED);
-  const checked = await checkCall(A, settings, copies.of(required('b', b)));
+  const checked = await checkCall(A, settings, copies.ofPassing(required('b', b)));
   const solveOnce: Work<SolveResult<Values | DeviceVector>> = async (loop) => {
     using solver = new SolverCore(loop, checked.stops);
-    return await solver.solveOne(checked.b as Values | DeviceVector, settings);
+    const result = await solver.solveOne(checked.b as Values | DeviceVector, settings);
+    copies.recycle();
+    return result;
   };
   return (
     (await ifSmall(checked)) ??

@@ -1,17 +1,23 @@
 /** Passes over a large host matrix, made a band of rows at a time so that the event loop and an abort get through. */
 
 import { oneOf, size } from '../matrix/arguments.js';
-import { areRowsInOrder, checkMatrix } from '../matrix/check.js';
+import { checkMatrix } from '../matrix/check.js';
 import { linesOf } from '../matrix/compress.js';
 import { stridesOf, toCsr } from '../matrix/convert.js';
 import { arrayTypeOf, DTYPES, partsOf } from '../matrix/dtype.js';
 import { entriesOf, patternOf } from '../matrix/pattern.js';
+import { IN_NODE } from '../matrix/platform.js';
 import { recycled, recycledCopy, recycledZeros } from '../matrix/recycling.js';
 import { placeIn } from '../matrix/rows.js';
-import { rangesOf, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
+import { rangesOf, STEP_ELEMENTS } from '../matrix/steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix } from '../matrix/types.js';
+import { isBlocking } from '../runtime/blocking.js';
 import type { WorkContext } from '../runtime/context.js';
-import { eachInTurns, inTurns } from '../runtime/event-loop.js';
+import { eachInTurns } from '../runtime/event-loop.js';
+import { freeAddresses } from '../runtime/reservation.js';
+
+/** A step's entries make this many bands whose indices stay in the cache between their copy and their check. */
+const CACHED_BANDS = 4;
 
 /** Consecutive ranges of rows that each make one step, when an entry has `width` array elements. */
 export function* rowRangesOf(rowPtr: Int32Array, width: number): Generator<[first: number, end: number]> {
@@ -90,7 +96,7 @@ function mayCheckInBands(A: Matrix): A is CsrMatrix | BsrMatrix {
   return (
     rowPtr instanceof Int32Array &&
     colIdx instanceof Int32Array &&
-    colIdx.length > STEP_ELEMENTS &&
+    colIdx.length > STEP_ELEMENTS / CACHED_BANDS &&
     values instanceof arrayTypeOf(A.dtype) &&
     values.length === colIdx.length * width &&
     rowPtr.length - 1 === count &&
@@ -100,21 +106,19 @@ function mayCheckInBands(A: Matrix): A is CsrMatrix | BsrMatrix {
   );
 }
 
-/** Whether the indices need neither sorting nor an error. */
-function* isInOrder(A: CsrMatrix): Steps<boolean> {
-  const arrays = { pointers: A.rowPtr, indices: A.colIdx, minor: size('cols', A.cols), base: 0 };
-  for (const [first, end] of rowRangesOf(A.rowPtr, 1)) {
-    if (!areRowsInOrder(arrays, first, end)) return false;
-    yield;
-  }
-  return true;
+/** Whether a quick check shows that the indices of a matrix that `mayCheckInBands` need neither sorting nor an error. */
+async function isKnownInOrder(A: Matrix, context: WorkContext | undefined): Promise<boolean> {
+  // It takes a WebAssembly memory, which a page, or a process with a limit on its addresses, may not have to spare.
+  if (A.format !== 'csr' || !IN_NODE || freeAddresses() < Infinity) return false;
+  oneOf('dtype', A.dtype, DTYPES);
+  size('cols', A.cols);
+  return (await import('./indices/order.js')).isInOrder(A, rowRangesOf(A.rowPtr, CACHED_BANDS), context);
 }
 
 /** As `checkMatrix`. */
 export async function checkInTurns(name: string, A: Matrix, context?: WorkContext): Promise<Matrix> {
-  if (!mayCheckInBands(A)) return checkMatrix(name, A);
-  oneOf('dtype', A.dtype, DTYPES);
-  if (A.format === 'csr' && (await inTurns(isInOrder(A), context))) return { ...A };
+  if (isBlocking() || !mayCheckInBands(A)) return checkMatrix(name, A);
+  if (await isKnownInOrder(A, context)) return { ...A };
   let isSorted = true;
   const bands = await mapBands(A, context, (band) => {
     try {

@@ -69,15 +69,11 @@ function checkPointers({ pointerName, indexName, pointers, indices, major, base 
 }
 
 /**
- * The usual case, in one pass: whether the pointers of the rows from `first` up to `end` do not fall, and each row's indices
+ * The usual case, in one pass: whether the pointers do not fall, and each row's indices
  * ascend within their range. Taking four at a time saves a third on short rows, and two thirds on long ones.
  */
-export function areRowsInOrder(
-  { pointers, indices, minor, base }: Pick<Compressed, 'pointers' | 'indices' | 'minor' | 'base'>,
-  first: number,
-  end: number,
-): boolean {
-  for (let i = first, k = pointers[first] - base; i < end; i++) {
+function areRowsInOrder({ pointers, indices, major, minor, base }: Compressed): boolean {
+  for (let i = 0, k = 0; i < major; i++) {
     const stop = pointers[i + 1] - base;
     if (stop < k || stop > indices.length) return false;
     let last = base - 1;
@@ -102,7 +98,7 @@ export function areRowsInOrder(
 export function checkCompressed(arrays: Compressed): boolean {
   const { pointers, indexName, indices, major, minor, base } = arrays;
   const hasItsEnds = pointers.length === major + 1 && pointers[0] === base && pointers[major] - base === indices.length;
-  if (hasItsEnds && areRowsInOrder(arrays, 0, major)) return true;
+  if (hasItsEnds && areRowsInOrder(arrays)) return true;
   checkPointers(arrays);
   for (let k = 0; k < indices.length; k++) {
     if (indices[k] < base || indices[k] - base >= minor) throw indexOutOfRange(indexName, k, indices[k], base, minor);

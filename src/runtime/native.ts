@@ -33,9 +33,27 @@ function requireKoffi(user: string): Koffi {
   }
 }
 
+/**
+ * Whether a call on another thread has as much stack as one on this. koffi gives it far less unless it is told otherwise,
+ * which it can be only until the program, or we, have loaded a library.
+ */
+export function hasAsyncStack(koffi: Koffi): boolean {
+  const { async_stack_size = 0, sync_stack_size = 0 } = koffi.config();
+  return async_stack_size >= sync_stack_size;
+}
+
+function widenAsyncStack(koffi: Koffi): void {
+  try {
+    koffi.config({ async_stack_size: koffi.config().sync_stack_size });
+  } catch {
+    // The program has already used koffi itself.
+  }
+}
+
 /** Both bindings pass a pointer as a 64-bit integer, so a 32-bit process is refused. `user` names the caller. */
 export async function loadKoffi(user: string): Promise<Koffi> {
   const koffi = requireKoffi(user);
+  if (!hasAsyncStack(koffi)) widenAsyncStack(koffi);
   if (koffi.sizeof('void *') === 8) return koffi;
   throw new SparsolveError('unavailable', `${user} needs a 64-bit build of Node, not one for ${process.arch}`);
 }

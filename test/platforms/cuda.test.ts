@@ -16,14 +16,14 @@ const MAIN = new URL('../../dist/cli/main.js', import.meta.url).pathname;
 const WORTH_A_GPU = 'laplacian3d:53';
 const NEARLY_FULL = { ...process.env, SPARSOLVE_STAND_IN_MEMORY: String(2 ** 22) };
 
-/** The environment of a process whose driver is the stand-in, but for a call that gives `status` after some successes. */
-function failing(call: string, status: number, successes = 0) {
+/** The environment of a process whose driver is the stand-in, but for a call that gives `status` unless a C condition holds. */
+function failing(call: string, status: number, unless = 'false') {
   const path = join(newFolder(), 'libfailing.so');
   const input = `#include <dlfcn.h>
+    #include <string.h>
     extern "C" int ${call}(void* a, void* b) {
-      static int calls;
       const auto real = (int (*)(void*, void*))dlsym(dlopen("${LIBRARY}", RTLD_NOW), "${call}");
-      return calls++ < ${successes} ? real(a, b) : ${status};
+      return ${unless} ? real(a, b) : ${status};
     }`;
   execFileSync('g++', ['-shared', '-fPIC', '-o', path, '-Wl,--no-as-needed', LIBRARY, '-x', 'c++', '-'], { input });
   return { ...process.env, SPARSOLVE_CUDA_LIBRARY: path };
@@ -45,9 +45,9 @@ describeStandIn("the driver's results", () => {
     ['a GPU that others have filled', 'cuDevicePrimaryCtxRetain', 2, 'unavailable', 'cpu', false],
     ['a GPU that another process has reserved', 'cuDevicePrimaryCtxRetain', 46, 'unavailable', 'cpu', false],
     ['an earlier fault, met on opening', 'cuStreamCreate', 700, 'unavailable', 'cpu', true],
-    ['an earlier fault, met on loading a kernel', 'cuModuleLoadData', 700, 'unavailable', 'cpu', true],
-    ['a driver without its compiler', 'cuModuleLoadData', 221, 'unavailable', 'cpu', false],
-    ['a driver whose compiler is disabled', 'cuModuleLoadData', 223, 'unavailable', 'cpu', false],
+    ['an earlier fault, met on loading a kernel', 'cuLibraryLoadData', 700, 'unavailable', 'cpu', true],
+    ['a driver without its compiler', 'cuLibraryLoadData', 221, 'unavailable', 'cpu', false],
+    ['a driver whose compiler is disabled', 'cuLibraryLoadData', 223, 'unavailable', 'cpu', false],
     ['a GPU with room for a context only', 'cuMemAlloc_v2', 2, 'unavailable', 'cpu', false],
     ['a launch that is refused', 'cuLaunchKernel', 701, 'too-large', 'cuda', false],
     ["a display's watchdog", 'cuEventQuery', 702, 'device-lost', 'cuda', true],
@@ -76,8 +76,8 @@ describeStandIn("the driver's results", () => {
     ['is nearly full', () => NEARLY_FULL, /cuda device was given up: CUDA has no room/],
     [
       'has only some kernels in its cache, and no compiler',
-      () => failing('cuModuleLoadData', 221, 1),
-      /given up.*cuModuleLoadData/,
+      () => failing('cuLibraryLoadData', 221, 'strstr((char*)b, "deliver")'),
+      /given up.*cuLibraryLoadData/,
     ],
   ])('a default solve takes the CPU, and says why, if the GPU %s', async (_, env, reason) => {
     const { stderr, output } = await runProgram(`solveKnown('${WORTH_A_GPU}')`, { env: env() });
@@ -100,6 +100,14 @@ describeStandIn("the driver's results", () => {
   test('a GPU that is named and nearly full is an error', async () => {
     const script = `solveKnown('${WORTH_A_GPU}', { backend: 'cuda' })`;
     expect((await runProgram(script, { env: NEARLY_FULL })).output).toMatchObject({ code: 'out-of-memory' });
+  });
+
+  test('CUDA works in a program that has used koffi before, whose other threads then have small stacks', async () => {
+    const before = `require('koffi').load('libm.so.6');`;
+    const script = `solveKnown('diffusion2d:8', { backend: 'cuda', ...JACOBI })`;
+    const { output } = await runProgram(script, { before });
+    expect(output).toMatchObject({ backend: 'cuda', status: 'converged' });
+    expect(output.error).toBeLessThan(1e-5);
   });
 
   test('CUDA works where native memory cannot be viewed, as in Electron', async () => {

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { withOnly } from '../../dist/backends/cuda/context.js';
+import { withOnly } from '../../dist/backends/cuda/compiler.js';
 import { hashSources, listModules, PTX, staleModules } from '../../scripts/build-ptx.js';
 import { ROOT } from '../support/package.js';
 import { describeWith, missingVariable } from '../support/tools.js';
@@ -47,7 +47,7 @@ test.each(modules)('each kernel of $name can be had alone, with all that it shar
   const text = textOf(name);
   const declarations = (ptx: string) => ptx.match(/^\.(?!maxntid|minnctapersm|visible \.entry).*/gm);
   for (const [, kernel] of text.matchAll(/\.entry (\w+)/g)) {
-    const alone = withOnly(kernel, text);
+    const alone = withOnly([kernel], text);
     expect(alone.match(/\.entry \w+/g)).toEqual([`.entry ${kernel}`]);
     expect(declarations(alone)).toEqual(declarations(text));
   }

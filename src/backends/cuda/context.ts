@@ -1,8 +1,9 @@
 /** One GPU: its primary context and its kernels. Both take long to load, so they last as long as the process. */
-import { gunzipSync } from 'node:zlib';
 import type { DType } from '../../matrix/dtype.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import { intFrom } from '../../runtime/native.js';
+import { FOR_SOLVES } from './common-kernels.js';
+import { Compiler, type PtxTable } from './compiler.js';
 import { type Driver, type Handle, handleFrom, loadDriver } from './driver.js';
 
 /** Values of `CUdevice_attribute`. */
@@ -32,28 +33,16 @@ export interface Kernel {
   readonly residentBlocks: number;
 }
 
-type PtxTable = typeof import('./ptx.cjs').PTX;
-
 const contexts = new Map<number, Context>();
-
-/**
- * A module's PTX without its other kernels. The driver compiles all that it is given, and a solve needs few of them. nvcc
- * writes what kernels share before the first of them.
- */
-export function withOnly(name: string, ptx: string): string {
-  const [shared, ...kernels] = ptx.split(/^(?=\.visible \.entry )/m);
-  return shared + (kernels.find((kernel) => kernel.startsWith(`.visible .entry ${name}(`)) ?? '');
-}
 
 /** One GPU, as this thread knows it. */
 export class Context {
   readonly driver: Driver;
+  readonly compiler: Compiler;
   readonly description: string;
   readonly memoryBytes: number;
   readonly attributes: Record<keyof typeof ATTRIBUTES, number>;
   readonly #handle: Handle;
-  readonly #ptx: PtxTable;
-  readonly #texts = new Map<string, string>();
   readonly #kernels = new Map<string, Kernel>();
 
   static async of(index: number): Promise<Context> {
@@ -83,7 +72,9 @@ export class Context {
     const gibibytes = this.memoryBytes / 2 ** 30;
     this.description = `${name}, ${multiprocessors} SMs, ${gibibytes.toFixed(1)} GiB, compute ${major}.${minor}`;
     this.driver = driver;
-    this.#ptx = ptx;
+    this.compiler = new Compiler(driver, ptx);
+    // The context takes as long to make as the slowest of these to compile.
+    this.compiler.begin(FOR_SOLVES, 'f64');
     this.#handle = handleFrom((out) => driver.cuDevicePrimaryCtxRetain(out, device));
   }
 
@@ -99,18 +90,13 @@ export class Context {
     let kernel = this.#kernels.get(key);
     if (!kernel) {
       const driver = this.enter();
-      const handle = this.#load(`${family}.${dtype}`, name);
+      const handle = handleFrom((out) =>
+        driver.cuKernelGetFunction(out, this.compiler.load(`${family}.${dtype}`, name)),
+      );
       const each = intFrom((out) => driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(out, handle, threads, 0));
       kernel = { handle, threads, residentBlocks: each * this.attributes.multiprocessors };
       this.#kernels.set(key, kernel);
     }
     return kernel;
-  }
-
-  #load(module: string, name: string): Handle {
-    const text = this.#texts.get(module) ?? gunzipSync(Buffer.from(this.#ptx[module](), 'base64')).toString();
-    this.#texts.set(module, text);
-    const loaded = handleFrom((out) => this.driver.cuModuleLoadData(out, Buffer.from(`${withOnly(name, text)}\0`)));
-    return handleFrom((out) => this.driver.cuModuleGetFunction(out, loaded, name));
   }
 }

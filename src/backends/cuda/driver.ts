@@ -1,9 +1,10 @@
 /** The CUDA driver API, through koffi. Handles travel as 64-bit integers, and every failure becomes an error. */
 
+import { promisify } from 'node:util';
 import { type ErrorCode, SparsolveError } from '../../matrix/errors.js';
-import { intFrom, type Koffi, loadKoffi, openLibrary, variable } from '../../runtime/native.js';
+import { hasAsyncStack, intFrom, type Koffi, loadKoffi, openLibrary, variable } from '../../runtime/native.js';
 
-/** A context, stream, event, module, kernel or graph. */
+/** A context, stream, event, library, kernel or graph. */
 export type Handle = bigint;
 type Address = number | bigint;
 type Out = BigUint64Array | Int32Array;
@@ -31,12 +32,13 @@ export interface Calls {
   cuMemFree_v2(address: Address): void;
   cuMemAllocHost_v2(address: Out, bytes: number): void;
   cuMemFreeHost(address: Address): void;
-  cuMemcpyHtoDAsync_v2(to: Address, from: ArrayBufferView, bytes: number, stream: Handle): void;
+  cuMemcpyHtoDAsync_v2(to: Address, from: ArrayBufferView | bigint, bytes: number, stream: Handle): void;
   cuMemcpyDtoHAsync_v2(to: ArrayBufferView | bigint, from: Address, bytes: number, stream: Handle): void;
   cuMemcpyDtoDAsync_v2(to: Address, from: Address, bytes: number, stream: Handle): void;
   cuMemsetD8Async(to: Address, value: number, bytes: number, stream: Handle): void;
-  cuModuleLoadData(module: Out, image: Uint8Array): void;
-  cuModuleGetFunction(kernel: Out, module: Handle, name: string): void;
+  cuLibraryLoadData(library: Out, image: Uint8Array, ...noOptions: [null, null, 0, null, null, 0]): void;
+  cuLibraryGetKernel(kernel: Out, library: Handle, name: string): void;
+  cuKernelGetFunction(inContext: Out, kernel: Handle): void;
   cuFuncSetAttribute(kernel: Handle, attribute: number, value: number): void;
   cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: Out, kernel: Handle, threads: number, shared: number): void;
   cuLaunchKernel(...call: [...Launch, extra: null]): void;
@@ -86,8 +88,9 @@ const PARAMETERS: Record<keyof Calls, string> = {
   cuMemcpyDtoHAsync_v2: 'void *, uint64, size_t, uint64',
   cuMemcpyDtoDAsync_v2: 'uint64, uint64, size_t, uint64',
   cuMemsetD8Async: 'uint64, uint8, size_t, uint64',
-  cuModuleLoadData: 'void *, void *',
-  cuModuleGetFunction: 'void *, uint64, const char *',
+  cuLibraryLoadData: 'void *, void *, void *, void *, uint, void *, void *, uint',
+  cuLibraryGetKernel: 'void *, uint64, const char *',
+  cuKernelGetFunction: 'void *, uint64',
   cuFuncSetAttribute: 'uint64, int, int',
   cuOccupancyMaxActiveBlocksPerMultiprocessor: 'void *, uint64, int, size_t',
   cuLaunchKernel: `${LAUNCH}, void *`,
@@ -100,10 +103,22 @@ const PARAMETERS: Record<keyof Calls, string> = {
   cuGraphExecDestroy: 'uint64',
 };
 
-/** The loaded library. All calls are synchronous, because a context is current on one thread. */
+/** The long calls that need no current context, so that any thread may make them. */
+const CONTEXT_FREE = ['cuLibraryLoadData', 'cuLibraryGetKernel'] as const;
+
+export type BackgroundCalls = {
+  [Name in (typeof CONTEXT_FREE)[number]]: (...values: Parameters<Calls[Name]>) => Promise<void>;
+};
+
+/** An array, or the address of native memory. Electron forbids a view of that. */
+type HostMemory = ArrayBufferView | bigint;
+
+/** The loaded library. Its calls are synchronous, because a context is current on one thread. */
 export interface Driver extends Calls {
-  /** Fills an array from native memory. Electron forbids a view of such memory. */
-  copyOut(into: Uint8Array, address: number): void;
+  /** Calls on the threads of Node's pool. Absent if their stacks are too small for the driver's compiler. */
+  readonly background: BackgroundCalls | undefined;
+  copy(to: HostMemory, from: HostMemory, bytes: number): void;
+  copyInBackground(to: HostMemory, from: HostMemory, bytes: number): Promise<void>;
   /** The address of an array's memory, which stays valid for as long as the array is referred to. */
   addressOf(array: Uint8Array): bigint;
 }
@@ -131,7 +146,7 @@ export function handleFrom(call: (out: BigUint64Array) => void): Handle {
 
 function codeOf(call: string, status: number): ErrorCode {
   if (OPENING.test(call)) return 'unavailable';
-  const isCompiling = call.startsWith('cuModule') && !STICKY.includes(status);
+  const isCompiling = /^cu(Library|Kernel)/.test(call) && !STICKY.includes(status);
   return RECOVERABLE[status] ?? (isCompiling ? 'unavailable' : 'device-lost');
 }
 
@@ -145,23 +160,29 @@ function bind(koffi: Koffi, path: string): Driver {
       return text[0] ?? `error ${status}`;
     };
   });
-  const checked = ([name, parameters]: [string, string]): [string, (...values: unknown[]) => boolean] => {
-    const native = library.func(`int ${name}(${parameters})`);
-    const call = (...values: unknown[]): boolean => {
-      const status: number = native(...values);
-      if (status === 0 || status === CUDA_ERROR_NOT_READY) return status === 0;
-      const cause = `${describe(status)} (${nameOf(status)} from ${name})`;
-      const advice = STICKY.includes(status) ? '; only a new process can use this GPU again' : '';
-      throw new SparsolveError(codeOf(name, status), `CUDA: ${cause}${advice}`);
-    };
-    return [name, call];
+  const isDone = (name: string, status: number): boolean => {
+    if (status === 0 || status === CUDA_ERROR_NOT_READY) return status === 0;
+    const cause = `${describe(status)} (${nameOf(status)} from ${name})`;
+    const advice = STICKY.includes(status) ? '; only a new process can use this GPU again' : '';
+    throw new SparsolveError(codeOf(name, status), `CUDA: ${cause}${advice}`);
   };
+  const declare = (name: keyof Calls) => library.func(`int ${name}(${PARAMETERS[name]})`);
+  const calls = (Object.keys(PARAMETERS) as (keyof Calls)[]).map((name) => {
+    const native = declare(name);
+    return [name, (...values: unknown[]) => isDone(name, native(...values))];
+  });
+  const background = CONTEXT_FREE.map((name) => {
+    const native = promisify(declare(name).async) as (...values: unknown[]) => Promise<number>;
+    return [name, async (...values: unknown[]) => isDone(name, await native(...values))];
+  });
   // The driver links to the C library, but on Windows a search for a symbol does not go on to such others.
   const runtime = process.platform === 'win32' ? openLibrary(koffi, 'msvcrt.dll') : library;
-  const memcpy = runtime.func('void memcpy(void *, uint64, size_t)');
+  const memcpy = runtime.func('void memcpy(void *, void *, size_t)');
   return {
-    ...(Object.fromEntries(Object.entries(PARAMETERS).map(checked)) as unknown as Calls),
-    copyOut: (into, address) => memcpy(into, address, into.length),
+    ...(Object.fromEntries(calls) as Calls),
+    background: hasAsyncStack(koffi) ? Object.fromEntries(background) : undefined,
+    copy: memcpy,
+    copyInBackground: promisify(memcpy.async) as Driver['copyInBackground'],
     addressOf: (array) => koffi.address(array),
   };
 }

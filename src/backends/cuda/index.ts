@@ -23,6 +23,7 @@ import type { Matrix } from '../../matrix/types.js';
 import type { WorkContext } from '../../runtime/context.js';
 import { intFrom } from '../../runtime/native.js';
 import { planOrthogonalize } from './basis.js';
+import { FOR_LAYOUTS, FOR_MULTIGRID, FOR_SOLVES } from './common-kernels.js';
 import { Context } from './context.js';
 import type { CudaFactors } from './direct/substitution.js';
 import { loadDriver } from './driver.js';
@@ -111,13 +112,24 @@ class CudaBackend implements Backend {
 
   async upload(A: Matrix, options?: UploadOptions): Promise<Resident> {
     const allocations = new Allocations(this.#stream);
+    const { compiler } = this.#stream.context;
+    const context = options?.context;
+    let matrix: CudaMatrix | undefined;
     try {
-      if (A.format === 'dense') return await uploadDense(allocations, A, options?.context);
-      const arrays = await uploadArrays(allocations, A, options?.context);
-      return A.format === 'csr'
-        ? new CudaCsr(allocations, shapeOf(A), arrays, options)
-        : new CudaBsr(allocations, shapeOf(A), arrays);
+      compiler.begin(FOR_SOLVES, A.dtype);
+      if (A.format === 'dense') matrix = await uploadDense(allocations, A, context);
+      else {
+        const arrays = await uploadArrays(allocations, A, context);
+        await compiler.prepare(FOR_LAYOUTS, A.dtype, context);
+        matrix =
+          A.format === 'csr'
+            ? new CudaCsr(allocations, shapeOf(A), arrays, options)
+            : new CudaBsr(allocations, shapeOf(A), arrays);
+      }
+      await compiler.prepare([...matrix.kernels, ...FOR_SOLVES], A.dtype, context);
+      return matrix;
     } catch (error) {
+      matrix?.dispose();
       allocations.dispose();
       throw error;
     }
@@ -132,13 +144,22 @@ class CudaBackend implements Backend {
     const stream = this.#stream;
     const plan = planAll(new Plan(stream, this.#scratch, guard, loop), commands);
     const unrolled = loop && plan.length <= MOST_UNROLLED ? LOOP_GRAIN : 1;
-    for (let copy = 1; copy < unrolled; copy++) planAll(plan, commands);
-    // Capturing waits for the first run, because a solver that runs on the chip never needs its recorded step.
+    // A solver that runs on the chip never needs its recorded step, and a single solve runs the others once.
     let graph: bigint | undefined;
+    let copies = 1;
+    let isWorthAGraph = loop;
     return {
       run(times: number): void {
         if (plan.length === 0) return;
-        graph ??= stream.capture(() => plan.enqueue());
+        if (!isWorthAGraph) {
+          isWorthAGraph = true;
+          for (let time = 0; time < times; time++) plan.enqueue();
+          return;
+        }
+        if (graph === undefined) {
+          for (; copies < unrolled; copies++) planAll(plan, commands);
+          graph = stream.capture(() => plan.enqueue());
+        }
         for (let done = 0; done < times; done += unrolled) stream.replay(graph);
       },
       dispose(): void {
@@ -152,6 +173,7 @@ class CudaBackend implements Backend {
   }
 
   async sparseOperations(dtype: DType, context: WorkContext): Promise<SparseOperations> {
+    await this.#stream.context.compiler.prepare(FOR_MULTIGRID, dtype, context);
     return new (await import('./sparse-operations/index.js')).CudaOperations(this.#stream, dtype, context);
   }
 
@@ -185,7 +207,6 @@ class CudaBackend implements Backend {
 export async function openCuda({ index = 0 }: BackendOptions = {}): Promise<Backend> {
   const context = await Context.of(index);
   try {
-    context.kernel('probe', 'f32', 'probe');
     return new CudaBackend(context);
   } catch (cause) {
     if (!(cause instanceof SparsolveError)) throw cause;

@@ -4,11 +4,21 @@ import { isMainThread } from 'node:worker_threads';
 import type { Block } from '../../device/storage.js';
 import { SparsolveError } from '../../matrix/errors.js';
 import type { WorkContext } from '../../runtime/context.js';
-import { eachInTurns, nextTurn, piecesOf } from '../../runtime/event-loop.js';
-import { MAX_ARGUMENT_BYTES } from './arguments.js';
-import type { Context, Kernel } from './context.js';
+import { nextTurn, piecesOf } from '../../runtime/event-loop.js';
+import { Arguments, MAX_ARGUMENT_BYTES } from './arguments.js';
+import { type Context, type Kernel, THREADS } from './context.js';
 import { type Driver, type Handle, handleFrom } from './driver.js';
 import { Feeder } from './feeder.js';
+import {
+  allEnded,
+  LEAST_SHARED,
+  MOST_SHARE,
+  type Pieces,
+  PinnedMemory,
+  type Staging,
+  shareCopy,
+  type Transfer,
+} from './pinned.js';
 import { Pool } from './pool.js';
 
 const CU_STREAM_NON_BLOCKING = 1;
@@ -18,7 +28,13 @@ const CU_STREAM_CAPTURE_MODE_THREAD_LOCAL = 1;
 /** A wait polls on every turn of the event loop for this long, which covers a solver's batch. Then it uses timers. */
 const EAGER_MS = 40;
 
-/** A large copy is made in such pieces, each of which takes the host about 8 ms. */
+/** Before that it polls without a pause, since a turn takes 10 to 40 µs and many waits are not much longer. */
+const SPIN_MS = 0.5;
+
+/** A kernel makes a read of up to this many bytes. */
+const MOST_DELIVERED = 2 ** 15;
+
+/** A large `write` is made in such pieces, each of which takes the host about 8 ms. */
 const PIECE = 2 ** 25;
 
 const open = new Set<Stream>();
@@ -53,7 +69,7 @@ function unlessLost(free: () => void): void {
 export class Stream {
   readonly context: Context;
   readonly pool: Pool;
-  readonly #pinned: Pool;
+  readonly #pinned: PinnedMemory;
   readonly #handle: Handle;
   readonly #events: Handle[] = [];
   readonly #idleEvents: Handle[] = [];
@@ -62,9 +78,13 @@ export class Stream {
   readonly #arguments = new Uint8Array(new ArrayBuffer(MAX_ARGUMENT_BYTES));
   readonly #parameters: BigUint64Array;
   readonly #feeder: Feeder;
+  readonly #deliver: Kernel;
+  #isDestroyed = false;
 
   constructor(context: Context) {
     this.context = context;
+    // Loading it shows at once whether the driver can compile PTX.
+    this.#deliver = context.kernel('deliver', 'f32', 'deliver');
     const driver = context.enter();
     const handle = handleFrom((out) => driver.cuStreamCreate(out, CU_STREAM_NON_BLOCKING));
     const pool = (allocate: Driver['cuMemAlloc_v2'], free: Driver['cuMemFree_v2']): Pool =>
@@ -75,13 +95,15 @@ export class Stream {
         },
         free: (addresses) => {
           this.#feeder.flush();
-          context.enter().cuStreamSynchronize(handle);
+          const at = context.enter();
+          // Pinned memory that a thread is still copying outlives the stream.
+          if (!this.#isDestroyed) at.cuStreamSynchronize(handle);
           for (const address of addresses) free(address);
         },
       });
     this.#handle = handle;
     this.pool = pool(driver.cuMemAlloc_v2, driver.cuMemFree_v2);
-    this.#pinned = pool(driver.cuMemAllocHost_v2, driver.cuMemFreeHost);
+    this.#pinned = new PinnedMemory(pool(driver.cuMemAllocHost_v2, driver.cuMemFreeHost));
     this.#parameters = BigUint64Array.of(driver.addressOf(this.#arguments));
     const marks: Handle[] = [];
     this.#feeder = new Feeder({
@@ -134,28 +156,47 @@ export class Stream {
     }
   }
 
-  /** `write`, in pieces between which the event loop runs. */
-  upload(address: number, data: ArrayBufferView, context?: WorkContext): Promise<void> {
-    return eachInTurns(piecesOf(data, PIECE), context, ([offset, piece]) => this.write(address + offset, piece));
+  /** `write`s, while the event loop runs. Other threads copy large arrays to pinned memory, which the GPU reads at full speed. */
+  async upload(transfers: readonly Transfer[], context?: WorkContext): Promise<void> {
+    const isLarge = ([, data]: Transfer): boolean => data.byteLength >= LEAST_SHARED;
+    const staged = async (pieces: Pieces): Promise<void> => {
+      using staging = this.#stage(MOST_SHARE);
+      for (const [address, piece] of pieces) {
+        await staging.use(() => this.#enter().copyInBackground(staging.address, piece, piece.length));
+        this.#enqueue((at) => at.cuMemcpyHtoDAsync_v2(address, staging.address, piece.length, this.#handle));
+        await this.finish(0);
+        context?.report();
+        context?.check();
+      }
+    };
+    const direct = async (): Promise<void> => {
+      for (const transfer of transfers) if (!isLarge(transfer)) this.write(...transfer);
+    };
+    await allEnded([shareCopy(transfers.filter(isLarge), staged), direct()]);
   }
 
   /** Goes through pinned memory, because a copy into pageable memory would block until the queue is empty. */
   async read(address: number, into: ArrayBufferView): Promise<void> {
-    if (into.byteLength === 0) return this.finish();
-    this.#enter();
-    const staging = this.#pinned.allocate(into.byteLength);
-    try {
-      const pieces = [...piecesOf(into, PIECE)];
-      for (const [offset, { length }] of pieces) {
-        const pinned = BigInt(staging.address + offset);
-        this.#enqueue((at) => at.cuMemcpyDtoHAsync_v2(pinned, address + offset, length, this.#handle));
+    const bytes = into.byteLength;
+    if (bytes === 0) return this.finish();
+    using staging = this.#stage(bytes);
+    if (bytes <= MOST_DELIVERED && bytes % 4 === 0 && address % 4 === 0) {
+      const args = new Arguments().ints(Number(staging.address), address, bytes / 4).bytes();
+      this.launch({ kernel: this.#deliver, blocks: Math.ceil(bytes / 4 / THREADS), args });
+    } else this.#enqueue((at) => at.cuMemcpyDtoHAsync_v2(staging.address, address, bytes, this.#handle));
+    await this.finish();
+    // Disposing frees the pinned memory, and then entering throws.
+    if (bytes < LEAST_SHARED) return this.#enter().copy(into, staging.address, bytes);
+    await shareCopy([[Number(staging.address), into]], async (pieces) => {
+      for (const [from, piece] of pieces) {
+        await staging.use(() => this.#enter().copyInBackground(piece, BigInt(from), piece.length));
       }
-      await this.finish();
-      // Disposing frees the pinned memory, and then entering throws.
-      await eachInTurns(pieces, undefined, ([offset, piece]) => this.#enter().copyOut(piece, staging.address + offset));
-    } finally {
-      this.#pinned.release(staging);
-    }
+    });
+  }
+
+  #stage(bytes: number): Staging {
+    this.#enter();
+    return this.#pinned.take(bytes);
   }
 
   /** `read`, for memory that no work changes: a piece at a time, since pinning all of it would take long. */
@@ -177,7 +218,7 @@ export class Stream {
   }
 
   /** Waits for what is enqueued now, whatever others enqueue meanwhile. */
-  async finish(): Promise<void> {
+  async finish(spinMs = SPIN_MS): Promise<void> {
     const driver = this.#enter();
     const event = this.#idleEvents.pop() ?? this.#newEvent(driver);
     await new Promise<void>((resolve, reject) =>
@@ -185,6 +226,7 @@ export class Stream {
     );
     const began = performance.now();
     while (!this.#enter().cuEventQuery(event)) {
+      if (performance.now() - began < spinMs) continue;
       await (performance.now() - began < EAGER_MS ? nextTurn() : new Promise((resolve) => setTimeout(resolve, 1)));
     }
     this.#idleEvents.push(event);
@@ -242,6 +284,7 @@ export class Stream {
       for (const graph of this.#graphs) driver.cuGraphExecDestroy(graph);
       for (const event of this.#events) driver.cuEventDestroy_v2(event);
       driver.cuStreamDestroy_v2(this.#handle);
+      this.#isDestroyed = true;
     });
     this.#graphs.clear();
   }

@@ -30,7 +30,13 @@ struct Function {
   size_t maxDynamicSharedBytes = DEFAULT_SHARED_BYTES;
 };
 
+// A kernel as a library has it. Only the function that it has in a context can be launched.
+struct LibraryKernel {
+  Function* function;
+};
+
 Handles<Module> modules;
+Handles<LibraryKernel> libraryKernels;
 Handles<Function> functions;
 
 std::string pathOf(const char* module) {
@@ -84,8 +90,9 @@ void launch(const Function& function, dim3 grid, dim3 block, size_t sharedBytes,
 
 }  // namespace
 
-ENTRY_POINT cuModuleLoadData(Module** module, const void* image) {
-  return enter(__func__, Needs::context, [&] {
+// The library calls need no context. The options that follow the image are not read.
+ENTRY_POINT cuLibraryLoadData(Module** module, const void* image) {
+  return enter(__func__, Needs::initialisation, [&] {
     forbidDuringAnyCapture();
     char name[64];
     if (sscanf(static_cast<const char*>(image), "// module %63[A-Za-z0-9_.-]", name) != 1) {
@@ -97,26 +104,20 @@ ENTRY_POINT cuModuleLoadData(Module** module, const void* image) {
   });
 }
 
-ENTRY_POINT cuModuleUnload(Module* module) {
-  return enter(__func__, Needs::context, [&] {
-    forbidDuringAnyCapture();
-    synchronizeAll();
-    for (Function* function : std::vector<Function*>(functions.live)) {
-      if (function->module == module) functions.destroy(function);
+ENTRY_POINT cuLibraryGetKernel(LibraryKernel** found, Module* module, const char* name) {
+  return enter(__func__, Needs::initialisation, [&] {
+    const void* kernel = dlsym(modules[module].library, (std::string("kernel_") + name).c_str());
+    if (!kernel) refuse(CUDA_ERROR_NOT_FOUND, "the module has no kernel %s", name);
+    for (LibraryKernel* known : libraryKernels.live) {
+      if (known->function->module == module && known->function->kernel == kernel) return void(*found = known);
     }
-    modules.destroy(module);
+    Function* function = functions.add(new Function{module, static_cast<const Kernel*>(kernel)});
+    *found = libraryKernels.add(new LibraryKernel{function});
   });
 }
 
-ENTRY_POINT cuModuleGetFunction(Function** function, Module* module, const char* name) {
-  return enter(__func__, Needs::context, [&] {
-    const void* kernel = dlsym(modules[module].library, (std::string("kernel_") + name).c_str());
-    if (!kernel) refuse(CUDA_ERROR_NOT_FOUND, "the module has no kernel %s", name);
-    const auto isSame = [&](const Function* known) { return known->module == module && known->kernel == kernel; };
-    const auto known = std::find_if(functions.live.begin(), functions.live.end(), isSame);
-    if (known != functions.live.end()) *function = *known;
-    else *function = functions.add(new Function{module, static_cast<const Kernel*>(kernel)});
-  });
+ENTRY_POINT cuKernelGetFunction(Function** function, LibraryKernel* kernel) {
+  return enter(__func__, Needs::context, [&] { *function = libraryKernels[kernel].function; });
 }
 
 ENTRY_POINT cuFuncSetAttribute(Function* handle, int attribute, int value) {

@@ -23,12 +23,12 @@ const text = (string) => Buffer.from(`${string}\0`);
 cu('Init', 0);
 cu('CtxSetCurrent', create('DevicePrimaryCtxRetain', 0));
 const stream = create('StreamCreate', 1);
-const module = create('ModuleLoadData', text('// module planted.f32\n'));
+const module = create('LibraryLoadData', text('// module planted.f32\n'));
 const data = create('MemAlloc_v2', 1024);
 const pinned = create('MemAllocHost_v2', 1024);
 const args = new BigUint64Array([data]);
 const parameters = new BigUint64Array([koffi.address(args)]);
-const functionOf = (name) => create('ModuleGetFunction', module, text(name));
+const functionOf = (name) => create('KernelGetFunction', create('LibraryGetKernel', module, text(name)));
 const pinnedWord = () => koffi.decode(pinned, 'int');
 
 function launch(name, { blocks = 1, threads = [64, 1], shared = 64, cooperative = false } = {}) {

@@ -1,8 +1,10 @@
 /** Factorizations and triangular solves on the GPU. */
 import type { Factorizations } from '../../../device/factors.js';
+import { FOR_FACTORS } from '../common-kernels.js';
 import { Allocations } from '../matrices/base.js';
 import type { Stream } from '../stream.js';
 import { prepareFrontal } from './frontal.js';
+import { updateFamily } from './levels.js';
 import { uploadTriangles } from './triangular.js';
 
 export function factorizationsOn(stream: Stream): Factorizations {
@@ -16,7 +18,11 @@ export function factorizationsOn(stream: Stream): Factorizations {
     }
   }
   return {
-    frontal: (structure, options, context) => owning((own) => prepareFrontal(own, structure, options, context)),
+    async frontal(structure, options, context) {
+      const products = [updateFamily(stream.context, options.dtype), 'updatePanel', 'updateRest'] as const;
+      await stream.context.compiler.prepare([products, ...FOR_FACTORS], options.dtype, context);
+      return owning((own) => prepareFrontal(own, structure, options, context));
+    },
     triangular: (factors, context) => owning((own) => uploadTriangles(own, factors, context)),
   };
 }

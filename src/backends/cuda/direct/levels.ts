@@ -45,7 +45,7 @@ export interface Factoring {
 }
 
 /** The module whose products run on the tensor cores, if there are any for this type. */
-function updateFamily({ attributes: { major } }: Context, dtype: DType): string {
+export function updateFamily({ attributes: { major } }: Context, dtype: DType): string {
   if (major < 8 || isSingle(dtype)) return 'update';
   return major === 8 ? 'update-sm80' : 'update-sm90';
 }

@@ -31,11 +31,13 @@ struct Entries {
     const auto at = [&](i64 column, i64 k) { visit(column, convert<Wide>(values[k])); };
     if (row >= rows) return;
     if (!rowPtr) {
+#pragma unroll 1
       for (i64 j = member(); j < cols; j += lanes) at(j, row * rowStride + j * columnStride);
     } else if (d == 1) {
 #pragma unroll 4
       for (i64 k = i64(rowPtr[row]) + member(); k < rowPtr[row + 1]; k += lanes) at(colIdx[k], k);
     } else {
+#pragma unroll 1
       for (i64 k = rowPtr[row / d] * d + member(); k < rowPtr[row / d + 1] * d; k += lanes) {
         at(colIdx[k / d] * d + k % d, (k / d * d + row % d) * d + k % d);
       }
@@ -58,11 +60,6 @@ struct ResidualArgs {
   const T* except;
   double underflow;
 };
-
-// Numbers that are not negative are in the order of their bits, and a maximum does not depend on who comes first.
-DEVICE void raise(Slot* slot, double value) {
-  if (value > loadFresh(&slot->re)) atomicMax(reinterpret_cast<u64*>(&slot->re), u64(__double_as_longlong(value)));
-}
 
 KERNEL(residual, ResidualArgs, THREADS, 4) {
   const Entries& A = args.A;
@@ -93,8 +90,8 @@ KERNEL(residual, ResidualArgs, THREADS, 4) {
   if (!args.errors[0]) return;
   blockReduce(errors, Larger{});
   if (threadIdx.x != 0) return;
-  raise(args.errors[0], errors[0]);
-  raise(args.errors[1], errors[1]);
+  raise(&args.errors[0]->re, errors[0]);
+  raise(&args.errors[1]->re, errors[1]);
 }
 
 struct InverseDiagonalArgs {
@@ -221,6 +218,7 @@ DEVICE Wide entryAt(const SymmetryArgs& args, int row, int column) {
     }
     return k < end && A.colIdx[k] == column ? convert<Wide>(A.values[k]) : sum;
   }
+#pragma unroll 1
   for (const int blockColumn = column / d; k < end; k++) {
     if (A.colIdx[k] == blockColumn) sum = sum + convert<Wide>(A.values[(i64(k) * d + row % d) * d + column % d]);
   }

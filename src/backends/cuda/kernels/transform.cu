@@ -58,13 +58,8 @@ struct LargestArgs {
   Rows A;
   const double *rowScales, *columnScales;
   i64 byRows, byColumns, ofLarger;
-  u64* maxima;  // zero before
+  double* maxima;  // zero before
 };
-
-// Numbers that are not negative are in the order of their bits, and a maximum does not depend on who comes first.
-DEVICE void raise(u64* maximum, double size) {
-  if (size > 0) atomicMax(maximum, u64(__double_as_longlong(size)));
-}
 
 KERNEL(findLargest, LargestArgs, WIDE_THREADS, 1) {
   const RowTeam team(args.A);

@@ -4,19 +4,12 @@ import { type InverseDiagonal, type Product, type Residual, UNDERFLOW } from '..
 import type { Guard } from '../../../device/contract.js';
 import { lanesFor } from '../../../device/lanes.js';
 import type { Block, Resident, Span } from '../../../device/storage.js';
-import {
-  DWARFED,
-  LEAST,
-  MOST_OFF_DIAGONAL,
-  mergeSurveys,
-  type RowSizes,
-  SUMMED,
-  type Survey,
-} from '../../../device/survey.js';
+import { DWARFED, LEAST, MOST_OFF_DIAGONAL, type RowSizes, SUMMED, type Survey } from '../../../device/survey.js';
 import { bytesOf, type DType, isSingle } from '../../../matrix/dtype.js';
 import type { Matrix } from '../../../matrix/types.js';
 import type { WorkContext } from '../../../runtime/context.js';
 import { Arguments } from '../arguments.js';
+import type { KernelGroup } from '../compiler.js';
 import { LONG_ROW, THREADS, WARP } from '../context.js';
 import { type Plan, persistentGrid } from '../plan.js';
 import type { Stream } from '../stream.js';
@@ -57,7 +50,7 @@ export class Allocations {
   /** A copy of a host array, made while the event loop runs. */
   async upload(data: ArrayBufferView, context?: WorkContext): Promise<Block> {
     const block = this.allocate(data.byteLength);
-    await this.stream.upload(block.address, data, context);
+    await this.stream.upload([[block.address, data]], context);
     return block;
   }
 
@@ -132,6 +125,8 @@ export abstract class CudaMatrix implements Resident {
   protected readonly allocations: Allocations;
   protected readonly workspace: Allocations;
   abstract readonly entries: Entries;
+  /** Those of its product that are worth compiling ahead. */
+  kernels: readonly KernelGroup[] = [];
 
   constructor(allocations: Allocations, shape: Pick<Resident, 'rows' | 'cols'>, values: Span) {
     this.allocations = allocations;
@@ -196,13 +191,17 @@ export abstract class CudaMatrix implements Resident {
       stream.launch({ kernel, blocks, args: args.doubles(DWARFED, MOST_OFF_DIAGONAL).ints(tiles).bytes() });
     }
     await stream.read(block.address, parts);
-    const partOf = (_: unknown, k: number): Survey => {
-      const part = {} as Survey;
-      for (const [at, field] of fields.entries()) part[field] = parts[k * fields.length + at];
-      for (const field of LEAST) part[field] = -part[field];
-      return part;
-    };
-    return mergeSurveys(Array.from({ length: walks.length * blocks }, partOf));
+    const whole = {} as Survey;
+    for (const [at, field] of fields.entries()) {
+      const isSum = at < SUMMED.length;
+      let folded = parts[at];
+      for (let k = at + fields.length; k < parts.length; k += fields.length) {
+        folded = isSum ? folded + parts[k] : Math.max(folded, parts[k]);
+      }
+      // The least of something comes as the largest of its negative.
+      whole[field] = isSum || field === 'largest' ? folded : -folded;
+    }
+    return whole;
   }
 
   /** Enqueues a kernel of entries.cu, with the operands that follow its `Entries`. */

@@ -61,6 +61,7 @@ export class CudaCsr extends SparseMatrix<CsrMatrix> {
       (forPanels ? undefined : jaggedLayout(source, facts(), productsOnly)) ??
       mergeLayout(source, this.workspace);
     this.layout = this.#layout.name;
+    this.kernels = this.#layout.kernels ? [this.#layout.kernels] : [];
     this.forCg = this.#layout.forCg;
     this.entries = { ...arrays, longestRow: this.longestRow };
   }

@@ -76,6 +76,7 @@ export function diagonalsLayout(source: Source, { diagonals, reach }: Survey, bu
   const name = `${isVarying ? 'varying' : 'constant'}${width}`;
   return {
     name: isVarying ? 'diagonals' : 'constant-diagonals',
+    kernels: ['diagonals', name],
     forCg: maskBytes === 1 ? { kernel: name, args: prefix, reach } : undefined,
     planProduct(plan, command): void {
       const kernel = plan.kernel('diagonals', dtype, name);

@@ -32,6 +32,7 @@ export function jaggedLayout(
   const prefix = csrArguments(source).pointers(values, offsets).bytes();
   return {
     name: `jagged-${8 * offsetBytes}`,
+    kernels: ['jagged', `jagged${8 * offsetBytes}${batch}`],
     forCg: farEntries === 0 ? { kernel: 'jagged16', args: prefix, reach } : undefined,
     planProduct(plan, command): void {
       const name = `jagged${8 * offsetBytes}${(command.columns ?? 1) === 1 ? batch : 'Columns'}`;

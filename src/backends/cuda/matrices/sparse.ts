@@ -36,8 +36,12 @@ function named({ dtype, values }: Sparse, [rowPtr, colIdx, block]: Block[]): Spa
 }
 
 export async function uploadArrays(allocations: Allocations, A: Sparse, context?: WorkContext): Promise<SparseArrays> {
-  const blocks: Block[] = [];
-  for (const array of hostArrays(A)) blocks.push(await allocations.upload(array, context));
+  const arrays = hostArrays(A);
+  const blocks = arrays.map(({ byteLength }) => allocations.allocate(byteLength));
+  await allocations.stream.upload(
+    arrays.map((array, k) => [blocks[k].address, array]),
+    context,
+  );
   return named(A, blocks);
 }
 

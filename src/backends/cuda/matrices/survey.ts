@@ -1,6 +1,7 @@
 /** What the layouts of a CSR matrix are chosen from and built with. */
 import type { Product } from '../../../device/commands.js';
 import { Arguments } from '../arguments.js';
+import type { KernelGroup } from '../compiler.js';
 import { THREADS, WARP } from '../context.js';
 import { type Plan, persistentGrid } from '../plan.js';
 import type { Allocations } from './base.js';
@@ -22,6 +23,8 @@ export interface Source extends SparseArrays {
 
 export interface Layout {
   readonly name: string;
+  /** Those of a product with one vector. */
+  readonly kernels?: KernelGroup;
   /** Present if cg-vectors.cu has a kernel for it. `args` is the struct that describes the layout. */
   readonly forCg?: { readonly kernel: string; readonly args: Uint8Array; readonly reach: number };
   planProduct(plan: Plan, command: Product): void;

@@ -1,0 +1,36 @@
+/** The kernels that each kind of work nearly always needs, the slowest to compile first. Any other is compiled on its first use. */
+import type { KernelGroup } from './compiler.js';
+
+function apart(family: string, ...names: string[]): KernelGroup[] {
+  return names.map((name) => [family, name]);
+}
+
+export const FOR_LAYOUTS: readonly KernelGroup[] = [
+  ['survey', 'surveyRows', 'classifyDiagonals', 'buildDiagonals', 'buildJagged'],
+];
+
+export const FOR_SOLVES: readonly KernelGroup[] = [
+  ...FOR_LAYOUTS,
+  ...apart('entries', 'survey', 'compareMirrors', 'sizes', 'residual', 'inverseDiagonal'),
+  ...apart('vector', 'combine', 'norm2', 'normInf', 'advance', 'fill', 'scalars'),
+];
+
+export const FOR_MULTIGRID: readonly KernelGroup[] = [
+  ['strength', 'weighRows', 'smoothRows', 'scaleRows', 'linkRows'],
+  ...apart('jagged', 'jagged16Long', 'jagged32Long', 'jagged32Short'),
+  ['multiply', 'fillProduct', 'countProduct'],
+  ['aggregate', 'orthonormalize', 'layTentative', 'numberAggregates', 'markMembers'],
+  ['aggregate', 'joinRoots', 'decideRoots', 'findRoots', 'spreadKeys', 'seedKeys'],
+  ['vector', 'multiply'],
+  ['invert', 'invert'],
+  ['small', 'chain', 'teams'],
+  ['rearrange', 'scatterColumns', 'sortRows', 'countColumns'],
+  ['scan', 'scanSpans', 'sumSpans'],
+];
+
+export const FOR_FACTORS: readonly KernelGroup[] = [
+  ...apart('eliminate', 'solvePanel', 'factorDiagonal'),
+  ['substitute', 'sweepBackward', 'loadVectors'],
+  ['substitute', 'sweepForward', 'storeVectors'],
+  ['assemble', 'assemble', 'scaleEntries', 'scaleDiagonal', 'linkRows'],
+];

@@ -1,0 +1,2 @@
+/** Written by `scripts/build-wasm.js`. */
+export const BINARY: import('../../runtime/modules.js').Binary;
