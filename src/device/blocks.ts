@@ -15,6 +15,8 @@ export interface BlockOperations {
   combine(Y: readonly Span[], X: readonly Span[], C: Float64Array): Promise<void>;
   /** x = `randomValues(dtype, length, seed, first)`, bit for bit, on a device that would otherwise wait for the host. */
   random?(x: Span, seed: number, first: number): void;
+  /** to = from, for host arrays of one length, on another thread: where the host would otherwise only wait for the device. */
+  copyInBackground?(to: Uint8Array, from: Uint8Array): Promise<void>;
   readonly panels?: PanelOperations;
 }
 

@@ -142,9 +142,9 @@ class Search {
     return withPencil(this.#problem, device, settings, this.#services.monitor.context, async (pencil) => {
       const type = arrayTypeOf(pencil.space.dtype);
       const guesses = await pencil.space.upload(this.#guesses.map((x) => (x instanceof type ? x : new type(x))));
-      using result = new ResultArray(this.#problem, !device.traits.isHost);
+      using result = new ResultArray(this.#problem, pencil.space.copyInBackground);
       const found = await work(pencil, guesses);
-      return await outcomeOf(pencil, found, method, result.take());
+      return await outcomeOf(pencil, found, method, await result.take());
     });
   }
 

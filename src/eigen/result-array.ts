@@ -1,37 +1,41 @@
 /**
  * The array that the vectors will be returned in. The system maps a new array's pages when they are first written, which
- * takes several times as long as copying them from a GPU. So they are written while the host waits for that.
+ * takes several times as long as copying them from a GPU. So another thread writes them while the GPU works.
  */
-import { type Values, zeros } from '../matrix/dtype.js';
-import { nextTurn } from '../runtime/event-loop.js';
+import type { BlockOperations } from '../device/blocks.js';
+import { bytesOf, type Values, zeros } from '../matrix/dtype.js';
+import { piecesOf } from '../runtime/event-loop.js';
 import type { Eigenproblem } from './problem.js';
 
-const PAGE_BYTES = 4096;
-/** The pages of a turn of the event loop: about 0.1 ms, by which the end of a wait may be noticed late. */
-const TURN_PAGES = 64;
+type Copy = NonNullable<BlockOperations['copyInBackground']>;
+
+/** A few ms of work. The next piece starts only when the event loop has a turn, as it has in each wait. */
+const PIECE_BYTES = 2 ** 22;
 
 export class ResultArray implements Disposable {
   readonly #make: () => Values;
-  #values: Values | undefined;
+  readonly #values: Values | undefined;
+  readonly #mapping: Promise<void> | undefined;
   #isIdle = true;
 
-  constructor({ dtype, rows, k }: Eigenproblem, hostWaits: boolean) {
+  constructor({ dtype, rows, k }: Eigenproblem, copy: Copy | undefined) {
     this.#make = (): Values => zeros(dtype, rows * k);
-    if (!hostWaits) return;
+    if (!copy || rows * k * bytesOf(dtype) <= PIECE_BYTES) return;
     this.#values = this.#make();
-    void this.#touch(this.#values);
+    // If this fails, the pages are only mapped later.
+    this.#mapping = this.#map(this.#values, copy).catch(() => {});
   }
 
-  async #touch(values: Values): Promise<void> {
-    const step = PAGE_BYTES / values.BYTES_PER_ELEMENT;
-    for (let page = 0; this.#isIdle && page * step < values.length; ) {
-      values[page++ * step] = 0;
-      if (page % TURN_PAGES === 0) await nextTurn();
-    }
+  /** Copies the zeros of the first piece to each of the others. */
+  async #map(values: Values, copy: Copy): Promise<void> {
+    const [first, ...others] = Array.from(piecesOf(values, PIECE_BYTES), ([, piece]) => piece);
+    for (const piece of others) if (this.#isIdle) await copy(piece, first.subarray(0, piece.length));
   }
 
-  take(): Values {
+  /** No other thread writes to it any more. */
+  async take(): Promise<Values> {
     this.#isIdle = false;
+    await this.#mapping;
     return this.#values ?? this.#make();
   }
 

@@ -36,6 +36,7 @@ export class Space {
   /** Runs work on the host. */
   readonly inTurns: <T>(steps: Steps<T>) => Promise<T>;
   readonly panels: PanelOperations | undefined;
+  readonly copyInBackground: BlockOperations['copyInBackground'];
   readonly #blocks: BlockOperations;
   readonly #mask: Span | undefined;
   /** Each with the number of those that were made before it. */
@@ -71,6 +72,7 @@ export class Space {
     this.context = context;
     this.inTurns = takingTurns(context);
     this.panels = blocks.panels;
+    this.copyInBackground = blocks.copyInBackground;
     this.#blocks = blocks;
     this.#mask = mask && workspace.diagonal(mask);
   }

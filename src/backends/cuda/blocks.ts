@@ -79,6 +79,7 @@ export function blocksOn(stream: Stream): BlockOperations {
       const args = new Arguments().pointers(x).ints(parts * x.length, parts * first, seed);
       stream.launch({ kernel, blocks: Math.ceil((parts * x.length) / THREADS), args: args.bytes() });
     },
+    copyInBackground: (to, from) => stream.context.driver.copyInBackground(to, from, to.length),
     panels: panelsOn(stream),
   };
 }
