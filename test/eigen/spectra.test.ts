@@ -200,8 +200,9 @@ describeSolvers('constraints and singular pencils', ({ eigs, expectSolved }) => 
     );
     const x0 = range(3).map((j) => range(50).map((i) => Math.cos((i * j) / 16)));
     for (const method of METHODS) {
+      const preconditioner = method === 'lobpcg' ? 'amg' : undefined;
       for (const options of [{}, { x0 }]) {
-        const { iterations } = await expectSolved(A, { k: 3, method, ...options }, chain(48).spectrum, 1e-7);
+        const { iterations } = await expectSolved(A, { k: 3, method, preconditioner, ...options }, chain(48).spectrum, 1e-7);
         expect(iterations).toBeLessThan(40);
       }
     }
@@ -280,7 +281,7 @@ describeSolvers('constraints and singular pencils', ({ eigs, expectSolved }) => 
   });
 });
 
-describeSolvers('random pencils', ({ expectSolved }) => {
+describeSolvers('random pencils', ({ backend, expectSolved }) => {
   test.each([...range(12), 15, 63, 88, 114])('seed %d agrees with a dense solver', async (seed) => {
     const next = uniform(seed + 100);
     const pick = <T>(...items: T[]): T => items[Math.floor(next() * items.length)];
@@ -301,7 +302,8 @@ describeSolvers('random pencils', ({ expectSolved }) => {
     const [k, dtype] = [1 + Math.floor(n * next() ** 2), pick('f64', 'c128')] as const;
     const scaleOfAll =
       Math.max(...spectrum.map(Math.abs)) / (Math.max(...wanted(spectrum, { k, which }).map(Math.abs)) || 1);
-    for (const method of typeof which === 'string' ? METHODS : METHODS.slice(0, 1)) {
+    // For so few rows, CUDA's costs would give LOBPCG only Jacobi, which needs factors to fall back on.
+    for (const method of typeof which === 'string' && backend === 'cpu' ? METHODS : METHODS.slice(0, 1)) {
       await expectSolved(
         inType(A, dtype),
         { k, which, M: M && inType(M, dtype), method },

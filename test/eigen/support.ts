@@ -207,6 +207,7 @@ export function denseSpectrum(A: CsrMatrix, M?: CsrMatrix): number[] {
 export function describeSolvers(
   title: string,
   body: (calls: {
+    backend: 'cpu' | 'cuda';
     eigs: (A: CsrMatrix | HostOperator, options: EigsOptions) => Promise<EigsResult>;
     expectSolved: typeof expectSolved;
   }) => void,
@@ -214,6 +215,7 @@ export function describeSolvers(
   for (const backend of REAL_GPU ? (['cpu', 'cuda'] as const) : (['cpu'] as const)) {
     describeOnly(backend, `${title} on ${backend}`, () =>
       body({
+        backend,
         eigs: (A, options) => eigs(A, { ...options, backend }),
         expectSolved: (A, options, ...rest) => expectSolved(A, { ...options, backend }, ...rest),
       }),
