@@ -202,7 +202,12 @@ describeSolvers('constraints and singular pencils', ({ eigs, expectSolved }) => 
     for (const method of METHODS) {
       const preconditioner = method === 'lobpcg' ? 'amg' : undefined;
       for (const options of [{}, { x0 }]) {
-        const { iterations } = await expectSolved(A, { k: 3, method, preconditioner, ...options }, chain(48).spectrum, 1e-7);
+        const { iterations } = await expectSolved(
+          A,
+          { k: 3, method, preconditioner, ...options },
+          chain(48).spectrum,
+          1e-7,
+        );
         expect(iterations).toBeLessThan(40);
       }
     }
