@@ -4,14 +4,7 @@ import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { Analysis } from './analysis/types.js';
 import type { FactorFacts } from './report.js';
-import type { Tree } from './tree.js';
-
-export interface FactorizationOptions {
-  /** For `ldl`: a complex A equals its transpose, not its conjugate transpose. */
-  readonly complexSymmetric?: boolean;
-  /** The most threads to use. No result depends on it. */
-  readonly threads?: number;
-}
+import type { FactorizationOptions, Tree } from './tree.js';
 
 /** Pivots that were zero to rounding: as many as A lacks in rank. Both lists are by A's own indices. */
 export interface NullPivots {

@@ -12,9 +12,10 @@ import { type DType, isComplex, partsOf, type Values } from '../matrix/dtype.js'
 import type { Steps } from '../matrix/steps.js';
 import type { WorkContext } from '../runtime/context.js';
 import type { Analysis } from './analysis/types.js';
-import type { FactorizationOptions, Factors, Indefinite, KeptFacts, SubstitutionOptions } from './factorization.js';
+import type { Factors, Indefinite, KeptFacts, SubstitutionOptions } from './factorization.js';
 import { determinantOf } from './facts.js';
 import { smallPivotOf } from './small-pivot.js';
+import type { FactorizationOptions } from './tree.js';
 
 /** The host's pivots keep their multipliers under this. */
 const SAFE_MULTIPLIER = 100;

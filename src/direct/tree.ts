@@ -4,7 +4,6 @@ import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { Arena, WasmArray } from '../runtime/arena.js';
 import { Pivoting, Scalar } from './abi.js';
 import type { Analysis, EntryLists } from './analysis/types.js';
-import type { FactorizationOptions } from './factorization.js';
 import { assignSlots, groupFronts } from './groups.js';
 import type { DirectModule, Kernels } from './module.js';
 import { smallPivotOf } from './small-pivot.js';
@@ -16,6 +15,13 @@ export const FRONT_PIVOTS = 4;
 
 const SCALARS = { f32: Scalar.F32, f64: Scalar.F64, c64: Scalar.C64, c128: Scalar.C128 };
 const PIVOTING = { cholesky: Pivoting.None, ldl: Pivoting.Symmetric, lu: Pivoting.Rows };
+
+export interface FactorizationOptions {
+  /** For `ldl`: a complex A equals its transpose, not its conjugate transpose. */
+  readonly complexSymmetric?: boolean;
+  /** The most threads to use. No result depends on it. */
+  readonly threads?: number;
+}
 
 export interface Tree {
   readonly analysis: Analysis;

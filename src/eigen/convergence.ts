@@ -96,13 +96,22 @@ async function measureOnHost(pencil: Pencil, value: number, vector: Span): Promi
   };
 }
 
+/** Whether it fails even with a bound on the bracket: ‖|A||v|‖ ≤ √nnz·max|aᵢⱼ|·‖v‖, and the device's is at least s·‖v‖. */
+function failsSurely(problem: Eigenproblem, measure: Measure): boolean {
+  const { survey, copies } = problem.A;
+  const norm = Math.sqrt(copies.shape.nnz ?? Infinity) * (survey?.largest ?? Infinity);
+  const terms = measure.terms * (1 + norm / smallestRowOf(problem));
+  return SURE_SHARE * measure.residual > toleranceOf(problem, { ...measure, terms });
+}
+
 /** The measures that decide. Only a pair that the device leaves in doubt, or one in single precision, goes to the host. */
 export async function verifyOnHost(pencil: Pencil, pairs: Pairs, onDevice: readonly Measure[]): Promise<Measure[]> {
   const { problem } = pencil;
   const measures = [...onDevice];
   for (const [j, measure] of problem.A.survey ? onDevice.entries() : []) {
     const isSure = !isSingle(problem.dtype) && measure.residual <= SURE_SHARE * toleranceOf(problem, measure);
-    if (!isSure) measures[j] = await measureOnHost(pencil, measure.value, pairs.vectors[j]);
+    if (!isSure && !failsSurely(problem, measure))
+      measures[j] = await measureOnHost(pencil, measure.value, pairs.vectors[j]);
   }
   return measures;
 }

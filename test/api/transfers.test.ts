@@ -25,6 +25,15 @@ describeBackends('large arrays', ({ backend }) => {
     expect(await y.read()).toEqual(counting(rows).map((row) => row * cols));
   });
 
+  test('a loop of short reads lets the event loop turn', async () => {
+    using device = await openDevice(backend);
+    using vector = device.vector(counting(4));
+    const timeUp = AbortSignal.timeout(1);
+    let reads = 0;
+    for (; !timeUp.aborted && reads < 1e5; reads++) await vector.read();
+    expect(timeUp.aborted).toBe(true);
+  });
+
   test.each([0, 1, 2, 4, 8])('a device may be disposed %i turns into a read and an upload', async (turns) => {
     const device = await openDevice(backend);
     const values = new Float32Array(2 ** 22).fill(3);

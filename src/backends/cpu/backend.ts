@@ -177,7 +177,7 @@ export class CpuBackend implements Backend {
     });
   }
 
-  /** A caller that only ever awaits results that are ready would starve the event loop, so this also breathes. */
+  /** A caller that only ever awaits results that are ready would starve the event loop, so this also gives that its turns. */
   private async afterBacklog(action?: (memory: DeviceMemory) => void): Promise<void> {
     if (isBlocking()) this.backlog.flush();
     const { memory } = this.alive();

@@ -72,6 +72,11 @@ export class Feeder {
     });
   }
 
+  /** A caller whose waits are all short would otherwise starve the event loop. */
+  turnIfDue(): Promise<void> {
+    return this.#backlog.turnIfDue();
+  }
+
   /** Makes all waiting calls, without a pause. */
   flush(): void {
     if (!this.#isDirect) this.#backlog.flush();

@@ -28,8 +28,8 @@ const CU_STREAM_CAPTURE_MODE_THREAD_LOCAL = 1;
 /** A wait polls on every turn of the event loop for this long, which covers a solver's batch. Then it uses timers. */
 const EAGER_MS = 40;
 
-/** Before that it polls without a pause, since a turn takes 10 to 40 µs and many waits are not much longer. */
-const SPIN_MS = 0.5;
+/** Before that it polls so often without a pause, for some 0.5 ms: a turn takes 10 to 40 µs, and many waits little more. */
+const SPINS = 400;
 
 /** A kernel makes a read of up to this many bytes. */
 const MOST_DELIVERED = 2 ** 15;
@@ -218,15 +218,16 @@ export class Stream {
   }
 
   /** Waits for what is enqueued now, whatever others enqueue meanwhile. */
-  async finish(spinMs = SPIN_MS): Promise<void> {
+  async finish(spins = SPINS): Promise<void> {
     const driver = this.#enter();
     const event = this.#idleEvents.pop() ?? this.#newEvent(driver);
     await new Promise<void>((resolve, reject) =>
       this.#enqueue((at) => resolve(at.cuEventRecord(event, this.#handle)), reject),
     );
+    await this.#feeder.turnIfDue();
     const began = performance.now();
-    while (!this.#enter().cuEventQuery(event)) {
-      if (performance.now() - began < spinMs) continue;
+    for (let polls = 0; !this.#enter().cuEventQuery(event); polls++) {
+      if (polls < spins) continue;
       await (performance.now() - began < EAGER_MS ? nextTurn() : new Promise((resolve) => setTimeout(resolve, 1)));
     }
     this.#idleEvents.push(event);
