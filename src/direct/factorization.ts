@@ -3,7 +3,7 @@ import type { Values } from '../matrix/dtype.js';
 import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 import type { Analysis } from './analysis/types.js';
-import type { FactorFacts } from './report.js';
+import type { FactorFacts, Inertia } from './report.js';
 import type { FactorizationOptions, Tree } from './tree.js';
 
 /** Pivots that were zero to rounding: as many as A lacks in rank. Both lists are by A's own indices. */
@@ -40,6 +40,8 @@ export interface Factorization extends Disposable {
    */
   factor(A: CsrMatrix, scaling: Analysis['scaling']): Steps<Indefinite | undefined>;
   readonly facts: FactorFacts;
+  /** Of a Hermitian A. It is among the facts, but takes far less time than the determinant. */
+  readonly inertia: Inertia;
   readonly nullPivots: NullPivots;
   /** The least size of a pivot in the scaled matrix, whose rows are of size 1. At most 1, and 0 with null pivots. */
   readonly smallestPivot: number;

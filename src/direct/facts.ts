@@ -4,7 +4,7 @@ import type { Pivots } from '../device/factors.js';
 import { bytesOf, type Complex, isComplex, partsOf, type Values } from '../matrix/dtype.js';
 import { recycled } from '../matrix/recycling.js';
 import type { Analysis, Scaling } from './analysis/types.js';
-import type { Determinant, FactorFacts } from './report.js';
+import type { Determinant, FactorFacts, Inertia } from './report.js';
 import { FRONT_ORDER, FRONT_PIVOTS, FRONT_WORDS, type Tree } from './tree.js';
 
 /** A product of many factors, each of which may be near the ends of the range of doubles. */
@@ -37,6 +37,12 @@ class LongProduct {
   }
 }
 
+function productOf(values: Values, k: number, l: number, parts: number): Complex {
+  if (parts === 1) return [values[k] * values[l], 0];
+  const [a, b, c, d] = [values[2 * k], values[2 * k + 1], values[2 * l], values[2 * l + 1]];
+  return [a * c - b * d, a * d + b * c];
+}
+
 /** The sign of the permutation that takes each pivot's row of A to its column. */
 function permutationSign({ n, rowOrder, columnOrder }: Analysis, partner: Int32Array): number {
   const columnOf = recycled(Int32Array, n);
@@ -53,47 +59,56 @@ function permutationSign({ n, rowOrder, columnOrder }: Analysis, partner: Int32A
   return sign;
 }
 
+/** Of a Hermitian matrix. A 2 × 2 pivot with a negative determinant has one eigenvalue of each sign. */
+export function inertiaOf(
+  { analysis: { n, kind }, dtype }: Pick<Tree, 'analysis' | 'dtype'>,
+  { diagonal, offDiagonal, partner }: Pivots,
+): Inertia {
+  const parts = partsOf(dtype);
+  let [positive, negative] = [0, 0];
+  for (let k = 0; k < n; k++) {
+    const other = kind === 'ldl' ? partner[k] : k;
+    const first = Math.min(k, other);
+    const isSaddle =
+      other !== k && productOf(diagonal, k, other, parts)[0] < productOf(offDiagonal, k, other, parts)[0];
+    const sign = isSaddle ? other - k : diagonal[first * parts];
+    positive += Number(sign > 0);
+    negative += Number(sign < 0);
+  }
+  return { positive, negative, zero: n - positive - negative };
+}
+
 export function determinantOf(
   { analysis, dtype, isHermitian }: Pick<Tree, 'analysis' | 'dtype' | 'isHermitian'>,
   { diagonal, offDiagonal, partner, rowScale, columnScale }: Pivots & Scaling,
 ): Determinant {
   const { n, kind } = analysis;
   const parts = partsOf(dtype);
-  const re = (values: Values, k: number): number => values[k * parts];
-  const im = (values: Values, k: number): number => (parts === 1 ? 0 : values[2 * k + 1]);
-  const productOf = (values: Values, k: number, l: number): Complex => [
-    re(values, k) * re(values, l) - im(values, k) * im(values, l),
-    re(values, k) * im(values, l) + im(values, k) * re(values, l),
-  ];
   const product = new LongProduct();
-  const inertia = { positive: 0, negative: 0, zero: 0 };
-  const count = (value: number): void => {
-    if (value > 0) inertia.positive++;
-    else if (value < 0) inertia.negative++;
-    else inertia.zero++;
-  };
   for (let k = 0; k < n; k++) {
     product.divide(rowScale[k]);
     product.divide(columnScale[k]);
     if (kind !== 'ldl' || partner[k] === k) {
-      product.multiply(re(diagonal, k), im(diagonal, k));
-      count(re(diagonal, k));
+      product.multiply(diagonal[k * parts], parts === 1 ? 0 : diagonal[2 * k + 1]);
     } else if (k < partner[k]) {
-      const [along, across] = [productOf(diagonal, k, partner[k]), productOf(offDiagonal, k, partner[k])];
+      const [along, across] = [productOf(diagonal, k, partner[k], parts), productOf(offDiagonal, k, partner[k], parts)];
       product.multiply(along[0] - across[0], along[1] - across[1]);
-      count(along[0] < across[0] ? 1 : re(diagonal, k));
-      count(along[0] < across[0] ? -1 : re(diagonal, k));
     }
   }
   if (kind === 'lu') product.multiply(permutationSign(analysis, partner), 0);
   const [logDeterminant, unit] = product.normalize();
   const determinantSign = isComplex(dtype) ? unit : unit[0];
-  return { logDeterminant, determinantSign, ...(isHermitian && { inertia }) };
+  const inertia = isHermitian && { inertia: inertiaOf({ analysis, dtype }, { diagonal, offDiagonal, partner }) };
+  return { logDeterminant, determinantSign, ...inertia };
 }
 
 /** The operations of a front are in proportion to `cubes`. The entries are those of one side. */
 function sizeOfFront(order: number, pivots: number): [cubes: number, entries: number] {
   return [pivots * (3 * order * (order - pivots) + pivots * pivots), pivots * (order - (pivots - 1) / 2)];
+}
+
+export function pivotsOf({ diagonal, offDiagonal, partner }: Tree): Pivots {
+  return { diagonal: diagonal.view(), offDiagonal: offDiagonal.view(), partner: partner.view() };
 }
 
 export function factsOf(tree: Tree, scaling: Scaling): FactorFacts {
@@ -108,12 +123,11 @@ export function factsOf(tree: Tree, scaling: Scaling): FactorFacts {
     cubes += actual[0];
     extra += (actual[1] - planned[1]) * (kind === 'lu' ? 2 : 1);
   }
-  const [diagonal, offDiagonal, partner] = [tree.diagonal.view(), tree.offDiagonal.view(), tree.partner.view()];
   return {
     nnz: entries + extra,
     flops: cubes === plannedCubes ? flops : Math.round((flops * cubes) / plannedCubes),
     bytes: bytes + extra * bytesOf(tree.dtype),
     ordering,
-    ...determinantOf(tree, { ...scaling, diagonal, offDiagonal, partner }),
+    ...determinantOf(tree, { ...scaling, ...pivotsOf(tree) }),
   };
 }

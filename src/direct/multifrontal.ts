@@ -9,9 +9,9 @@ import type { Analysis, Scaling } from './analysis/types.js';
 import { BLOCK_COLUMNS, Block } from './block.js';
 import { loadEntries, scaleByDiagonal } from './entries.js';
 import type { Factorization, Indefinite, NullPivots, NullSource, SubstitutionOptions } from './factorization.js';
-import { factsOf } from './facts.js';
+import { factsOf, inertiaOf, pivotsOf } from './facts.js';
 import { settleSmallPivots } from './null-pivots.js';
-import type { FactorFacts } from './report.js';
+import type { FactorFacts, Inertia } from './report.js';
 import type { Tree } from './tree.js';
 
 interface Factors {
@@ -57,6 +57,11 @@ export class Multifrontal implements Factorization {
     const factors = this.#checkFactors();
     factors.facts ??= factsOf(this.#tree, factors.scaling);
     return factors.facts;
+  }
+
+  get inertia(): Inertia {
+    this.#checkFactors();
+    return inertiaOf(this.#tree, pivotsOf(this.#tree));
   }
 
   get nullPivots(): NullPivots {

@@ -13,7 +13,8 @@ import type { Steps } from '../matrix/steps.js';
 import type { WorkContext } from '../runtime/context.js';
 import type { Analysis } from './analysis/types.js';
 import type { Factors, Indefinite, KeptFacts, SubstitutionOptions } from './factorization.js';
-import { determinantOf } from './facts.js';
+import { determinantOf, inertiaOf } from './facts.js';
+import type { Inertia } from './report.js';
 import { smallPivotOf } from './small-pivot.js';
 import type { FactorizationOptions } from './tree.js';
 
@@ -87,6 +88,17 @@ export class DeviceFactorization implements Factors {
 
   get smallestPivot(): number {
     return this.#isReliable ? Math.min(1, this.#report.smallestPivot) : 0;
+  }
+
+  /** Of a Hermitian A, if no pivot was replaced. */
+  get inertia(): Inertia | undefined {
+    if (this.#report.perturbed > 0) return undefined;
+    const pivots = this.factors.keepPivots();
+    try {
+      return inertiaOf(this.#of, pivots.read());
+    } finally {
+      pivots.dispose();
+    }
   }
 
   keepFacts(): KeptFacts {

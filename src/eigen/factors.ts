@@ -54,7 +54,7 @@ export class ShiftedFactors implements Disposable {
     if (inertia) return inertia;
     this.#onHost ??= await inTurns((await loadFactorizer(K.dtype, analysis.flops))(K, analysis, { threads }), context);
     await inTurns(this.#onHost.factor(K, analysis.scaling), context);
-    return this.#onHost.facts.inertia as Inertia;
+    return this.#onHost.inertia;
   }
 
   readonly solve: BlockMap = async (B) => {
@@ -93,12 +93,7 @@ export class ShiftedFactors implements Disposable {
     } finally {
       resident.dispose();
     }
-    const facts = factors.keepFacts();
-    try {
-      return facts.read().inertia;
-    } finally {
-      facts.dispose();
-    }
+    return factors.inertia;
   }
 
   /**

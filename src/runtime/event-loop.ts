@@ -2,9 +2,13 @@ import { eachOf, rangesOf, type Steps } from '../matrix/steps.js';
 import { fulfilled, isBlocking } from './blocking.js';
 import type { WorkContext } from './context.js';
 
+/** The time that `inTurns` has worked since the last turn that was asked for here. */
+let workedMs = 0;
+
 /** Resolves once the event loop has had a turn: timers, input and output, and with them an abort, get through. */
 export function nextTurn(): Promise<void> {
   if (isBlocking()) return fulfilled(undefined);
+  workedMs = 0;
   return new Promise((resolve) => {
     if (typeof setImmediate === 'function') return void setImmediate(resolve);
     // A browser delays a chain of timers by 4 ms each, and by a second in a hidden tab. It does not delay messages.
@@ -17,9 +21,9 @@ export function nextTurn(): Promise<void> {
 /** How long the event loop may be kept waiting. */
 export const SPELL_MS = 10;
 
-/** Returns an `inTurns` whose calls share their spells, so that many short pieces of work pause as one long one does. */
+/** Returns an `inTurns` whose spells also count the time between its calls. */
 export function takingTurns(context?: WorkContext): <T>(steps: Steps<T>) => Promise<T> {
-  let deadline = performance.now() + SPELL_MS;
+  let deadline = performance.now() + SPELL_MS - workedMs;
   return async <T>(steps: Steps<T>): Promise<T> => {
     try {
       for (let state = steps.next(); ; state = steps.next()) {
@@ -31,12 +35,16 @@ export function takingTurns(context?: WorkContext): <T>(steps: Steps<T>) => Prom
         deadline = performance.now() + SPELL_MS;
       }
     } finally {
+      workedMs = Math.min(SPELL_MS, Math.max(0, SPELL_MS + performance.now() - deadline));
       steps.return(undefined as T);
     }
   };
 }
 
-/** Runs the steps, and gives the event loop a turn after each spell. Steps that are no longer wanted are closed. */
+/**
+ * Runs the steps, and gives the event loop a turn after each spell. Calls share their spells, so many short pieces of work
+ * pause as one long one does. Steps that are no longer wanted are closed.
+ */
 export function inTurns<T>(steps: Steps<T>, context?: WorkContext): Promise<T> {
   return takingTurns(context)(steps);
 }
