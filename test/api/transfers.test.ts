@@ -25,6 +25,14 @@ describeBackends('large arrays', ({ backend }) => {
     expect(await y.read()).toEqual(counting(rows).map((row) => row * cols));
   });
 
+  test('a hundred large reads may be under way at once', async () => {
+    using device = await openDevice(backend);
+    const values = counting(2 ** 18);
+    using vector = device.vector(values);
+    const reads = await Promise.all(Array.from({ length: 100 }, () => vector.read()));
+    expect(reads.filter((read) => bytesOf(read).equals(bytesOf(values)))).toHaveLength(100);
+  });
+
   test('a loop of short reads lets the event loop turn', async () => {
     using device = await openDevice(backend);
     using vector = device.vector(counting(4));

@@ -1,7 +1,7 @@
 /** The kernels that each kind of work nearly always needs, the slowest to compile first. Any other is compiled on its first use. */
 import type { KernelGroup } from './compiler.js';
 
-function apart(family: string, ...names: string[]): KernelGroup[] {
+function groupEach(family: string, ...names: string[]): KernelGroup[] {
   return names.map((name) => [family, name]);
 }
 
@@ -11,13 +11,13 @@ export const FOR_LAYOUTS: readonly KernelGroup[] = [
 
 export const FOR_SOLVES: readonly KernelGroup[] = [
   ...FOR_LAYOUTS,
-  ...apart('entries', 'survey', 'compareMirrors', 'sizes', 'residual', 'inverseDiagonal'),
-  ...apart('vector', 'combine', 'norm2', 'normInf', 'advance', 'fill', 'scalars'),
+  ...groupEach('entries', 'survey', 'compareMirrors', 'sizes', 'residual', 'inverseDiagonal'),
+  ...groupEach('vector', 'combine', 'norm2', 'normInf', 'advance', 'fill', 'scalars'),
 ];
 
 export const FOR_MULTIGRID: readonly KernelGroup[] = [
   ['strength', 'weighRows', 'smoothRows', 'scaleRows', 'linkRows'],
-  ...apart('jagged', 'jagged16Long', 'jagged32Long', 'jagged32Short'),
+  ...groupEach('jagged', 'jagged16Long', 'jagged32Long', 'jagged32Short'),
   ['multiply', 'fillProduct', 'countProduct'],
   ['aggregate', 'orthonormalize', 'layTentative', 'numberAggregates', 'markMembers'],
   ['aggregate', 'joinRoots', 'decideRoots', 'findRoots', 'spreadKeys', 'seedKeys'],
@@ -29,7 +29,7 @@ export const FOR_MULTIGRID: readonly KernelGroup[] = [
 ];
 
 export const FOR_FACTORS: readonly KernelGroup[] = [
-  ...apart('eliminate', 'solvePanel', 'factorDiagonal'),
+  ...groupEach('eliminate', 'solvePanel', 'factorDiagonal'),
   ['substitute', 'sweepBackward', 'loadVectors'],
   ['substitute', 'sweepForward', 'storeVectors'],
   ['assemble', 'assemble', 'scaleEntries', 'scaleDiagonal', 'linkRows'],

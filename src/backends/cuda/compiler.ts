@@ -5,17 +5,15 @@
 import { gunzipSync } from 'node:zlib';
 import type { DType } from '../../matrix/dtype.js';
 import type { WorkContext } from '../../runtime/context.js';
+import { CallQueue, POOL_THREADS } from './call-queue.js';
 import { type BackgroundCalls, type Driver, type Handle, handleFrom } from './driver.js';
 
 export type PtxTable = typeof import('./ptx.cjs').PTX;
 
-/** Kernels of one file of kernels/ that are compiled together. Small ones so share the 25 ms that any compilation takes. */
+/** Kernels of one file of kernels/ that are compiled together. Any compilation takes 25 ms, so small ones are grouped. */
 export type KernelGroup = readonly [family: string, ...names: string[]];
 
 const NO_OPTIONS = [null, null, 0, null, null, 0] as const;
-
-/** The threads of Node's pool, by default. More calls at once would queue there, ahead of the program's own reads and writes. */
-export const POOL_THREADS = 4;
 
 /**
  * A module's PTX without its other kernels. The driver compiles all that it is given, and a solve needs few of them. nvcc
@@ -33,8 +31,7 @@ export class Compiler {
   readonly #texts = new Map<string, string>();
   readonly #loaded = new Map<string, Handle>();
   readonly #begun = new Map<string, Promise<void>>();
-  readonly #waiting: (() => void)[] = [];
-  #freeThreads = POOL_THREADS;
+  readonly #queue = new CallQueue(POOL_THREADS);
 
   constructor(driver: Driver, ptx: PtxTable) {
     this.#driver = driver;
@@ -66,28 +63,17 @@ export class Compiler {
   begin(groups: readonly KernelGroup[], dtype: DType): Promise<void>[] {
     const calls = this.#driver.background;
     if (!calls) return [];
-    // What is asked for now is needed before what has been begun in case.
-    const earlier = this.#waiting.splice(0);
-    const underWay = groups.flatMap((group) => {
-      const [family, ...names] = group;
-      const [module, key] = [`${family}.${dtype}`, `${group}.${dtype}`];
-      if (!(module in this.#ptx) || names.every((name) => this.#loaded.has(`${module}.${name}`))) return [];
-      const compiled = this.#begun.get(key) ?? this.#inTurn(() => this.#compile(calls, module, names));
-      this.#begun.set(key, compiled);
-      return compiled;
-    });
-    this.#waiting.push(...earlier);
-    return underWay;
+    // What is asked for now is needed sooner than what was queued in advance.
+    return this.#queue.first(() => groups.flatMap((group) => this.#beginGroup(calls, group, dtype) ?? []));
   }
 
-  /** Runs `work` on the first thread that is free. */
-  async #inTurn(work: () => Promise<void>): Promise<void> {
-    if (this.#freeThreads > 0) this.#freeThreads--;
-    else await new Promise<void>((resolve) => this.#waiting.push(resolve));
-    await work().catch(() => {});
-    const next = this.#waiting.shift();
-    if (next) next();
-    else this.#freeThreads++;
+  #beginGroup(calls: BackgroundCalls, group: KernelGroup, dtype: DType): Promise<void> | undefined {
+    const [family, ...names] = group;
+    const [module, key] = [`${family}.${dtype}`, `${group}.${dtype}`];
+    if (!(module in this.#ptx) || names.every((name) => this.#loaded.has(`${module}.${name}`))) return undefined;
+    const compiled = this.#begun.get(key) ?? this.#queue.run(() => this.#compile(calls, module, names)).catch(() => {});
+    this.#begun.set(key, compiled);
+    return compiled;
   }
 
   async #compile(calls: BackgroundCalls, module: string, names: readonly string[]): Promise<void> {

@@ -84,7 +84,7 @@ export class Context {
     return this.driver;
   }
 
-  /** The kernel `name` of kernels/`family`.cu. The driver compiles it on first use. */
+  /** The kernel `name` of kernels/`family`.cu. Unless it was compiled ahead, the driver compiles it now. */
   kernel(family: string, dtype: DType, name: string, threads = THREADS): Kernel {
     const key = `${family}.${dtype}.${name}`;
     let kernel = this.#kernels.get(key);

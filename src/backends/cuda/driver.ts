@@ -2,7 +2,16 @@
 
 import { promisify } from 'node:util';
 import { type ErrorCode, SparsolveError } from '../../matrix/errors.js';
-import { hasAsyncStack, intFrom, type Koffi, loadKoffi, openLibrary, variable } from '../../runtime/native.js';
+import {
+  hasAsyncStack,
+  intFrom,
+  type Koffi,
+  loadKoffi,
+  type NativeLibrary,
+  openLibrary,
+  variable,
+} from '../../runtime/native.js';
+import { CallQueue } from './call-queue.js';
 
 /** A context, stream, event, library, kernel or graph. */
 export type Handle = bigint;
@@ -10,7 +19,7 @@ type Address = number | bigint;
 type Out = BigUint64Array | Int32Array;
 
 /** Each throws if the driver reports an error. */
-export interface Calls {
+interface Calls {
   cuInit(flags: number): void;
   cuDriverGetVersion(version: Out): void;
   cuDeviceGetCount(count: Out): void;
@@ -113,7 +122,7 @@ export type BackgroundCalls = {
 /** An array, or the address of native memory. Electron forbids a view of that. */
 type HostMemory = ArrayBufferView | bigint;
 
-/** The loaded library. Its calls are synchronous, because a context is current on one thread. */
+/** The loaded library. The `Calls` are synchronous, because a context is current on one thread. */
 export interface Driver extends Calls {
   /** Calls on the threads of Node's pool. Absent if their stacks are too small for the driver's compiler. */
   readonly background: BackgroundCalls | undefined;
@@ -137,6 +146,9 @@ const OPENING = /^cu(Init|Driver|Device|StreamCreate)/;
 /** The oldest driver that loads PTX 8.0. */
 const OLDEST_DRIVER = 12_000;
 
+/** koffi refuses a call on another thread while 256 are under way, and the program may make some of its own. */
+const backgroundCalls = new CallQueue(64);
+
 /** The handle, address or size that a call leaves behind a pointer. */
 export function handleFrom(call: (out: BigUint64Array) => void): Handle {
   const out = new BigUint64Array(1);
@@ -148,6 +160,11 @@ function codeOf(call: string, status: number): ErrorCode {
   if (OPENING.test(call)) return 'unavailable';
   const isCompiling = /^cu(Library|Kernel)/.test(call) && !STICKY.includes(status);
   return RECOVERABLE[status] ?? (isCompiling ? 'unavailable' : 'device-lost');
+}
+
+function inBackground<T>(native: ReturnType<NativeLibrary['func']>): (...values: unknown[]) => Promise<T> {
+  const call = promisify(native.async) as (...values: unknown[]) => Promise<T>;
+  return (...values) => backgroundCalls.run(() => call(...values));
 }
 
 function bind(koffi: Koffi, path: string): Driver {
@@ -172,7 +189,7 @@ function bind(koffi: Koffi, path: string): Driver {
     return [name, (...values: unknown[]) => isDone(name, native(...values))];
   });
   const background = CONTEXT_FREE.map((name) => {
-    const native = promisify(declare(name).async) as (...values: unknown[]) => Promise<number>;
+    const native = inBackground<number>(declare(name));
     return [name, async (...values: unknown[]) => isDone(name, await native(...values))];
   });
   // The driver links to the C library, but on Windows a search for a symbol does not go on to such others.
@@ -182,7 +199,7 @@ function bind(koffi: Koffi, path: string): Driver {
     ...(Object.fromEntries(calls) as Calls),
     background: hasAsyncStack(koffi) ? Object.fromEntries(background) : undefined,
     copy: memcpy,
-    copyInBackground: promisify(memcpy.async) as Driver['copyInBackground'],
+    copyInBackground: inBackground<void>(memcpy),
     addressOf: (array) => koffi.address(array),
   };
 }

@@ -10,7 +10,7 @@ import { Backlog, type Task } from '../../runtime/backlog.js';
 const GROUP = 64;
 
 /** Two places in the stream, 0 and 1. */
-export interface Marks {
+interface Marks {
   /** Moves one to the end of what has been launched. */
   set(mark: number): void;
   /** Whether the GPU has got there. */
@@ -33,7 +33,7 @@ export class Feeder {
     return this.#isDirect || this.#backlog.idle;
   }
 
-  /** Makes a call after all before it. `reject` hears if a call that had to wait is never made. */
+  /** Makes a call after all before it. `reject` is called if a call that had to wait is never made. */
   inOrder(call: () => void, reject?: (reason: unknown) => void): void {
     if (this.isOpen) call();
     else {

@@ -1,14 +1,14 @@
 /** Pinned memory, through which large arrays pass to the GPU and back, and the threads that copy to and from it. */
 import { roundUp } from '../../matrix/bytes.js';
 import { piecesOf } from '../../runtime/event-loop.js';
-import { POOL_THREADS } from './compiler.js';
+import { POOL_THREADS } from './call-queue.js';
 import type { Pool } from './pool.js';
 
 /** A smaller copy is over before other threads have woken. */
-export const LEAST_SHARED = 2 ** 20;
+export const LEAST_THREADED_BYTES = 2 ** 20;
 
 /** The most that a thread copies at a time. Pinning this much takes 3 ms, and half as much gained nothing. */
-export const MOST_SHARE = 2 ** 22;
+export const THREAD_PIECE_BYTES = 2 ** 22;
 
 /** An array of the host, and the address of its counterpart. */
 export type Transfer = readonly [address: number, data: ArrayBufferView];
@@ -26,14 +26,14 @@ function* piecesOfAll(transfers: readonly Transfer[], bytes: number): Pieces {
   }
 }
 
-/** Runs `copy` once for each thread. All draw on the same pieces, so one that fails ends the others. */
+/** Runs `copy` once for each thread. All take pieces from one iterator, so one that fails ends the others. */
 export async function shareCopy(
   transfers: readonly Transfer[],
   copy: (pieces: Pieces) => Promise<void>,
 ): Promise<void> {
   const total = transfers.reduce((sum, [, data]) => sum + data.byteLength, 0);
   if (total === 0) return;
-  const pieces = piecesOfAll(transfers, Math.min(MOST_SHARE, roundUp(Math.ceil(total / POOL_THREADS), 4096)));
+  const pieces = piecesOfAll(transfers, Math.min(THREAD_PIECE_BYTES, roundUp(Math.ceil(total / POOL_THREADS), 4096)));
   await allEnded(Array.from({ length: POOL_THREADS }, () => copy(pieces)));
 }
 

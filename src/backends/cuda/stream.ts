@@ -11,12 +11,12 @@ import { type Driver, type Handle, handleFrom } from './driver.js';
 import { Feeder } from './feeder.js';
 import {
   allEnded,
-  LEAST_SHARED,
-  MOST_SHARE,
+  LEAST_THREADED_BYTES,
   type Pieces,
   PinnedMemory,
   type Staging,
   shareCopy,
+  THREAD_PIECE_BYTES,
   type Transfer,
 } from './pinned.js';
 import { Pool } from './pool.js';
@@ -28,10 +28,10 @@ const CU_STREAM_CAPTURE_MODE_THREAD_LOCAL = 1;
 /** A wait polls on every turn of the event loop for this long, which covers a solver's batch. Then it uses timers. */
 const EAGER_MS = 40;
 
-/** Before that it polls so often without a pause, for some 0.5 ms: a turn takes 10 to 40 µs, and many waits little more. */
+/** Its first polls, some 0.5 ms of them, come without a pause: a turn takes 10 to 40 µs, and many waits little more. */
 const SPINS = 400;
 
-/** A kernel makes a read of up to this many bytes. */
+/** A read of up to this many bytes is made by kernels/deliver.cu. */
 const MOST_DELIVERED = 2 ** 15;
 
 /** A large `write` is made in such pieces, each of which takes the host about 8 ms. */
@@ -158,9 +158,9 @@ export class Stream {
 
   /** `write`s, while the event loop runs. Other threads copy large arrays to pinned memory, which the GPU reads at full speed. */
   async upload(transfers: readonly Transfer[], context?: WorkContext): Promise<void> {
-    const isLarge = ([, data]: Transfer): boolean => data.byteLength >= LEAST_SHARED;
+    const isLarge = ([, data]: Transfer): boolean => data.byteLength >= LEAST_THREADED_BYTES;
     const staged = async (pieces: Pieces): Promise<void> => {
-      using staging = this.#stage(MOST_SHARE);
+      using staging = this.#stage(THREAD_PIECE_BYTES);
       for (const [address, piece] of pieces) {
         await staging.use(() => this.#enter().copyInBackground(staging.address, piece, piece.length));
         this.#enqueue((at) => at.cuMemcpyHtoDAsync_v2(address, staging.address, piece.length, this.#handle));
@@ -186,7 +186,7 @@ export class Stream {
     } else this.#enqueue((at) => at.cuMemcpyDtoHAsync_v2(staging.address, address, bytes, this.#handle));
     await this.finish();
     // Disposing frees the pinned memory, and then entering throws.
-    if (bytes < LEAST_SHARED) return this.#enter().copy(into, staging.address, bytes);
+    if (bytes < LEAST_THREADED_BYTES) return this.#enter().copy(into, staging.address, bytes);
     await shareCopy([[Number(staging.address), into]], async (pieces) => {
       for (const [from, piece] of pieces) {
         await staging.use(() => this.#enter().copyInBackground(piece, BigInt(from), piece.length));

@@ -7,7 +7,7 @@ import { THREADS } from './context.js';
 import { type Plan, persistentGrid } from './plan.js';
 
 /** The commands that take one pass over vectors. */
-export type VectorCommand = Fill | Copy | Multiply | Combine | Advance | Append | Dot | Reduce;
+type VectorCommand = Fill | Copy | Multiply | Combine | Advance | Append | Dot | Reduce;
 
 /** From this size, a copy is left to the driver, whose own is 9% faster than the kernel. It cannot obey a guard. */
 const DRIVER_COPY_BYTES = 2 ** 22;

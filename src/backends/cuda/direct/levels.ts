@@ -31,7 +31,7 @@ interface Launch {
   readonly work?: number;
 }
 
-export interface Factoring {
+interface Factoring {
   readonly stream: Stream;
   readonly dtype: DType;
   readonly sides: number;

@@ -8,7 +8,7 @@ import { type Sorted, sortByKey } from './sort.js';
 import type { AddSweep, Vector } from './substitution.js';
 
 /** The rows from `from` up to `to` of a triangle. */
-export interface RowRange {
+interface RowRange {
   readonly ptr: Int32Array;
   readonly index: Int32Array;
   readonly from: number;
