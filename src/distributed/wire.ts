@@ -1,7 +1,7 @@
 /** Messages among the ranks. Every call starts an operation, and `finish` waits for all that have been started. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SparsolveError } from '../matrix/errors.js';
-import { nextTurn, SPELL_MS } from '../runtime/event-loop.js';
+import { nextTurn, TIME_SLICE_MS } from '../runtime/event-loop.js';
 import type { WasmMemory } from '../runtime/memory.js';
 import { intFrom } from '../runtime/native.js';
 import { type Library, type LibraryName, launchedRanks } from './library.js';
@@ -112,7 +112,7 @@ export class Wire {
   }
 
   async finish(): Promise<void> {
-    for (let waited = 0; !this.finishWithin(waited < EAGER_MS ? SPELL_MS : SPIN_MS); waited += SPELL_MS) {
+    for (let waited = 0; !this.finishWithin(waited < EAGER_MS ? TIME_SLICE_MS : SPIN_MS); waited += TIME_SLICE_MS) {
       await (waited < EAGER_MS ? nextTurn() : sleep(1));
     }
   }

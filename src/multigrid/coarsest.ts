@@ -14,7 +14,7 @@ import type { WorkContext } from '../runtime/context.js';
 import { takingTurns } from '../runtime/event-loop.js';
 import { type Communicator, gather } from '../system/communicator.js';
 import { hasSymmetry } from '../system/symmetry.js';
-import { HeldLevel } from './springs.js';
+import { RegularizedLevel } from './regularized-level.js';
 
 /** Factors may hold this many entries and take this many operations: a least number, or a multiple of A's entries. */
 const MOST_ENTRIES = { least: 2 ** 21, timesFinest: 4 };
@@ -29,7 +29,7 @@ export interface CoarsestFactors {
   solve(b: Span, x: Span): Step[];
 }
 
-export interface CoarsestRequest {
+interface CoarsestRequest {
   /** As `measureRows` takes them. */
   readonly sizes: Float64Array;
   readonly noise: number;
@@ -40,10 +40,14 @@ export interface CoarsestRequest {
   readonly communicator?: Communicator;
 }
 
-type Made = CoarsestFactors & { readonly factors: Factors; readonly isOnHost?: true };
+type FactoredLevel = CoarsestFactors & { readonly factors: Factors; readonly isOnHost?: true };
 
 /** Nothing if they need the pivoting of the host. */
-async function onDevice(A: CsrMatrix, analysis: Analysis, request: CoarsestRequest): Promise<Made | undefined> {
+async function onDevice(
+  A: CsrMatrix,
+  analysis: Analysis,
+  request: CoarsestRequest,
+): Promise<FactoredLevel | undefined> {
   const [{ backend }, { context }] = [request.workspace, request];
   const { DeviceFactorization } = await import('../direct/on-device.js');
   const resident = await backend.upload(A, { context });
@@ -65,7 +69,7 @@ async function onDevice(A: CsrMatrix, analysis: Analysis, request: CoarsestReque
   }
 }
 
-async function onHost(A: CsrMatrix, analysis: Analysis, request: CoarsestRequest): Promise<Made> {
+async function onHost(A: CsrMatrix, analysis: Analysis, request: CoarsestRequest): Promise<FactoredLevel> {
   const { workspace, context, threads } = request;
   const run = takingTurns(context);
   const factors = await run((await loadFactorizer('f64', analysis.flops))(A, analysis, { threads }));
@@ -79,10 +83,13 @@ async function onHost(A: CsrMatrix, analysis: Analysis, request: CoarsestRequest
   return { factors, isOnHost: true, bytes: 0, solve: (b, x) => inverse.apply(b, x) };
 }
 
-async function factorHere(rows: HostRows, request: CoarsestRequest): Promise<Omit<Made, 'factors'> | undefined> {
+async function factorHere(
+  rows: HostRows,
+  request: CoarsestRequest,
+): Promise<Omit<FactoredLevel, 'factors'> | undefined> {
   const { sizes, noise, finestEntries, workspace, context, threads } = request;
   const [module, run] = [await loadOrdering(), takingTurns(context)];
-  const level = new HeldLevel(rows, sizes, noise);
+  const level = new RegularizedLevel(rows, sizes, noise);
   const { A } = level;
   const { dtype } = workspace;
   const asGiven = isSingle(dtype) ? { ...A, dtype, values: new Float32Array(A.values) } : A;
@@ -97,16 +104,16 @@ async function factorHere(rows: HostRows, request: CoarsestRequest): Promise<Omi
       (workspace.backend.factorizations && (await onDevice(A, analysis, request))) ||
       (await onHost(A, analysis, request));
     const nulls = factors.nullPivots.rows;
-    let floating: Iterable<number> & { length: number } = [];
+    let singular: Iterable<number> & { length: number } = [];
     try {
       if (count < MOST_FACTORIZATIONS)
-        floating = nulls.length > 0 ? nulls : await run(level.floatingRows(factors, parts));
+        singular = nulls.length > 0 ? nulls : await run(level.singularRows(factors, parts));
     } finally {
-      if (floating.length > 0) factors.dispose();
+      if (singular.length > 0) factors.dispose();
       else workspace.adopt(factors);
     }
-    if (floating.length === 0) return made;
-    for (const row of floating) level.hold(row);
+    if (singular.length === 0) return made;
+    for (const row of singular) level.shiftDiagonal(row);
   }
 }
 

@@ -79,7 +79,7 @@ export interface Level {
 }
 
 /** Aggregates as they are kept on the device. */
-export interface StoredAggregates {
+interface StoredAggregates {
   readonly count: number;
   readonly nodes: number;
   readonly of: Block;
@@ -90,7 +90,7 @@ export interface StoredAggregates {
 export interface BuiltLevels {
   /** Finest first. None if A has a singular row. */
   readonly levels: readonly Level[];
-  /** What the weights of A are like. */
+  /** The signs of the weights of A and their value if it is constant, or a singular row. */
   readonly finest: Examined;
 }
 
@@ -101,14 +101,11 @@ interface Coarsened {
 }
 
 /** What the levels are built with. They go into the workspace's memory. */
-export interface Site {
+interface SetUp extends Pick<MultigridSettings, 'threads' | 'coarsening' | 'forPanels'> {
   readonly operations: SparseOperations;
   readonly workspace: Workspace;
   readonly context: WorkContext;
   readonly communicator?: Communicator;
-  readonly threads?: number;
-  readonly coarsening?: MultigridSettings['coarsening'];
-  readonly forPanels?: boolean;
 }
 
 /** What aggregates are made from: the matrix of nodes, or A itself if each is one row. */
@@ -127,18 +124,18 @@ function isSlender({ A: { rows, entries }, modes: { blockSize } }: PendingLevel)
 }
 
 class Builder {
-  readonly #site: Site;
+  readonly #setUp: SetUp;
   readonly #operations: SparseOperations;
   readonly #noise: number;
 
-  constructor(site: Site) {
-    this.#site = site;
-    this.#operations = site.operations;
-    this.#noise = isSingle(site.workspace.dtype) ? NOISE.single : NOISE.double;
+  constructor(setUp: SetUp) {
+    this.#setUp = setUp;
+    this.#operations = setUp.operations;
+    this.#noise = isSingle(setUp.workspace.dtype) ? NOISE.single : NOISE.double;
   }
 
   async levels(given: Resident, modes: Modes, earlier: readonly Level[]): Promise<BuiltLevels> {
-    const { operations, workspace, context, communicator } = this.#site;
+    const { operations, workspace, context, communicator } = this.#setUp;
     const levels: Level[] = [];
     let finest: Examined | undefined;
     let pending: PendingLevel | undefined = { A: await operations.fromResident(given), modes };
@@ -156,7 +153,7 @@ class Builder {
       if (A.rows <= COARSEST_ROWS) {
         rest.inverse = await this.#toResident(await operations.invert(A, this.#noise, measures.sizes));
       } else if (!isFinest && isSlender(pending)) rest.factors = await this.#factors(A, measures.sizes, finestEntries);
-      if (!rest.inverse && !rest.factors && this.#site.coarsening !== 'none') {
+      if (!rest.inverse && !rest.factors && this.#setUp.coarsening !== 'none') {
         const omega = isFinest ? OMEGA.finest : OMEGA.coarse;
         const known: StoredAggregates | undefined = mayKeep ? earlier[levels.length]?.transfer?.aggregates : undefined;
         let step: Outcome = known ? await this.#coarsen(pending, measures, omega, room, known) : 'stalled';
@@ -171,7 +168,7 @@ class Builder {
         }
       }
       operations.free(...Object.values(measures), pending.modes.values);
-      const rounded = isFinest && next && !this.#site.forPanels ? await given.rounded?.(context) : undefined;
+      const rounded = isFinest && next && !this.#setUp.forPanels ? await given.rounded?.(context) : undefined;
       const resident = isFinest ? (rounded ? workspace.adopt(rounded) : given) : await this.#toResident(A);
       levels.push({ ...rest, A: resident, rows: A.rows, entries: A.entries, weights });
       pending = next;
@@ -180,13 +177,13 @@ class Builder {
   }
 
   async #toResident(A: WorkMatrix): Promise<Resident> {
-    return this.#site.workspace.adopt(await this.#operations.toResident(A, this.#site.forPanels));
+    return this.#setUp.workspace.adopt(await this.#operations.toResident(A, this.#setUp.forPanels));
   }
 
   /** Nothing if they would cost too much. */
   async #factors(A: WorkMatrix, given: WorkArray, finestEntries: number): Promise<Level['factors']> {
     if (A.entries > MOST_FACTORED_ENTRIES) return undefined;
-    const { operations, ...rest } = this.#site;
+    const { operations, ...rest } = this.#setUp;
     const [{ factorCoarsest }, editing] = [await import('./coarsest.js'), await operations.editing()];
     const whole = (await operations.collect?.(A, given)) ?? { A, sizes: given };
     const all = Int32Array.from({ length: whole.A.rows }, (_, i) => i);
@@ -224,7 +221,7 @@ class Builder {
     });
     const limit = (entries: number): number => Math.max(FEW_ENTRIES, entries);
     const most = limit(MOST_FILL * A.entries * Math.ceil(modes.count / modes.blockSize));
-    const smoothed = this.#site.coarsening === 'plain' ? undefined : await operations.multiply(S, T, most);
+    const smoothed = this.#setUp.coarsening === 'plain' ? undefined : await operations.multiply(S, T, most);
     operations.free(S, links);
     // Where a smoothed P fills the next level, as on a graph of small diameter, the plain one serves.
     const within = (entries: number): number =>
@@ -239,7 +236,7 @@ class Builder {
     if (made.P !== T) operations.free(T);
     const nodes = aggregates.of.length;
     const first = known?.first ?? { isSmoothed: made.P !== T, entries: made.coarse.entries };
-    const kept = { ...aggregates, nodes, of: this.#site.workspace.block(4 * nodes), first };
+    const kept = { ...aggregates, nodes, of: this.#setUp.workspace.block(4 * nodes), first };
     operations.copyToDevice(aggregates.of, kept.of);
     operations.free(aggregates.of);
     const step = { P: made.P, R: made.R, next: { A: made.coarse, modes: coarseModes, sizes } };
@@ -286,6 +283,6 @@ class Builder {
 }
 
 /** Aggregates come from `earlier`, down to the first level that they no longer suit. */
-export function buildLevels(site: Site, A: Resident, modes: Modes, earlier: readonly Level[]): Promise<BuiltLevels> {
-  return new Builder(site).levels(A, modes, earlier);
+export function buildLevels(setUp: SetUp, A: Resident, modes: Modes, earlier: readonly Level[]): Promise<BuiltLevels> {
+  return new Builder(setUp).levels(A, modes, earlier);
 }

@@ -37,7 +37,7 @@ async function operationsFor(
 }
 
 /**
- * For a real, square A. `earlier` was made for the same pattern and settings, and lends the aggregates that still suit.
+ * For a real, square A. `earlier` was made for the same pattern and settings, and its aggregates are reused where they fit.
  * With a communicator, A and the workspace are its joint ones, and the modes are those of this process's rows.
  */
 export async function multigrid(

@@ -17,7 +17,7 @@ interface ArrayType<View> {
 export interface WasmArray<View = NumberArray> {
   readonly address: number;
   readonly length: number;
-  /** Good until the next allocation or pause. */
+  /** Valid until the next allocation or pause. */
   view(): View;
 }
 

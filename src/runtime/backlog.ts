@@ -1,5 +1,5 @@
-/** Runs work in the order given: at once while it is short, and otherwise in spells between turns of the event loop. */
-import { nextTurn, SPELL_MS } from './event-loop.js';
+/** Runs work in the order given: at once while it is short, and otherwise in time slices between turns of the event loop. */
+import { nextTurn, TIME_SLICE_MS } from './event-loop.js';
 
 /** Does a few milliseconds of work at most, and returns whether that was all. */
 export type Task = () => boolean;
@@ -9,10 +9,10 @@ interface Entry {
   readonly reject?: (reason: unknown) => void;
 }
 
-/** Returns whether the task ended within a spell. */
-function runSpell(task: Task): boolean {
+/** Returns whether the task ended within a time slice. */
+function runTimeSlice(task: Task): boolean {
   if (task()) return true;
-  for (const deadline = performance.now() + SPELL_MS; performance.now() < deadline; ) if (task()) return true;
+  for (const deadline = performance.now() + TIME_SLICE_MS; performance.now() < deadline; ) if (task()) return true;
   return false;
 }
 
@@ -26,11 +26,11 @@ export class Backlog {
     return this.head === this.entries.length;
   }
 
-  /** A task must not throw. `reject` hears if it is dropped. */
+  /** A task must not throw. `reject` is called if it is dropped. */
   add(task: Task, reject?: Entry['reject']): void {
     if (!this.idle) {
       this.entries.push({ task, reject });
-    } else if (!runSpell(task)) {
+    } else if (!runTimeSlice(task)) {
       this.entries.push({ task, reject });
       void this.drain();
     }
@@ -48,9 +48,9 @@ export class Backlog {
     for (const entry of dropped) entry.reject?.(reason);
   }
 
-  /** Gives the event loop a turn if a spell has passed since the last. */
+  /** Gives the event loop a turn if a time slice has passed since the last. */
   async turnIfDue(): Promise<void> {
-    if (performance.now() - this.lastTurn < SPELL_MS) return;
+    if (performance.now() - this.lastTurn < TIME_SLICE_MS) return;
     await nextTurn();
     this.lastTurn = performance.now();
   }
@@ -66,7 +66,7 @@ export class Backlog {
 
   private async drain(): Promise<void> {
     do await nextTurn();
-    while (!runSpell(() => this.step()));
+    while (!runTimeSlice(() => this.step()));
     this.lastTurn = performance.now();
   }
 }

@@ -1,4 +1,4 @@
-/** What long work knows of the call that it serves: whether it is still wanted, and who hears of its progress. */
+/** Carries the abort and the progress callback of a call through the long work that it starts. */
 
 export interface WorkContext {
   /** Throws if the work is no longer wanted, as after an abort or a `dispose`. Call it after every pause. */

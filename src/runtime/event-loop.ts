@@ -19,11 +19,11 @@ export function nextTurn(): Promise<void> {
 }
 
 /** How long the event loop may be kept waiting. */
-export const SPELL_MS = 10;
+export const TIME_SLICE_MS = 10;
 
-/** Returns an `inTurns` whose spells also count the time between its calls. */
+/** Returns an `inTurns` whose time slices also count the time between its calls. */
 export function takingTurns(context?: WorkContext): <T>(steps: Steps<T>) => Promise<T> {
-  let deadline = performance.now() + SPELL_MS - workedMs;
+  let deadline = performance.now() + TIME_SLICE_MS - workedMs;
   return async <T>(steps: Steps<T>): Promise<T> => {
     try {
       for (let state = steps.next(); ; state = steps.next()) {
@@ -32,18 +32,18 @@ export function takingTurns(context?: WorkContext): <T>(steps: Steps<T>) => Prom
         context?.report(state.value ?? undefined);
         await nextTurn();
         context?.check();
-        deadline = performance.now() + SPELL_MS;
+        deadline = performance.now() + TIME_SLICE_MS;
       }
     } finally {
-      workedMs = Math.min(SPELL_MS, Math.max(0, SPELL_MS + performance.now() - deadline));
+      workedMs = Math.min(TIME_SLICE_MS, Math.max(0, TIME_SLICE_MS + performance.now() - deadline));
       steps.return(undefined as T);
     }
   };
 }
 
 /**
- * Runs the steps, and gives the event loop a turn after each spell. Calls share their spells, so many short pieces of work
- * pause as one long one does. Steps that are no longer wanted are closed.
+ * Runs the steps, and gives the event loop a turn after each time slice. Calls share a slice, so many short pieces of
+ * work pause as one long one does. Steps that are no longer wanted are closed.
  */
 export function inTurns<T>(steps: Steps<T>, context?: WorkContext): Promise<T> {
   return takingTurns(context)(steps);

@@ -16,7 +16,7 @@ interface JobKernels {
   closeJob(job: number, heir: number): void;
 }
 
-export interface JobOptions {
+interface JobOptions {
   /** The most threads, the caller's included. */
   readonly threads?: number;
   /** What the tasks' calls of `advance` will add up to. */

@@ -67,7 +67,7 @@ export class WasmMemory {
     );
   }
 
-  /** A buffer that reaches past an address. If the memory is not shared, it is good only until that next grows. */
+  /** A buffer that reaches past an address. If the memory is not shared, it is valid only until that next grows. */
   bufferUpTo(end: number): ArrayBuffer {
     if (end >= this.#buffer.byteLength) {
       this.heap.refresh();

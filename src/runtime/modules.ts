@@ -52,14 +52,14 @@ async function gunzip(packed: Uint8Array<ArrayBuffer>): Promise<Uint8Array<Array
   return bytes;
 }
 
-function fitted(bytes: Uint8Array<ArrayBuffer>, { memoryFlagsAt }: Binary): Uint8Array<ArrayBuffer> {
+function withMemoryFlags(bytes: Uint8Array<ArrayBuffer>, { memoryFlagsAt }: Binary): Uint8Array<ArrayBuffer> {
   if (!SHARED) bytes[memoryFlagsAt] = UNSHARED;
   return bytes;
 }
 
 /** For a small module that is not packed. */
 export function compileNow(binary: Binary): WebAssembly.Module {
-  return new WebAssembly.Module(fitted(decode(binary.base64), binary));
+  return new WebAssembly.Module(withMemoryFlags(decode(binary.base64), binary));
 }
 
 export function hasRelaxedSimd(): boolean {
@@ -75,8 +75,8 @@ export function lazyModule<Kernels>(
   async function load(): Promise<WasmModule<Kernels>> {
     const [{ BINARY }, platform] = await Promise.all([importBinary(), loadPlatform()]);
     const compiled = platform?.gunzip
-      ? new WebAssembly.Module(fitted(platform.gunzip(BINARY.base64), BINARY))
-      : await WebAssembly.compile(fitted(await gunzip(decode(BINARY.base64)), BINARY));
+      ? new WebAssembly.Module(withMemoryFlags(platform.gunzip(BINARY.base64), BINARY))
+      : await WebAssembly.compile(withMemoryFlags(await gunzip(decode(BINARY.base64)), BINARY));
     return { id: ++modules, compiled, host, hostFunctions: host && (await platform?.loadHost?.(host)) };
   }
   return () => {

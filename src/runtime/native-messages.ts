@@ -3,8 +3,8 @@ import { closeSync, openSync } from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
 import { loadKoffi, openLibrary } from './native.js';
 
-/** Runs synchronous work. */
-export type Muffler = <T>(work: () => T) => T;
+/** Runs synchronous work, and discards what it writes to standard error. */
+export type StderrSilencer = <T>(work: () => T) => T;
 
 const STANDARD_ERROR = 2;
 
@@ -12,7 +12,7 @@ const STANDARD_ERROR = 2;
  * Points the descriptor elsewhere during the work, on Linux. Only the main thread may: it writes for all threads of
  * JavaScript, so nothing of theirs is lost while it is busy.
  */
-export async function loadMuffler(): Promise<Muffler> {
+export async function loadStderrSilencer(): Promise<StderrSilencer> {
   const koffi = process.platform === 'linux' && isMainThread && (await loadKoffi('').catch(() => undefined));
   if (!koffi) return (work) => work();
   const self = openLibrary(koffi, null);

@@ -1,6 +1,6 @@
 import type { HostFunctions, HostSource, Message } from './worker.js';
 
-export interface WorkerEvents {
+interface WorkerEvents {
   /** It could not start, or has ended. */
   onEnd(): void;
   /** Another part of the program wants it ended. */

@@ -4,7 +4,7 @@ import { MAX_PAGES, PAGE_BYTES } from './abi.js';
 import { collectNow } from './collector.js';
 import { addressSpace, SHARED } from './pool.js';
 
-export interface Reservation {
+interface Reservation {
   readonly memory: WebAssembly.Memory;
   /** What it can grow to. */
   readonly mostBytes: number;

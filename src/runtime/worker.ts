@@ -1,4 +1,4 @@
-/** The life of a worker, and what every thread gives a module. It imports nothing, because workers load it as text. */
+/** A worker's main loop, and the imports of a module on any thread. It imports nothing, because workers load it as text. */
 
 export type HostFunctions = (memory: WebAssembly.Memory) => WebAssembly.ModuleImports;
 
@@ -23,7 +23,7 @@ export interface Attachment {
   readonly host?: HostSource;
 }
 
-export interface Start {
+interface Start {
   readonly thread: number;
   /** `SIGNAL_WORDS` for each thread. */
   readonly signals: Int32Array;
@@ -33,7 +33,7 @@ export interface Start {
 
 export type Message = { start: Start } | { attach: Attachment } | { detach: number } | { exit: true };
 
-export interface Port {
+interface Port {
   onmessage: ((event: { data: Message }) => void) | null;
   close(): void;
 }

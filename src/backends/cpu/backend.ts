@@ -88,7 +88,7 @@ export class CpuBackend implements Backend {
     return this.inTurns(CpuMatrix.upload(this, memory, matrix, { ...use, slicer }), context);
   }
 
-  /** Runs steps that work in the device's memory. They end if it does. */
+  /** Runs steps that work in the device's memory. They throw once the device is disposed or lost, or the call is aborted. */
   async inTurns<T>(steps: Steps<T>, context?: WorkContext): Promise<T> {
     this.alive();
     for (let step = steps.next(); ; step = steps.next()) {

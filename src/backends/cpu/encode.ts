@@ -35,7 +35,7 @@ const REDUCTIONS: Record<Reduce['reduction'], Kernel> = {
 };
 
 export interface Code {
-  /** Good until the next call of `encode`. */
+  /** Valid until the next call of `encode`. */
   readonly words: Uint32Array;
   /** The kibibytes that are moved by commands that threads can share. */
   readonly sharedCost: number;
@@ -74,7 +74,7 @@ export class Encoder {
   private readonly threads: number;
   private words = new Uint32Array(0);
   private doubles = new Float64Array(0);
-  /** The first word of the command in hand. */
+  /** The first word of the current command. */
   private at = 0;
   private sharedCost = 0;
 
@@ -329,7 +329,7 @@ export class Encoder {
     this.setDouble(Word.Factor, command.omega);
   }
 
-  /** It has no chunks: all its work is in finishing. */
+  /** It has no chunks: its instructions run in the step that finishes a command. */
   private scalars({ ops }: Scalars): void {
     this.set(Word.Kernel, Kernel.Scalars);
     for (let index = 0; index < ops.length; index++) this.instruction(Word.Words + index * Op.Words, ops[index]);

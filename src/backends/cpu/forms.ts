@@ -2,19 +2,16 @@
 
 import type { UploadOptions } from '../../device/contract.js';
 import type { Block } from '../../device/storage.js';
-import { arrayTypeOf, bytesOf, type DType, partsOf, type Values } from '../../matrix/dtype.js';
+import { bytesOf, type DType, partsOf, type Values } from '../../matrix/dtype.js';
 import { recycled } from '../../matrix/recycling.js';
-import { inRanges, type Steps } from '../../matrix/steps.js';
+import type { Steps } from '../../matrix/steps.js';
 import type { BsrMatrix, CsrMatrix, DenseMatrix, Order } from '../../matrix/types.js';
-import { piecesOf } from '../../runtime/event-loop.js';
 import { Format } from './abi.js';
 import { Cut, Piece, PieceKind, ROUNDED } from './layout/format.js';
 import { chunkStartsOf, cutRows, lagOf, type Pieces } from './layout/pieces.js';
 import { moveBlocks, planeLength } from './layout/planes.js';
-import type { DeviceMemory } from './memory.js';
+import { inBatches, type Placer } from './placer.js';
 
-/** The array elements that are copied between two pauses: a few milliseconds. */
-const ELEMENTS_PER_PAUSE = 1 << 19;
 /** The longest line of a dense tile. It streams well, and its x or its sums stay in the second-level cache. */
 const LINE_BYTES = 131_072;
 /** The least size of a dense tile, for the sake of long streams. */
@@ -80,88 +77,6 @@ export interface Placed {
   readonly entries?: number;
   /** The bytes that its pieces take beside the CSR arrays. */
   readonly slicedBytes?: number;
-}
-
-/** Takes blocks for a matrix, and remembers them. The memory may grow between steps, so no view of it outlasts one. */
-export class Placer {
-  readonly blocks: Block[] = [];
-  readonly memory: DeviceMemory;
-
-  constructor(memory: DeviceMemory) {
-    this.memory = memory;
-  }
-
-  allocate(bytes: number): Block {
-    const block = this.memory.allocate(bytes);
-    this.blocks.push(block);
-    return block;
-  }
-
-  /** As many of the bytes as there is room for. Pages that are never written cost nothing. */
-  allocateUpTo(bytes: number): Block {
-    const block = this.memory.allocateUpTo(bytes);
-    this.blocks.push(block);
-    return block;
-  }
-
-  shrink(block: Block, bytes: number): Block {
-    const shorter = this.memory.shrink(block, bytes);
-    this.blocks[this.blocks.indexOf(block)] = shorter;
-    return shorter;
-  }
-
-  /** Releases all blocks but the first `kept`. */
-  releaseFrom(kept: number): void {
-    for (const block of this.blocks.splice(kept)) this.memory.release(block);
-  }
-
-  release(block: Block): void {
-    this.memory.release(this.blocks.splice(this.blocks.indexOf(block), 1)[0]);
-  }
-
-  valuesIn(block: Block, dtype: DType): Values {
-    const ArrayType = arrayTypeOf(dtype);
-    return new ArrayType(
-      this.memory.words.buffer as ArrayBuffer,
-      block.address,
-      block.bytes / ArrayType.BYTES_PER_ELEMENT,
-    );
-  }
-
-  *copy(array: Int32Array | Values): Steps<Block> {
-    const block = this.allocate(array.byteLength);
-    yield* this.copyTo(block.address, array);
-    return block;
-  }
-
-  *copyTo(address: number, array: ArrayBufferView): Steps<void> {
-    for (const [at, piece] of piecesOf(array, 4 * ELEMENTS_PER_PAUSE)) {
-      yield this.memory.bytesAt(address + at, piece.length).set(piece);
-    }
-  }
-
-  /** Fills a host array from an address. */
-  *copyFrom<T extends Int32Array | Values>(address: number, array: T): Steps<T> {
-    for (const [at, piece] of piecesOf(array, 4 * ELEMENTS_PER_PAUSE)) {
-      yield piece.set(this.memory.bytesAt(address + at, piece.length));
-    }
-    return array;
-  }
-
-  *copyIndices(indices: Int32Array, base: number): Steps<Block> {
-    if (base === 0) return yield* this.copy(indices);
-    const block = this.allocate(indices.byteLength);
-    yield* inBatches(indices.length, 1, (from: number, to: number) => {
-      const { words } = this.memory;
-      for (let k = from, at = block.address / 4 + from; k < to; k++) words[at++] = indices[k] - base;
-    });
-    return block;
-  }
-}
-
-/** Calls `work` on ranges of `count` items of `elements` array elements each. */
-function inBatches(count: number, elements: number, work: (from: number, to: number) => void): Steps<void> {
-  return inRanges(count, Math.ceil(ELEMENTS_PER_PAUSE / Math.max(1, elements)), work);
 }
 
 export function gainsByRounding({ dtype, colIdx }: CsrMatrix): boolean {

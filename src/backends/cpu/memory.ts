@@ -8,12 +8,13 @@ import { Lease } from '../../runtime/leases.js';
 import { WasmMemory } from '../../runtime/memory.js';
 import { BUFFER_BYTES, BUFFERS_AT } from './abi.js';
 
+/** Names the memory in error messages. */
 export const PURPOSE = 'a CPU device';
 
 /** What `allocateUpTo` leaves for the buffers of the threads that fill its block. */
 const SPARE_BYTES = 2 ** 26;
 
-/** The device counts the memory's use, and ends it. */
+/** The device itself counts the memory's use and disposes of it, so its arenas do neither. */
 class DeviceLease extends Lease {
   override noteUse(): void {}
   override release(): void {}

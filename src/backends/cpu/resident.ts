@@ -17,7 +17,6 @@ import {
   gainsByRounding,
   moveAllBlocks,
   type Placed,
-  Placer,
   placeBsr,
   placeCsr,
   placeDense,
@@ -25,8 +24,9 @@ import {
   type Use,
 } from './forms.js';
 import { loadSlicer } from './layout/slices.js';
-import type { Passes } from './layout/survey.js';
+import type { RowPasses } from './layout/survey.js';
 import type { DeviceMemory } from './memory.js';
+import { Placer } from './placer.js';
 
 /** The matrix or its transpose, as a command names it. */
 export interface Operand {
@@ -35,7 +35,7 @@ export interface Operand {
   readonly chunks: number;
 }
 
-interface Owner extends Pick<Backend, 'upload'> {
+interface MatrixBackend extends Pick<Backend, 'upload'> {
   inTurns<T>(steps: Steps<T>, context?: WorkContext): Promise<T>;
 }
 
@@ -62,7 +62,7 @@ export class CpuMatrix implements Resident {
   readonly survey?: (context?: WorkContext) => Promise<Survey>;
   readonly sizes?: (context: WorkContext) => Promise<RowSizes>;
   readonly isHermitian?: (context?: WorkContext) => Promise<boolean>;
-  private readonly backend: Owner;
+  private readonly backend: MatrixBackend;
   private readonly memory: DeviceMemory;
   private slicer: Slicer | undefined;
   private readonly placer: Placer;
@@ -72,7 +72,7 @@ export class CpuMatrix implements Resident {
   private workspace: Block | undefined;
 
   private constructor(
-    backend: Owner,
+    backend: MatrixBackend,
     placer: Placer,
     dtype: DType,
     { description, layout, values, entries, slicedBytes = 0 }: Placed,
@@ -98,7 +98,7 @@ export class CpuMatrix implements Resident {
   }
 
   /** If this fails, it leaves nothing allocated. */
-  static *upload(backend: Owner, memory: DeviceMemory, A: Matrix, use: Use): Steps<CpuMatrix> {
+  static *upload(backend: MatrixBackend, memory: DeviceMemory, A: Matrix, use: Use): Steps<CpuMatrix> {
     const placer = new Placer(memory);
     try {
       return new CpuMatrix(backend, placer, A.dtype, yield* place(placer, A, use), use.slicer);
@@ -181,8 +181,8 @@ export class CpuMatrix implements Resident {
     return { rowPtr, colIdx, values: this.values.block };
   }
 
-  private async overRows<T>(steps: (passes: Passes) => Steps<T>, context?: WorkContext): Promise<T> {
-    using passes = await (await import('./layout/survey.js')).Passes.over(this.memory, () => this.csrView());
+  private async overRows<T>(steps: (passes: RowPasses) => Steps<T>, context?: WorkContext): Promise<T> {
+    using passes = await (await import('./layout/survey.js')).RowPasses.over(this.memory, () => this.csrView());
     return await this.backend.inTurns(steps(passes), context);
   }
 
@@ -229,7 +229,7 @@ export class CpuMatrix implements Resident {
     return atOnce(place(this.placer, transpose(A), { slicer: this.slicer })).description;
   }
 
-  /** A host matrix over the device's own arrays, good until the next allocation. */
+  /** A host matrix over the device's own arrays, valid until the next allocation. */
   private csrView(): CsrMatrix {
     const { dtype, rows, cols } = this;
     const { RowPtr, ColIdx } = this.operands[0].description;

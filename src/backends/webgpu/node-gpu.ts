@@ -2,7 +2,7 @@
 import { pathToFileURL } from 'node:url';
 import { SparsolveError } from '../../matrix/errors.js';
 import { pathOfPackage } from '../../runtime/native.js';
-import { loadMuffler, type Muffler } from '../../runtime/native-messages.js';
+import { loadStderrSilencer, type StderrSilencer } from '../../runtime/native-messages.js';
 import { TUNING } from './tuning.js';
 
 /** Dawn aborts the process if this is collected. */
@@ -13,10 +13,10 @@ interface Dawn {
 }
 
 /** Dawn and Vulkan print warnings as they look for adapters, which they do before `requestAdapter` returns. */
-function quietGpu(dawn: Dawn, muffled: Muffler): GPU {
-  const made = muffled(() => dawn.create(TUNING.dawn));
+function quietGpu(dawn: Dawn, silenced: StderrSilencer): GPU {
+  const made = silenced(() => dawn.create(TUNING.dawn));
   const request = made.requestAdapter.bind(made);
-  const value: GPU['requestAdapter'] = (options) => muffled(() => request(options));
+  const value: GPU['requestAdapter'] = (options) => silenced(() => request(options));
   return Object.defineProperty(made, 'requestAdapter', { value, configurable: true, writable: true });
 }
 
@@ -25,8 +25,8 @@ export async function loadGpu(): Promise<GPU> {
   if (gpu) return gpu;
   try {
     const dawn: Dawn = await import(pathToFileURL(pathOfPackage('webgpu')).href);
-    const muffled = await loadMuffler();
-    gpu ??= quietGpu(dawn, muffled);
+    const silenced = await loadStderrSilencer();
+    gpu ??= quietGpu(dawn, silenced);
     return gpu;
   } catch (cause) {
     const reason = (cause as Error).message.split('\n')[0];

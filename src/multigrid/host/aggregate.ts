@@ -56,7 +56,7 @@ export async function findRoots(
   return roots;
 }
 
-/** It uses `roots` up. */
+/** It overwrites and frees `roots`. */
 export function* aggregate(
   scratch: ScratchPool,
   A: HostCsr,

@@ -67,7 +67,7 @@ export class ScratchPool {
 
   /** Given a size, it takes a memory of its own. */
   constructor(module: WasmModule<Kernels>, memory: Lease | number, threads: number) {
-    // An upload holds views across its pauses. In a memory that is not shared, another arena's growth would void them.
+    // An upload holds views across its pauses. In a memory that is not shared, another arena's growth would detach them.
     const place = memory instanceof Lease ? memory : Math.max(LEAST_OWN_BYTES, memory);
     this.#arena = new Arena("multigrid's set-up on the host", place);
     this.#module = module;

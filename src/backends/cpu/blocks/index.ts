@@ -10,7 +10,7 @@ import type { WorkContext } from '../../../runtime/context.js';
 import { takingTurns } from '../../../runtime/event-loop.js';
 import { runTasks } from '../../../runtime/jobs.js';
 import { hasRelaxedSimd, lazyModule, type WasmModule } from '../../../runtime/modules.js';
-import type { DeviceMemory } from '../memory.js';
+import { type DeviceMemory, PURPOSE } from '../memory.js';
 import { GROUP, ROUND_CHUNKS } from './abi.js';
 import { type PanelKernels, panelsOn } from './panels.js';
 
@@ -80,7 +80,7 @@ export async function blocksOn(backend: Backend, memory: DeviceMemory, context: 
 
   function* inPasses(count: number, run: (arena: Arena, from: number, to: number) => Steps): Steps {
     for (const [from, to] of rangesOf(count, PASS_VECTORS)) {
-      using arena = new Arena('a CPU device', lease);
+      using arena = new Arena(PURPOSE, lease);
       yield* run(arena, from, to);
     }
   }

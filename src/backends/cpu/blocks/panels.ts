@@ -1,4 +1,4 @@
-/** Tasks of kernels/panels.ts. */
+/** Calls of `kernels/panels.ts`. */
 import { type PanelOperations, type PanelProduct, panelWidth } from '../../../device/blocks.js';
 import type { Backend } from '../../../device/contract.js';
 import type { Span } from '../../../device/storage.js';
@@ -9,6 +9,7 @@ import { runTasks } from '../../../runtime/jobs.js';
 import type { Lease } from '../../../runtime/leases.js';
 import type { WasmModule } from '../../../runtime/modules.js';
 import { Format } from '../abi.js';
+import { PURPOSE } from '../memory.js';
 import type { CpuMatrix } from '../resident.js';
 
 export interface PanelKernels {
@@ -42,7 +43,7 @@ export function panelsOn(
   inTurns: (steps: Steps) => Promise<void>,
 ): PanelOperations {
   function* stepsOf(taskIn: (arena: Arena) => number): Steps {
-    using arena = new Arena('a CPU device', lease);
+    using arena = new Arena(PURPOSE, lease);
     yield* runTasks(arena, module, taskIn(arena), { threads: backend.threads });
   }
 

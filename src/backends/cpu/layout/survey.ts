@@ -1,4 +1,4 @@
-/** What `Resident` tells of a real CSR matrix: the calls of `kernels/survey.ts`. A is a view of the device's arrays. */
+/** The survey, row sizes and symmetry of a real CSR matrix: the calls of `kernels/survey.ts`. A is a view of the device's arrays. */
 import { rowRangesOf } from '../../../device/bands.js';
 import { LEAST, mergeSurveys, ROUNDINGS, type RowSizes, SUMMED, type Survey } from '../../../device/survey.js';
 import { epsilonOf } from '../../../matrix/dtype.js';
@@ -15,7 +15,7 @@ const FIELDS = [...SUMMED, ...LEAST, 'largest'] as const;
 
 type Sizes = readonly WasmArray<Float64Array>[];
 
-export class Passes implements Disposable {
+export class RowPasses implements Disposable {
   readonly #module: WasmModule<Kernels>;
   readonly #arena: Arena;
   readonly #threads: number;
@@ -24,9 +24,9 @@ export class Passes implements Disposable {
   /** The first arguments of a task. */
   readonly #shared: number[];
 
-  /** `view` gives A anew, since any allocation may void it. */
-  static async over(memory: DeviceMemory, view: () => CsrMatrix): Promise<Passes> {
-    return new Passes(await loadKernels(), memory, view());
+  /** `view` gives A anew, since any allocation may invalidate it. */
+  static async over(memory: DeviceMemory, view: () => CsrMatrix): Promise<RowPasses> {
+    return new RowPasses(await loadKernels(), memory, view());
   }
 
   private constructor(module: WasmModule<Kernels>, { lease, threads }: DeviceMemory, A: CsrMatrix) {

@@ -1,7 +1,7 @@
 /**
- * Makes a singular level regular. Its noise comes from the sums that made it, of which a factorization knows nothing. So
- * each null vector is looked for, and held by a spring: a row where it is large gets its size added to its diagonal. The
- * inverse is then a generalized inverse of the level, and as definite as that.
+ * Makes a singular level regular. Its rounding errors come from the Galerkin products, so a factorization cannot bound
+ * them. Instead each null vector is found by a solve, and a row where it is large gets its size added to its diagonal.
+ * The inverse is then a generalized inverse of the level, and as definite as that.
  */
 import type { HostRows } from '../device/sparse-editing.js';
 import type { Factors } from '../direct/factorization.js';
@@ -9,8 +9,8 @@ import { randomValues } from '../gallery/random.js';
 import type { Steps } from '../matrix/steps.js';
 import type { CsrMatrix } from '../matrix/types.js';
 
-/** In double precision. Every row has a diagonal entry, and is held from the start if that is noise. */
-export class HeldLevel {
+/** In double precision. Every row has a diagonal entry, which is shifted from the start if it is rounding noise. */
+export class RegularizedLevel {
   readonly A: CsrMatrix;
   readonly sizes: Float64Array;
   readonly #diagonals: Int32Array;
@@ -43,10 +43,11 @@ export class HeldLevel {
     this.sizes = given.map((size) => size || largest);
     this.#noise = noise;
     this.#sign = this.#diagonals.reduce((sum, k) => sum + Math.sign(entries[k]), 0) < 0 ? -1 : 1;
-    for (const [i, k] of this.#diagonals.entries()) if (!(Math.abs(entries[k]) > noise * given[i])) this.hold(i);
+    for (const [i, k] of this.#diagonals.entries())
+      if (!(Math.abs(entries[k]) > noise * given[i])) this.shiftDiagonal(i);
   }
 
-  hold(row: number): void {
+  shiftDiagonal(row: number): void {
     this.A.values[this.#diagonals[row]] += this.#sign * this.sizes[row];
   }
 
@@ -69,7 +70,7 @@ export class HeldLevel {
   }
 
   /** A row of each part in which the solution v for a random vector has a vᵀAv that is noise. */
-  *floatingRows(factors: Factors, parts: Int32Array): Steps<number[]> {
+  *singularRows(factors: Factors, parts: Int32Array): Steps<number[]> {
     const { rows } = this.A;
     const roots = this.sizes.map(Math.sqrt);
     const [b, v] = [randomValues('f64', rows, 1).map((value, i) => value * roots[i]), new Float64Array(rows)];
