@@ -92,7 +92,7 @@ function* spreadScales(
 }
 
 /** Scales the entries that no front takes. The last in a singleton's row is its pivot. */
-function* settleOutside(tree: Tree, { ptr, index }: EntryLists, entries: WasmArray<Values>): Steps {
+function* scaleOutside(tree: Tree, { ptr, index }: EntryLists, entries: WasmArray<Values>): Steps {
   const { n, fronts } = tree.analysis;
   const parts = partsOf(tree.dtype);
   yield* inRanges(n, rowsPerStep(ptr), (from, to) => {
@@ -117,6 +117,6 @@ export function* loadEntries(tree: Tree, A: CsrMatrix, { rowScale, columnScale }
   if (tree.columnScales !== tree.rowScales) yield* spreadScales(tree, columnScale, columnOrder, tree.columnScales);
   for (const [lists, target] of tree.values) {
     yield* gather(tree, A.values, lists.source, target);
-    if (lists === outside) yield* settleOutside(tree, lists, target);
+    if (lists === outside) yield* scaleOutside(tree, lists, target);
   }
 }

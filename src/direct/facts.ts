@@ -69,9 +69,9 @@ export function inertiaOf(
   for (let k = 0; k < n; k++) {
     const other = kind === 'ldl' ? partner[k] : k;
     const first = Math.min(k, other);
-    const isSaddle =
+    const isIndefinitePair =
       other !== k && productOf(diagonal, k, other, parts)[0] < productOf(offDiagonal, k, other, parts)[0];
-    const sign = isSaddle ? other - k : diagonal[first * parts];
+    const sign = isIndefinitePair ? other - k : diagonal[first * parts];
     positive += Number(sign > 0);
     negative += Number(sign < 0);
   }

@@ -14,7 +14,7 @@ import { settleSmallPivots } from './null-pivots.js';
 import type { FactorFacts, Inertia } from './report.js';
 import type { Tree } from './tree.js';
 
-interface Factors {
+interface FactorState {
   readonly scaling: Scaling;
   /** The positions of the null pivots' rows. */
   readonly nulls: number[];
@@ -38,7 +38,7 @@ export class Multifrontal implements Factorization {
   readonly #tree: Tree;
   /** Holds the fronts' factors. */
   #storage: Arena | undefined;
-  #factors: Factors | undefined;
+  #factors: FactorState | undefined;
 
   constructor(tree: Tree) {
     this.#tree = tree;
@@ -95,7 +95,7 @@ export class Multifrontal implements Factorization {
     this.dispose();
   }
 
-  #checkFactors(): Factors {
+  #checkFactors(): FactorState {
     if (this.#factors) return this.#factors;
     throw new SparsolveError('disposed', 'there are no factors: they were disposed, or the last factorization failed');
   }

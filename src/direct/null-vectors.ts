@@ -6,7 +6,7 @@ import { BLOCK_COLUMNS, Block } from './block.js';
 import type { NullSource } from './factorization.js';
 
 /**
- * Shares of a vector's largest entry. Those below `noise` are what rounding left of zeros, unless the vector fades, and
+ * Shares of a vector's largest entry. Those below `noise` are what rounding left of zeros, unless the vector decays, and
  * so has entries between the two. On a grid, seven entries in eight were such noise.
  */
 const SHARES = { noise: 2 ** -40, signal: 2 ** -24 };
@@ -20,7 +20,7 @@ function markUsedRows(values: Values, stride: number, isUsed: Uint8Array, from: 
 }
 
 /** Copies some rows of a block, given by their positions, into columns that lie one after another. */
-function spread(
+function copyToColumns(
   values: Values,
   stride: number,
   parts: number,
@@ -38,7 +38,7 @@ function spread(
   }
 }
 
-function sizeAt(column: Float64Array, parts: number, t: number): number {
+function oneNormAt(column: Float64Array, parts: number, t: number): number {
   return parts === 1 ? Math.abs(column[t]) : Math.abs(column[2 * t]) + Math.abs(column[2 * t + 1]);
 }
 
@@ -51,7 +51,7 @@ function listEntries(column: Float64Array, parts: number, scales: Float64Array, 
   let largest = 0;
   let count = 0;
   for (let t = 0; t < scales.length; t++) {
-    const size = sizeAt(column, parts, t);
+    const size = oneNormAt(column, parts, t);
     if (!(size > 0 && size * scales[t] < Infinity)) continue;
     if (size > largestScaled) largestScaled = size;
     if (size * scales[t] > largest) largest = size * scales[t];
@@ -59,12 +59,12 @@ function listEntries(column: Float64Array, parts: number, scales: Float64Array, 
   }
   let signals = 0;
   for (let k = 0; k < count; k++) {
-    const size = sizeAt(column, parts, kept[k]);
+    const size = oneNormAt(column, parts, kept[k]);
     if (size > SHARES.noise * largestScaled && size < SHARES.signal * largestScaled) return count;
   }
   for (let k = 0; k < count; k++) {
     const t = kept[k];
-    const size = sizeAt(column, parts, t);
+    const size = oneNormAt(column, parts, t);
     if (size > SHARES.noise * largestScaled || size * scales[t] > SHARES.noise * largest) kept[signals++] = t;
   }
   return signals;
@@ -121,7 +121,9 @@ export function* nullVectorsOf(
   const used = usedRowsOf(isUsed, output.positions.view(), output.scales.view());
   const count = used.indices.length;
   const [columns, kept] = [new Float64Array(pivots.length * parts * count), new Int32Array(count)];
-  yield* inRanges(count, step, (from, to) => spread(solution.view(), stride, parts, used.positions, columns, from, to));
+  yield* inRanges(count, step, (from, to) =>
+    copyToColumns(solution.view(), stride, parts, used.positions, columns, from, to),
+  );
   const vectors: SparseVector[] = [];
   for (const c of pivots.keys()) {
     vectors.push(vectorOf(columns.subarray(c * parts * count), parts, output.sign, used, kept));

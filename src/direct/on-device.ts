@@ -8,7 +8,7 @@ import type { Factorizations, FactorReport, FrontalFactors } from '../device/fac
 import type { Resident } from '../device/storage.js';
 import { Workspace } from '../device/workspace.js';
 import { randomValues } from '../gallery/random.js';
-import { type DType, isComplex, partsOf, type Values } from '../matrix/dtype.js';
+import { type DType, partsOf, type Values } from '../matrix/dtype.js';
 import type { Steps } from '../matrix/steps.js';
 import type { WorkContext } from '../runtime/context.js';
 import type { Analysis } from './analysis/types.js';
@@ -16,7 +16,7 @@ import type { Factors, Indefinite, KeptFacts, SubstitutionOptions } from './fact
 import { determinantOf, inertiaOf } from './facts.js';
 import type { Inertia } from './report.js';
 import { smallPivotOf } from './small-pivot.js';
-import type { FactorizationOptions } from './tree.js';
+import { type FactorizationOptions, hasHermitianFactors } from './tree.js';
 
 /** The host's pivots keep their multipliers under this. */
 const SAFE_MULTIPLIER = 100;
@@ -46,8 +46,7 @@ export class DeviceFactorization implements Factors {
     { dtype, complexSymmetric }: FactorizationOptions & { readonly dtype: DType },
     context: WorkContext,
   ): Promise<DeviceFactorization> {
-    const { kind } = analysis;
-    const isHermitian = kind === 'cholesky' || (kind === 'ldl' && !(complexSymmetric && isComplex(dtype)));
+    const isHermitian = hasHermitianFactors(analysis.kind, dtype, complexSymmetric);
     const factorizations = (await backend.factorizations?.()) as Factorizations;
     const options = { dtype, isHermitian, roundingLimit: smallPivotOf(dtype, analysis.n) };
     return new DeviceFactorization(backend, await factorizations.frontal(analysis, options, context), {

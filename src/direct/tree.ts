@@ -3,7 +3,7 @@ import { arrayTypeOf, type DType, isComplex, partsOf, type Values } from '../mat
 import { inRanges, STEP_ELEMENTS, type Steps } from '../matrix/steps.js';
 import type { Arena, WasmArray } from '../runtime/arena.js';
 import { Pivoting, Scalar } from './abi.js';
-import type { Analysis, EntryLists } from './analysis/types.js';
+import type { Analysis, EntryLists, FactorKind } from './analysis/types.js';
 import { assignSlots, groupFronts } from './groups.js';
 import type { DirectModule, Kernels } from './module.js';
 import { smallPivotOf } from './small-pivot.js';
@@ -53,6 +53,10 @@ export interface Tree {
   readonly partner: WasmArray<Int32Array>;
 }
 
+export function hasHermitianFactors(kind: FactorKind, dtype: DType, complexSymmetric?: boolean): boolean {
+  return kind === 'cholesky' || (kind === 'ldl' && !(complexSymmetric && isComplex(dtype)));
+}
+
 /** An array of `length` values of a type. */
 export function valuesIn(arena: Arena, dtype: DType, length: number): WasmArray<Values> {
   return arena.array<Values>(arrayTypeOf(dtype), length * partsOf(dtype));
@@ -81,7 +85,7 @@ export function* buildTree(
   { complexSymmetric, threads }: FactorizationOptions,
 ): Steps<Tree> {
   const { n, kind, fronts, rowOrder, columnOrder } = analysis;
-  const isHermitian = kind === 'cholesky' || (kind === 'ldl' && !(complexSymmetric && isComplex(dtype)));
+  const isHermitian = hasHermitianFactors(kind, dtype, complexSymmetric);
   const kernels = arena.kernels(module);
   const smallPivot = smallPivotOf(dtype, n);
   const address = kernels.newTree(

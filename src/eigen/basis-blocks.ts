@@ -18,8 +18,8 @@ export function blocksByBasis(workspace: Workspace): BlockOperations {
     Float64Array.from({ length: 2 * (BASIS_SIZE + 1) }, (_, k) => (k % 2 === 0 ? k / 2 : 0)),
   );
 
-  /** Lets each vector of Y meet all of X, through a table that has a slot for each pair. */
-  function meet(X: readonly Span[], Y: readonly Span[], table: Block, use: 'project' | 'subtract'): void {
+  /** Projects each vector of Y on X, or subtracts multiples of X from it. The table has a coefficient for each pair. */
+  function forAllPairs(X: readonly Span[], Y: readonly Span[], table: Block, use: 'project' | 'subtract'): void {
     for (const [from, to] of rangesOf(X.length, BASIS_SIZE)) {
       const count = slotOf(numbers, to - from);
       backend.submit([
@@ -44,7 +44,7 @@ export function blocksByBasis(workspace: Workspace): BlockOperations {
       const slots = new Float64Array(2 * X.length * Y.length);
       const table = backend.allocate(slots.byteLength + BASIS_SIZE * SLOT_BYTES);
       try {
-        meet(X, Y, table, 'project');
+        forAllPairs(X, Y, table, 'project');
         await backend.read(table, 0, slots);
       } finally {
         backend.release(table);
@@ -58,7 +58,7 @@ export function blocksByBasis(workspace: Workspace): BlockOperations {
       try {
         backend.write(table, 0, slots);
         backend.submit(Y.map((out) => ({ kind: 'fill', out, value: 0 })));
-        meet(X, Y, table, 'subtract');
+        forAllPairs(X, Y, table, 'subtract');
       } finally {
         backend.release(table);
       }

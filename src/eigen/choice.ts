@@ -83,7 +83,7 @@ export class Chooser {
   }
 
   /** The plan once an ordering has shown the true size of the factors. */
-  knowing({ storedEntries, flops, peakBytes }: NonNullable<Situation['counts']>): Plan {
+  planWithCounts({ storedEntries, flops, peakBytes }: NonNullable<Situation['counts']>): Plan {
     this.#situation = { ...this.#situation, counts: { storedEntries, flops, peakBytes } };
     return this.#plan();
   }
@@ -149,7 +149,7 @@ export class Chooser {
   #lobpcg(preconditioner: PreconditionerSpec): NonNullable<Plan['lobpcg']> {
     const [situation, size] = [this.#situation, blockSizeFor(this.#problem.k)];
     const { main: device } = situation;
-    // A heavy diagonal makes a system easy, but moves the eigenvalues without parting them.
+    // A heavy diagonal makes a system easy, but moves the eigenvalues without separating them.
     const survey = situation.survey && { ...situation.survey, excess: 0, excessSquares: 0 };
     const { setupMs, iterationMs, iterations, isScalable } = estimate(
       { method: 'cg', preconditioner, device },

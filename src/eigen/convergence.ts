@@ -45,7 +45,7 @@ export async function measureOnDevice(
   { values, vectors }: Pairs,
 ): Promise<{ measures: Measure[]; R: Span[] }> {
   const { problem, space, sizes } = pencil;
-  const sweep = space.sweeper();
+  const keepOnly = space.vectorScope();
   const [R, images, [weighted]] = [await pencil.timesA(vectors), await pencil.timesM(vectors), space.vectors(1)];
   const found = await space.sums([...vectors.keys()], 4, (j, slots) => {
     const norm = (x: Span, k: number): Command => ({ kind: 'reduce', reduction: 'norm2', x, into: slots[k] });
@@ -60,7 +60,7 @@ export async function measureOnDevice(
         : [{ kind: 'multiply', out: weighted, x: sizes, y: vectors[j] } as const, norm(weighted, 3)]),
     ];
   });
-  sweep(R);
+  keepOnly(R);
   const measures = found.map(([residual, length, image, diagonal], j) => {
     const terms = typeof sizes === 'number' ? sizes * length : diagonal + smallestRowOf(problem) * length;
     return { value: values[j], residual, image, terms };
@@ -118,14 +118,14 @@ export async function verifyOnHost(pencil: Pencil, pairs: Pairs, onDevice: reado
 
 /** On the device, a few pairs at a time, which bounds the vectors that it needs. */
 export async function measureAll(pencil: Pencil, { values, vectors }: Pairs): Promise<Measure[]> {
-  const [measures, sweep] = [[] as Measure[], pencil.space.sweeper()];
+  const [measures, keepOnly] = [[] as Measure[], pencil.space.vectorScope()];
   for (let from = 0; from < values.length; from += MEASURED_TOGETHER) {
     const some = {
       values: values.slice(from, from + MEASURED_TOGETHER),
       vectors: vectors.slice(from, from + MEASURED_TOGETHER),
     };
     measures.push(...(await measureOnDevice(pencil, some)).measures);
-    sweep();
+    keepOnly();
   }
   return measures;
 }

@@ -14,7 +14,7 @@ import { range } from './small/matrix.js';
 const SETTLED = 0.1;
 /** The shift goes at most this share of that range beyond the last value, and keeps a tenth as much from the next. */
 const CLEARANCE = 0.05;
-/** The first pair must be able to bear this many roundings of the new shift. */
+/** The first pair must tolerate this many roundings of the new shift. */
 const SHIFT_ROUNDINGS = 30;
 
 /** A shift just beyond the first `wanted` eigenvalues, of which the Ritz values are bounds, if it is time for one. */

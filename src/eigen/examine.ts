@@ -119,10 +119,10 @@ async function maskOf(
   A: Read,
   M: Read | undefined,
 ): Promise<Float64Array | undefined> {
-  const mayBeIdle = A.survey?.emptyRows && M?.survey?.emptyRows;
-  if (!fixed?.length && !mayBeIdle) return undefined;
-  const sizes = mayBeIdle ? [await A.reader?.sizes(), await M.reader?.sizes()] : [];
-  const mask = new Float64Array(rows).map((_, i) => Number(!mayBeIdle || sizes.some((one) => one?.rows[i] !== 0)));
+  const mayHaveUnused = A.survey?.emptyRows && M?.survey?.emptyRows;
+  if (!fixed?.length && !mayHaveUnused) return undefined;
+  const sizes = mayHaveUnused ? [await A.reader?.sizes(), await M.reader?.sizes()] : [];
+  const mask = new Float64Array(rows).map((_, i) => Number(!mayHaveUnused || sizes.some((one) => one?.rows[i] !== 0)));
   for (const i of fixed ?? []) mask[i] = 0;
   return mask;
 }

@@ -6,12 +6,13 @@ import { ROUNDINGS } from '../device/survey.js';
 import type { Inertia } from '../direct/report.js';
 import { epsilonOf, unitScale, type Values, zeros } from '../matrix/dtype.js';
 import { inTurns } from '../runtime/event-loop.js';
+import { type Bounds, boundsOf } from './bounds.js';
 import type { Measure } from './convergence.js';
 import { type FactorSettings, ShiftedFactors } from './factors.js';
 import type { Counter, Enclosure, Inverse } from './inverse.js';
 import type { Pencil } from './pencil.js';
 import { type Eigenproblem, rankOf, type Side } from './problem.js';
-import { type Bounds, boundsOf, type Entries, entriesOf, shifted } from './shifted.js';
+import { type Entries, entriesOf, shifted } from './shifted.js';
 import type { BlockMap } from './space.js';
 
 /** A wider block has cheaper solves, but needs more of them. A GPU's solve takes hardly longer for sixteen than for one. */
@@ -42,7 +43,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
   readonly #factors: ShiftedFactors;
   readonly #settings: FactorSettings;
   /** The first shift, and its negative pivots. If `side` is not 0, no eigenvalue lies on its other side. */
-  #home = { shift: 0, negative: 0 };
+  #initial = { shift: 0, negative: 0 };
   /** The dimension of the null space that A and M share, in which no shift helps. */
   #nullity = 0;
   /** How far a shift keeps from a value that may be an eigenvalue, as a share of that or of the smallest row. */
@@ -84,7 +85,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     for (let gap = Math.max(distance, this.#offsetAt(value)); 2 * gap < Math.abs(value - before); gap *= 4) {
       const { negative, zero } = await this.#factor(value - side * gap);
       const passed = known.filter((other) => side * other < side * this.shift).length;
-      if (zero <= this.#nullity && side * (negative - this.#home.negative) === passed) return true;
+      if (zero <= this.#nullity && side * (negative - this.#initial.negative) === passed) return true;
     }
     if (this.shift !== before) await this.#factor(before);
     return false;
@@ -93,9 +94,9 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
   async enclose(shift: number, least: number, most: number): Promise<boolean> {
     const before = this.shift;
     const { negative, zero } = await this.#factor(shift);
-    const count = this.side * (negative - this.#home.negative);
+    const count = this.side * (negative - this.#initial.negative);
     const isOfUse = zero <= this.#nullity && count >= least && count <= most;
-    if (isOfUse) this.enclosure = { count, length: Math.abs(shift - this.#home.shift) };
+    if (isOfUse) this.enclosure = { count, length: Math.abs(shift - this.#initial.shift) };
     else await this.#factor(before);
     return isOfUse;
   }
@@ -104,7 +105,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     const { side, near } = this.#problem;
     const rounding = caution * 10 * ROUNDINGS * Number.EPSILON;
     const pairs = measures.map(({ value, residual, image, terms }) => {
-      const least = LEAST_MARGIN * Math.abs(value - this.#home.shift);
+      const least = LEAST_MARGIN * Math.abs(value - this.#initial.shift);
       return { value, rank: rankOf(this.#problem, value), margin: least + (2 * residual + rounding * terms) / image };
     });
     if (
@@ -113,7 +114,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     ) {
       return pairs.filter(({ value }) => this.side * (value - this.shift) > 0).length;
     }
-    // The limit is just short of the worst pair, so its twins do not count, and clear of all the others.
+    // The limit is just short of the worst pair, so its copies do not count, and clear of all the others.
     let limit = Math.max(...pairs.map(({ rank }) => rank));
     for (const { rank, margin } of pairs.toSorted((a, b) => b.rank + b.margin - a.rank - a.margin)) {
       if (rank + margin >= limit) limit = Math.min(limit, rank - margin);
@@ -129,7 +130,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
   }
 
   async restore(): Promise<void> {
-    if (this.shift !== this.#home.shift) await this.#factor(this.#home.shift);
+    if (this.shift !== this.#initial.shift) await this.#factor(this.#initial.shift);
   }
 
   [Symbol.dispose](): void {
@@ -143,8 +144,8 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
   }
 
   async #countBelow(value: number): Promise<number> {
-    const isOutside = this.side !== 0 && this.side * (value - this.#home.shift) <= 0;
-    return (isOutside ? this.#home : await this.#factor(value)).negative;
+    const isOutside = this.side !== 0 && this.side * (value - this.#initial.shift) <= 0;
+    return (isOutside ? this.#initial : await this.#factor(value)).negative;
   }
 
   async #factor(shift: number): Promise<Inertia> {
@@ -176,7 +177,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
   async #place(): Promise<void> {
     this.side = this.#problem.side;
     const { negative } = await (this.side === 0 ? this.#placeNear() : this.#placeOutside());
-    this.#home = { shift: this.shift, negative };
+    this.#initial = { shift: this.shift, negative };
   }
 
   async #placeNear(): Promise<Inertia> {

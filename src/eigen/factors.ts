@@ -23,7 +23,7 @@ export interface FactorSettings {
   readonly space: Space;
   readonly threads?: number;
   readonly context: WorkContext;
-  /** Hears the size of the first factors, and throws if they are not wanted at that price. */
+  /** Is given the size of the first factors, and throws if they are not wanted at that price. */
   readonly admit?: (counts: CountedAnalysis) => void;
 }
 

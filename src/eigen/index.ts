@@ -1,33 +1,23 @@
 /** Some eigenpairs of Av = λMv: the cheaper method first, and the other if that does not get there. */
 import type { Connection } from '../device/resource.js';
-import { type BackendName, hasDoubles } from '../device/traits.js';
-import { arrayTypeOf, isComplex, partsOf, type Values } from '../matrix/dtype.js';
+import { hasDoubles } from '../device/traits.js';
+import { arrayTypeOf, isComplex, type Values } from '../matrix/dtype.js';
 import { isShortage, SparsolveError } from '../matrix/errors.js';
-import type { DenseMatrix } from '../matrix/types.js';
 import type { Devices } from '../solvers/prepared.js';
 import type { SystemMatrix } from '../system/shape.js';
 import { Chooser, type Plan, prefersFactors } from './choice.js';
-import { type Found, passes, toleranceOf } from './convergence.js';
+import type { Found } from './convergence.js';
 import { Examiner } from './examine.js';
 import { FactoredInverse } from './factored-inverse.js';
 import { iteratedInverse, type MakeSolver } from './iterated-inverse.js';
 import { lobpcg } from './lobpcg/index.js';
 import { checkSemidefinite, looksDefinite } from './mass.js';
+import { type EigenOutcome, outcomeOf } from './outcome.js';
 import { type Pencil, type PencilSettings, withPencil } from './pencil.js';
 import type { Eigenproblem, EigenSettings, Monitor } from './problem.js';
-import type { EigenMethod, EigenStatus } from './report.js';
+import type { EigenMethod } from './report.js';
 import { ResultArray } from './result-array.js';
 import { shiftInvert } from './shift-invert.js';
-
-export interface EigenOutcome {
-  readonly values: Float64Array;
-  readonly vectors: DenseMatrix;
-  readonly residuals: Float64Array;
-  readonly status: EigenStatus;
-  readonly advice?: string;
-  readonly method: EigenMethod;
-  readonly backend: BackendName;
-}
 
 export interface EigenServices {
   readonly devices: Devices;
@@ -35,53 +25,8 @@ export interface EigenServices {
   readonly makeSolver: MakeSolver;
 }
 
-/** Ends the set-up of factors that turn out dearer than LOBPCG. */
-class TooDear extends Error {}
-
-function adviceFor(
-  problem: Eigenproblem,
-  { measures, ending, isIncomplete }: Found,
-  method: EigenMethod,
-): string | undefined {
-  const failing = measures.filter((measure) => !passes(problem, measure));
-  if (failing.length === 0 && !isIncomplete) return undefined;
-  const excess = Math.max(...failing.map((measure) => measure.residual / toleranceOf(problem, measure)));
-  const cause = isIncomplete
-    ? 'Each pair passes its test, but it is not certain that they are the ones asked for'
-    : `${failing.length} of the ${problem.k} pairs miss the tolerance, by a factor of up to ${excess.toPrecision(2)}`;
-  const remedies = [
-    ending === 'max-iterations' ? 'a larger maxIterations' : 'a larger rtol',
-    ...(method === 'lobpcg' ? ['a stronger preconditioner, such as amg with the coordinates of a solid'] : []),
-  ];
-  return `${cause}. Try ${remedies.join(', or ')}.`;
-}
-
-/** Brings the pairs to the host, in ascending order. */
-async function outcomeOf(
-  { problem, space, device }: Pencil,
-  found: Found,
-  method: EigenMethod,
-  values: Values,
-): Promise<EigenOutcome> {
-  const { rows, k, dtype } = problem;
-  const order = [...found.values.keys()].sort((i, j) => found.values[i] - found.values[j]);
-  const length = rows * partsOf(dtype);
-  for (const [j, i] of order.entries()) {
-    const column = values.subarray(j * length, (j + 1) * length);
-    if (dtype === space.dtype) await space.read(found.vectors[i], column);
-    else column.set(await space.read(found.vectors[i]));
-  }
-  const advice = adviceFor(problem, found, method);
-  return {
-    values: Float64Array.from(order, (i) => found.values[i]),
-    vectors: { format: 'dense', dtype, rows, cols: k, order: 'column', ld: rows, values },
-    residuals: Float64Array.from(order, (i) => found.measures[i].residual),
-    status: advice ? found.ending : 'converged',
-    ...(advice && { advice }),
-    method,
-    backend: device.traits.name,
-  };
-}
+/** Ends the set-up of factors that turn out to cost more than LOBPCG. */
+class FactorsTooCostly extends Error {}
 
 class Search {
   readonly #problem: Eigenproblem;
@@ -104,13 +49,13 @@ class Search {
     let plan = await this.#chooser.plan(monitor.context);
     let hasRoom = true;
     if (prefersFactors(plan)) {
-      const admit = (counts: Parameters<Chooser['knowing']>[0]): void => {
-        plan = this.#chooser.knowing(counts);
-        if (!prefersFactors(plan)) throw new TooDear();
+      const admit = (counts: Parameters<Chooser['planWithCounts']>[0]): void => {
+        plan = this.#chooser.planWithCounts(counts);
+        if (!prefersFactors(plan)) throw new FactorsTooCostly();
       };
       const outcome = await this.#byFactors(plan, admit).catch((error: unknown) => {
-        if (!(error instanceof TooDear || (isShortage(error) && (plan.lobpcg || side === 0)))) throw error;
-        hasRoom = error instanceof TooDear;
+        if (!(error instanceof FactorsTooCostly || (isShortage(error) && (plan.lobpcg || side === 0)))) throw error;
+        hasRoom = error instanceof FactorsTooCostly;
       });
       if (outcome) return outcome;
     }
@@ -149,7 +94,10 @@ class Search {
   }
 
   /** Single precision would spoil the factors of any fine mesh, and their counts, so this works in double. */
-  async #byFactors(plan: Plan, admit?: (counts: Parameters<Chooser['knowing']>[0]) => void): Promise<EigenOutcome> {
+  async #byFactors(
+    plan: Plan,
+    admit?: (counts: Parameters<Chooser['planWithCounts']>[0]) => void,
+  ): Promise<EigenOutcome> {
     const [{ devices, monitor }, { M, dtype, threads }] = [this.#services, this.#problem];
     const device = plan.factors?.device === devices.main.traits ? devices.main : await devices.host.open();
     monitor.begin('lanczos', 'none');

@@ -6,9 +6,10 @@ import { DeviceVector } from '../device/vector.js';
 import { epsilonOf, unitScale } from '../matrix/dtype.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
+import { boundsOf } from './bounds.js';
 import type { Inverse } from './inverse.js';
 import { estimateNorm, type Pencil } from './pencil.js';
-import { boundsOf, entriesOf, shifted } from './shifted.js';
+import { entriesOf, shifted } from './shifted.js';
 
 /** Sets up a solver with the caller's preconditioner and signal. */
 export type MakeSolver = (
@@ -30,12 +31,12 @@ function shiftedOperator(
     cols: rows,
     dtype,
     async apply(x, y): Promise<void> {
-      const sweep = space.sweeper();
+      const keepOnly = space.vectorScope();
       const X = space.vectors(1);
       space.submit([{ kind: 'copy', out: X[0], x: x.span }]);
       const [[product], [image]] = [await timesA(space.masked(X)), await timesM(X)];
       space.submit([{ kind: 'combine', out: y.span, alpha: unit, x: product, beta: -shift * unit, y: image }]);
-      sweep();
+      keepOnly();
     },
   });
 }

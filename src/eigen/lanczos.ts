@@ -8,7 +8,7 @@ import { enclose, enclosingShift } from './enclosure.js';
 import { soughtWith } from './inverse.js';
 import { type Monitor, type Pairs, rankOf } from './problem.js';
 import { Relation, type RelationSettings, type Ritz } from './relation.js';
-import { range, Small } from './small/matrix.js';
+import { range, SmallMatrix } from './small/matrix.js';
 import type { Vectors } from './space.js';
 
 /** It seeks what is to join the locked pairs among the best. */
@@ -24,7 +24,7 @@ export interface Run extends RelationSettings {
   readonly mayEnclose: boolean;
 }
 
-export interface RunOutcome {
+interface RunOutcome {
   readonly converged: Pairs;
   /** The wanted pairs that have not converged. */
   readonly rest: Pairs;
@@ -89,15 +89,15 @@ function assess(run: Run, { thetas, values, residuals }: Ritz, steps: number): A
 }
 
 /** Sums the guesses into no more than `width`. */
-function folded({ pencil: { space }, start, width }: Run): Promise<Span[]> | Vectors {
-  return start.length <= width ? start : space.combine(start, Small.scrambled(space.parts, start.length, width));
+function startingBlock({ pencil: { space }, start, width }: Run): Promise<Span[]> | Vectors {
+  return start.length <= width ? start : space.combine(start, SmallMatrix.scrambled(space.parts, start.length, width));
 }
 
 export async function lanczos(run: Run): Promise<RunOutcome> {
   const { pencil, monitor, width, room } = run;
   const { space, problem } = pencil;
-  const sweep = space.sweeper();
-  const guesses = await folded(run);
+  const keepOnly = space.vectorScope();
+  const guesses = await startingBlock(run);
   const relation = new Relation(run);
   await relation.fill(guesses);
   let found: Assessment = {
@@ -142,7 +142,7 @@ export async function lanczos(run: Run): Promise<RunOutcome> {
     ritz,
     present.filter((i) => !found.converged.includes(i)),
   );
-  sweep(converged.vectors, rest.vectors);
+  keepOnly(converged.vectors, rest.vectors);
 
   return { converged, rest, spread: found.spread };
 }

@@ -4,13 +4,13 @@
  */
 import type { Steps } from '../matrix/steps.js';
 import { decompose } from './small/eigenpairs.js';
-import type { Small } from './small/matrix.js';
+import type { SmallMatrix } from './small/matrix.js';
 
 /** The loss that is allowed: in roundings, and as a share of the residual that is the goal. The vectors inherit it. */
 const ALLOWED = { roundings: 1e5, ofGoal: 0.01 };
 
 /** The least and the largest singular value. A block that has lost a vector has the least 0. */
-function* extremesOf(B: Small): Steps<[least: number, largest: number]> {
+function* extremesOf(B: SmallMatrix): Steps<[least: number, largest: number]> {
   const { values } = yield* decompose(yield* B.adjoint().times(B));
   return [B.rows < B.cols ? 0 : Math.sqrt(Math.max(0, values[0])), Math.sqrt(values[values.length - 1])];
 }
@@ -44,12 +44,12 @@ export class LossOfOrthogonality {
     return !(this.#isCalibrated && this.#next < this.#allowed * this.#coupling[0]);
   }
 
-  *hasGrownTooLarge(B: Small): Steps<boolean> {
+  *hasGrownTooLarge(B: SmallMatrix): Steps<boolean> {
     return !(this.#next < this.#allowed * (yield* extremesOf(B))[0]);
   }
 
   /** `measured` is what a pass over the whole basis has taken out of the next block, if there was one. */
-  *advance(B: Small, measured: number | undefined): Steps {
+  *advance(B: SmallMatrix, measured: number | undefined): Steps {
     const coupling = yield* extremesOf(B);
     if (measured !== undefined && this.#earlier < 1) {
       this.#noise *= Math.max(1, measured / this.#next);

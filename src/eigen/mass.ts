@@ -26,7 +26,7 @@ export function indefiniteMass(evidence: string): SparsolveError {
  * at a small part of the cost of factors. Rows without mass are left out.
  */
 export async function looksDefinite({ space, timesM }: Pencil, M: Operand): Promise<boolean> {
-  const [diagonal, sweep] = [await M.diagonal?.(), space.sweeper()];
+  const [diagonal, keepOnly] = [await M.diagonal?.(), space.vectorScope()];
   const [r, p, scaled] = [...(await space.random(1)), ...space.vectors(2)];
   const scales = diagonal && space.workspace.diagonal(diagonal.map((entry) => entry && entry ** -0.5));
   const factor = scales ? 1 : (await estimateNorm(space, timesM)) ** -0.5;
@@ -35,7 +35,7 @@ export async function looksDefinite({ space, timesM }: Pencil, M: Operand): Prom
   if (diagonal?.includes(0))
     space.submit([{ kind: 'multiply', out: r, x: r, y: space.workspace.diagonal(diagonal.map(Math.sign)) }]);
   space.submit([{ kind: 'copy', out: p, x: r }]);
-  const sweepProducts = space.sweeper();
+  const freeProducts = space.vectorScope();
   let square = (await space.norms([r]))[0] ** 2;
   for (let step = 0; step < MOST_STEPS && square > UNLIKELY ** 2 && factor < Infinity; step++) {
     space.submit([scaling(scaled, p)]);
@@ -53,9 +53,9 @@ export async function looksDefinite({ space, timesM }: Pencil, M: Operand): Prom
     ]);
     space.submit([{ kind: 'combine', out: p, alpha: 1, x: r, beta: next / square, y: p }]);
     square = next;
-    sweepProducts();
+    freeProducts();
   }
-  sweep();
+  keepOnly();
   return square <= UNLIKELY ** 2;
 }
 

@@ -9,35 +9,35 @@ import type { Steps } from '../matrix/steps.js';
 import type { Pencil } from './pencil.js';
 import { indicesByRank, type Pairs, somePairs } from './problem.js';
 import { eigenpairs } from './small/eigenpairs.js';
-import { range, Small, stacked } from './small/matrix.js';
+import { range, SmallMatrix, stacked } from './small/matrix.js';
 import type { BlockMap, Space, Vectors } from './space.js';
 
 /** Each pass gains half the digits of the type. */
 const MOST_PASSES = 5;
 
-/** For a block W and an orthonormal V: W = V·C + Q·R, where Q = [V W]·T is orthonormal to about ε / `least`. */
+/** For a block W and an orthonormal V: W = V·C + Q·R, where Q = [V W]·T is orthonormal to about ε / `shares[0]`. */
 export interface Whitening {
-  readonly C: Small;
-  readonly R: Small;
-  readonly T: Small;
+  readonly C: SmallMatrix;
+  readonly R: SmallMatrix;
+  readonly T: SmallMatrix;
 
   /** For each vector of Q, ascending: the square of the share of W's normalized vectors that it makes up. */
   readonly shares: number[];
 }
 
 /** Those of W's vectors, where G is [V W]ᴴMW. */
-function normsIn(G: Small): number[] {
+function normsIn(G: SmallMatrix): number[] {
   return range(0, G.cols).map((j) => Math.sqrt(Math.max(0, G.re(G.rows - G.cols + j, j))));
 }
 
 /** The rows that are more than rounding beside the size of some column. */
-function significantRows(R: Small, sizes: readonly number[], epsilon: number): number[] {
+function significantRows(R: SmallMatrix, sizes: readonly number[], epsilon: number): number[] {
   const relative = R.adjoint().scaled((j) => sizes[j] && 1 / sizes[j]);
   return range(0, R.rows).filter((i) => relative.columnNorm(i) > ROUNDINGS * epsilon);
 }
 
 /** G is [V W]ᴴMW. */
-export function* whiten(G: Small, epsilon: number): Steps<Whitening> {
+export function* whiten(G: SmallMatrix, epsilon: number): Steps<Whitening> {
   const known = G.rows - G.cols;
   const [C, own] = [G.slice(0, known), G.slice(known, G.rows)];
   const norms = normsIn(G);
@@ -70,9 +70,9 @@ export async function orthonormalize(
   V: Vectors,
   W: Vectors,
   removed: readonly number[] = [],
-): Promise<{ Q: Span[]; R: Small; overlap: number }> {
-  const [epsilon, sweep] = [epsilonOf(space.dtype), space.sweeper()];
-  let [Q, R, against] = [[...W], Small.identity(space.parts, W.length), V];
+): Promise<{ Q: Span[]; R: SmallMatrix; overlap: number }> {
+  const [epsilon, keepOnly] = [epsilonOf(space.dtype), space.vectorScope()];
+  let [Q, R, against] = [[...W], SmallMatrix.identity(space.parts, W.length), V];
   let sizes: number[] | undefined;
   let overlap = 0;
   for (let pass = 1; Q.length > 0; pass++) {
@@ -93,7 +93,7 @@ export async function orthonormalize(
       (i) => pass < MOST_PASSES || found.shares[i] > safeShare(epsilon),
     );
     [Q, R] = [await space.combine([...against, ...live.map((j) => Q[j])], found.T.columns(kept)), R.someRows(kept)];
-    sweep(Q);
+    keepOnly(Q);
     // What V lacks in orthogonality is passed on, in proportion to what is subtracted.
     const [inV, least] = [found.T.slice(0, against.length, kept), found.shares[kept[0]]];
     if (least > safeShare(epsilon) ** 2 && kept.every((_, i) => inV.columnNorm(i) <= 1)) against = [];
@@ -104,19 +104,19 @@ export async function orthonormalize(
 
 /** The largest entry of XᴴMX − I. */
 export async function lossOfOrthogonality({ space, timesM }: Pencil, X: Vectors): Promise<number> {
-  const sweep = space.sweeper();
-  const errors = (await space.innerProducts(X, await timesM(X))).add(Small.identity(space.parts, X.length), -1);
-  sweep();
+  const keepOnly = space.vectorScope();
+  const errors = (await space.innerProducts(X, await timesM(X))).add(SmallMatrix.identity(space.parts, X.length), -1);
+  keepOnly();
   return errors.largestPart();
 }
 
 /** The best pairs in the span of X. */
 export async function rayleighRitz({ problem, space, timesA, timesM }: Pencil, X: Vectors): Promise<Pairs> {
-  const sweep = space.sweeper();
+  const keepOnly = space.vectorScope();
   const { Q } = await orthonormalize(space, timesM, [], X);
   const { values, vectors } = await space.inTurns(eigenpairs(await space.innerProducts(Q, await timesA(Q))));
-  sweep(Q);
+  keepOnly(Q);
   const pairs = { values, vectors: await space.combine(Q, vectors) };
-  sweep(pairs.vectors);
+  keepOnly(pairs.vectors);
   return somePairs(pairs, indicesByRank(problem, values));
 }

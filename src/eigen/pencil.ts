@@ -52,7 +52,7 @@ function onFirstUse(make: () => Promise<BlockMap>): BlockMap {
 }
 
 export async function estimateNorm(space: Space, times: BlockMap): Promise<number> {
-  const sweep = space.sweeper();
+  const keepOnly = space.vectorScope();
   let X = await space.random(1);
   let [norm] = await space.norms(X);
   for (let step = 0; step < POWER_STEPS && norm > 0; step++) {
@@ -60,7 +60,7 @@ export async function estimateNorm(space: Space, times: BlockMap): Promise<numbe
     X = await times(X);
     [norm] = await space.norms(X);
   }
-  sweep();
+  keepOnly();
   return norm;
 }
 

@@ -48,7 +48,7 @@ export interface Eigenproblem extends EigenSettings {
   readonly mayLackMass: boolean;
 }
 
-/** Hears of the iterations, and counts them over all methods. */
+/** Reports the iterations, and counts them over all methods. */
 export interface Monitor {
   readonly context: WorkContext;
   readonly iterations: number;

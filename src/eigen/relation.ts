@@ -8,7 +8,7 @@ import { orthonormalize } from './orthonormalize.js';
 import type { Pencil } from './pencil.js';
 import { indicesByRank, type Pairs } from './problem.js';
 import { decompose } from './small/eigenpairs.js';
-import { range, Small, stacked } from './small/matrix.js';
+import { range, SmallMatrix, stacked } from './small/matrix.js';
 import { type NewShift, withNewShift } from './small/new-shift.js';
 import type { Vectors } from './space.js';
 
@@ -29,27 +29,27 @@ export interface Ritz {
   /** Relative to θ. */
   readonly residuals: number[];
   /** Of some of them, in the basis. */
-  coordinates(listed: readonly number[]): Steps<Small>;
+  coordinates(listed: readonly number[]): Steps<SmallMatrix>;
   /** Their residuals are Q times this. */
-  readonly couplings: Small;
+  readonly couplings: SmallMatrix;
 }
 
 /** The relation (A − σM)⁻¹M·V = V·H + Q·[0 B], where V and Q are orthonormal. H has only its lower triangle. */
 export class Relation {
   V: Span[] = [];
   Q: Span[] = [];
-  H: Small;
-  B: Small;
+  H: SmallMatrix;
+  B: SmallMatrix;
   readonly #run: RelationSettings;
-  readonly #sweep: (...kept: Vectors[]) => void;
+  readonly #keepOnly: (...kept: Vectors[]) => void;
   #loss: LossOfOrthogonality;
   #isExhausted = false;
 
   constructor(run: RelationSettings) {
     this.#run = run;
     this.#loss = this.#newLoss();
-    this.#sweep = run.pencil.space.sweeper();
-    this.H = this.B = new Small(run.pencil.space.parts, 0, 0);
+    this.#keepOnly = run.pencil.space.vectorScope();
+    this.H = this.B = new SmallMatrix(run.pencil.space.parts, 0, 0);
   }
 
   /**
@@ -66,7 +66,7 @@ export class Relation {
       const { Q } = await orthonormalize(space, timesM, basis, await inverse.solve(await timesM(X)));
       this.#isExhausted = Q.length === 0 && given.length === 0;
       this.Q.push(...Q);
-      this.#sweep(this.V, this.Q);
+      this.#keepOnly(this.V, this.Q);
     }
     this.B = this.B.enlarged(this.Q.length);
   }
@@ -92,7 +92,7 @@ export class Relation {
   /** The first step after the shift has moved. The basis stays as it is, so H and B become full. */
   async extendAtNewShift({ known, images, unknown }: NewShift): Promise<void> {
     const { space } = this.#run.pencil;
-    const times = (X: Small, Y: Small): Promise<Small> => space.inTurns(X.times(Y));
+    const times = (X: SmallMatrix, Y: SmallMatrix): Promise<SmallMatrix> => space.inTurns(X.times(Y));
     const { W, diagonal } = await this.#apply(await space.combine([...this.V, ...this.Q], unknown));
     const inBasis = (await times(known, await times(images.adjoint(), unknown))).add(await times(unknown, diagonal));
     const half = (await times(images, known.adjoint())).add(await times(inBasis, unknown.adjoint())).scaled(() => 0.5);
@@ -109,7 +109,7 @@ export class Relation {
   }
 
   /** The operator's product W with a block X, and XᴴMW. */
-  async #apply(X: Vectors): Promise<{ W: Span[]; diagonal: Small }> {
+  async #apply(X: Vectors): Promise<{ W: Span[]; diagonal: SmallMatrix }> {
     const { pencil, inverse } = this.#run;
     const images = await pencil.timesM(X);
     const W = await inverse.solve(images);
@@ -120,20 +120,20 @@ export class Relation {
    * Moves Q into V, and makes the next Q of W, whose coordinates in the last vectors of V are `known`. Taking those out
    * leaves only rounding in the span of V, so that one pass over the whole basis is enough.
    */
-  async #append(W: Span[], known: Small): Promise<void> {
+  async #append(W: Span[], known: SmallMatrix): Promise<void> {
     const { space } = this.#run.pencil;
     this.V = [...this.V, ...this.Q];
     const coefficients = stacked(
       known.scaled(() => -1),
-      Small.identity(space.parts, W.length),
+      SmallMatrix.identity(space.parts, W.length),
     );
     const rest = await space.combine([...this.V.slice(this.V.length - known.rows), ...W], coefficients);
-    this.#sweep(this.V, rest);
+    this.#keepOnly(this.V, rest);
     await this.#normalize(
       rest,
       W.map((_, j) => known.columnNorm(j)),
     );
-    this.#sweep(this.V, this.Q);
+    this.#keepOnly(this.V, this.Q);
   }
 
   /** Makes Q and B of what the recurrence has left. `removed` are the norms of what it has taken out. */
@@ -172,10 +172,10 @@ export class Relation {
   async restart({ thetas, coordinates, couplings }: Ritz, count: number): Promise<void> {
     const { space } = this.#run.pencil;
     this.V = await space.combine(this.V, await space.inTurns(coordinates(range(0, count))));
-    this.H = Small.diagonal(space.parts, thetas.slice(0, count));
+    this.H = SmallMatrix.diagonal(space.parts, thetas.slice(0, count));
     this.B = couplings.columns(range(0, count));
     this.#loss.forget();
-    this.#sweep(this.V, this.Q);
+    this.#keepOnly(this.V, this.Q);
   }
 
   /** The relation gives a step of inverse iteration for nothing, after which a residual in A is as small as that in θ. */

@@ -16,7 +16,7 @@ export class ResultArray implements Disposable {
   readonly #make: () => Values;
   readonly #values: Values | undefined;
   readonly #mapping: Promise<void> | undefined;
-  #isIdle = true;
+  #mayWrite = true;
 
   constructor({ dtype, rows, k }: Eigenproblem, copy: Copy | undefined) {
     this.#make = (): Values => zeros(dtype, rows * k);
@@ -29,17 +29,17 @@ export class ResultArray implements Disposable {
   /** Copies the zeros of the first piece to each of the others. */
   async #map(values: Values, copy: Copy): Promise<void> {
     const [first, ...others] = Array.from(piecesOf(values, PIECE_BYTES), ([, piece]) => piece);
-    for (const piece of others) if (this.#isIdle) await copy(piece, first.subarray(0, piece.length));
+    for (const piece of others) if (this.#mayWrite) await copy(piece, first.subarray(0, piece.length));
   }
 
   /** No other thread writes to it any more. */
   async take(): Promise<Values> {
-    this.#isIdle = false;
+    this.#mayWrite = false;
     await this.#mapping;
     return this.#values ?? this.#make();
   }
 
   [Symbol.dispose](): void {
-    this.#isIdle = false;
+    this.#mayWrite = false;
   }
 }

@@ -34,7 +34,7 @@ interface Verified extends Pairs {
 /** With a step of iterative refinement. */
 function refined({ space, timesA, timesM }: Pencil, { solve, shift, unit }: Inverse): BlockMap {
   return async (B) => {
-    const sweep = space.sweeper();
+    const keepOnly = space.vectorScope();
     const X = await solve(B);
     const [R, images] = [await timesA(X), await timesM(X)];
     space.submit(
@@ -50,7 +50,7 @@ function refined({ space, timesA, timesM }: Pencil, { solve, shift, unit }: Inve
     );
     const corrections = await solve(R);
     space.submit(X.map((out, j) => ({ kind: 'combine', out, alpha: 1, x: out, beta: 1, y: corrections[j] })));
-    sweep(X);
+    keepOnly(X);
     return X;
   };
 }
@@ -119,7 +119,7 @@ export async function shiftInvert(
   guesses: Vectors,
 ): Promise<Found> {
   const { problem, space, device } = pencil;
-  const [{ k, free, maxIterations }, { counter }, sweep] = [problem, inverse, space.sweeper()];
+  const [{ k, free, maxIterations }, { counter }, keepOnly] = [problem, inverse, space.vectorScope()];
   const room = Math.floor(BASIS_BYTES[device.traits.isHost ? 'host' : 'gpu'] / (problem.rows * bytesOf(space.dtype)));
   let [locked, start]: [Pairs, Vectors] = [{ values: [], vectors: [] }, guesses];
   let [failures, doubts, moves, missing, widest] = [0, 0, 0, 0, 0];
@@ -146,7 +146,7 @@ export async function shiftInvert(
     const passing = [...found.measures.keys()].filter((j) => passes(problem, found.measures[j]));
     locked = somePairs(found, passing);
     start = [...found.vectors.filter((_, j) => !passing.includes(j)), ...run.rest.vectors];
-    sweep(locked.vectors, start);
+    keepOnly(locked.vectors, start);
     widest = found.values.length - passing.length;
     if (widest > 0 && ++failures > MOST_SETBACKS) break;
     if (widest > 0 && failures > 1) {

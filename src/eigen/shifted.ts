@@ -1,4 +1,4 @@
-/** What the entries of A and M on the host say about the matrices A − σM. */
+/** The matrices A − σM and their scales, from the entries of A and M on the host. */
 import { rowRangesOf } from '../device/bands.js';
 import type { Scales } from '../device/factors.js';
 import { adding } from '../matrix/add.js';
@@ -17,18 +17,6 @@ const LARGEST_SCALED = 2;
 export interface Entries {
   readonly A: CsrMatrix;
   readonly M: CsrMatrix;
-}
-
-/** Of the rows of A that have mass, each over its entry on the diagonal of M. */
-export interface Bounds {
-  /** Gershgorin's bounds, which hold if M is diagonal. */
-  lowest: number;
-  highest: number;
-  /** The least and the largest size of a row that is not empty. */
-  least: number;
-  most: number;
-  lowestDiagonal: number;
-  highestDiagonal: number;
 }
 
 export function diagonalMatrix(values: Float64Array, dtype: DType): CsrMatrix {
@@ -64,15 +52,15 @@ function addInPlace(
 
 /**
  * factor·(A − σM), which has one pattern for all shifts. That is mostly A's own, which takes a quarter of the time. Its
- * values are then in `room`.
+ * values are then in `into`.
  */
 export function* shifted(
   { A, M }: Entries,
   shift: number,
   factor: number,
-  room = zeros(A.dtype, A.colIdx.length),
+  into = zeros(A.dtype, A.colIdx.length),
 ): Steps<CsrMatrix> {
-  const [K, parts] = [{ ...A, values: room }, partsOf(A.dtype)];
+  const [K, parts] = [{ ...A, values: into }, partsOf(A.dtype)];
   for (const [first, end] of rowRangesOf(A.rowPtr, parts)) {
     setMultiple(K.values, factor, A.values, parts * A.rowPtr[first], parts * A.rowPtr[end]);
     if (!addInPlace(K, -shift * factor, M, first, end))
@@ -84,11 +72,6 @@ export function* shifted(
 
 function setMultiple(to: Values, factor: number, values: Values, first: number, end: number): void {
   for (let k = first; k < end; k++) to[k] = factor * values[k];
-}
-
-function realDiagonal({ rowPtr, colIdx, values }: CsrMatrix, parts: number, i: number): number {
-  for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) if (colIdx[k] === i) return values[parts * k];
-  return 0;
 }
 
 /** Fills the scales of some rows, after those of the rows before them. Returns whether their diagonal is strong. */
@@ -121,40 +104,4 @@ export function* diagonalScales(K: CsrMatrix): Steps<Scales | undefined> {
     yield;
   }
   return { rowScale: scales, columnScale: scales };
-}
-
-function widenBounds(found: Bounds, { A, M }: Entries, first: number, end: number): void {
-  const { rowPtr, colIdx, values } = A;
-  const parts = partsOf(A.dtype);
-  for (let i = first; i < end; i++) {
-    const mass = realDiagonal(M, parts, i);
-    if (mass === 0) continue;
-    let centre = 0;
-    let radius = 0;
-    for (let k = rowPtr[i], last = rowPtr[i + 1]; k < last; k++) {
-      if (colIdx[k] === i) centre = values[parts * k] / mass;
-      else radius += parts === 1 ? Math.abs(values[k]) : sizeAt(values, parts, k);
-    }
-    radius /= mass;
-    found.lowest = Math.min(found.lowest, centre - radius);
-    found.highest = Math.max(found.highest, centre + radius);
-    found.least = Math.min(found.least, Math.abs(centre) + radius || Infinity);
-    found.most = Math.max(found.most, Math.abs(centre) + radius);
-    found.lowestDiagonal = Math.min(found.lowestDiagonal, centre);
-    found.highestDiagonal = Math.max(found.highestDiagonal, centre);
-  }
-}
-
-export function* boundsOf(entries: Entries): Steps<Bounds> {
-  const found: Bounds = {
-    lowest: Infinity,
-    highest: -Infinity,
-    least: Infinity,
-    most: 0,
-    lowestDiagonal: Infinity,
-    highestDiagonal: -Infinity,
-  };
-  const { rowPtr, dtype } = entries.A;
-  for (const [first, end] of rowRangesOf(rowPtr, partsOf(dtype))) yield widenBounds(found, entries, first, end);
-  return found.most > 0 ? found : { ...found, least: 1, most: 1 };
 }

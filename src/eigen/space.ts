@@ -11,7 +11,7 @@ import { SparsolveError } from '../matrix/errors.js';
 import type { Steps } from '../matrix/steps.js';
 import type { WorkContext } from '../runtime/context.js';
 import { takingTurns } from '../runtime/event-loop.js';
-import { type Parts, range, Small } from './small/matrix.js';
+import { type Parts, range, SmallMatrix } from './small/matrix.js';
 
 export type Vectors = readonly Span[];
 
@@ -85,7 +85,7 @@ export class Space {
   }
 
   /** Returns a function that frees the vectors which have been made since this call, but for those that it is given. */
-  sweeper(): (...kept: Vectors[]) => void {
+  vectorScope(): (...kept: Vectors[]) => void {
     const first = this.#made;
     return (...kept) => {
       const isKept = new Set(kept.flat());
@@ -139,15 +139,15 @@ export class Space {
   }
 
   /** XᴴY. */
-  async innerProducts(X: Vectors, Y: Vectors): Promise<Small> {
-    if (X.length === 0 || Y.length === 0) return new Small(this.parts, X.length, Y.length);
+  async innerProducts(X: Vectors, Y: Vectors): Promise<SmallMatrix> {
+    if (X.length === 0 || Y.length === 0) return new SmallMatrix(this.parts, X.length, Y.length);
     const values = await this.#blocks.innerProducts(X, Y);
     this.context.check();
-    return new Small(this.parts, X.length, Y.length, checkFinite(values));
+    return new SmallMatrix(this.parts, X.length, Y.length, checkFinite(values));
   }
 
   /** XC. */
-  async combine(X: Vectors, C: Small): Promise<Span[]> {
+  async combine(X: Vectors, C: SmallMatrix): Promise<Span[]> {
     const Y = this.vectors(C.cols);
     if (Y.length > 0) await this.#blocks.combine(Y, X, C.values);
     this.context.check();

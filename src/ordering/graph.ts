@@ -73,7 +73,7 @@ export function* gatherNeighbours(work: Workspace, graph: Graph): Steps<Graph> {
   return { ...(yield* subgraphOf(work, graph, order, n, groupOf)), merged: { graph, groupOf } };
 }
 
-/** Turns each vertex's first position into the positions of the rows that were merged. Spoils the groups. */
+/** Turns each vertex's first position into the positions of the rows that were merged. Overwrites `groupOf`. */
 export function* positionsOfRows(work: Workspace, { merged }: Graph, starts: number): Steps<number> {
   if (!merged) return starts;
   const { graph, groupOf } = merged;

@@ -20,7 +20,7 @@ export interface Matching {
   readonly scaling: Scaling;
 }
 
-export interface MatchingOptions {
+interface MatchingOptions {
   /** Mirrored entries have the same modulus, to rounding. */
   readonly isSymmetric: boolean;
   /** The product is the largest, to a tenth for each entry. Otherwise an entry may fall short by the slack. */

@@ -4,9 +4,9 @@ import { degreeCounts, type Graph, withoutDenseRows } from './graph.js';
 import { predictionFor } from './growth.js';
 import type { Workspace } from './workspace.js';
 
-export type FillReducing = 'minimum-degree' | 'nested-dissection';
+type FillReducing = 'minimum-degree' | 'nested-dissection';
 
-export interface OrderedGraph {
+interface OrderedGraph {
   readonly ordering: FillReducing;
   /** The address of the elimination tree. */
   readonly tree: number;
@@ -14,7 +14,7 @@ export interface OrderedGraph {
 
 /** Dissection costs what the dense kernels need for about this many flops, for each edge and vertex. */
 const DISSECTION_FLOPS = 3000;
-/** Up to this many vertices, nothing else is worth a look. */
+/** Up to this many vertices, only minimum degree is tried. */
 const SMALL_GRAPH = 1000;
 /** On 16 threads, dissection was as quick as minimum degree at 90,000 vertices, and its tree was half as deep. */
 const WIDE_GRAPH = 50_000;

@@ -25,7 +25,7 @@ function* subtreeSizes(parents: Int32Array): Steps<Int32Array> {
   return sizes;
 }
 
-/** The children of a vertex that are more than twigs. */
+/** The children of a vertex whose subtrees hold at least `LEAST_PART` of its own. */
 function partsBelow(sizes: Int32Array, parent: number): number[] {
   const parts: number[] = [];
   for (let child = parent - 1; child > parent - sizes[parent]; child -= sizes[child]) {

@@ -6,7 +6,7 @@ import { Total } from '../../ordering/abi.js';
 import { type Graph, gatherNeighbours, mergeTwins, positionsOfRows } from '../../ordering/graph.js';
 import { orderGraph, treeOf } from '../../ordering/order.js';
 import { HOST_STEP, type Workspace } from '../../ordering/workspace.js';
-import { type Pivots, planPivots } from './pivots.js';
+import { type PivotPlan, planPivots } from './pivots.js';
 import type { AnalysisOptions, CountedAnalysis, FactorCounts, FactorKind } from './types.js';
 
 /** The flops of a factorization over those of a real Cholesky factor of the same pattern. */
@@ -23,7 +23,7 @@ function* gather(table: Int32Array, indices: Int32Array): Steps<Int32Array> {
 }
 
 /** The address of the vertices in the order of their rows, which is the natural one if none is given. */
-function* givenOrder(work: Workspace, { graph, peeled }: Pivots, rows?: Int32Array): Steps<number> {
+function* givenOrder(work: Workspace, { graph, peeled }: PivotPlan, rows?: Int32Array): Steps<number> {
   if (!rows) return yield* work.identity(graph.n);
   if (!peeled) return yield* work.load(rows);
   const vertexOf = new Int32Array(rows.length).fill(-1);
@@ -58,7 +58,7 @@ function* formFronts(work: Workspace, graph: Graph, tree: number, start: number)
 
 type Orders = Pick<CountedAnalysis, 'rowOrder' | 'columnOrder' | 'pairs'>;
 
-function* ordersOf({ partnerOf, columnOf, peeled }: Pivots, order: Int32Array): Steps<Orders> {
+function* ordersOf({ partnerOf, columnOf, peeled }: PivotPlan, order: Int32Array): Steps<Orders> {
   if (columnOf && peeled) {
     const { rows, start } = peeled;
     rows.set(yield* gather(rows.subarray(start), order), start);

@@ -24,7 +24,7 @@ export function scaledSize(A: CsrMatrix, { rowScale, columnScale }: Scaling, i: 
 }
 
 /** Whether row i will have a pivot on its diagonal, with or without the help of row j. */
-function standsAlone(A: CsrMatrix, scaling: Scaling, i: number, j: number): boolean {
+function hasDiagonalPivot(A: CsrMatrix, scaling: Scaling, i: number, j: number): boolean {
   if (scaledSize(A, scaling, i, i) >= STRONG) return true;
   const { rowPtr } = A;
   if (rowPtr[j + 1] - rowPtr[j] >= rowPtr[i + 1] - rowPtr[i]) return false;
@@ -37,7 +37,8 @@ export function separatePairs(A: CsrMatrix, scaling: Scaling, partnerOf: Int32Ar
   return inRanges(A.rows, HOST_STEP, (from, to) => {
     for (let i = from; i < to; i++) {
       const j = partnerOf[i];
-      if (j > i && standsAlone(A, scaling, i, j) && standsAlone(A, scaling, j, i)) partnerOf[i] = partnerOf[j] = -1;
+      if (j > i && hasDiagonalPivot(A, scaling, i, j) && hasDiagonalPivot(A, scaling, j, i))
+        partnerOf[i] = partnerOf[j] = -1;
     }
   });
 }
@@ -56,7 +57,7 @@ export function* keepDiagonal(A: CsrMatrix, scaling: Scaling, columnOf: Int32Arr
     let i = start;
     do {
       if (++visited % HOST_STEP === 0) yield;
-      stays &&= isOpen[i] === 1 && standsAlone(A, scaling, i, columnOf[i]);
+      stays &&= isOpen[i] === 1 && hasDiagonalPivot(A, scaling, i, columnOf[i]);
       isOpen[i] = 0;
       i = columnOf[i];
     } while (i !== start);

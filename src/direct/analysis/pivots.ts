@@ -10,7 +10,7 @@ import { keepDiagonal, scaledSize, separatePairs } from './diagonal.js';
 import type { AnalysisOptions } from './types.js';
 
 /** The planned pivots, and the undirected graph of those that need elimination. */
-export interface Pivots {
+export interface PivotPlan {
   readonly graph: Graph;
   readonly missing?: Pattern;
   readonly scaling?: Scaling;
@@ -68,7 +68,7 @@ export function* planPivots(
   A: CsrMatrix,
   { kind, largestPivots }: AnalysisOptions,
   mayPair: boolean,
-): Steps<Pivots> {
+): Steps<PivotPlan> {
   const pattern = yield* work.loadPattern(A);
   const graph = graphOf(work, pattern);
   if (kind === 'cholesky') return { graph, missing: yield* readPattern(work, yield* symmetrize(work, graph)) };

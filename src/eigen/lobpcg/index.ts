@@ -39,7 +39,7 @@ const MOST_KEPT = 8;
 /** With entries between this and its reciprocal, no square overflows or underflows in double precision. */
 const MODERATE = 2 ** 60;
 
-/** The vectors beyond k. The last pairs converge with the gap to the first eigenvalue that is left out. */
+/** A few more than k, since the last pairs converge with the gap to the first eigenvalue that is left out. */
 export function blockSizeFor(k: number): number {
   return k + Math.max(2, Math.ceil(k / 6));
 }
@@ -58,7 +58,7 @@ class Stagnation {
   }
 }
 
-export interface LobpcgRequest {
+interface LobpcgRequest {
   readonly pencil: Pencil;
   readonly monitor: Monitor;
   /** 1 for the smallest eigenvalues, and −1 for the largest. */
@@ -92,10 +92,10 @@ async function measureResiduals(
 export async function lobpcg(request: LobpcgRequest): Promise<Found> {
   const { pencil, monitor, side, spec, guesses, limit } = request;
   const { problem, space } = pencil;
-  const [{ k }, precision, sweep] = [
+  const [{ k }, precision, keepOnly] = [
     problem,
     isSingle(space.dtype) ? ('single' as const) : ('double' as const),
-    space.sweeper(),
+    space.vectorScope(),
   ];
   const [size, isModerate] = [Math.min(blockSizeFor(k), problem.free), hasModerateUnits(request)];
   const preconditioner = await ShiftedPreconditioner.build(pencil, spec, side, size, monitor.context);
@@ -118,7 +118,7 @@ export async function lobpcg(request: LobpcgRequest): Promise<Found> {
 
   let isMeasured = false;
   for (let step = 0, active = all, mayReuse = false; monitor.iterations < limit; ) {
-    sweep(subspace.X, subspace.P);
+    keepOnly(subspace.X, subspace.P);
     const { values, X } = subspace;
     const { measures: fresh, R } = await measure(
       somePairs({ values, vectors: X }, active),
@@ -145,7 +145,7 @@ export async function lobpcg(request: LobpcgRequest): Promise<Found> {
       [active, mayReuse] = [all, false];
       continue;
     }
-    await preconditioner.follow(measures[0], values[all.length - 1]);
+    await preconditioner.adaptShift(measures[0], values[all.length - 1]);
 
     const going = [...active.keys()].filter((at) => excessOf(fresh[at]) > 1);
     const residuals = going.map((at) => R[at]);
@@ -156,7 +156,7 @@ export async function lobpcg(request: LobpcgRequest): Promise<Found> {
       );
     const W = await preconditioner.apply(residuals);
     if (!isModerate) await space.normalized(W);
-    sweep(X, subspace.P, W);
+    keepOnly(X, subspace.P, W);
     const isAfresh = ++step % REFRESH[precision] === 0;
     active = going.map((at) => active[at]);
     await subspace.improve(W, all.length, active, isAfresh, Math.min(MOST_KEPT, all.length));
@@ -175,7 +175,7 @@ export async function lobpcg(request: LobpcgRequest): Promise<Found> {
       )
     : X.slice(0, k);
   const pairs = { values: values.slice(0, k), vectors };
-  sweep(vectors);
+  keepOnly(vectors);
   const ending = monitor.iterations < limit ? 'stagnated' : 'max-iterations';
   const last = isMeasured && !problem.mayLackMass ? measures.slice(0, k) : await measureAll(pencil, pairs);
   return { ...pairs, measures: await verifyOnHost(pencil, pairs, last), ending };

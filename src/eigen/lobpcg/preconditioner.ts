@@ -8,10 +8,11 @@ import type { WorkContext } from '../../runtime/context.js';
 import { inTurns } from '../../runtime/event-loop.js';
 import { MatrixCopies } from '../../system/copies.js';
 import { Problem } from '../../system/problem.js';
+import { boundsOf } from '../bounds.js';
 import type { Measure } from '../convergence.js';
 import { suitsPanels } from '../panels.js';
 import type { Pencil } from '../pencil.js';
-import { boundsOf, entriesOf, shifted } from '../shifted.js';
+import { entriesOf, shifted } from '../shifted.js';
 import type { BlockMap } from '../space.js';
 
 const MOST_REBUILDS = 4;
@@ -68,11 +69,11 @@ export class ShiftedPreconditioner {
       A.survey && (!M || M.survey) && spec.type !== 'none' && spec.type !== 'operator' ? MOST_REBUILDS : 0;
   }
 
-  /** Hears of the first Ritz pair and the last Ritz value. */
-  async follow({ value, residual, image }: Measure, last: number): Promise<void> {
+  /** Rebuilds it at a new shift if the first Ritz pair and the last Ritz value call for one. */
+  async adaptShift({ value, residual, image }: Measure, last: number): Promise<void> {
     const [distance, error] = [this.#side * (value - this.#shift), residual / image];
     const spread = Math.abs(last - value) + error;
-    // Values that are closer together than they are accurate may be copies of one, which no shift would part.
+    // Values that are closer together than they are accurate may be copies of one, which no shift would separate.
     const isFar = distance > FAR * spread && spread > 2 * error;
     const isMisplaced = isFar || distance < -PAST * spread;
     if (!isMisplaced || this.#rebuilds === 0 || !(spread > PAST ** 2 * Math.abs(value))) return;

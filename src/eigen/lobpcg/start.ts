@@ -11,7 +11,7 @@ const START_ROUNDS = 3;
 
 /**
  * Makes guesses meet the equations of the penalty rows. Otherwise their Rayleigh quotients would swamp all others, and
- * once those are small, what remains to be mended is too little for a projection to see.
+ * once those are small, the remaining error is too little for a projection to see.
  */
 async function meetPenalties({ problem: { A }, space, timesA }: Pencil, X: Vectors): Promise<void> {
   const { survey } = A;
@@ -38,15 +38,15 @@ export async function start(
 ): Promise<Subspace> {
   const { problem, space, timesA, timesM } = pencil;
   if (side > 0) await meetPenalties(pencil, guesses);
-  const sweep = space.sweeper();
+  const keepOnly = space.vectorScope();
   const smoothed = async (X: Vectors): Promise<Span[]> => precondition(await space.normalized(await timesM(X)));
   const rough = await smoothed(await space.random(Math.max(size - problem.k, size - guesses.length)));
   let smooth = rough;
   for (let round = 1; round < START_ROUNDS; round++) {
-    sweep(rough, smooth);
+    keepOnly(rough, smooth);
     smooth = await smoothed(smooth);
   }
-  sweep(rough, smooth);
+  keepOnly(rough, smooth);
   const W = await space.normalized([...guesses, ...smooth]);
   const traceWith = async (images: Vectors): Promise<number> =>
     (await space.sums([...W.keys()], 1, (j, [into]) => [{ kind: 'dot', x: W[j], y: images[j], into }]))

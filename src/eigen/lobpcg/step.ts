@@ -2,7 +2,7 @@
 import type { Steps } from '../../matrix/steps.js';
 import type { Whitening } from '../orthonormalize.js';
 import { type Eigenpairs, eigenpairs, refined } from '../small/eigenpairs.js';
-import { range, Small } from '../small/matrix.js';
+import { range, SmallMatrix } from '../small/matrix.js';
 
 /** Ritz values that differ by this many roundings of the largest count as equal. */
 const TIED = 100;
@@ -11,8 +11,8 @@ const TIED = 100;
 interface Step {
   /** So many of them are X's. */
   readonly size: number;
-  readonly coefficients: Small;
-  readonly projection: Small;
+  readonly coefficients: SmallMatrix;
+  readonly projection: SmallMatrix;
 }
 
 /** That of the vectors' type, and that which is asked for. */
@@ -34,7 +34,11 @@ interface Sizes {
  * If an eigenvalue has more copies than X has vectors, rounding would decide which of them to keep, and would mix rough
  * ones into those that have converged. The copies in the old X are then favoured, and no further ones are kept.
  */
-function* ritzPairs(H: Small, old: Small, { epsilon, rtol }: Accuracy): Steps<Eigenpairs & { isTied?: true }> {
+function* ritzPairs(
+  H: SmallMatrix,
+  old: SmallMatrix,
+  { epsilon, rtol }: Accuracy,
+): Steps<Eigenpairs & { isTied?: true }> {
   const plain = yield* eigenpairs(H);
   const [first, last] = [plain.values[0], plain.values[H.rows - 1]];
   const norm = Math.max(-first, last);
@@ -54,15 +58,18 @@ function* ritzPairs(H: Small, old: Small, { epsilon, rtol }: Accuracy): Steps<Ei
 
 /** `projection` is SᴴAS, where S = [V W] and V is orthonormal. */
 export function* stepFrom(
-  projection: Small,
+  projection: SmallMatrix,
   { C, R, T }: Whitening,
   { old, iterated, most, active }: Sizes,
   accuracy: Accuracy,
 ): Steps<Step> {
   const { parts, rows: all } = projection;
   const [known, rank] = [C.rows, C.rows + R.rows];
-  const toOrthonormal = Small.identity(parts, known).enlarged(all, rank).add(T, 1, 0, known);
-  const fromOrthonormal = Small.identity(parts, known).enlarged(rank, all).add(C, 1, 0, known).add(R, 1, known, known);
+  const toOrthonormal = SmallMatrix.identity(parts, known).enlarged(all, rank).add(T, 1, 0, known);
+  const fromOrthonormal = SmallMatrix.identity(parts, known)
+    .enlarged(rank, all)
+    .add(C, 1, 0, known)
+    .add(R, 1, known, known);
   const H = yield* (yield* projection.times(toOrthonormal)).adjoint().times(toOrthonormal);
   const { values, vectors, isTied } = yield* ritzPairs(
     H.scaled(() => 0.5).add(H.adjoint(), 0.5),
@@ -79,6 +86,6 @@ export function* stepFrom(
   return {
     size,
     coefficients: yield* toOrthonormal.times(kept),
-    projection: Small.diagonal(parts, values.slice(0, size)).enlarged(count, count).add(ofP, 1, size, size),
+    projection: SmallMatrix.diagonal(parts, values.slice(0, size)).enlarged(count, count).add(ofP, 1, size, size),
   };
 }

@@ -3,7 +3,7 @@ import type { Span } from '../../device/storage.js';
 import { epsilonOf } from '../../matrix/dtype.js';
 import { orthonormalize, safeShare, whiten } from '../orthonormalize.js';
 import type { Pencil } from '../pencil.js';
-import { range, Small } from '../small/matrix.js';
+import { range, SmallMatrix } from '../small/matrix.js';
 import type { BlockMap, Vectors } from '../space.js';
 import { stepFrom } from './step.js';
 
@@ -14,7 +14,7 @@ import { stepFrom } from './step.js';
 export class Subspace {
   X: Span[] = [];
   P: Span[] = [];
-  #projection: Small;
+  #projection: SmallMatrix;
   readonly #pencil: Pencil;
   readonly #side: number;
   /** 1/c, or 0. */
@@ -24,7 +24,7 @@ export class Subspace {
     this.#pencil = pencil;
     this.#side = side;
     this.#stiffening = stiffening;
-    this.#projection = new Small(pencil.space.parts, 0, 0);
+    this.#projection = new SmallMatrix(pencil.space.parts, 0, 0);
   }
 
   /** xᴴMx of each vector of X. */
@@ -48,21 +48,24 @@ export class Subspace {
 
   readonly metric: BlockMap = async (X) => this.#images(X, this.#stiffening > 0 ? await this.#pencil.timesA(X) : []);
 
-  /** Keeps `iterated` vectors and `more`. `isAfresh` takes nothing about X and P on trust. */
+  /** Keeps `iterated` vectors and `more`. `isAfresh` recomputes the products among X and P. */
   async improve(given: Vectors, iterated: number, active: number[], isAfresh: boolean, more = 0): Promise<void> {
     const { problem, space, timesA } = this.#pencil;
-    const [V, epsilon, sweep] = [[...this.X, ...this.P], epsilonOf(space.dtype), space.sweeper()];
+    const [V, epsilon, keepOnly] = [[...this.X, ...this.P], epsilonOf(space.dtype), space.vectorScope()];
     for (let W = given; ; W = (await orthonormalize(space, this.metric, V, W)).Q) {
       const S = [...V, ...W];
       const fresh = isAfresh ? S : W;
       const products = await timesA(fresh);
       const sums = await space.innerProducts(S, [...products, ...(await this.#images(fresh, products))]);
-      sweep(W);
+      keepOnly(W);
       const whitening = await space.inTurns(whiten(sums.columns(range(fresh.length, 2 * fresh.length)), epsilon));
       if (W === given && whitening.shares[0] < safeShare(epsilon)) continue;
 
       const [known, ofA] = [S.length - fresh.length, sums.columns(range(0, fresh.length))];
-      const projection = (isAfresh ? new Small(space.parts, 0, 0) : this.#projection).enlarged(S.length, S.length);
+      const projection = (isAfresh ? new SmallMatrix(space.parts, 0, 0) : this.#projection).enlarged(
+        S.length,
+        S.length,
+      );
       projection.add(ofA, this.#side, 0, known).add(ofA.slice(0, known).adjoint(), this.#side, known, 0);
       const sizes = { old: Math.min(iterated, this.X.length), iterated, most: iterated + more, active };
       const step = await space.inTurns(stepFrom(projection, whitening, sizes, { epsilon, rtol: problem.rtol }));

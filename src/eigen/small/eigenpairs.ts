@@ -4,19 +4,19 @@
  */
 import { type Complex, unitScale } from '../../matrix/dtype.js';
 import { eachOf, type Steps } from '../../matrix/steps.js';
-import { addCombination, addMultiple, dot, range, Small } from './matrix.js';
+import { addCombination, addMultiple, dot, range, SmallMatrix } from './matrix.js';
 
 export interface Eigenpairs {
   /** Ascending. */
   readonly values: number[];
-  readonly vectors: Small;
+  readonly vectors: SmallMatrix;
 }
 
 /** Of a matrix whose largest entry is near 1. Squares of larger numbers do not underflow. */
 const NEGLIGIBLE = 1e-100;
 
 /** The rest of H, after column k, becomes (I − uuᴴ)·H·(I − uuᴴ), where u is that column below the diagonal. */
-function reflect(H: Small, k: number, p: Float64Array): void {
+function reflect(H: SmallMatrix, k: number, p: Float64Array): void {
   const { parts, rows: size, values } = H;
   p.fill(0);
   for (let j = k + 1; j < size; j++) {
@@ -44,7 +44,7 @@ function reflect(H: Small, k: number, p: Float64Array): void {
 }
 
 /** Z becomes Z·(I − uuᴴ), for the same u. */
-function reflectRows(Z: Small, H: Small, k: number, image: Float64Array): void {
+function reflectRows(Z: SmallMatrix, H: SmallMatrix, k: number, image: Float64Array): void {
   const { parts, rows, values } = Z;
   addCombination(image.fill(0), 0, Z, H, k, k + 1);
   for (let j = k + 1; j < Z.cols; j++) addMultiple(parts, values, j * rows, -H.re(j, k), H.im(j, k), image, 0, rows);
@@ -53,14 +53,14 @@ function reflectRows(Z: Small, H: Small, k: number, image: Float64Array): void {
 /** H = Q·D·T·DᴴQᴴ, where Q is the reflections, and D the phases that make T real. */
 interface Tridiagonal {
   readonly diagonal: Float64Array;
-  readonly beside: Float64Array;
+  readonly subdiagonal: Float64Array;
   readonly phases: Complex[];
 }
 
-/** Leaves the reflections in H. Column k holds one if `beside[k]` is not zero. */
-function* tridiagonalize(H: Small): Steps<Tridiagonal> {
+/** Leaves the reflections in H. Column k holds one if `subdiagonal[k]` is not zero. */
+function* tridiagonalize(H: SmallMatrix): Steps<Tridiagonal> {
   const { parts, rows: size, values } = H;
-  const [beside, p, phases] = [new Float64Array(size), new Float64Array(parts * size), [[1, 0]] as Complex[]];
+  const [subdiagonal, p, phases] = [new Float64Array(size), new Float64Array(parts * size), [[1, 0]] as Complex[]];
   for (let k = 0; k + 1 < size; k++) {
     const [start, [lastRe, lastIm]] = [k * size + k + 1, phases[k]];
     const norm = Math.sqrt(dot(parts, values, start, values, start, size - k - 1)[0]);
@@ -72,10 +72,10 @@ function* tridiagonalize(H: Small): Steps<Tridiagonal> {
     if (parts === 2) values[2 * start + 1] += im * norm;
     const length = Math.sqrt(norm * (norm + first));
     for (let at = parts * start; at < parts * (k + 1) * size; at++) values[at] /= length;
-    beside[k] = norm;
+    subdiagonal[k] = norm;
     yield reflect(H, k, p);
   }
-  return { diagonal: Float64Array.from(beside, (_, k) => H.re(k, k)), beside, phases };
+  return { diagonal: Float64Array.from(subdiagonal, (_, k) => H.re(k, k)), subdiagonal, phases };
 }
 
 /** The cosines and sines of the rotations of neighbouring columns, from `first` on. */
@@ -85,7 +85,7 @@ interface Sweep {
 }
 
 /** Z becomes Z·G, where G is the product of the rotations, or Z·Gᵀ if `direction` is −1. */
-function rotate({ parts, rows, values }: Small, { first, rotations }: Sweep, direction: number): void {
+function rotate({ parts, rows, values }: SmallMatrix, { first, rotations }: Sweep, direction: number): void {
   const [length, count] = [parts * rows, rotations.length / 2];
   const [start, step] = [(direction > 0 ? first : first + count) * length, direction * length];
   // Each rotation hands one of its columns on to the next, so that stays in registers: three rows of it at a time.
@@ -118,24 +118,24 @@ function rotate({ parts, rows, values }: Small, { first, rotations }: Sweep, dir
 }
 
 /** One implicit QR step on the rows from `first` to `last`, which chases a bulge down the diagonal. */
-function chase(diagonal: Float64Array, beside: Float64Array, first: number, last: number): Sweep {
+function chase(diagonal: Float64Array, subdiagonal: Float64Array, first: number, last: number): Sweep {
   const rotations: number[] = [];
-  const [half, corner] = [(diagonal[last - 1] - diagonal[last]) / 2, beside[last - 1]];
+  const [half, corner] = [(diagonal[last - 1] - diagonal[last]) / 2, subdiagonal[last - 1]];
   const shift = diagonal[last] - corner ** 2 / (half + (half < 0 ? -1 : 1) * Math.hypot(half, corner));
   let x = diagonal[first] - shift;
-  let bulge = beside[first];
+  let bulge = subdiagonal[first];
   for (let k = first; k < last; k++) {
     const radius = Math.sqrt(x * x + bulge * bulge);
     const cosine = radius > 0 ? x / radius : 1;
     const sine = radius > 0 ? bulge / radius : 0;
-    if (k > first) beside[k - 1] = radius;
-    const mixed = sine * (diagonal[k + 1] - diagonal[k]) + 2 * cosine * beside[k];
+    if (k > first) subdiagonal[k - 1] = radius;
+    const mixed = sine * (diagonal[k + 1] - diagonal[k]) + 2 * cosine * subdiagonal[k];
     diagonal[k] += sine * mixed;
     diagonal[k + 1] -= sine * mixed;
-    x = beside[k] = cosine * mixed - beside[k];
+    x = subdiagonal[k] = cosine * mixed - subdiagonal[k];
     if (k + 1 < last) {
-      bulge = sine * beside[k + 1];
-      beside[k + 1] *= cosine;
+      bulge = sine * subdiagonal[k + 1];
+      subdiagonal[k + 1] *= cosine;
     }
     rotations.push(cosine, sine);
   }
@@ -143,69 +143,69 @@ function chase(diagonal: Float64Array, beside: Float64Array, first: number, last
 }
 
 /** The eigenvalues, and the steps that led to them. Vectors take most of the time, so only those asked for are formed. */
-export interface Decomposition {
+interface Decomposition {
   /** Ascending. */
   readonly values: number[];
   /** The rows of all vectors from `top` on. */
-  lastRows(top: number): Steps<Small>;
-  vectors(listed: readonly number[]): Steps<Small>;
+  lastRows(top: number): Steps<SmallMatrix>;
+  vectors(listed: readonly number[]): Steps<SmallMatrix>;
 }
 
 /** It reads the lower triangle. */
-export function* decompose(given: Small): Steps<Decomposition> {
+export function* decompose(given: SmallMatrix): Steps<Decomposition> {
   const { parts, rows: size } = given;
   const unit = unitScale(given.largestPart(), 'f64');
   const H = given.scaled(() => unit);
   for (let k = 0; parts === 2 && k < size; k++) H.values[2 * k * (size + 1) + 1] = 0;
-  const { diagonal, beside, phases } = yield* tridiagonalize(H);
-  const [reflections, sweeps] = [range(0, size).filter((k) => beside[k] > 0), [] as Sweep[]];
+  const { diagonal, subdiagonal, phases } = yield* tridiagonalize(H);
+  const [reflections, sweeps] = [range(0, size).filter((k) => subdiagonal[k] > 0), [] as Sweep[]];
   const isSplit = (k: number): boolean =>
     !(
-      Math.abs(beside[k]) >
+      Math.abs(subdiagonal[k]) >
       (Number.EPSILON / 2) * (Math.abs(diagonal[k]) + Math.abs(diagonal[k + 1]) + Number.EPSILON)
     );
   for (let last = size - 1; last > 0; ) {
     let first = last;
     while (first > 0 && !isSplit(first - 1)) first--;
-    if (first > 0) beside[first - 1] = 0;
+    if (first > 0) subdiagonal[first - 1] = 0;
     if (first === last) last--;
-    else yield void sweeps.push(chase(diagonal, beside, first, last));
+    else yield void sweeps.push(chase(diagonal, subdiagonal, first, last));
   }
   const order = range(0, size).sort((i, j) => diagonal[i] - diagonal[j]);
 
   const image = new Float64Array(parts * size);
-  const unitRows = (listed: readonly number[]): Small => {
-    const Z = new Small(parts, listed.length, size);
+  const unitRows = (listed: readonly number[]): SmallMatrix => {
+    const Z = new SmallMatrix(parts, listed.length, size);
     for (const [i, j] of listed.entries()) Z.values[parts * (i + j * Z.rows)] = 1;
     return Z;
   };
   /** Z·D, or Z·Dᴴ if `sign` is −1. */
-  const turned = ({ rows, values }: Small, sign: number): Small => {
-    const Z = new Small(parts, rows, size);
+  const timesPhases = ({ rows, values }: SmallMatrix, sign: number): SmallMatrix => {
+    const Z = new SmallMatrix(parts, rows, size);
     for (let j = 0; j < size; j++)
       addMultiple(parts, Z.values, j * rows, phases[j][0], sign * phases[j][1], values, j * rows, rows);
     return Z;
   };
   return {
     values: order.map((k) => diagonal[k] / unit),
-    *lastRows(top): Steps<Small> {
+    *lastRows(top): Steps<SmallMatrix> {
       const reflected = unitRows(range(top, size));
       yield* eachOf(reflections, (k) => reflectRows(reflected, H, k, image));
-      const Z = turned(reflected, 1);
+      const Z = timesPhases(reflected, 1);
       yield* eachOf(sweeps, (sweep) => rotate(Z, sweep, 1));
       return Z.columns(order);
     },
-    *vectors(listed): Steps<Small> {
+    *vectors(listed): Steps<SmallMatrix> {
       const rotated = unitRows(listed.map((k) => order[k]));
       yield* eachOf(sweeps.toReversed(), (sweep) => rotate(rotated, sweep, -1));
-      const Z = turned(rotated, -1);
+      const Z = timesPhases(rotated, -1);
       yield* eachOf(reflections.toReversed(), (k) => reflectRows(Z, H, k, image));
       return Z.adjoint();
     },
   };
 }
 
-export function* eigenpairs(H: Small): Steps<Eigenpairs> {
+export function* eigenpairs(H: SmallMatrix): Steps<Eigenpairs> {
   const { values, vectors } = yield* decompose(H);
   return { values, vectors: yield* vectors(range(0, H.rows)) };
 }
@@ -214,7 +214,7 @@ export function* eigenpairs(H: Small): Steps<Eigenpairs> {
  * A step of refinement (Ogita and Aishima, 2018). Rounding leaves every pair a residual of ε‖H‖, and this brings it
  * down to ε‖|H||z|‖, which is far less for the first eigenvalues of a graded matrix. H holds both triangles.
  */
-export function* refined(H: Small, { values, vectors }: Eigenpairs): Steps<Eigenpairs> {
+export function* refined(H: SmallMatrix, { values, vectors }: Eigenpairs): Steps<Eigenpairs> {
   const residuals = (yield* H.times(vectors)).add(
     vectors.scaled((_, j) => values[j]),
     -1,

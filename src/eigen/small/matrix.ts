@@ -58,7 +58,14 @@ export function addMultiple(
 }
 
 /** y += Σ Aₖ·Bₖⱼ over the columns k of A from `first` on, where y starts at value `at`. Zeros in B cost nothing. */
-export function addCombination(y: Float64Array, at: number, A: Small, B: Small, j: number, first = 0): void {
+export function addCombination(
+  y: Float64Array,
+  at: number,
+  A: SmallMatrix,
+  B: SmallMatrix,
+  j: number,
+  first = 0,
+): void {
   const { parts, rows, cols, values: a } = A;
   const [b, column] = [B.values, j * B.rows];
   for (let k = first; k < cols; k++) {
@@ -79,7 +86,7 @@ export function addCombination(y: Float64Array, at: number, A: Small, B: Small, 
   }
 }
 
-export class Small {
+export class SmallMatrix {
   readonly parts: Parts;
   readonly rows: number;
   readonly cols: number;
@@ -92,19 +99,19 @@ export class Small {
     this.values = values;
   }
 
-  static diagonal(parts: Parts, entries: readonly number[]): Small {
-    const D = new Small(parts, entries.length, entries.length);
+  static diagonal(parts: Parts, entries: readonly number[]): SmallMatrix {
+    const D = new SmallMatrix(parts, entries.length, entries.length);
     for (const [k, entry] of entries.entries()) D.values[parts * k * (D.rows + 1)] = entry;
     return D;
   }
 
-  static identity(parts: Parts, size: number): Small {
-    return Small.diagonal(parts, new Array(size).fill(1));
+  static identity(parts: Parts, size: number): SmallMatrix {
+    return SmallMatrix.diagonal(parts, new Array(size).fill(1));
   }
 
   /** Real entries, with signs and sizes that no symmetry shares. */
-  static scrambled(parts: Parts, rows: number, cols: number): Small {
-    const C = new Small(parts, rows, cols);
+  static scrambled(parts: Parts, rows: number, cols: number): SmallMatrix {
+    const C = new SmallMatrix(parts, rows, cols);
     for (let k = 0; k < rows * cols; k++) C.values[parts * k] = Math.sin((k + 1) ** 2);
     return C;
   }
@@ -128,25 +135,25 @@ export class Small {
   }
 
   /** A copy of the rows from `top` up to `bottom`, in the columns listed. */
-  slice(top: number, bottom: number, columns: readonly number[] = range(0, this.cols)): Small {
+  slice(top: number, bottom: number, columns: readonly number[] = range(0, this.cols)): SmallMatrix {
     const { parts, rows, values } = this;
-    const part = new Small(parts, bottom - top, columns.length);
+    const part = new SmallMatrix(parts, bottom - top, columns.length);
     for (const [k, j] of columns.entries()) {
       part.values.set(values.subarray(parts * (j * rows + top), parts * (j * rows + bottom)), parts * k * part.rows);
     }
     return part;
   }
 
-  columns(listed: readonly number[]): Small {
+  columns(listed: readonly number[]): SmallMatrix {
     return this.slice(0, this.rows, listed);
   }
 
-  someRows(listed: readonly number[]): Small {
+  someRows(listed: readonly number[]): SmallMatrix {
     return this.adjoint().columns(listed).adjoint();
   }
 
   /** Adds factor·B to the block that starts at (top, left). */
-  add(B: Small, factor = 1, top = 0, left = 0): this {
+  add(B: SmallMatrix, factor = 1, top = 0, left = 0): this {
     for (let j = 0; j < B.cols; j++) {
       addMultiple(this.parts, this.values, (left + j) * this.rows + top, factor, 0, B.values, j * B.rows, B.rows);
     }
@@ -154,26 +161,26 @@ export class Small {
   }
 
   /** A copy with more rows and columns, which hold zeros. */
-  enlarged(rows: number, cols = this.cols): Small {
-    const [{ parts, values }, length, larger] = [this, this.parts * this.rows, new Small(this.parts, rows, cols)];
+  enlarged(rows: number, cols = this.cols): SmallMatrix {
+    const [{ parts, values }, length, larger] = [this, this.parts * this.rows, new SmallMatrix(this.parts, rows, cols)];
     for (let j = 0; j < this.cols; j++)
       larger.values.set(values.subarray(j * length, (j + 1) * length), parts * j * rows);
     return larger;
   }
 
   /** A copy with each entry multiplied by a real factor. */
-  scaled(factorOf: (i: number, j: number) => number): Small {
+  scaled(factorOf: (i: number, j: number) => number): SmallMatrix {
     const { parts, rows, cols } = this;
     const values = this.values.slice();
     for (let j = 0, at = 0; j < cols; j++) {
       for (let i = 0; i < rows; i++) for (let part = 0; part < parts; part++) values[at++] *= factorOf(i, j);
     }
-    return new Small(parts, rows, cols, values);
+    return new SmallMatrix(parts, rows, cols, values);
   }
 
-  adjoint(): Small {
+  adjoint(): SmallMatrix {
     const { parts, rows, cols } = this;
-    const adjoint = new Small(parts, cols, rows);
+    const adjoint = new SmallMatrix(parts, cols, rows);
     for (let j = 0; j < cols; j++) {
       for (let i = 0; i < rows; i++) {
         adjoint.values[parts * (j + i * cols)] = this.re(i, j);
@@ -184,9 +191,9 @@ export class Small {
   }
 
   /** Zeros in B cost nothing. */
-  *times(B: Small): Steps<Small> {
+  *times(B: SmallMatrix): Steps<SmallMatrix> {
     const { parts, rows, values } = this;
-    const C = new Small(parts, rows, B.cols);
+    const C = new SmallMatrix(parts, rows, B.cols);
     yield* inRanges(B.cols, Math.ceil((4 * STEP_ELEMENTS) / (1 + values.length)), (from, to) => {
       for (let j = from; j < to; j++) addCombination(C.values, j * rows, this, B, j);
     });
@@ -194,7 +201,7 @@ export class Small {
   }
 
   /** An orthonormal basis of the columns by Gram-Schmidt, twice over. A column that adds only rounding is left out. */
-  *orthonormalColumns(): Steps<Small> {
+  *orthonormalColumns(): Steps<SmallMatrix> {
     const { parts, rows } = this;
     const Q = this.slice(0, rows);
     const kept: number[] = [];
@@ -215,6 +222,6 @@ export class Small {
 }
 
 /** A above B. */
-export function stacked(A: Small, B: Small): Small {
+export function stacked(A: SmallMatrix, B: SmallMatrix): SmallMatrix {
   return A.enlarged(A.rows + B.rows).add(B, 1, A.rows);
 }

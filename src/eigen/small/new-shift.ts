@@ -3,20 +3,20 @@
  * Let S = (A − σM)⁻¹M, and let T be the same for σ + δ. If S·V = [V Q]·H, then T·[V Q]·(I − δH) = [V Q]·H.
  */
 import { eachOf, type Steps } from '../../matrix/steps.js';
-import { addMultiple, range, Small } from './matrix.js';
+import { addMultiple, range, SmallMatrix } from './matrix.js';
 
 /** In the basis [V Q], T takes the columns of `known` to those of `images`. [known unknown] is unitary. */
 export interface NewShift {
-  readonly known: Small;
-  readonly images: Small;
-  readonly unknown: Small;
+  readonly known: SmallMatrix;
+  readonly images: SmallMatrix;
+  readonly unknown: SmallMatrix;
 }
 
 /** H has more rows than columns. Returns nothing if σ + δ is an eigenvalue, to rounding. */
-export function* withNewShift(H: Small, delta: number): Steps<NewShift | undefined> {
+export function* withNewShift(H: SmallMatrix, delta: number): Steps<NewShift | undefined> {
   const { parts, rows, cols } = H;
-  const L = Small.identity(parts, cols).enlarged(rows).add(H, -delta);
-  const completed = L.enlarged(rows, rows).add(Small.scrambled(parts, rows, rows - cols), 1, 0, cols);
+  const L = SmallMatrix.identity(parts, cols).enlarged(rows).add(H, -delta);
+  const completed = L.enlarged(rows, rows).add(SmallMatrix.scrambled(parts, rows, rows - cols), 1, 0, cols);
   const unitary = yield* completed.orthonormalColumns();
   if (unitary.cols < rows) return undefined;
   const known = unitary.columns(range(0, cols));
