@@ -5,7 +5,7 @@ import { DeviceMatrix } from '../device/matrix.js';
 import { DeviceOperator, type HostOperator } from '../device/operator.js';
 import { type Connection, Resource } from '../device/resource.js';
 import { allocateSpan, DeviceVector } from '../device/vector.js';
-import type { Values } from '../matrix/dtype.js';
+import { partsOf, type Values } from '../matrix/dtype.js';
 import { SparsolveError } from '../matrix/errors.js';
 import { recycledCopy } from '../matrix/recycling.js';
 import type { Matrix } from '../matrix/types.js';
@@ -17,13 +17,13 @@ import { isHostMatrix, type Shape, type SystemMatrix, shapeOf } from './shape.js
 
 /** A device's function, called with host arrays. */
 function withHostArrays({ connection, map, rows, cols, dtype }: DeviceOperator): HostOperator {
-  const vector = (length: number): DeviceVector =>
-    new DeviceVector(connection, allocateSpan(connection.backend, dtype, length));
+  const vectorLike = ({ length }: Values): DeviceVector =>
+    new DeviceVector(connection, allocateSpan(connection.backend, dtype, length / partsOf(dtype)));
   const through =
     (key: 'apply' | 'applyAdjoint') =>
     async (x: Values, y: Values): Promise<void> => {
-      using input = vector(x.length);
-      using output = vector(y.length);
+      using input = vectorLike(x);
+      using output = vectorLike(y);
       input.write(x);
       await map[key]?.(input, output);
       await output.read(y);

@@ -47,6 +47,25 @@ describeAtLength("a user's functions", (backend) => {
     return { onHost, resident };
   }
 
+  test.each(typesOn(backend).filter(isComplex))('on the device take a nullSpace, or a damp, in %s', async (dtype) => {
+    // b is an eigenvector for 2, so the shortest x is b/2, and the damped one is 2b/(4 + 1).
+    const A = fromEntries(dtype, 2, 2, [
+      [0, 0, 1, 0],
+      [0, 1, -1, 0],
+      [1, 0, -1, 0],
+      [1, 1, 1, 0],
+    ]);
+    const [{ resident }, b] = [await functionsFor(A, false), [1, 2, -1, -2]];
+    for (const [options, share] of [
+      [{ nullSpace: 'constant' }, 0.5],
+      [{ damp: 1 }, 0.4],
+    ] as const) {
+      const { solved, x } = await solve(resident.A, b, options);
+      expect(solved).toBe(true);
+      expect([...x]).toEqual(b.map((part) => expect.closeTo(share * part, 5)));
+    }
+  });
+
   describe.each(typesOn(backend))('in %s', (dtype) => {
     test.each(METHODS)('serve %s as A and as M, on the host or the device, as built-in ones do', async (method) => {
       const { A, b, options } = problemFor(method, dtype, 60);
