@@ -2,11 +2,10 @@
 import type { AttemptLoop } from '../auto/attempts.js';
 import { transpositionOf } from '../device/matrix.js';
 import { DeviceVector, outputArray, spanOf } from '../device/vector.js';
-import { partsOf, type Values } from '../matrix/dtype.js';
+import { firstNotFinite, partsOf, type Values } from '../matrix/dtype.js';
 import { notFinite, SparsolveError } from '../matrix/errors.js';
 import type { VectorInput } from '../matrix/types.js';
 import { hasColumns, numbersOf, unpackColumn, vectorOf } from '../matrix/vectors.js';
-import { firstNotFinite } from '../solvers/inputs.js';
 import type { SolveInput, Vector } from '../solvers/outcome.js';
 import type { SolveOptions } from './options.js';
 

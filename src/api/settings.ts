@@ -18,12 +18,11 @@ import {
   size,
 } from '../matrix/arguments.js';
 import { distinctIndices } from '../matrix/check.js';
-import { defaultRtol, isComplex, partsOf } from '../matrix/dtype.js';
+import { defaultRtol, firstNotFinite, isComplex, partsOf } from '../matrix/dtype.js';
 import { notFinite, SparsolveError } from '../matrix/errors.js';
 import { listOf, numbersOf, realColumns, realNumbersOf } from '../matrix/vectors.js';
 import { PRECONDITIONER_NAMES, PRECONDITIONERS, type PreconditionerSpec, specOf } from '../preconditioners/table.js';
 import type { WorkContext } from '../runtime/context.js';
-import { firstNotFinite } from '../solvers/inputs.js';
 import type { Controls } from '../solvers/outcome.js';
 import { METHOD_NAMES, METHODS, type MethodKind, ORDERINGS } from '../solvers/table.js';
 import { isHostMatrix, type Shape, type SystemMatrix } from '../system/shape.js';

@@ -20,7 +20,7 @@ import type { Attempt, Choice } from './report.js';
 import type { SolverSettings } from './settings.js';
 import { dropToleranceOf, type Finding, isSameAttempt } from './situation.js';
 
-/** The call that the attempts serve, which hears what is being tried. */
+/** The context of the call. `begin` tells it of each choice that is tried. */
 export interface AttemptContext extends WorkContext {
   /** The call stays with the choice that is set up, however that fares. */
   readonly keepsChoice?: boolean;
@@ -51,7 +51,7 @@ interface Current {
 }
 
 /** Whatever its rate predicts, an iteration ends at this many times its budget. */
-const OVERDRAFT = 3;
+const BUDGET_OVERRUN = 3;
 
 /** Ends a set-up whose analysis has shown that another choice is cheaper. */
 const DECLINED = Symbol('declined');
@@ -79,7 +79,7 @@ export class AttemptLoop {
   /** Only one attempt is set up at a time. */
   #current: Current | undefined;
 
-  /** Takes A over. `earlier` had a matrix of the same pattern, and lends its choice and its symbolic work. */
+  /** Takes A over. `earlier` had a matrix of the same pattern, and its choice and its symbolic work are reused. */
   static async create(
     A: MatrixCopies,
     devices: Devices,
@@ -91,15 +91,15 @@ export class AttemptLoop {
     let loop: AttemptLoop | undefined;
     try {
       const problem = await examine(A, devices, settings, context);
-      const lender = earlier && (await areReducedAlike(problem, earlier.problem)) ? earlier : undefined;
-      loop = new AttemptLoop(problem, devices, settings, lender);
-      const setUpBefore = lender ? lender.#current : undefined;
+      const reusable = earlier && (await areReducedAlike(problem, earlier.problem)) ? earlier : undefined;
+      loop = new AttemptLoop(problem, devices, settings, reusable);
+      const setUpBefore = reusable ? reusable.#current : undefined;
       if (earlier && context.keepsChoice) {
         loop.#start = earlier.#start;
         await loop.#setUp(loop.#start.attempt, [], context, setUpBefore);
       } else {
-        const lent = lender ? lender.#start.findings : [];
-        const findings = planAttempts(loop.#planner.situation, lent).length > 0 ? [...lent] : [];
+        const inherited = reusable ? reusable.#start.findings : [];
+        const findings = planAttempts(loop.#planner.situation, inherited).length > 0 ? [...inherited] : [];
         loop.#startWith((await loop.#next(findings, context, setUpBefore)) as Current, findings);
       }
       loop.setupMs = performance.now() - began;
@@ -110,11 +110,11 @@ export class AttemptLoop {
     }
   }
 
-  private constructor(problem: Problem, devices: Devices, settings: SolverSettings, lender: AttemptLoop | undefined) {
+  private constructor(problem: Problem, devices: Devices, settings: SolverSettings, reusable: AttemptLoop | undefined) {
     this.problem = problem;
     this.devices = devices;
     this.settings = settings;
-    this.#planner = new Planner(problem, devices, settings, lender ? lender.#planner : undefined);
+    this.#planner = new Planner(problem, devices, settings, reusable ? reusable.#planner : undefined);
   }
 
   /** What the next solve starts with. */
@@ -213,7 +213,7 @@ export class AttemptLoop {
     return solver.solve(input, {
       ...controls,
       budget,
-      maxIterations: Math.min(controls.maxIterations, OVERDRAFT * budget.most),
+      maxIterations: Math.min(controls.maxIterations, BUDGET_OVERRUN * budget.most),
     });
   }
 
@@ -261,7 +261,7 @@ export class AttemptLoop {
   async #next(
     findings: Finding[],
     context: AttemptContext,
-    lender?: Current,
+    reusable?: Current,
     isAnswer = false,
   ): Promise<Current | undefined> {
     const began = performance.now();
@@ -271,7 +271,7 @@ export class AttemptLoop {
         if (!attempt && isAnswer) return undefined;
         if (!attempt) throw shortage;
         try {
-          return await this.#setUp(attempt, findings, context, lender);
+          return await this.#setUp(attempt, findings, context, reusable);
         } catch (error) {
           if (error === DECLINED) continue;
           if (!isShortage(error)) throw error;
@@ -288,7 +288,7 @@ export class AttemptLoop {
     attempt: PlannedAttempt,
     findings: readonly Finding[],
     context: AttemptContext,
-    lender?: Current,
+    reusable?: Current,
   ): Promise<Current> {
     const { problem, settings } = this;
     if (!this.#current || !isSameAttempt(this.#current.attempt, attempt)) this.release();
@@ -301,7 +301,7 @@ export class AttemptLoop {
         device: await this.#open(attempt),
         host: this.devices.host,
         context,
-        earlier: lender && isSameAttempt(lender.attempt, attempt) ? lender.solver.symbolic : undefined,
+        earlier: reusable && isSameAttempt(reusable.attempt, attempt) ? reusable.solver.symbolic : undefined,
         admit: (counts) => {
           if (!this.#planner.keepsTo(attempt, counts, findings) && !context.keepsChoice) throw DECLINED;
         },

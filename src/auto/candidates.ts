@@ -6,7 +6,7 @@ import type { Candidate, Situation } from './situation.js';
 
 export type Pair = Omit<Candidate, 'device'>;
 
-export interface Candidates {
+interface Candidates {
   /** To be tried in the order of their costs. */
   readonly priced: readonly Pair[];
   /** To be tried after those, in this order, and to the end. */
@@ -20,7 +20,7 @@ const INCOMPLETE = { dropTolerance: 1e-5 };
  * With more zeros on its diagonal than this share, as a graph's adjacency has, ldl must pair nearly all rows. On a network
  * that took five times the flops of lu.
  */
-const HOLLOW_SHARE = 0.9;
+const ZERO_DIAGONAL_SHARE = 0.9;
 
 export type Diagonal = 'positive' | 'negative' | 'mixed' | 'gaps' | 'unknown';
 
@@ -53,7 +53,7 @@ function methodsFor(preconditioner: PreconditionerSpec, situation: Situation): P
 export function mayBeSaddle(situation: Situation): boolean {
   const [{ survey, shape, ranks }, diagonal] = [situation, diagonalOf(situation)];
   if (!survey || ranks || isComplex(shape.dtype) || (diagonal !== 'gaps' && diagonal !== 'mixed')) return false;
-  return survey.zeroDiagonals <= HOLLOW_SHARE * (shape.rows - survey.loneDiagonals);
+  return survey.zeroDiagonals <= ZERO_DIAGONAL_SHARE * (shape.rows - survey.loneDiagonals);
 }
 
 function forSaddle(method: MethodName, situation: Situation): Pair[] {
@@ -70,7 +70,7 @@ function cheapFor(method: MethodName, situation: Situation): Pair[] {
   const multigrid = canCoarsen ? [pair('amg', { blockSize: shape.blockSize ? undefined : nodeSize })] : [];
   if (method === 'minres') return [pair(canDivide ? 'jacobi' : 'none')];
   if (method !== 'cg') return canDivide ? [pair('jacobi'), ...multigrid, pair('ilu0')] : multigrid;
-  // Of these, only multigrid can turn a negative matrix over for CG.
+  // Of these, only multigrid can negate a negative definite matrix for CG.
   if (diagonal === 'negative') return multigrid;
   return diagonal === 'positive' && canDivide
     ? [pair('jacobi'), ...multigrid, pair('ic0')]
@@ -83,8 +83,8 @@ export function candidatesFor(situation: Situation, isIndefinite: boolean, hasFa
   const { method, preconditioner, leastSquares } = settings;
   const bare = (name: MethodName): Pair => pairOf(name, 'none', situation);
   const inOrder = (...lastResorts: Pair[]): Candidates => ({ priced: [], lastResorts });
-  const isHollow = !leastSquares && survey && survey.zeroDiagonals > HOLLOW_SHARE * situation.shape.rows;
-  const direct = hasFactors ? [bare(isHollow ? 'lu' : 'direct')] : [];
+  const hasZeroDiagonal = !leastSquares && survey && survey.zeroDiagonals > ZERO_DIAGONAL_SHARE * situation.shape.rows;
+  const direct = hasFactors ? [bare(hasZeroDiagonal ? 'lu' : 'direct')] : [];
   if (method && (preconditioner || !survey || !METHODS[method].takesPreconditioner)) {
     return inOrder(preconditioner ? { method, preconditioner } : bare(method));
   }

@@ -39,12 +39,12 @@ const UNBALANCED = 0.1;
 const OVERSTATED = { flops: 0.1, entries: 0.3 };
 
 /** The same for an operator, whose flops were predicted at 1 to 4 times their count. The count comes before the factors. */
-const HOPED = { flops: 0.5, entries: 1 };
+const OVERSTATED_FOR_OPERATOR = { flops: 0.5, entries: 1 };
 
 /** A row costs an ordering as much as this many entries. */
 const ENTRIES_OF_ROW = 10;
 
-/** Of LSQR, whose rate no count foretells. Rows of unlike sizes slow it down by far. */
+/** Of LSQR, whose rate no count predicts. Rows of unlike sizes slow it down by far. */
 const FIT_ITERATIONS = { alike: 150, unlike: 20_000 };
 
 function hasHubs({ survey, shape: { rows, nnz = 0 } }: Situation): boolean {
@@ -103,7 +103,7 @@ export function factorSize(situation: Situation): NonNullable<Situation['counts'
   const width = Math.min(n, 0.25 * Math.sqrt(entries));
   const guess = { entries: Math.min(0.3 * entries * Math.log2(2 + n), n * n), flops: 3 * entries * width };
   const triangles = isHermitian || settings.leastSquares ? 1 : 2;
-  const share = !prediction ? { flops: 1, entries: 1 } : isOperator(situation) ? HOPED : OVERSTATED;
+  const share = !prediction ? { flops: 1, entries: 1 } : isOperator(situation) ? OVERSTATED_FOR_OPERATOR : OVERSTATED;
   const storedEntries = triangles * share.entries * (prediction ?? guess).entries;
   const flops = triangles * share.flops * (isComplex(dtype) ? 4 : 1) * (prediction ?? guess).flops;
   return { storedEntries, flops, peakBytes: storedEntries * bytesOf(dtype) };

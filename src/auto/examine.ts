@@ -4,9 +4,10 @@ import type { Devices } from '../solvers/prepared.js';
 import { METHODS } from '../solvers/table.js';
 import type { MatrixCopies } from '../system/copies.js';
 import { Problem } from '../system/problem.js';
-import { actsHermitian, MatrixReader } from './properties.js';
+import { MatrixReader } from './properties.js';
 import type { SolverSettings } from './settings.js';
 import { isWellScaled, mayFloat } from './signs.js';
+import { actsHermitian } from './symmetry-probe.js';
 
 /** Refuses entries that are not finite. */
 export async function examine(

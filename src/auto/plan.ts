@@ -28,16 +28,16 @@ const AFFORDABLE = { ms: 3000, times: 10 };
 const WITHIN_REACH = 1.4;
 
 /** A rate that predicts more iterations than this is taken to predict this many. */
-const MOST_FORETOLD = 1e6;
+const MOST_FORECAST = 1e6;
 
-/** An iteration that was given up loses its Krylov space, and has already disappointed: its rest counts this many times. */
-const SECOND_TURN = 2;
+/** An iteration that was given up loses its Krylov space, and was slower than predicted, so its remaining iterations count this many times. */
+const RESUME_PENALTY = 2;
 
 const isDirect = ({ method }: Pair): boolean => !METHODS[method].iteration;
 const isExact = (pair: Pair): boolean => isDirect(pair) || (PRECONDITIONERS[pair.preconditioner.type].isExact ?? false);
 
-/** Single precision may be why it failed. */
-function blamesDevice({ attempt: { device }, status }: Finding, { shape }: Situation): boolean {
+/** On a device without double precision: its memory or its rounding may be why the attempt failed. */
+function mayBeDueToDevice({ attempt: { device }, status }: Finding, { shape }: Situation): boolean {
   if (hasDoubles(device)) return false;
   return (
     status === 'no-room' ||
@@ -53,7 +53,7 @@ function devicesFor(situation: Situation, findings: readonly Finding[]): Backend
   if (!mayUseHost) return [main];
   const isRounded = !main.dtypes.includes(shape.dtype);
   const isOutOfRange = isRounded && survey && !isEquilibrated && survey.smallestEntry < SINGLE_RANGE * survey.largest;
-  return isOutOfRange || findings.some((finding) => blamesDevice(finding, situation)) ? [host] : [main, host];
+  return isOutOfRange || findings.some((finding) => mayBeDueToDevice(finding, situation)) ? [host] : [main, host];
 }
 
 function hasFactors(situation: Situation, devices: readonly BackendTraits[]): boolean {
@@ -64,7 +64,7 @@ function hasFactors(situation: Situation, devices: readonly BackendTraits[]): bo
 function rulesOut(finding: Finding, candidate: Candidate, situation: Situation, findings: readonly Finding[]): boolean {
   const { attempt, status } = finding;
   if (status === 'no-room') return isSameAttempt(attempt, candidate);
-  if (blamesDevice(finding, situation) && candidate.device !== attempt.device) return false;
+  if (mayBeDueToDevice(finding, situation) && candidate.device !== attempt.device) return false;
   if (status === 'too-slow') {
     const turns = findings.filter((other) => other.status === status && isSameChoice(other.attempt, candidate));
     return turns.length > 1;
@@ -81,7 +81,7 @@ function rulesOut(finding: Finding, candidate: Candidate, situation: Situation, 
     );
   // No iteration can beat rounding, but factors resolve small entries, and show the condition number.
   if (status === 'unresolved' || finding.isRightToRounding) return !isDirect(candidate);
-  return blamesDevice(finding, situation) && finding.isLimitedByRounding === true;
+  return mayBeDueToDevice(finding, situation) && finding.isLimitedByRounding === true;
 }
 
 /** What the rates of earlier attempts say of it. A choice that is weaker than a slow one, or of its kind, is slow in proportion. */
@@ -92,11 +92,12 @@ function iterationsAfter(
 ): number {
   const { iterations: predicted, isScalable } = estimateOf(candidate);
   let iterations = predicted;
-  for (const { attempt, status, iterations: spent = 0, remaining = MOST_FORETOLD } of findings) {
+  for (const { attempt, status, iterations: spent = 0, remaining = MOST_FORECAST } of findings) {
     if (status === 'no-room' || status === 'indefinite' || isDirect(attempt)) continue;
-    const [more, foretold] = [Math.min(remaining, MOST_FORETOLD), estimateOf(attempt).iterations];
-    if (status === 'too-slow' && isSameChoice(attempt, candidate)) return SECOND_TURN * more;
-    if (predicted > foretold || !isScalable) iterations = Math.max(iterations, (predicted * (spent + more)) / foretold);
+    const [more, estimated] = [Math.min(remaining, MOST_FORECAST), estimateOf(attempt).iterations];
+    if (status === 'too-slow' && isSameChoice(attempt, candidate)) return RESUME_PENALTY * more;
+    if (predicted > estimated || !isScalable)
+      iterations = Math.max(iterations, (predicted * (spent + more)) / estimated);
   }
   return iterations;
 }

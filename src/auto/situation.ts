@@ -10,7 +10,7 @@ import type { Shape } from '../system/shape.js';
 import type { SolverSettings } from './settings.js';
 
 /** What the pattern has shown. Each part costs more than the one before, and is found only when it can change the plan. */
-export interface PatternFacts {
+interface PatternFacts {
   /** How many consecutive unknowns make a node. */
   readonly nodeSize?: number;
   /** From the growth of neighbourhoods. */

@@ -15,7 +15,7 @@ import { hasSymmetry } from '../system/symmetry.js';
 import { SMALL_ROWS } from './settings.js';
 import { hasAlikeRows } from './signs.js';
 
-export interface SmallSolution extends Pick<Outcome, 'residual' | 'backwardError'> {
+interface SmallSolution extends Pick<Outcome, 'residual' | 'backwardError'> {
   readonly x: Values;
   readonly method: 'cholesky' | 'lu';
 }

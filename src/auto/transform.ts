@@ -26,7 +26,7 @@ import { hasAlikeRows, isWellScaled, mayFloat } from './signs.js';
  * CG's preconditioners undo a symmetric scaling by themselves. So a matrix whose diagonal has one sign, and spreads no
  * wider than this, is iterated on as it is, which spares a copy of it.
  */
-const BEARABLE_SPREAD = { single: 1e3, double: 1e8 };
+const MOST_UNSCALED_SPREAD = { single: 1e3, double: 1e8 };
 
 /** Av, and the size of the terms that it was summed from. A matrix has each row of both over its size. */
 type Measure = (v: Values) => Promise<{ readonly product: Values; readonly terms: number }>;
@@ -131,9 +131,10 @@ async function scalingOf(
   if (await isWellScaled(reader)) return {};
   const [survey, isHermitian, { shape, communicator }] = [await reader.survey(), await reader.isHermitian(), reader.A];
   const hasOneSign = Math.max(survey.positiveDiagonals, survey.negativeDiagonals) + survey.emptyRows === shape.rows;
-  const isBearable =
-    survey.largest <= BEARABLE_SPREAD[isSingle(shape.dtype) ? 'single' : 'double'] * survey.smallestDiagonal;
-  if (isHermitian && hasOneSign && isBearable) return { scales: diagonalScales(await reader.sizes(), shape.dtype) };
+  const hasModerateSpread =
+    survey.largest <= MOST_UNSCALED_SPREAD[isSingle(shape.dtype) ? 'single' : 'double'] * survey.smallestDiagonal;
+  if (isHermitian && hasOneSign && hasModerateSpread)
+    return { scales: diagonalScales(await reader.sizes(), shape.dtype) };
   const [sizes, largest] = [await reader.sizes(), findLargest(reader, context)];
   const scales = await equilibrate(
     { rows: reader.A.rows, dtype: shape.dtype, sizes, largest, communicator },

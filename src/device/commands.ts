@@ -128,7 +128,7 @@ export interface Product {
  * Raises two slots, which hold no negative number, to the largest backward error of a row of r = b − Ax, where a row
  * with rᵢ = 0 has none. Only a device with double precision has them.
  */
-export interface BackwardErrors {
+interface BackwardErrors {
   /** Holds ‖x‖∞. */
   readonly xLargest: Slot;
   /** |rᵢ| / (‖row i‖₁·‖x‖∞ + |bᵢ|) */

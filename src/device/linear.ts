@@ -14,7 +14,7 @@ import { DeviceVector } from './vector.js';
 import type { Workspace } from './workspace.js';
 
 /** y = α·A·x + βy, by default y = Ax, and the sums of a `Product`. */
-export interface Application extends Pick<Product, 'dot' | 'dotWith' | 'square'> {
+interface Application extends Pick<Product, 'dot' | 'dotWith' | 'square'> {
   readonly alpha?: Coefficient;
   readonly beta?: Coefficient;
   readonly adjoint?: boolean;

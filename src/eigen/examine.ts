@@ -1,5 +1,6 @@
 /** Checks the entries of A and M, and takes the held unknowns out of them. */
-import { actsHermitian, MatrixReader } from '../auto/properties.js';
+import { MatrixReader } from '../auto/properties.js';
+import { actsHermitian } from '../auto/symmetry-probe.js';
 import type { HostOperator } from '../device/operator.js';
 import type { Connection } from '../device/resource.js';
 import { isComplex, partsOf, type Values } from '../matrix/dtype.js';

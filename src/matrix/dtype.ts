@@ -67,3 +67,8 @@ export function madeComplex(real: ArrayLike<number>, dtype: DType): Values {
   for (let k = 0; k < real.length; k++) values[2 * k] = real[k];
   return values;
 }
+
+/** @internal The first row of a vector that is not finite, or −1. */
+export function firstNotFinite(values: Values, parts: number): number {
+  return Math.floor(values.findIndex((value) => !Number.isFinite(value)) / parts);
+}

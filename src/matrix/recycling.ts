@@ -5,7 +5,7 @@ import { arrayTypeOf, type DType, partsOf, type Values } from './dtype.js';
 export type Recyclable = Uint8Array | Int32Array | Float32Array | Float64Array;
 
 /** Gives an array of zeros. */
-export type ArraySource = <T extends Recyclable>(type: new (length: number) => T, length: number) => T;
+type ArraySource = <T extends Recyclable>(type: new (length: number) => T, length: number) => T;
 
 let source: ArraySource | undefined;
 

@@ -40,7 +40,7 @@ function bytesMovedBy(steps: readonly Step[]): number {
   }, 0);
 }
 
-/** Is told how long its batches take. */
+/** Sizes each batch from the time that the one before took. */
 export class BatchSizer {
   readonly #backend: Backend;
   /** How many launches an iteration costs even after the stop. */

@@ -64,7 +64,7 @@ function* passesToRounding(rounds: Rounds, tolerances: Tolerances): Requests<boo
 
 /**
  * For CG: the condition number of the equilibrated A, as the Rayleigh quotient of x shows it. xᴴAx is the sum of CG's
- * αₖρₖ, whatever the preconditioner. An x that rounding limits is far larger than b, so the least eigenvalues rule it.
+ * αₖρₖ, whatever the preconditioner. An x that rounding limits is far larger than b, so the least eigenvalues dominate it.
  */
 function* conditionAlongX(rounds: Rounds, largest: number): Requests<number | undefined> {
   const { workspace, state } = rounds;
@@ -114,7 +114,7 @@ function* verdictUnprojected(rounds: Rounds, tolerances: Tolerances): Requests<V
   return verdictOn(rounds, tolerances);
 }
 
-/** `largest` is the size of the reduced matrix's largest entry. A solve that ends with the method's own test is not judged further. */
+/** `largest` is the size of the reduced matrix's largest entry. A solve that ends with the method's own test is not tested further. */
 export function* conclude(
   rounds: Rounds,
   ending: Ending,
@@ -126,13 +126,13 @@ export function* conclude(
   const rounding = ROUNDINGS * epsilonOf(rounds.workspace.dtype);
   const isFailure = (): boolean => status !== 'converged' && status !== 'least-squares';
   const mayPass = (): boolean => !endsWithOwnTest && isFailure() && verdict.backwardError <= tolerances.rtol + rounding;
-  const isUnjudged = rounds.measurement?.transformation.nullSpace?.isFound;
-  if (x !== 'candidate' && (isUnjudged || mayPass())) {
+  const needsUnprojectedTest = rounds.measurement?.transformation.nullSpace?.isFound;
+  if (x !== 'candidate' && (needsUnprojectedTest || mayPass())) {
     rounds.workspace.backend.submit([{ kind: 'copy', out: rounds.candidate, x: rounds[x] }]);
     x = 'candidate';
   }
   let isRightToRounding = mayPass() && (yield* passesToRounding(rounds, tolerances));
-  if (isUnjudged) {
+  if (needsUnprojectedTest) {
     const isBestFit = status === 'converged' || isRightToRounding;
     verdict = yield* verdictUnprojected(rounds, tolerances);
     if (verdict.status) status = verdict.status;
@@ -153,7 +153,7 @@ export function* conclude(
     x: rounds[x],
     b: rounds.b,
     residual,
-    merit: Math.max(residual, isUnjudged ? 0 : working),
+    merit: Math.max(residual, needsUnprojectedTest ? 0 : working),
     backwardError,
     componentwise,
     iterations: history.length - 1,

@@ -3,7 +3,7 @@
 import type { Fronts } from '../direct/analysis/types.js';
 import { type DType, epsilonOf } from '../matrix/dtype.js';
 import { recycled } from '../matrix/recycling.js';
-import type { SharedFactors } from './factoring.js';
+import type { SharedFactors } from './shared-factors.js';
 
 /** A condition number is huge from ε to minus this power on. */
 const HUGE = 0.7;

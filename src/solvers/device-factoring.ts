@@ -12,7 +12,7 @@ export { DeviceFactorization };
 const SERIAL_MS = { level: 0.04, child: 0.003 };
 
 /** Up to this much, they do not matter. */
-const BEARABLE_MS = 20;
+const NEGLIGIBLE_MS = 20;
 
 /** Whether the tree is like a chain or a star, so that a device would take longer than the host, which has room. */
 export function isTooSerial(
@@ -31,7 +31,7 @@ export function isTooSerial(
     children[parent[f]]++;
     longest[parent[f]] = Math.max(longest[parent[f]], ms);
   }
-  return serialMs > BEARABLE_MS + msOf(factors.storage, storedEntries) + flops / factors.flopsPerMs;
+  return serialMs > NEGLIGIBLE_MS + msOf(factors.storage, storedEntries) + flops / factors.flopsPerMs;
 }
 
 /** Values that are on the device in CSR stay there. `isStale` says that the analysis was made for other values. */

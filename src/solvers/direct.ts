@@ -17,7 +17,7 @@ import type { Problem } from '../system/problem.js';
 import { Role, type Transformation } from '../system/transformation.js';
 import { conclude } from './conclusion.js';
 import { harmlessCondition, mayBeIllConditioned } from './conditioning.js';
-import { factorProblem, type SharedFactors } from './factoring.js';
+import { factorProblem } from './factoring.js';
 import { checkFinite, isNear, loadInto, onHost } from './inputs.js';
 import { Lanes } from './lanes.js';
 import type { Controls, SolveInput } from './outcome.js';
@@ -25,6 +25,7 @@ import type { Factored, Preparation, PreparedSolver, Solution, SolverFacts } fro
 import { refine, type Substitution } from './refinement.js';
 import type { Rounds } from './rounds.js';
 import { type Requests, runRequests } from './runner.js';
+import type { SharedFactors } from './shared-factors.js';
 import { wholeCondition, wholeFacts } from './whole-factors.js';
 
 /** A block has at most this many right-hand sides, and each of its vectors takes at most so many bytes in all. */

@@ -198,11 +198,11 @@ export class Driver {
         history.push(Number.isNaN(norm) ? Infinity : norm / unit);
       }
       const goal = rounds.value('target') / unit;
-      const hopelessAt = forecast.hopelessAt(history, goal);
-      if (hopelessAt !== undefined) {
+      const givenUpAt = forecast.givenUpAt(history, goal);
+      if (givenUpAt !== undefined) {
         // The batch may have run on past the checkpoint, but not as far as this.
         const overshoot = perStep * (rounds.workspace.backend.traits.isHost ? 1 : LOOP_GRAIN);
-        run.maxIterations = Math.min(run.maxIterations, hopelessAt + overshoot);
+        run.maxIterations = Math.min(run.maxIterations, givenUpAt + overshoot);
         rounds.limit(run.maxIterations);
       }
       if (iteration > before) controls.onIteration?.(iteration, history[iteration]);

@@ -39,8 +39,8 @@ export class Forecast {
     this.checkpoint = Math.ceil(Math.max(FEWEST_TRIED, TRIAL_SHARE * budget.most));
   }
 
-  /** The checkpoint at which the iteration was found hopeless, if one has been passed. */
-  hopelessAt(history: readonly number[], goal: number): number | undefined {
+  /** The checkpoint at which the iteration was found too slow, if one has been passed. */
+  givenUpAt(history: readonly number[], goal: number): number | undefined {
     for (; this.checkpoint < history.length; this.checkpoint = Math.ceil(SPACING * this.checkpoint)) {
       const now = this.checkpoint;
       // Krylov methods speed up as they go, so a forecast is discounted by as much as it is early.

@@ -40,7 +40,7 @@ const NEGLIGIBLE_POWER = 2 / 3;
 const positionOf = (slot: Slot, index = 0): number => slot.offset / 8 + 2 * index;
 
 /** What a cycle leaves for the host, in one block. Row k of a table, and entry k of a list, belong to iteration k. */
-class Journal {
+class CycleLog {
   readonly first: Slot;
   readonly second: Slot;
   /** How many entries of the second projection were subtracted: all or none. */
@@ -109,8 +109,8 @@ class Journal {
 /** `restart` is at most the number of rows. */
 export function gmres({ A, M, x, r, loop, workspace }: System, restart: number): Iteration {
   const size = Math.max(1, restart);
-  const journal = new Journal(workspace, size);
-  const { beta, count: done } = journal;
+  const log = new CycleLog(workspace, size);
+  const { beta, count: done } = log;
   const u: Slot = { block: workspace.block((size + 1) * SLOT_BYTES), offset: 0 };
   const { minusTiny, count, limit, uh, uu, entry, term } = workspace.slots(
     'minusTiny',
@@ -149,7 +149,7 @@ export function gmres({ A, M, x, r, loop, workspace }: System, restart: number):
   const preconditioning: Step[] = isDiagonal
     ? []
     : [...precondition(M, v, z), { kind: 'append', basis: directions, index: done, alpha: 1, x: z }];
-  const [first, second] = [journal.first, journal.second].map((table) => ({ table, row: done }));
+  const [first, second] = [log.first, log.second].map((table) => ({ table, row: done }));
 
   return {
     cycle: size,
@@ -175,11 +175,11 @@ export function gmres({ A, M, x, r, loop, workspace }: System, restart: number):
       scalars(
         stopUnlessFinite(loop, ww, Stop.breakdown),
         [set(again, 0), multiply(term, noise, ww), { op: 'stopAtMost', into: again, a: term, b: hh, code: 1 }],
-        [multiply(again, again, count), { op: 'store', into: journal.subtracted, a: again, b: done }],
+        [multiply(again, again, count), { op: 'store', into: log.subtracted, a: again, b: done }],
       ),
       { kind: 'orthogonalize', basis, count: again, w, subtract: second, square: ww },
       scalars(
-        [sqrt(length, ww), { op: 'store', into: journal.below, a: length, b: done }],
+        [sqrt(length, ww), { op: 'store', into: log.below, a: length, b: done }],
         // With nothing left of w the basis holds the solution, and the norm comes out as good as zero.
         subtract(term, minusTiny, length),
         [divide(entry, uh, term), conjugate(term, entry), { op: 'store', into: u, a: term, b: count }],
@@ -191,8 +191,8 @@ export function gmres({ A, M, x, r, loop, workspace }: System, restart: number):
       extend,
     ],
     finish: [
-      journal.solve(typeof weight === 'number' ? weight : 1),
-      { kind: 'orthogonalize', basis: directions, count: done, w: x, subtract: { table: journal.solution } },
+      log.solve(typeof weight === 'number' ? weight : 1),
+      { kind: 'orthogonalize', basis: directions, count: done, w: x, subtract: { table: log.solution } },
       scalars(set(done, 0)), // The next round may stop before its start has run.
       ...(typeof weight === 'number' ? [] : [{ kind: 'multiply', out: x, x: weight, y: x } as const]),
     ],

@@ -1,7 +1,8 @@
+/** The vectors of a solve: their way to the solver, and the errors for those that are not finite. */
 import type { Backend } from '../device/contract.js';
 import type { Span } from '../device/storage.js';
 import { DeviceVector } from '../device/vector.js';
-import { type DType, partsOf, type Values, zeros } from '../matrix/dtype.js';
+import { type DType, firstNotFinite, partsOf, type Values, zeros } from '../matrix/dtype.js';
 import { notFinite } from '../matrix/errors.js';
 import { recycledCopy } from '../matrix/recycling.js';
 import { allOf } from '../runtime/blocking.js';
@@ -35,11 +36,6 @@ export function loadVector(name: string, vector: Vector, into: Span, backend: Ba
 export function loadInto(rounds: Rounds, { b, fixedValues }: SolveInput): void {
   loadVector('b', b, rounds.b, rounds.workspace.backend);
   rounds.measurement?.hold(fixedValues);
-}
-
-/** The first row of a vector that is not finite, or −1. */
-export function firstNotFinite(values: Values, parts: number): number {
-  return Math.floor(values.findIndex((value) => !Number.isFinite(value)) / parts);
 }
 
 export function checkFinite(name: string, values: Values | undefined, dtype: DType): void {

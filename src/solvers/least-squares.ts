@@ -7,7 +7,7 @@
 import type { Backend } from '../device/contract.js';
 import { ROUNDINGS } from '../device/survey.js';
 import { randomValues } from '../gallery/random.js';
-import { arrayTypeOf, epsilonOf, partsOf, type Values } from '../matrix/dtype.js';
+import { arrayTypeOf, epsilonOf, firstNotFinite, partsOf, type Values } from '../matrix/dtype.js';
 import { recycled, recycledAs, recycledCopy, recycledMap, recycledZeros } from '../matrix/recycling.js';
 import { transposing } from '../matrix/transpose.js';
 import type { CsrMatrix } from '../matrix/types.js';
@@ -16,12 +16,13 @@ import { inTurns } from '../runtime/event-loop.js';
 import { MatrixCopies } from '../system/copies.js';
 import { holding, reduce } from '../system/elimination.js';
 import { scaledBy } from '../system/equilibrate.js';
-import { augmented, type Fit, type FitVerdict, scalesOfFit, spreadOf, verifyFit } from '../system/fit.js';
+import { augmented, type Fit, scalesOfFit, spreadOf } from '../system/fit.js';
 import { Problem } from '../system/problem.js';
 import { largestOf, normOf, productOf, sizesIn } from '../system/products.js';
 import { surveyRows } from '../system/survey.js';
 import { ALIKE } from '../system/transformation.js';
-import { checkFinite, firstNotFinite, onHost } from './inputs.js';
+import { type FitVerdict, verifyFit } from '../system/verify-fit.js';
+import { checkFinite, onHost } from './inputs.js';
 import type { Controls, SolveInput, Status } from './outcome.js';
 import {
   type Preparation,

@@ -25,7 +25,7 @@ export interface System {
 }
 
 /** How a method that minimises ‖r‖ shows that it has got there. */
-export interface LeastSquares {
+interface LeastSquares {
   /** Runs after the true residual has been put in r. */
   readonly verify: readonly Step[];
   /** ‖Aᴴr‖ and a lower bound on ‖A‖, both in the same multiple of A. */

@@ -38,7 +38,7 @@ const USEFUL = 0.5;
 const FLAT = 1e-5;
 
 /** Without restarts, exact arithmetic needs one iteration a row. If this many have not been enough, rounding is why. */
-const HOPELESS = { perRow: 10, least: 1000 };
+const STAGNATION_ITERATIONS = { perRow: 10, least: 1000 };
 
 /** How a correction failed, in the terms of the caller's system. */
 type Failure = Pick<Solution, 'status' | 'isLimitedByRounding'>;
@@ -222,10 +222,10 @@ class MixedPrecisionSolver implements PreparedSolver {
     const { isExact, fits } = this.#copy;
     if (!this.#isMixed) return { status };
     if (status === 'max-iterations') {
-      const isLost =
+      const hasStagnated =
         !this.#device.rounds.iteration.cycle &&
-        this.#run.history.length >= Math.max(HOPELESS.least, HOPELESS.perRow * q.length);
-      return { status: isLost ? 'stagnated' : status };
+        this.#run.history.length >= Math.max(STAGNATION_ITERATIONS.least, STAGNATION_ITERATIONS.perRow * q.length);
+      return { status: hasStagnated ? 'stagnated' : status };
     }
     if (!fits) return ROUNDING;
     if (status === 'indefinite') return (await this.#isFlat(A, p, q)) ? ROUNDING : { status };

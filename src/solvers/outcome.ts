@@ -26,7 +26,7 @@ export interface Controls {
   readonly maxIterations: number;
   /** The iteration is given up once its rate predicts that it needs more further iterations than this allows. */
   readonly budget?: Budget;
-  /** Hears the updated residual, relative to ‖b‖, after each batch. */
+  /** Is called with the updated residual, relative to ‖b‖, after each batch. */
   readonly onIteration?: (iteration: number, residual: number) => void;
   readonly context: WorkContext;
 }

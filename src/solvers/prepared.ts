@@ -49,7 +49,7 @@ export interface Preparation {
   readonly context: WorkContext;
   /** The `symbolic` of the same choice on the same device, for a matrix of the same pattern. */
   readonly earlier?: unknown;
-  /** Hears the size of the factors once the analysis has found it, and throws if they are not wanted at that price. */
+  /** Is called with the size of the factors once the analysis has found it, and throws if they are not wanted at that price. */
   readonly admit?: (counts: FactorCounts) => void;
 }
 

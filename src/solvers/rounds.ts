@@ -41,7 +41,7 @@ const SLOT_NAMES = [
 ] as const;
 
 /** `bNorm`, `tolerance` and `rNorm` are in units of `scale`, which brings b's largest entry near 1. */
-export type SlotName = (typeof SLOT_NAMES)[number];
+type SlotName = (typeof SLOT_NAMES)[number];
 
 /** A method, which brings its own matrix and preconditioner. */
 export type Method = (system: Omit<System, 'A' | 'M'>) => Iteration;

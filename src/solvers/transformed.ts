@@ -162,9 +162,9 @@ class Transformed implements Measurement {
         ...this.#project('left', r, this.#b),
       );
     }
-    steps.push(norm(r, slots.bNorm), ...this.#weighedNorm(r, overRowSizes, this.#slots.rowsOfB));
+    steps.push(norm(r, slots.bNorm), ...this.#weightedNorm(r, overRowSizes, this.#slots.rowsOfB));
     if (inverses) steps.push(...this.#meetFixingRows(x, inverses), ...A.residual(x, this.#b, slots.one, r));
-    steps.push(...this.#weighedNorm(r, equilibrated, this.#slots.evenOfB));
+    steps.push(...this.#weightedNorm(r, equilibrated, this.#slots.evenOfB));
     return [...steps, ...times(r, r, toWorking), norm(r, this.working.reference)];
   }
 
@@ -190,12 +190,12 @@ class Transformed implements Measurement {
     steps.push(...times(r, r, notHeld), norm(r, slots.rNorm));
     if (excess && this.excessNorm) {
       steps.push(...times(excess, excess, notHeld), norm(excess, this.excessNorm));
-      steps.push(...this.#weighedNorm(excess, overRowSizes, this.#slots.rowsNorm));
-      steps.push(...this.#weighedNorm(excess, equilibrated, this.#slots.evenNorm));
+      steps.push(...this.#weightedNorm(excess, overRowSizes, this.#slots.rowsNorm));
+      steps.push(...this.#weightedNorm(excess, equilibrated, this.#slots.evenNorm));
     }
     if (toUnitsOfX)
       steps.push(
-        ...this.#weighedNorm(scratch, toUnitsOfX, this.#slots.inUnitsNorm),
+        ...this.#weightedNorm(scratch, toUnitsOfX, this.#slots.inUnitsNorm),
         norm(candidate, this.#slots.xNorm),
       );
     if (this.#projectors) steps.push(...this.#project('left', r));
@@ -203,7 +203,7 @@ class Transformed implements Measurement {
   }
 
   /** It leaves the weighted vector in `scratch`. */
-  #weighedNorm(vector: Span, weights: Span | undefined, into: Slot): Step[] {
+  #weightedNorm(vector: Span, weights: Span | undefined, into: Slot): Step[] {
     return weights ? [...times(this.#scratch, vector, weights), norm(this.#scratch, into)] : [];
   }
 

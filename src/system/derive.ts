@@ -1,5 +1,5 @@
 /** Runs each pass of a transformation on a device that holds the matrix and can, and otherwise on the host. */
-import type { Derivation, EntryPasses, FixingRows } from '../device/entry-passes.js';
+import type { Derivation, EntryPasses, FixingRows, Scales } from '../device/entry-passes.js';
 import { DeviceMatrix } from '../device/matrix.js';
 import type { Resident } from '../device/storage.js';
 import type { RowSizes } from '../device/survey.js';
@@ -10,7 +10,7 @@ import { MatrixCopies } from './copies.js';
 import { fixingRowsOf, reduce } from './elimination.js';
 import { type Largest, largestOf, scaledBy } from './equilibrate.js';
 import type { LocalRows } from './rows.js';
-import type { Elimination, Scales } from './transformation.js';
+import type { Elimination } from './transformation.js';
 
 /** Up to this many entries that are on the host anyway, its passes take less than loading the device's kernels. */
 const FEW_ENTRIES = 200_000;

@@ -3,7 +3,7 @@
 import { minus, ratio } from '../device/scalar-ops.js';
 import type { Span } from '../device/storage.js';
 import type { Workspace } from '../device/workspace.js';
-import { partsOf, zeros } from '../matrix/dtype.js';
+import { firstNotFinite, partsOf, zeros } from '../matrix/dtype.js';
 import type { Communicator } from './communicator.js';
 
 type Signs = 'positive' | 'negative' | 'mixed';
@@ -18,10 +18,10 @@ export type Examined =
       readonly constant: number | undefined;
     };
 
-async function firstNonFinite(workspace: Workspace, { block, dtype, length }: Span): Promise<number> {
+async function singularRowOf(workspace: Workspace, { block, dtype, length }: Span): Promise<number> {
   const values = zeros(dtype, length);
   await workspace.backend.read(block, 0, values);
-  return Math.floor(values.findIndex((value) => !Number.isFinite(value)) / partsOf(dtype));
+  return firstNotFinite(values, partsOf(dtype));
 }
 
 /** Finds the first weight that is not finite, or else how far the weights lie from plus and minus the largest. */
@@ -40,7 +40,7 @@ async function examinePart(weights: Span, workspace: Workspace): Promise<Examine
   workspace.release(other);
   await workspace.read();
   const size = workspace.value(largest);
-  if (!Number.isFinite(size)) return { singularRow: await firstNonFinite(workspace, weights) };
+  if (!Number.isFinite(size)) return { singularRow: await singularRowOf(workspace, weights) };
   const [fromTop, fromBottom] = [workspace.value(below), workspace.value(above)];
   return {
     signs: fromTop <= size / 2 ? 'positive' : fromBottom <= size / 2 ? 'negative' : 'mixed',

@@ -5,7 +5,7 @@
  */
 
 import { rowRangesOf } from '../device/bands.js';
-import type { Side } from '../device/entry-passes.js';
+import type { Scales, Side } from '../device/entry-passes.js';
 import type { RowSizes } from '../device/survey.js';
 import { type DType, maxExponentOf, partsOf, type Values } from '../matrix/dtype.js';
 import { recycled, recycledZeros } from '../matrix/recycling.js';
@@ -15,7 +15,7 @@ import type { WorkContext } from '../runtime/context.js';
 import { eachInTurns } from '../runtime/event-loop.js';
 import { type Communicator, gather } from './communicator.js';
 import { type LocalRows, piecesOfRows, sizeAt } from './rows.js';
-import { ALIKE, type Scales } from './transformation.js';
+import { ALIKE } from './transformation.js';
 
 /** A row or column within this factor of 1 is left alone. Scales that are powers of two can do no better. */
 const NEAR = 4;
@@ -186,7 +186,7 @@ class Equilibration {
     const scales = { rows: powers, columns: powers };
     await this.#communicator?.share(powers);
     for (let sweep = 0; sweep <= MOST_SWEEPS; sweep++) {
-      // Where an entry is too large at first, a small diagonal entry is the cause, and its index alone gives way.
+      // Where an entry is too large at first, a small diagonal entry is the cause, and only its index is rescaled.
       const sizes = await this.#largest(isHermitian ? ['rows'] : ['rows', 'columns'], scales, sweep === 0);
       const changed = await this.#total(rescale(powers, sizes, this.#own, sweep === 0, this.#dtype));
       if (changed === 0 && sweep > 0) break;

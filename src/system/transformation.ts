@@ -30,8 +30,6 @@ export interface Elimination {
   readonly isInexact: boolean;
 }
 
-export type { Scales };
-
 /** The nonzero entries of a vector, by rising index. */
 export interface SparseVector {
   readonly indices: Int32Array;
@@ -49,7 +47,7 @@ export interface NullSpace {
   readonly right: Basis;
   /** Of Aᴴ. b is made orthogonal to it. */
   readonly left: Basis;
-  /** The caller did not name it, so a result is judged by the b that was given. */
+  /** The caller did not name it, so a result is tested against the b that was given. */
   readonly isFound: boolean;
 }
 

@@ -119,7 +119,7 @@ test.each([
   ['ends within its budget', 10 ** (-8 / 190), undefined, undefined],
 ])('the forecast for an iteration that %s', (_, rate, earliest, latest) => {
   const history = range(1000, (k) => rate ** k);
-  const end = new Forecast({ most: 200, expected: 150 }).hopelessAt(history, 1e-8);
+  const end = new Forecast({ most: 200, expected: 150 }).givenUpAt(history, 1e-8);
   if (earliest === undefined) expect(end).toBeUndefined();
   else expect([end >= earliest, end <= latest]).toEqual([true, true]);
 });
