@@ -74,7 +74,7 @@ describeWith('the Eigen peer', noEigen, () => {
     const measurements = JSON.parse(readFileSync(out, 'utf8'));
     expect(measurements.map((measurement) => measurement.case)).toEqual(['laplacian2d:32', 'laplacian3d:16']);
     for (const { entries } of measurements) {
-      expect(entries.map(({ iterations }) => iterations)).toEqual(new Array(3).fill(entries[0].iterations));
+      expect(entries.map(({ iterations }) => iterations)).toEqual(new Array(4).fill(entries[0].iterations));
       expect(Math.max(...entries.map(({ trueResidual }) => trueResidual))).toBeLessThan(1e-8);
     }
     expect(readFileSync(out.replace('.json', '.md'), 'utf8')).toContain('| laplacian2d:32 | f64 |');
