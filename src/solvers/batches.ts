@@ -63,7 +63,7 @@ export class BatchSizer {
     // Launches that may be in vain are worth as much time as the read that they would save.
     const least = Math.max(
       this.#first,
-      isWatched ? 0 : this.#leastMs / this.#msPerIteration,
+      isWatched ? 0 : this.#leastMs && this.#leastMs / this.#msPerIteration,
       readMs && readMs / (this.#launches * LAUNCH_MS),
     );
     const cautious = Math.max(least, Math.min(iterationsSoFar, TRUSTED * expected));
