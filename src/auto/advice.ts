@@ -19,17 +19,26 @@ interface Circumstances {
 /** Beside this many iterations, a test of symmetry costs little. */
 const LONG_SOLVE = 100;
 
-/** A method that was named is trusted with A until it fails. A short solve that gains may have been meant to end early. */
+const testedSymmetry = new WeakMap<Problem, boolean>();
+
+/**
+ * A method that was named is trusted with A until it fails. A short solve that gains may have been meant to end early, and
+ * one that has passed its own test has suited A.
+ */
 export async function symmetryAfterFailure(
-  { A, properties }: Problem,
+  problem: Problem,
   { facts, solution }: Ending,
 ): Promise<boolean | undefined> {
-  const { status, iterations, residual } = solution;
-  const isSuspect = status !== 'max-iterations' || iterations >= LONG_SOLVE || residual >= 1;
+  const { A, properties } = problem;
+  const { status, iterations, residual, isLimitedByRounding } = solution;
+  const isSuspect = !isLimitedByRounding && (status !== 'max-iterations' || iterations >= LONG_SOLVE || residual >= 1);
   const canTest = properties.survey && !A.communicator && METHODS[facts.method].needsHermitian;
-  return (
-    properties.isHermitian ?? (canTest && isSuspect ? await new MatrixReader(A, UNWATCHED).isHermitian() : undefined)
-  );
+  const known = properties.isHermitian ?? testedSymmetry.get(problem);
+  if (known !== undefined || !canTest || !isSuspect) return known;
+  const onGpu = A.onDevices.find(({ connection }) => !connection.traits.isHost);
+  const isHermitian = await (onGpu?.resident.isHermitian?.(UNWATCHED) ?? new MatrixReader(A, UNWATCHED).isHermitian());
+  testedSymmetry.set(problem, isHermitian);
+  return isHermitian;
 }
 
 function strongerThan(

@@ -14,7 +14,6 @@ import type { BsrMatrix, CsrMatrix, DenseMatrix, Matrix } from '../matrix/types.
 import { isBlocking } from '../runtime/blocking.js';
 import type { WorkContext } from '../runtime/context.js';
 import { eachInTurns } from '../runtime/event-loop.js';
-import { freeAddresses } from '../runtime/reservation.js';
 
 /** A step's entries make this many bands whose indices stay in the cache between their copy and their check. */
 const CACHED_BANDS = 4;
@@ -108,8 +107,8 @@ function mayCheckInBands(A: Matrix): A is CsrMatrix | BsrMatrix {
 
 /** Whether a quick check shows that the indices of a matrix that `mayCheckInBands` need neither sorting nor an error. */
 async function isKnownInOrder(A: Matrix, context: WorkContext | undefined): Promise<boolean> {
-  // It takes a WebAssembly memory, which a page, or a process with a limit on its addresses, may not have to spare.
-  if (A.format !== 'csr' || !IN_NODE || freeAddresses() < Infinity) return false;
+  // It takes a WebAssembly memory, which a page may not have to spare.
+  if (A.format !== 'csr' || !IN_NODE) return false;
   oneOf('dtype', A.dtype, DTYPES);
   size('cols', A.cols);
   return (await import('./indices/order.js')).isInOrder(A, rowRangesOf(A.rowPtr, CACHED_BANDS), context);

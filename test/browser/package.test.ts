@@ -60,7 +60,7 @@ describeWith('the packed package', NO_CHROMIUM, () => {
     if (way === "Vite's build") {
       test('gives no warning, and a bundle without Node or CUDA', () => {
         expect(built.warnings).toEqual([]);
-        expect(built.modules).toContainEqual(expect.stringContaining('backends/webgpu/index.js'));
+        expect(built.modules).toContainEqual(expect.stringContaining('backends-webgpu-index.js'));
         expect(built.modules.filter((id) => /cuda|koffi|node:|distributed/.test(id.replace(project, '')))).toEqual([]);
         const assets = join(project, folder, 'dist/assets');
         for (const file of readdirSync(assets)) {

@@ -19,5 +19,5 @@ export function fromEntries(dtype: DType, rows: number, cols: number, entries: r
 
 export function fromRows(rows: number[][], dtype: DType = 'f64'): CsrMatrix {
   const entries = rows.flatMap((row, i) => row.map((value, j): Entry => [i, j, value])).filter((entry) => entry[2]);
-  return fromEntries(dtype, rows.length, rows[0].length, entries);
+  return fromEntries(dtype, rows.length, rows[0]?.length ?? 0, entries);
 }

@@ -69,6 +69,9 @@ describeOnly('webgpu', 'where reads complete on a timer', () => {
       const A = gallery('laplacian2d:20', { dtype: 'f32' });
       using matrix = await device.matrix(A);
       using solver = await createSolver(matrix, { ...choice, preconditioner: 'jacobi', stopOnUpdatedResidual: true });
+      // The first slow read is made twice, to measure the latency.
+      using first = device.vector(1, 'f32');
+      await first.read();
       const before = clock.ticks;
       const { iterations } = await solver.solve(randomVector('f32', A.rows, 1), { rtol: 0, maxIterations: 48 });
       expect(iterations).toBe(48);

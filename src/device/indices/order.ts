@@ -5,6 +5,7 @@ import { Arena, type WasmArray } from '../../runtime/arena.js';
 import type { WorkContext } from '../../runtime/context.js';
 import { inTurns } from '../../runtime/event-loop.js';
 import { lazyModule } from '../../runtime/modules.js';
+import { freeAddresses } from '../../runtime/reservation.js';
 
 /** The exports of `kernels/index.ts`. */
 interface Kernels {
@@ -42,6 +43,8 @@ export async function isInOrder(
   context?: WorkContext,
 ): Promise<boolean> {
   const module = await loadKernels();
+  // Under a limit on addresses, the memory might be the only one that the process gets.
+  if (freeAddresses() < Infinity) return false;
   using arena = new Arena('the check of a matrix', 0);
   return await inTurns(check(A, bands, arena, arena.kernels(module)), context);
 }
