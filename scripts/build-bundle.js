@@ -153,6 +153,7 @@ async function planChunks(roots) {
  */
 const MERGED = {
   index: ['index', 'runtime/arena', 'runtime/backlog', 'runtime/jobs', 'device/scalar-code'],
+  'runtime-node-platform': ['runtime/node-platform'],
   'auto-transform': ['auto/transform'],
   'ordering-graph': ['ordering/graph', 'ordering/module', 'ordering/workspace'],
   'solvers-iterative-jacobi': ['solvers/iterative', 'solvers/cg', 'preconditioners/jacobi'],

@@ -1,10 +1,11 @@
+import { fresh } from '../matrix/fresh.js';
 import { type Recyclable, recyclingFrom } from '../matrix/recycling.js';
 
 const areAlike = (a: Recyclable, b: Recyclable): boolean => a.constructor === b.constructor && a.length === b.length;
 
 function takeFrom<T extends Recyclable>(arrays: Recyclable[], type: new (length: number) => T, length: number): T {
   const at = arrays.findIndex((array) => array.constructor === type && array.length === length);
-  return at < 0 ? new type(length) : (arrays.splice(at, 1)[0] as T);
+  return at < 0 ? fresh(type, length) : (arrays.splice(at, 1)[0] as T);
 }
 
 /** The arrays of a call that is repeated. It keeps two sets, since the old matrix stays until the new one is set up. */

@@ -56,8 +56,5 @@ export async function openRankDevice(team: Team, settings: BackendSettings, entr
     const gpu = await gpuOfAll(team, name, entries / team.wire.size);
     if (gpu) return gpu;
   }
-  const device = await sharedDevice({ backend: HOST.name, threads: settings.threads ?? 1 }, { worthAGpu: false });
-  const { lease } = device.connection.backend;
-  if (lease) team.wire.preferHugePages(lease.memory);
-  return device;
+  return sharedDevice({ backend: HOST.name, threads: settings.threads ?? 1 }, { worthAGpu: false });
 }

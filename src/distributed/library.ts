@@ -91,8 +91,6 @@ export interface Library extends Calls, Readonly<Record<keyof typeof HEADERS.MPI
   readonly name: LibraryName;
   /** Offers this thread's core to another. */
   yieldCore(): void;
-  /** Asks Linux for huge pages in that many bytes, which start at a page. It may refuse. */
-  preferHugePages(start: Memory, bytes: number): void;
 }
 
 const SHARED_OBJECTS = { 'Open MPI': ['libmpi.so.40'], MPICH: ['libmpich.so.12', 'libmpi.so.12'] };
@@ -108,9 +106,6 @@ const FILES: Partial<Record<NodeJS.Platform, Record<LibraryName, string[]>>> = {
 
 /** The same on Linux and macOS. */
 const RTLD_LAZY = 1;
-
-/** Linux's. */
-const MADV_HUGEPAGE = 14;
 
 const PACKAGES: Record<LibraryName, string> = { 'Open MPI': 'openmpi-bin libopenmpi-dev', MPICH: 'mpich libmpich-dev' };
 
@@ -160,9 +155,7 @@ function bind(koffi: Koffi, file: string): Library {
     : library.func('int sched_yield()');
   // koffi closes its handle as Node winds down, when Open MPI may have diverted munmap into itself. This one stays open.
   if (!isWindows) library.func('void *dlopen(const char *, int)')(file, RTLD_LAZY);
-  const madvise = process.platform === 'linux' ? library.func('int madvise(void *, size_t, int)') : undefined;
-  const preferHugePages: Library['preferHugePages'] = (start, bytes) => madvise?.(start, bytes, MADV_HUGEPAGE);
-  return { name, yieldCore, preferHugePages, ...Object.fromEntries([...calls, ...constants]) };
+  return { name, yieldCore, ...Object.fromEntries([...calls, ...constants]) };
 }
 
 /** Loads the library that SPARSOLVE_MPI_LIBRARY names, or else the one that matches the launcher. */
@@ -172,7 +165,7 @@ export async function loadLibrary(): Promise<Library> {
   // UCX tries out its memory hooks by growing the C heap and shrinking it again. Where V8 has mapped its code right
   // behind the heap, only the shrinking succeeds, and cuts off memory that is in use.
   process.env.UCX_MEM_EVENTS ??= 'no';
-  const koffi = await loadKoffi('sparsolve/mpi');
+  const koffi = loadKoffi('sparsolve/mpi');
   const names = candidates(process.env);
   const given = process.env.SPARSOLVE_MPI_LIBRARY;
   const failures: string[] = [];

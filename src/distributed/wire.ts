@@ -2,7 +2,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SparsolveError } from '../matrix/errors.js';
 import { nextTurn, TIME_SLICE_MS } from '../runtime/event-loop.js';
-import type { WasmMemory } from '../runtime/memory.js';
 import { intFrom } from '../runtime/native.js';
 import { type Library, type LibraryName, launchedRanks } from './library.js';
 
@@ -115,11 +114,6 @@ export class Wire {
     for (let waited = 0; !this.finishWithin(waited < EAGER_MS ? TIME_SLICE_MS : SPIN_MS); waited += TIME_SLICE_MS) {
       await (waited < EAGER_MS ? nextTurn() : sleep(1));
     }
-  }
-
-  /** @internal Fewer page faults and misses of the TLB took about a tenth off multigrid's set-up. */
-  preferHugePages(memory: WasmMemory): void {
-    this.#mpi.preferHugePages(new Uint8Array(memory.bufferUpTo(0), 0, 1), memory.mostBytes);
   }
 
   finalize(): void {

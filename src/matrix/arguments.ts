@@ -1,6 +1,7 @@
 /** Checks of single arguments. Each returns the value in the form that the library works with. */
 import { arrayTypeOf, DTYPES, type DType, isSingle, partsOf, type Values } from './dtype.js';
 import { allLost, SparsolveError } from './errors.js';
+import { fresh } from './fresh.js';
 import { optionsLike } from './suggest.js';
 import { MAX_INDEX, type Numbers } from './types.js';
 
@@ -137,7 +138,7 @@ export function dtypeOf(dtype: DType | undefined, values: unknown): DType {
  */
 export function copyValues(name: string, value: Numbers | undefined, dtype: DType, spare?: Values): Values {
   const [source, type] = [numbers(name, value), arrayTypeOf(dtype)];
-  const copy = spare instanceof type && spare.length === source.length ? spare : new type(source.length);
+  const copy = spare instanceof type && spare.length === source.length ? spare : fresh<Values>(type, source.length);
   copy.set(source);
   if (isSingle(dtype) && !(source instanceof Float32Array)) {
     for (let k = 0; k < copy.length; k++) {

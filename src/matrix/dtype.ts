@@ -1,3 +1,5 @@
+import { fresh } from './fresh.js';
+
 /** A scalar type: real or complex, in single or double precision. */
 export type DType = 'f32' | 'f64' | 'c64' | 'c128';
 
@@ -58,7 +60,7 @@ export function arrayTypeOf(dtype: DType): Float32ArrayConstructor | Float64Arra
 
 /** An array of `length` zeros of the type. */
 export function zeros(dtype: DType, length: number): Values {
-  return new (arrayTypeOf(dtype))(length * partsOf(dtype));
+  return fresh<Values>(arrayTypeOf(dtype), length * partsOf(dtype));
 }
 
 /** Real values as those of a complex type. */

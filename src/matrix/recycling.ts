@@ -1,6 +1,7 @@
 /** Host arrays that a solver's synchronous calls use again, so that a frame allocates none. */
 
 import { arrayTypeOf, type DType, partsOf, type Values } from './dtype.js';
+import { fresh } from './fresh.js';
 
 export type Recyclable = Uint8Array | Int32Array | Float32Array | Float64Array;
 
@@ -14,7 +15,7 @@ let source: ArraySource | undefined;
  * matrix has been replaced. So it must not be part of a result, or of the work that one set-up lends to the next.
  */
 export function recycled<T extends Recyclable>(type: new (length: number) => T, length: number): T {
-  return source ? source(type, length) : new type(length);
+  return source ? source(type, length) : fresh(type, length);
 }
 
 /** As `zeros`, on the terms of `recycled`. */
@@ -24,7 +25,7 @@ export function recycledZeros(dtype: DType, length: number): Values {
 
 /** As `array.slice()`, on the terms of `recycled`. */
 export function recycledCopy<T extends Recyclable>(array: T): T {
-  return source ? recycledAs(array.constructor as new (length: number) => T, array) : (array.slice() as T);
+  return recycledAs(array.constructor as new (length: number) => T, array);
 }
 
 /** As `array.map(entry)`, on the terms of `recycled`. */

@@ -1,5 +1,6 @@
 /** A WebAssembly memory, with its heap and the instances of modules on it. It holds 4 GiB at most, and never shrinks. */
 import { AddressShortage, SparsolveError } from '../matrix/errors.js';
+import { askForHugePages, LEAST_HUGE_BYTES } from '../matrix/fresh.js';
 import { MAX_PAGES, PAGE_BYTES, STATIC_END } from './abi.js';
 import { BINARY } from './binary.js';
 import { noteGarbage } from './collector.js';
@@ -39,6 +40,7 @@ export class WasmMemory {
   #buffer: ArrayBuffer;
   /** Each growth makes another. */
   readonly #buffers = new WeakSet<ArrayBufferLike>();
+  #hasAskedForHugePages = false;
 
   /** `purpose` goes into messages. The addresses below `heapStart` are the owner's to lay out, from `STATIC_END`. */
   constructor(purpose: string, { heapStart = STATIC_END, expectedBytes = 0 } = {}) {
@@ -50,10 +52,12 @@ export class WasmMemory {
     this.#buffers.add(this.#buffer);
     this.heap = new WebAssembly.Instance(heapModule, callerImports(this.#memory)).exports as unknown as HeapKernels;
     this.heap.startHeap(heapStart);
+    this.#expect(expectedBytes);
   }
 
   /** Returns 0 if the bytes do not fit. */
   allocate(bytes: number, owner = 0): number {
+    this.#expect(bytes);
     return this.heap.allocateBlock(bytes, owner) >>> 0;
   }
 
@@ -98,6 +102,14 @@ export class WasmMemory {
     const areAddressesScarce = this.mostBytes < MAX_PAGES * PAGE_BYTES || freeAddresses() < Infinity;
     detachWorkers(ids, areAddressesScarce ? this.mostBytes : this.heap.reservedBytes());
     noteGarbage(STATIC_END + this.heap.reservedBytes());
+  }
+
+  /** One request covers all that the memory can grow to. Fewer page faults take up to a fifth off a set-up. */
+  #expect(moreBytes: number): void {
+    if (this.#hasAskedForHugePages || !askForHugePages) return;
+    const bytes = this.heap.reservedBytes() + moreBytes;
+    if (bytes < LEAST_HUGE_BYTES) return;
+    this.#hasAskedForHugePages = askForHugePages(new Uint8Array(this.bufferUpTo(0), 0, 1), this.mostBytes, bytes);
   }
 
   #instanceOf(module: WasmModule<unknown>): { exports: unknown; attachment: Attachment } {

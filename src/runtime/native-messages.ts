@@ -1,7 +1,7 @@
 /** Keeps what native code prints off standard error. Only Node loads it. */
 import { closeSync, openSync } from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
-import { loadKoffi, openLibrary } from './native.js';
+import { openLibrary, optionalKoffi } from './native.js';
 
 /** Runs synchronous work, and discards what it writes to standard error. */
 export type StderrSilencer = <T>(work: () => T) => T;
@@ -12,8 +12,8 @@ const STANDARD_ERROR = 2;
  * Points the descriptor elsewhere during the work, on Linux. Only the main thread may: it writes for all threads of
  * JavaScript, so nothing of theirs is lost while it is busy.
  */
-export async function loadStderrSilencer(): Promise<StderrSilencer> {
-  const koffi = process.platform === 'linux' && isMainThread && (await loadKoffi('').catch(() => undefined));
+export function loadStderrSilencer(): StderrSilencer {
+  const koffi = process.platform === 'linux' && isMainThread && optionalKoffi();
   if (!koffi) return (work) => work();
   const self = openLibrary(koffi, null);
   const [dup, dup2, close] = ['dup(int)', 'dup2(int, int)', 'close(int)'].map((call) => self.func(`int ${call}`));

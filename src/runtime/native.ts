@@ -50,12 +50,21 @@ function widenAsyncStack(koffi: Koffi): void {
   }
 }
 
-/** Both bindings pass a pointer as a 64-bit integer, so a 32-bit process is refused. `user` names the caller. */
-export async function loadKoffi(user: string): Promise<Koffi> {
+/** The bindings pass a pointer as a 64-bit integer, so a 32-bit process is refused. `user` names the caller. */
+export function loadKoffi(user: string): Koffi {
   const koffi = requireKoffi(user);
   if (!hasAsyncStack(koffi)) widenAsyncStack(koffi);
   if (koffi.sizeof('void *') === 8) return koffi;
   throw new SparsolveError('unavailable', `${user} needs a 64-bit build of Node, not one for ${process.arch}`);
+}
+
+/** For work that can do without, as it must in a bundle or under the permission model. */
+export function optionalKoffi(): Koffi | undefined {
+  try {
+    return loadKoffi('');
+  } catch {
+    return undefined;
+  }
 }
 
 /** A loaded C library. */

@@ -1,4 +1,6 @@
 import type { Worker, WorkerOptions } from 'node:worker_threads';
+import { offerHugePages } from '../matrix/fresh.js';
+import { adviseHugePages } from './huge-pages.js';
 import { addressAdvice, freeAddresses, threadsWithinQuota } from './node-limits.js';
 import { nodeModule } from './node-modules.js';
 import type { Platform } from './platform.js';
@@ -40,6 +42,9 @@ function newWorker(): Worker {
   worker.once('online', () => starting--);
   return worker;
 }
+
+// Deno would ask the user before it loads native code.
+if (process.platform === 'linux' && !('Deno' in globalThis)) offerHugePages(adviseHugePages);
 
 export const platform: Platform = {
   processorName,

@@ -206,7 +206,7 @@ function bind(koffi: Koffi, path: string): Driver {
 
 /** Finds the library of this platform. `loadDriver` does that once. */
 export async function bindDriver(): Promise<Driver> {
-  const koffi = await loadKoffi('the cuda back end');
+  const koffi = loadKoffi('the cuda back end');
   const path = variable('SPARSOLVE_CUDA_LIBRARY') || (process.platform === 'win32' ? 'nvcuda.dll' : 'libcuda.so.1');
   try {
     return bind(koffi, path);

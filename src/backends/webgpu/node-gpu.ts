@@ -25,7 +25,7 @@ export async function loadGpu(): Promise<GPU> {
   if (gpu) return gpu;
   try {
     const dawn: Dawn = await import(pathToFileURL(pathOfPackage('webgpu')).href);
-    const silenced = await loadStderrSilencer();
+    const silenced = loadStderrSilencer();
     gpu ??= quietGpu(dawn, silenced);
     return gpu;
   } catch (cause) {

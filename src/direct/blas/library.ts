@@ -25,7 +25,7 @@ const found = new Map<string, Promise<Blas | undefined>>();
 async function search(named: string): Promise<Blas | undefined> {
   const name = named || (INSTALLED_AS[process.platform] ?? 'libopenblas.so.0');
   try {
-    await loadKoffi('A BLAS');
+    loadKoffi('A BLAS');
     const data = { koffiPath: pathOfPackage('koffi'), name };
     return { description: `${openBlas(data).product} (${name})`, host: { url: moduleUrl(SOURCE), data } };
   } catch (cause) {
