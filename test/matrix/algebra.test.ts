@@ -85,6 +85,19 @@ describe('matmul', () => {
     },
   );
 
+  test('is right beyond the 33 million entries whose columns its first pass keeps', () => {
+    const [rows, cols] = [4200, 8192];
+    const column = dense({ rows, cols: 1, values: Float32Array.from({ length: rows }, (_, i) => i + 1) });
+    const colIdx = Int32Array.from({ length: cols }, (_, k) => 3 * k + 1);
+    const row = csr({ rows: 1, cols: 3 * cols, rowPtr: [0, cols], colIdx, values: Float32Array.from(colIdx, (j) => j % 7) });
+    const C = matmul(column, row);
+    expect(C.rowPtr).toEqual(Int32Array.from({ length: rows + 1 }, (_, i) => i * cols));
+    for (const i of [0, 4095, 4096, rows - 1]) {
+      expect(C.colIdx.subarray(i * cols, (i + 1) * cols)).toEqual(colIdx);
+      expect(C.values.subarray(i * cols, (i + 1) * cols)).toEqual(row.values.map((value) => (i + 1) * value));
+    }
+  });
+
   test('sums single precision in double', () => {
     const row = dense({ rows: 1, cols: 3, values: Float32Array.of(2 ** 30, 1, -(2 ** 30)) });
     expect(matmul(row, toCsr(ones(3, 1), { dtype: 'f32' })).values).toEqual(Float32Array.of(1));
