@@ -27,7 +27,7 @@ export async function examine(
     return (await transforming()).transformFunction(A, isHermitian, settings, context);
   }
   const reader = await MatrixReader.on(A, stopOnUpdatedResidual ? devices.main : await checking(), context);
-  const survey = await reader.survey(testsSymmetry);
+  const survey = await reader.survey(testsSymmetry || fixed !== undefined);
   const mayHaveFixingRows = survey.loneDiagonals > 0 && survey.loneDiagonals < A.shape.rows;
   const isPlain = async (): Promise<boolean> =>
     !mayHaveFixingRows && (await isWellScaled(reader)) && !(await mayFloat(reader, settings));

@@ -1,12 +1,11 @@
 /** Finds the properties of a matrix, on its device if that can, and otherwise on the host. */
 
 import type { Connection } from '../device/resource.js';
-import { mergeSurveys, type RowSizes, type Survey } from '../device/survey.js';
+import { emptySizes, mergeSurveys, type RowSizes, type Survey } from '../device/survey.js';
 import { hasDoubles } from '../device/traits.js';
 import { bytesOf, firstNotFinite, isComplex, partsOf } from '../matrix/dtype.js';
 import { notFinite } from '../matrix/errors.js';
 import { entriesOf } from '../matrix/pattern.js';
-import { recycled } from '../matrix/recycling.js';
 import { placeIn } from '../matrix/rows.js';
 import type { WorkContext } from '../runtime/context.js';
 import { inTurns } from '../runtime/event-loop.js';
@@ -67,8 +66,10 @@ export class MatrixReader {
   /** Refuses entries that are not finite. The pass also keeps the rows' sizes if they are `expected` to be asked for. */
   async survey(expected = false): Promise<Survey> {
     if (this.#survey) return this.#survey;
-    const own =
-      (await this.#onDevice((resident) => resident.survey?.(this.#context))) ?? (await this.#surveyOnHost(expected));
+    const sizes = expected && this.#system && this.isOnHost ? emptySizes(this.A.rows) : undefined;
+    const found = await this.#onDevice((resident) => resident.survey?.(this.#context, sizes));
+    if (found) this.#sizes ??= sizes;
+    const own = found ?? (await this.#surveyOnHost(expected));
     if (!Number.isFinite(own.largest)) throw await this.#notFinite();
     this.#survey = mergeSurveys(await gather(this.A.communicator, own));
     return this.#survey;
@@ -83,7 +84,8 @@ export class MatrixReader {
 
   async isHermitian(): Promise<boolean> {
     this.#isHermitian ??=
-      (await this.#onDevice((resident) => resident.isHermitian?.(this.#context))) ?? (await this.#isHermitianOnHost());
+      (await this.#onDevice((resident) => resident.isHermitian?.(this.#context, this.#sizes))) ??
+      (await this.#isHermitianOnHost());
     return this.#isHermitian;
   }
 
@@ -98,8 +100,7 @@ export class MatrixReader {
 
   async #surveyOnHost(keepsSizes: boolean): Promise<Survey> {
     const rows = await this.rows();
-    const length = (rows.border ?? rows.block).rows;
-    if (keepsSizes) this.#sizes = { rows: recycled(Float64Array, length), diagonals: recycled(Float64Array, length) };
+    if (keepsSizes) this.#sizes = emptySizes((rows.border ?? rows.block).rows);
     return inTurns(surveyRows(rows, this.#sizes), this.#context);
   }
 

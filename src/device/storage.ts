@@ -47,11 +47,11 @@ export interface Resident {
   expectProducts?(context: WorkContext): Promise<void>;
   /** A second copy as `mayRound` makes one, which the caller owns, if products with that would be faster. */
   rounded?(context: WorkContext): Promise<Resident | undefined>;
-  /** A device that has these three spares the host a pass over the entries, and a download. */
-  survey?(context?: WorkContext): Promise<Survey>;
+  /** A device that has these three spares the host a pass over the entries, and a download. A host's fills `sizes`. */
+  survey?(context?: WorkContext, sizes?: RowSizes): Promise<Survey>;
   sizes?(context: WorkContext): Promise<RowSizes>;
-  /** For a square matrix: the test of `system/symmetry.ts`. */
-  isHermitian?(context?: WorkContext): Promise<boolean>;
+  /** For a square matrix: the test of `system/symmetry.ts`. Sizes that are known may spare it a pass. */
+  isHermitian?(context?: WorkContext, sizes?: RowSizes): Promise<boolean>;
   /** For a square CSR matrix. */
   passes?(): Promise<EntryPasses<Resident>>;
   dispose(): void;

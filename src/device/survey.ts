@@ -2,6 +2,7 @@
  * What one pass over the rows of a matrix finds. `system/survey.ts` defines it on the host, and a back end may do the
  * same on its device. The size of an entry is its modulus, and that of a row is its largest entry's.
  */
+import { recycled } from '../matrix/recycling.js';
 
 /** Rounding accounts for this many ε of the sizes of a sum's terms. */
 export const ROUNDINGS = 100;
@@ -52,4 +53,8 @@ export function mergeSurveys(parts: readonly Survey[]): Survey {
   for (const key of SUMMED) whole[key] = parts.reduce((sum, part) => sum + part[key], 0);
   for (const key of LEAST) whole[key] = parts.reduce((least, part) => Math.min(least, part[key]), Infinity);
   return whole;
+}
+
+export function emptySizes(rows: number): RowSizes {
+  return { rows: recycled(Float64Array, rows), diagonals: recycled(Float64Array, rows) };
 }

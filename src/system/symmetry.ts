@@ -36,13 +36,19 @@ function rowsMatch(
   const parts = partsOf(dtype);
   const rounding = ROUNDINGS * epsilonOf(dtype);
   const { real, imaginary } = MIRRORS[symmetry];
+  const isPlain = parts === 1 && real === 1;
   for (let i = first; i < end; i++) {
     for (let k = next[i], last = rowPtr[i + 1]; k < last; k++) {
       const j = colIdx[k];
+      let at = next[j];
+      const stop = rowPtr[j + 1];
+      // Mostly the image is the next of its row, and equal.
+      if (isPlain && at < stop && colIdx[at] === i && values[at] === values[k]) {
+        next[j] = at + 1;
+        continue;
+      }
       let mirror = j === i ? k : -1;
       if (j > i) {
-        const stop = rowPtr[j + 1];
-        let at = next[j];
         for (; at < stop && colIdx[at] < i; at++) {
           if (!isNegligible(sizeAt(values, parts, at), rounding, rowSizes[j], rowSizes[colIdx[at]])) return false;
         }

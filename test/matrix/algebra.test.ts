@@ -89,7 +89,13 @@ describe('matmul', () => {
     const [rows, cols] = [4200, 8192];
     const column = dense({ rows, cols: 1, values: Float32Array.from({ length: rows }, (_, i) => i + 1) });
     const colIdx = Int32Array.from({ length: cols }, (_, k) => 3 * k + 1);
-    const row = csr({ rows: 1, cols: 3 * cols, rowPtr: [0, cols], colIdx, values: Float32Array.from(colIdx, (j) => j % 7) });
+    const row = csr({
+      rows: 1,
+      cols: 3 * cols,
+      rowPtr: [0, cols],
+      colIdx,
+      values: Float32Array.from(colIdx, (j) => j % 7),
+    });
     const C = matmul(column, row);
     expect(C.rowPtr).toEqual(Int32Array.from({ length: rows + 1 }, (_, i) => i * cols));
     for (const i of [0, 4095, 4096, rows - 1]) {

@@ -2,7 +2,6 @@
 
 import type { Backend } from '../../device/contract.js';
 import type { Block, Resident, Span } from '../../device/storage.js';
-import type { RowSizes, Survey } from '../../device/survey.js';
 import { bytesOf, type DType, isComplex, zeros } from '../../matrix/dtype.js';
 import { atOnce, type Steps } from '../../matrix/steps.js';
 import { transpose } from '../../matrix/transpose.js';
@@ -59,9 +58,9 @@ export class CpuMatrix implements Resident {
   /** What its pieces take beside the CSR arrays. */
   slicedBytes: number;
   /** Only a real CSR matrix has these. */
-  readonly survey?: (context?: WorkContext) => Promise<Survey>;
-  readonly sizes?: (context: WorkContext) => Promise<RowSizes>;
-  readonly isHermitian?: (context?: WorkContext) => Promise<boolean>;
+  readonly survey?: Resident['survey'];
+  readonly sizes?: Resident['sizes'];
+  readonly isHermitian?: Resident['isHermitian'];
   private readonly backend: MatrixBackend;
   private readonly memory: DeviceMemory;
   private slicer: Slicer | undefined;
@@ -91,10 +90,10 @@ export class CpuMatrix implements Resident {
     this.entries = entries ?? this.values.length;
     this.addOperand(description);
     if (!this.isRealCsr) return;
-    this.survey = (context) => this.overRows((passes) => passes.survey(), context);
+    this.survey = (context, sizes) => this.overRows((passes) => passes.survey(sizes), context);
     this.sizes = (context) => this.overRows((passes) => passes.sizes(), context);
-    this.isHermitian = async (context) =>
-      this.rows === this.cols && this.overRows((passes) => passes.isSymmetric(), context);
+    this.isHermitian = async (context, sizes) =>
+      this.rows === this.cols && this.overRows((passes) => passes.isSymmetric(sizes), context);
   }
 
   /** If this fails, it leaves nothing allocated. */

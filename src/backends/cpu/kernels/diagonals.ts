@@ -253,6 +253,37 @@ function patchPass<S>(
   }
 }
 
+/** The same for up to 7 constant diagonals, which stay in registers. */
+function patchSmallStencil<S>(patch: usize, end: usize, group: usize, count: u32, x: usize, out: usize): void {
+  const c0 = constantOf<S>(group, 0, count);
+  const c1 = constantOf<S>(group, 1, count);
+  const c2 = constantOf<S>(group, 2, count);
+  const c3 = constantOf<S>(group, 3, count);
+  const c4 = constantOf<S>(group, 4, count);
+  const c5 = constantOf<S>(group, 5, count);
+  const c6 = constantOf<S>(group, 6, count);
+  const x0 = shifted<S>(x, group, 0, count);
+  const x1 = shifted<S>(x, group, 1, count);
+  const x2 = shifted<S>(x, group, 2, count);
+  const x3 = shifted<S>(x, group, 3, count);
+  const x4 = shifted<S>(x, group, 4, count);
+  const x5 = shifted<S>(x, group, 5, count);
+  const x6 = shifted<S>(x, group, 6, count);
+  for (; patch < end; patch += 4 * Patch.Words) {
+    const at = word(patch, Patch.Row) * sizeof<S>();
+    const present = word(patch, Patch.Diagonals);
+    let sum = zero();
+    if (present & 1) sum = add<S>(sum, scale<S>(c0, loadOne<S>(x0 + at)));
+    if (present & 2) sum = add<S>(sum, scale<S>(c1, loadOne<S>(x1 + at)));
+    if (present & 4) sum = add<S>(sum, scale<S>(c2, loadOne<S>(x2 + at)));
+    if (present & 8) sum = add<S>(sum, scale<S>(c3, loadOne<S>(x3 + at)));
+    if (present & 16) sum = add<S>(sum, scale<S>(c4, loadOne<S>(x4 + at)));
+    if (present & 32) sum = add<S>(sum, scale<S>(c5, loadOne<S>(x5 + at)));
+    if (present & 64) sum = add<S>(sum, scale<S>(c6, loadOne<S>(x6 + at)));
+    storeOne<S>(out + at, sum);
+  }
+}
+
 /** Constant stencils get a loop without the test for varying values, which made their CG up to 11% faster. */
 function patchRows<S>(
   patch: usize,
@@ -320,8 +351,12 @@ export function diagonalSums<S>(layout: usize, piece: usize, x: usize, out: usiz
       else maskedPass<S, S>(diagonal, true, x, out, bytes, values, stride);
     }
     const patchBytes = 4 * Patch.Words * word(table, Run.Patches);
-    if (patchBytes > 0)
-      patchRows<S>(patch, patch + patchBytes, pattern + 4 * Pattern.Words, x, out, values, stride, valueBytes);
+    if (patchBytes > 0) {
+      const group = pattern + 4 * Pattern.Words;
+      const count = constants + word(pattern, Pattern.Masked);
+      if (stride === 0 && count <= 7) patchSmallStencil<S>(patch, patch + patchBytes, group, count, x, out);
+      else patchRows<S>(patch, patch + patchBytes, group, x, out, values, stride, valueBytes);
+    }
     patch += patchBytes;
     x += bytes;
     out += bytes;

@@ -1,8 +1,15 @@
 /** The survey, row sizes and symmetry of a real CSR matrix: the calls of `kernels/survey.ts`. A is a view of the device's arrays. */
 import { rowRangesOf } from '../../../device/bands.js';
-import { LEAST, mergeSurveys, ROUNDINGS, type RowSizes, SUMMED, type Survey } from '../../../device/survey.js';
+import {
+  emptySizes,
+  LEAST,
+  mergeSurveys,
+  ROUNDINGS,
+  type RowSizes,
+  SUMMED,
+  type Survey,
+} from '../../../device/survey.js';
 import { epsilonOf } from '../../../matrix/dtype.js';
-import { recycled } from '../../../matrix/recycling.js';
 import { inRanges, STEP_ELEMENTS, type Steps } from '../../../matrix/steps.js';
 import type { CsrMatrix } from '../../../matrix/types.js';
 import { Arena, type WasmArray } from '../../../runtime/arena.js';
@@ -44,7 +51,39 @@ export class RowPasses implements Disposable {
     this.#shared = [source, array.address, this.#ranges, ROUNDINGS * epsilonOf(A.dtype)];
   }
 
-  *survey(sizes: Sizes = []): Steps<Survey> {
+  /** It fills `sizes` on the way. */
+  *survey(sizes?: RowSizes): Steps<Survey> {
+    const measured = sizes ? this.#newSizes() : [];
+    const survey = yield* this.#survey(measured);
+    if (!sizes) return survey;
+    yield* inRanges(this.#rows, STEP_ELEMENTS, (from, to) => {
+      for (const [k, copy] of [sizes.rows, sizes.diagonals].entries())
+        copy.set(measured[k].view().subarray(from, to), from);
+    });
+    return survey;
+  }
+
+  *sizes(): Steps<RowSizes> {
+    const sizes = emptySizes(this.#rows);
+    yield* this.survey(sizes);
+    return sizes;
+  }
+
+  *isSymmetric(known?: RowSizes): Steps<boolean> {
+    const sizes = known ? [yield* this.#arena.copyOf(known.rows)] : this.#newSizes();
+    if (!known) yield* this.#survey(sizes);
+    return yield* this.#run(0, sizes);
+  }
+
+  [Symbol.dispose](): void {
+    this.#arena.dispose();
+  }
+
+  #newSizes(): Sizes {
+    return [this.#arena.reals(this.#rows), this.#arena.reals(this.#rows)];
+  }
+
+  *#survey(sizes: Sizes): Steps<Survey> {
     const fields = this.#arena.reals(FIELDS.length * this.#ranges);
     yield* this.#run(fields.address, sizes);
     const found = fields.view();
@@ -54,29 +93,6 @@ export class RowPasses implements Disposable {
         number
       >;
     return mergeSurveys(Array.from({ length: this.#ranges }, ofRange));
-  }
-
-  *sizes(): Steps<RowSizes> {
-    const measured = yield* this.#measure();
-    const [rows, diagonals] = measured.map(({ length }) => recycled(Float64Array, length));
-    yield* inRanges(this.#rows, STEP_ELEMENTS, (from, to) => {
-      for (const [k, copy] of [rows, diagonals].entries()) copy.set(measured[k].view().subarray(from, to), from);
-    });
-    return { rows, diagonals };
-  }
-
-  *isSymmetric(): Steps<boolean> {
-    return yield* this.#run(0, yield* this.#measure());
-  }
-
-  [Symbol.dispose](): void {
-    this.#arena.dispose();
-  }
-
-  *#measure(): Steps<Sizes> {
-    const sizes = [this.#arena.reals(this.#rows), this.#arena.reals(this.#rows)];
-    yield* this.survey(sizes);
-    return sizes;
   }
 
   #run(fields: number, [rows, diagonals]: Sizes): Steps<boolean> {

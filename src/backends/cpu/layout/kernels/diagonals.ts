@@ -8,7 +8,7 @@ const LANES = DIAGONAL_SLICE_ROWS;
 const SLICES = PIECE_ROWS / LANES;
 /**
  * A slice with up to this many incomplete rows is taken as whole and patched, so that its run goes on. That
- * made CG on grids 64 and 48 wide 12 to 18% faster. A patch takes about 10 ns, so more would not pay.
+ * made CG on grids 64 and 48 wide 12 to 18% faster. A patch takes 3 to 10 ns, so more would not pay.
  */
 const MOST_PATCHES = 2;
 /** A patch has a bit for each. */
