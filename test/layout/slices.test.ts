@@ -221,11 +221,18 @@ describe.each(['f32', 'f64'] as const)('the sliced layout in %s', (dtype) => {
   });
 });
 
-async function productOn(device: typeof backend, A: CsrMatrix, x: Reals, options?: UploadOptions): Promise<Reals> {
+async function productOn(
+  device: typeof backend,
+  A: CsrMatrix,
+  x: Reals,
+  options?: UploadOptions,
+  withDot = false,
+): Promise<Reals> {
   const resident = await device.upload(A, options);
   const [input, output] = [0, 1].map(() => ({ block: device.allocate(x.byteLength), dtype: A.dtype, length: A.rows }));
   device.write(input.block, 0, x);
-  device.submit([{ kind: 'product', matrix: resident, x: input, y: output, alpha: 1, beta: 0 }]);
+  const dot = withDot ? { block: device.allocate(16), offset: 0 } : undefined;
+  device.submit([{ kind: 'product', matrix: resident, x: input, y: output, alpha: 1, beta: 0, dot }]);
   const y = x.slice();
   await device.read(output.block, 0, y);
   return y;
@@ -254,13 +261,16 @@ describe.each([
   async function expectProduct(B: CsrMatrix, v: Reals, layout = 'paired-diagonals'): Promise<void> {
     const { name: found, bytes } = await layoutOf(B);
     expect([found, bytes.length <= csrBytes(B)]).toEqual([layout, true]);
-    const [y, expected] = [await productOn(backend, B, v), product(B, v)];
+    const expected = product(B, v);
     const terms = product({ ...B, values: B.values.map(Math.abs) }, v.map(Math.abs));
     const isRight = (value: number, i: number) =>
       Number.isFinite(expected[i])
         ? Math.abs(value - expected[i]) <= tolerance * terms[i]
         : Object.is(value, expected[i]);
-    expect(y.findIndex((value, i) => !isRight(value, i))).toBe(-1);
+    for (const withDot of [false, true]) {
+      const y = await productOn(backend, B, v, undefined, withDot);
+      expect(y.findIndex((value, i) => !isRight(value, i))).toBe(-1);
+    }
   }
 
   test('give the product, with the same bits on one thread', async () => {

@@ -167,12 +167,17 @@ function slicedSums<S, V>(kind: u32, form: usize, piece: usize, x: usize, out: u
 }
 
 // @inline
-function pieceSums<S>(form: usize, piece: usize, x: usize, out: usize): void {
+function isFiniteSum(total: v128): bool {
+  return abs(re(total)) < Infinity;
+}
+
+/** In a paired piece, a zero that stands for no entry may meet a value of x that is not finite. `checks` mends that. */
+// @inline
+function pieceSums<S>(form: usize, piece: usize, x: usize, out: usize, checks: bool): void {
   const kind = word(piece, Piece.Kind);
   if (!isComplex<S>() && kind === PieceKind.Paired) {
     pairedSums<S>(word(form, Form.Layout), piece, x + word(piece, Piece.Row) * sizeof<S>(), out);
-    // Otherwise a zero that stands for no entry may have met a value of x that is not finite.
-    if (abs(re(sum<S>(out, word(piece, Piece.Count) * sizeof<S>()))) < Infinity) return;
+    if (!checks || isFiniteSum(sum<S>(out, word(piece, Piece.Count) * sizeof<S>()))) return;
   }
   if (isComplex<S>() || kind === PieceKind.Rows || kind === PieceKind.Paired) {
     rowSums<S>(form, word(piece, Piece.Row), word(piece, Piece.Count), x, out);
@@ -201,8 +206,15 @@ export function csrChunk<S>(command: usize, chunk: u32): v128 {
         continue;
       }
       const sums = direct ? yColumn<S>(command, column) + row * sizeof<S>() : buffer();
-      if (reads) pieceSums<S>(form, piece, x, sums);
-      total = f64x2.add(total, settle<S>(command, column, row, count, sums));
+      // The inner product shows as well as a check whether the sums are finite.
+      const isShown = direct && word(command, Word.Slot) !== 0 && word(piece, Piece.Kind) === PieceKind.Paired;
+      if (reads) pieceSums<S>(form, piece, x, sums, !isShown);
+      let part = settle<S>(command, column, row, count, sums);
+      if (isShown && !isFiniteSum(part)) {
+        rowSums<S>(form, row, count, x, sums);
+        part = settle<S>(command, column, row, count, sums);
+      }
+      total = f64x2.add(total, part);
     }
   }
   return total;
