@@ -20,6 +20,9 @@ export interface Estimate {
 /** In a graph with hubs, the mean square of the rows' lengths is more than this times the square of their mean. */
 const HUBS = 2;
 
+/** The lengths of a stencil's rows have no more variance than this. A cube of side n has 6/n, and a triangular mesh about 1. */
+const STENCIL_VARIANCE = 0.3;
+
 /** How many times the iterations of CG on a like matrix are needed where A is not definite. */
 const INDEFINITE = 20;
 
@@ -49,6 +52,11 @@ const FIT_ITERATIONS = { alike: 150, unlike: 20_000 };
 
 function hasHubs({ survey, shape: { rows, nnz = 0 } }: Situation): boolean {
   return survey !== undefined && survey.lengthSquares * rows > HUBS * nnz ** 2;
+}
+
+function isLikeStencil({ survey, shape: { rows, cols, nnz = 0, dtype } }: Situation): boolean {
+  if (!survey || rows !== cols || isComplex(dtype)) return false;
+  return survey.lengthSquares / rows - (nnz / rows) ** 2 <= STENCIL_VARIANCE;
 }
 
 /** 1 for an M-matrix, such as diffusion gives. Higher orders, solids and curls give 1.5 to 5, and are as much harder. */
@@ -133,7 +141,7 @@ export function estimate(
   }
   const { costs } = device;
   const [rows, nnz] = [shape.rows, shape.nnz ?? 0].map((count) => ((isComplex(shape.dtype) ? 2 : 1) * count) / ranks);
-  const productMs = msOf(costs.product, nnz);
+  const productMs = msOf((isLikeStencil(situation) && costs.stencilProduct) || costs.product, nnz);
   const isDefinite = situation.settings.leastSquares !== undefined || !(isIndefinite || looksIndefinite(situation));
   const workload: Workload = {
     nnz,

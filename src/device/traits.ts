@@ -19,6 +19,8 @@ export function msOf([fixed, perMillion]: Cost, items: number): number {
 export interface Costs {
   /** By entries. */
   readonly product: Cost;
+  /** The same for a real stencil on a grid, if that has a faster layout. */
+  readonly stencilProduct?: Cost;
   /** By rows: the rest of an iteration of CG with Jacobi. */
   readonly vectors: Cost;
   /** By rows: a vector's way to or from the host. */

@@ -10,6 +10,7 @@ export const CPU: BackendTraits = {
   tooManyBytes: Infinity,
   costs: {
     product: [0.0005, 0.6],
+    stencilProduct: [0.0005, 0.3],
     vectors: [0.0005, 1.3],
     blocks: [0.02, 0.22],
     transfer: [0.01, 0.5],
