@@ -24,7 +24,10 @@ const LONG_ROWS = { entries: 100, mostPairsOfNarrow: 24 };
 const RETREAT = 1000;
 /** Beyond this many times the largest row, there is no finite eigenvalue that could be computed. */
 const INFINITE = 1e8;
-/** A count stays at least this far from an eigenvalue, as a share of the way to the shift, so that a GPU's pivots are safe. */
+/**
+ * A count stays at least this far from an eigenvalue, so that a GPU's pivots are safe. It is a share of the value, or of the
+ * way to the first shift if that is less: a distant shift must not widen what the count overlooks.
+ */
 const LEAST_MARGIN = 1e-8;
 
 export class FactoredInverse implements Inverse, Counter, Disposable {
@@ -44,6 +47,8 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
   readonly #settings: FactorSettings;
   /** The first shift, and its negative pivots. If `side` is not 0, no eigenvalue lies on its other side. */
   #initial = { shift: 0, negative: 0 };
+  /** The first shift, or the last that has approached the wanted values, and the eigenvalues that it has passed. */
+  #working = { shift: 0, passed: 0 };
   /** The dimension of the null space that A and M share, in which no shift helps. */
   #nullity = 0;
   /** How far a shift keeps from a value that may be an eigenvalue, as a share of that or of the smallest row. */
@@ -80,12 +85,18 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     this.solve = this.#factors.solve;
   }
 
+  get leastRow(): number {
+    return this.#bounds.least;
+  }
+
   async approach(value: number, distance: number, known: readonly number[]): Promise<boolean> {
     const { side, shift: before } = this;
     for (let gap = Math.max(distance, this.#offsetAt(value)); 2 * gap < Math.abs(value - before); gap *= 4) {
       const { negative, zero } = await this.#factor(value - side * gap);
-      const passed = known.filter((other) => side * other < side * this.shift).length;
-      if (zero <= this.#nullity && side * (negative - this.#initial.negative) === passed) return true;
+      const passed = this.#passedBy(this.shift, known);
+      if (zero > this.#nullity || side * (negative - this.#initial.negative) !== passed) continue;
+      this.#working = { shift: this.shift, passed };
+      return true;
     }
     if (this.shift !== before) await this.#factor(before);
     return false;
@@ -105,7 +116,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     const { side, near } = this.#problem;
     const rounding = caution * 10 * ROUNDINGS * Number.EPSILON;
     const pairs = measures.map(({ value, residual, image, terms }) => {
-      const least = LEAST_MARGIN * Math.abs(value - this.#initial.shift);
+      const least = LEAST_MARGIN * Math.min(Math.abs(value) + this.#offsetAt(0), Math.abs(value - this.#initial.shift));
       return { value, rank: rankOf(this.#problem, value), margin: least + (2 * residual + rounding * terms) / image };
     });
     if (
@@ -121,7 +132,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     }
     const [low, high] = side === 0 ? [near - limit, near + limit] : side > 0 ? [-Infinity, limit] : [-limit, Infinity];
     const count = low < high ? (await this.#countBelow(high)) - (await this.#countBelow(low)) : 0;
-    return count - pairs.filter(({ rank }) => rank < limit).length;
+    return Math.min(pairs.length, count - pairs.filter(({ rank }) => rank < limit).length);
   }
 
   retreat(): Promise<void> {
@@ -129,12 +140,18 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     return this.#place();
   }
 
-  async restore(): Promise<void> {
-    if (this.shift !== this.#initial.shift) await this.#factor(this.#initial.shift);
+  async restore(known: readonly number[]): Promise<void> {
+    const isKnown = this.#passedBy(this.#working.shift, known) === this.#working.passed;
+    const { shift } = isKnown ? this.#working : this.#initial;
+    if (this.shift !== shift) await this.#factor(shift);
   }
 
   [Symbol.dispose](): void {
     this.#factors[Symbol.dispose]();
+  }
+
+  #passedBy(shift: number, values: readonly number[]): number {
+    return values.filter((value) => this.side * value < this.side * shift).length;
   }
 
   #chooseWidth(): void {
@@ -178,6 +195,7 @@ export class FactoredInverse implements Inverse, Counter, Disposable {
     this.side = this.#problem.side;
     const { negative } = await (this.side === 0 ? this.#placeNear() : this.#placeOutside());
     this.#initial = { shift: this.shift, negative };
+    this.#working = { shift: this.shift, passed: 0 };
   }
 
   async #placeNear(): Promise<Inertia> {

@@ -31,6 +31,8 @@ export function soughtWith({ enclosure }: Inverse, { k }: Eigenproblem): number 
 }
 
 export interface Counter {
+  /** The least size of a row of A that is not empty, over its mass. */
+  readonly leastRow: number;
   /**
    * Moves the shift to about `distance` short of `value`, but past no eigenvalue that is not among the `known`. Returns
    * whether it has come much closer.
@@ -39,12 +41,12 @@ export interface Counter {
   /** Moves the shift there if from `least` to `most` eigenvalues lie short of it, and returns whether it has. */
   enclose(shift: number, least: number, most: number): Promise<boolean>;
   /**
-   * How many eigenvalues that are clearly better than the worst of these pairs are not among them. `caution` multiplies
+   * How many eigenvalues that are clearly better than the worst of these pairs are not among them, up to as many. `caution` multiplies
    * the allowance for rounding. Unless an enclosure has given the answer, there is no inverse until `restore`.
    */
   countMissing(measures: readonly Measure[], caution: number): Promise<number>;
   /** Moves the first shift further from any eigenvalue that spoils the solves by being too near. */
   retreat(): Promise<void>;
-  /** Goes back to the first shift. */
-  restore(): Promise<void>;
+  /** Goes back to the last shift of `approach` if all that it has passed are still `known`, and else to the first. */
+  restore(known: readonly number[]): Promise<void>;
 }

@@ -18,6 +18,8 @@ export interface Run extends RelationSettings {
   readonly start: Vectors;
   /** The most vectors for which there is room. */
   readonly room: number;
+  /** It goes on for so many steps even if its pairs have converged. */
+  readonly leastSteps: number;
   /** Whether it may end in order that the shift be moved. */
   readonly mayMove: boolean;
   /** Whether it may take the shift beyond the wanted values, as `enclosure.ts` does. */
@@ -124,6 +126,7 @@ export async function lanczos(run: Run): Promise<RunOutcome> {
     if (isFull || credit > 2 * size ** 3) {
       ritz = await space.inTurns(relation.ritz());
       [found, credit] = [assess(run, ritz, steps), 0];
+      if (steps < run.leastSteps) found = { ...found, isOver: false };
       if (mayEnclose && !found.isOver && relation.Q.length === width)
         newShift = enclosingShift(run, ritz, found.wanted);
       mayEnclose &&= newShift === undefined;

@@ -5,12 +5,13 @@
  */
 import { ROUNDINGS } from '../device/survey.js';
 import { bytesOf, epsilonOf } from '../matrix/dtype.js';
-import { type Found, type Measure, measureAll, passes, smallestRowOf, verifyOnHost } from './convergence.js';
+import { type Found, passes, smallestRowOf } from './convergence.js';
 import { type Inverse, soughtWith } from './inverse.js';
 import { lanczos } from './lanczos.js';
-import { lossOfOrthogonality, rayleighRitz } from './orthonormalize.js';
+import { merged, type Verified, verified } from './merge.js';
+import { rayleighRitz } from './orthonormalize.js';
 import type { Pencil } from './pencil.js';
-import { indicesByRank, type Monitor, type Pairs, somePairs, tooFewEigenvalues } from './problem.js';
+import { type Monitor, type Pairs, somePairs, tooFewEigenvalues } from './problem.js';
 import type { BlockMap, Vectors } from './space.js';
 
 /** A run aims this far below the tolerance, since it measures residuals in the norm of M. */
@@ -20,16 +21,13 @@ const TIGHTENING = 0.01;
 /** How often pairs may fail their test, or a count fail to be met, and how often the shift may move. */
 const MOST_SETBACKS = 3;
 const MOST_MOVES = 12;
+/** Copies of a worse value can converge at once, so a run for eigenvalues that are known to be missing takes at least so many. */
+const STEPS_FOR_MISSING = 4;
 const WIDEST = 32;
 /** Values that differ by this share of the largest count as copies of one. */
 const TIED = 1e-11;
 /** A longer basis needs fewer restarts, up to this much memory. */
 const BASIS_BYTES = { host: 2 ** 30, gpu: 2 ** 32 };
-
-interface Verified extends Pairs {
-  readonly onDevice: Measure[];
-  readonly measures: Measure[];
-}
 
 /** With a step of iterative refinement. */
 function refined({ space, timesA, timesM }: Pencil, { solve, shift, unit }: Inverse): BlockMap {
@@ -55,11 +53,20 @@ function refined({ space, timesA, timesM }: Pencil, { solve, shift, unit }: Inve
   };
 }
 
-/** The test of convergence, as a residual relative to θ = 1 / (λ − σ). That is also held to `rtol`, for the sake of the vectors. */
-function goalsFor({ problem, space }: Pencil, inverse: Inverse, share: number): (value: number) => number {
+/**
+ * The test of convergence, as a residual relative to θ = 1 / (λ − σ). That is also held to `rtol`, for the sake of the vectors.
+ * With mixed units, the allowance for rounding that is sure is far less than the usual one, which `usualSize` gives.
+ */
+function goalsFor(
+  { problem, space }: Pencil,
+  inverse: Inverse,
+  share: number,
+  usualSize = 0,
+): (value: number) => number {
   const epsilon = epsilonOf(space.dtype);
   const rtol = Math.max(problem.rtol, ROUNDINGS * epsilon);
-  const rounding = (ROUNDINGS * epsilon * smallestRowOf(problem)) / (problem.M?.survey?.largest ?? 1);
+  const sureSize = smallestRowOf(problem) / (problem.M?.survey?.largest ?? 1);
+  const rounding = ROUNDINGS * epsilon * Math.max(sureSize, usualSize);
   return (value) =>
     share *
     (Number.isFinite(value)
@@ -67,28 +74,13 @@ function goalsFor({ problem, space }: Pencil, inverse: Inverse, share: number): 
       : rtol);
 }
 
-async function verified(pencil: Pencil, pairs: Pairs): Promise<Verified> {
-  const onDevice = await measureAll(pencil, pairs);
-  return { ...pairs, onDevice, measures: await verifyOnHost(pencil, pairs, onDevice) };
-}
-
-/**
- * The best of the old and the new pairs. They are projected together if they fail, or are not orthonormal. If that is not
- * enough, a step of inverse iteration may take out what rounding has added, as it does to the copies of a swamping value.
- */
-async function merged(pencil: Pencil, inverse: Inverse, locked: Pairs, converged: Pairs): Promise<Verified> {
-  const [{ problem, timesM }, count] = [pencil, soughtWith(inverse, pencil.problem)];
-  const countPassing = ({ measures }: Verified): number => measures.filter((one) => passes(problem, one)).length;
-  const all = { values: [...locked.values, ...converged.values], vectors: [...locked.vectors, ...converged.vectors] };
-  const best = somePairs(all, indicesByRank(problem, all.values).slice(0, count));
-  const isOrthonormal = (await lossOfOrthogonality(pencil, best.vectors)) <= epsilonOf(problem.dtype) ** (2 / 3);
-  const found = isOrthonormal ? await verified(pencil, best) : undefined;
-  if (found && countPassing(found) === found.values.length) return found;
-  const projected = await verified(pencil, await rayleighRitz(pencil, best.vectors));
-  if (countPassing(projected) === projected.values.length) return projected;
-  const images = await inverse.solve(await timesM(projected.vectors));
-  const iterated = await verified(pencil, await rayleighRitz(pencil, images));
-  return countPassing(iterated) === projected.values.length ? iterated : projected;
+/** The rounding of a distant shift can exceed the tolerance of a value near 0. Only a nearer one then lets it pass. */
+async function hasApproached(pencil: Pencil, inverse: Inverse, failing: number[], locked: Pairs): Promise<boolean> {
+  const { counter, side, enclosure } = inverse;
+  const goalOf = goalsFor(pencil, inverse, 1);
+  const isTooFar = failing.some((value) => goalOf(value) < ROUNDINGS * epsilonOf(pencil.space.dtype));
+  if (!counter || side === 0 || enclosure || !isTooFar) return false;
+  return counter.approach(failing[0], Math.abs(failing[failing.length - 1] - failing[0]) / 2, locked.values);
 }
 
 function bestOf({ values, vectors, measures }: Verified, k: number): Omit<Found, 'ending'> {
@@ -135,7 +127,8 @@ export async function shiftInvert(
       start,
       width,
       room,
-      goalOf: goalsFor(pencil, inverse, GOAL_SHARE * TIGHTENING ** failures),
+      leastSteps: missing > 0 ? STEPS_FOR_MISSING * 4 ** doubts : 1,
+      goalOf: goalsFor(pencil, inverse, GOAL_SHARE * TIGHTENING ** failures, failures === 0 ? counter?.leastRow : 0),
       mayMove: counter !== undefined && moves < MOST_MOVES,
       mayEnclose: mayEnclose && failures === 0 && locked.values.length < k,
     });
@@ -148,11 +141,16 @@ export async function shiftInvert(
     start = [...found.vectors.filter((_, j) => !passing.includes(j)), ...run.rest.vectors];
     keepOnly(locked.vectors, start);
     widest = found.values.length - passing.length;
+    const failing = found.values.filter((_, j) => !passing.includes(j));
+    if (moves < MOST_MOVES && (await hasApproached(pencil, inverse, failing, locked))) {
+      moves++;
+      continue;
+    }
     if (widest > 0 && ++failures > MOST_SETBACKS) break;
     if (widest > 0 && failures > 1) {
       await counter?.retreat();
     } else if (widest > 0 && inverse.enclosure) {
-      await counter?.restore();
+      await counter?.restore(locked.values);
     } else if (run.spread !== undefined) {
       moves = (await counter?.approach(run.rest.values[0], run.spread / 2, locked.values)) ? moves + 1 : MOST_MOVES;
     } else if (passing.length < sought) {
@@ -168,7 +166,7 @@ export async function shiftInvert(
         missing = await counter.countMissing(found.onDevice, 100 ** doubts);
       if (missing === 0) return { ...bestOf(found, k), ending: 'stagnated' };
       if (doubts >= MOST_SETBACKS) return { ...bestOf(found, k), ending: 'stagnated', isIncomplete: true };
-      if (!inverse.enclosure) await counter?.restore();
+      if (!inverse.enclosure) await counter?.restore(locked.values);
       widest = missing;
     }
   }
