@@ -1,6 +1,6 @@
 /** The units of the equations and of the unknowns do not decide what is right. */
 import { expect, test } from 'vitest';
-import { solve } from '../../dist/index.js';
+import { add, gallery, identity, matmul, solve } from '../../dist/index.js';
 import {
   distance,
   type Entry,
@@ -93,3 +93,24 @@ describeAtLength('scaled rows and columns', (backend) => {
     if (result.solved) expect(entrywiseError(result.x, x)).toBeLessThan(1e-5);
   });
 });
+
+const GRID = gallery('laplacian2d:45');
+
+test.each([
+  ['waves', 1, 1e12],
+  ['waves', 1e-9, 1e13],
+  ['a plate', 1, 1e-12],
+  ['a plate', 1e12, 1e12],
+  ['a plate', 1e13, 1e-11],
+])(
+  'factors solve %s, half of which has its equations times %d and its unknowns over %d',
+  async (name, ofRows, ofColumns) => {
+    const plain = name === 'waves' ? add(GRID, identity(GRID.rows), { beta: -0.3 }) : matmul(GRID, GRID);
+    const inHalf = (factor: number) => (i: number) => (2 * i < GRID.rows ? factor : 1);
+    const A = scaled(plain, inHalf(ofRows), inHalf(ofColumns));
+    const exact = tabulate(A.rows, (i) => (2 + Math.sin(i)) / inHalf(ofColumns)(i));
+    const { x, solved, advice } = await solve(A, times(A, exact), { backend: 'cpu', method: 'lu' });
+    expect(solved, advice).toBe(true);
+    expect(entrywiseError(x, exact)).toBeLessThan(1e-7);
+  },
+);

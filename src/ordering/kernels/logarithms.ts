@@ -75,6 +75,17 @@ export function takeLogarithms(values: Reals, count: i32, parts: i32, logs: Ints
   }
 }
 
+/** Of entry (i, j), which is ZERO if it is not stored. */
+export function logAt(sizes: Sizes, i: i32, j: i32): i32 {
+  let low = sizes.rowPtr[i];
+  for (let high = sizes.rowPtr[i + 1]; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if (sizes.colIdx[middle] < j) low = middle + 1;
+    else high = middle;
+  }
+  return low < sizes.rowPtr[i + 1] && sizes.colIdx[low] === j ? sizes.logs[low] : ZERO;
+}
+
 /** Makes all entries zeros in some rows, but for one in each. */
 export function keepPivots(sizes: Sizes, rows: Ints, columns: Ints, from: i32, to: i32): void {
   for (let at = from; at < to; at++) {

@@ -11,6 +11,7 @@ import {
   averageShifts,
   findDiagonal,
   freeSizes,
+  logAt,
   measureColumns,
   OCTAVE,
   type Sizes,
@@ -20,10 +21,9 @@ import {
   shiftRows,
   shiftSymmetrically,
   writeScales,
-  ZERO,
 } from './logarithms';
-
-import { first, inOrder, NONE, Phased, spanOf } from './sweep';
+import { freeRegions, newRegions, type Regions, spreadShifts } from './regions';
+import { first, inOrder, isPresent, NONE, Phased, spanOf } from './sweep';
 
 enum Phase {
   Diagonal,
@@ -33,6 +33,10 @@ enum Phase {
   HollowColumns,
   Rows,
   BetterStart,
+  /** A third start, which replaces that one if it leaves under half as many rows without a good diagonal entry. */
+  Regions,
+  ByRegions,
+  BestStart,
   MeasureColumns,
   Columns,
   Greedy,
@@ -46,7 +50,9 @@ enum Phase {
 class Matching extends Phased {
   sizes: Sizes;
   isSymmetric: bool;
-  dominantByRows: i32;
+  /** Of the start that the one in hand has to beat. */
+  dominantBefore: i32;
+  regions: Regions;
   columnOf: Ints;
   rowOf: Ints;
   rowScale: Reals;
@@ -63,14 +69,7 @@ function matchDiagonal(task: Matching): void {
 
 /** The cost of entry (i, j), which is large if it is not stored. */
 function costOf(sizes: Sizes, i: i32, j: i32): i32 {
-  let low = sizes.rowPtr[i];
-  for (let high = sizes.rowPtr[i + 1]; low < high; ) {
-    const middle = (low + high) >>> 1;
-    if (sizes.colIdx[middle] < j) low = middle + 1;
-    else high = middle;
-  }
-  const isStored = low < sizes.rowPtr[i + 1] && sizes.colIdx[low] === j;
-  return sizes.rowShifts[i] + sizes.columnShifts[j] - (isStored ? sizes.logs[low] : ZERO);
+  return sizes.rowShifts[i] + sizes.columnShifts[j] - logAt(sizes, i, j);
 }
 
 /** Lets each free row change columns with a row that is free or on the diagonal, if both get large entries. */
@@ -98,6 +97,17 @@ function pass(sizes: Sizes, kernel: (sizes: Sizes, from: i32, to: i32) => void):
   return inOrder(sizes, sizes.n, spanOf(sizes.n, sizes.rowPtr[sizes.n]), kernel);
 }
 
+/** Exchanges the columns' shifts for those that the regions hold. */
+function swapStart(task: Matching): Next {
+  const sizes = task.sizes;
+  const shifts = sizes.columnShifts;
+  sizes.columnShifts = task.regions.shifts;
+  task.regions.shifts = shifts;
+  task.dominantBefore = sizes.dominant;
+  sizes.dominant = 0;
+  return pass(sizes, shiftRows);
+}
+
 function step(task: Matching): Next {
   const sizes = task.sizes;
   const isDominant = sizes.dominant === sizes.n;
@@ -111,7 +121,7 @@ function step(task: Matching): Next {
         task.phase = Phase.Greedy;
         return Next.Again;
       }
-      task.dominantByRows = sizes.dominant;
+      task.dominantBefore = sizes.dominant;
       sizes.dominant = 0;
       return pass(sizes, shiftByDiagonal);
     case Phase.HollowColumns:
@@ -120,11 +130,25 @@ function step(task: Matching): Next {
       return pass(sizes, shiftRows);
     case Phase.BetterStart:
       if (isDominant) task.phase = Phase.Greedy;
-      if (task.isSymmetric || sizes.dominant > task.dominantByRows) return Next.Again;
+      if (task.isSymmetric || sizes.dominant > task.dominantBefore) return Next.Again;
       fill(sizes.columnShifts, sizes.n, 0);
       sizes.dominant = 0;
       return pass(sizes, shiftRows);
+    case Phase.Regions:
+      if (task.isSymmetric) {
+        task.phase = Phase.MeasureColumns;
+        return Next.Again;
+      }
+      task.regions = newRegions(sizes);
+      return inOrder(task.regions, sizes.n, spanOf(sizes.n, sizes.rowPtr[sizes.n]), spreadShifts);
+    case Phase.ByRegions:
+      return task.regions.steps > 0 ? swapStart(task) : Next.Again;
+    case Phase.BestStart:
+      if (task.regions.steps === 0 || sizes.n - sizes.dominant < (sizes.n - task.dominantBefore + 1) / 2)
+        return Next.Again;
+      return swapStart(task);
     case Phase.MeasureColumns:
+      if (isPresent(task.regions)) freeRegions(task.regions);
       return pass(sizes, measureColumns);
     case Phase.Columns:
       return pass(sizes, shiftColumns);
