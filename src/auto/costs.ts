@@ -54,8 +54,9 @@ function hasHubs({ survey, shape: { rows, nnz = 0 } }: Situation): boolean {
   return survey !== undefined && survey.lengthSquares * rows > HUBS * nnz ** 2;
 }
 
-function isLikeStencil({ survey, shape: { rows, cols, nnz = 0, dtype } }: Situation): boolean {
-  if (!survey || rows !== cols || isComplex(dtype)) return false;
+/** `FIT_ITERATIONS` goes with the plain cost of a product, so least squares keeps that. */
+function isLikeStencil({ survey, settings, shape: { rows, nnz = 0, dtype } }: Situation): boolean {
+  if (!survey || settings.leastSquares || isComplex(dtype)) return false;
   return survey.lengthSquares / rows - (nnz / rows) ** 2 <= STENCIL_VARIANCE;
 }
 

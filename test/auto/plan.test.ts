@@ -48,6 +48,7 @@ test.each([
   ['a singular grid', () => graph(90_000, gridEdges(300)), {}, 'cg+amg'],
   ['a tiny grid', () => gallery('laplacian2d:6'), {}, 'direct'],
   ['a cube', () => CUBE, {}, 'cg+jacobi'],
+  ['a larger one, whose stencil has a fast product', () => gallery('diffusion3d:50'), {}, 'cg+jacobi'],
   ['a short time step', () => shifted(PLANE, 1), {}, 'cg+jacobi'],
   ['a graph with hubs', () => graph(30_000, socialEdges(30_000)), {}, 'cg+jacobi'],
   ['waves', () => shifted(PLANE, -0.1), {}, 'direct'],
