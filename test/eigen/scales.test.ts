@@ -63,6 +63,13 @@ describeSolvers('eigenvalues that dwarf the other wanted ones', ({ expectSolved 
     expectEach((await expectSolved(A, options, spectrum)).values, wanted(spectrum, options));
   });
 
+  test.each(['jacobi', 'amg'] as const)('are found at either end by LOBPCG with %s', async (preconditioner) => {
+    const grid = gallery('laplacian2d:20');
+    const A = add(grid, fromDiagonal(range(grid.rows).map((i) => (i === 7 ? 1e30 : i === 300 ? -1e25 : 0))));
+    for (const which of ['smallest', 'largest'] as const)
+      await expectSolved(A, { k: 1, which, preconditioner }, [-1e25, 1e30]);
+  });
+
   test.each(['smallest', 'largest'] as const)('may precede a multiple zero among the %s', async (which) => {
     const [n, random] = [300, uniform(1)];
     const masses = range(n).map(() => 10 ** (4 * random() - 2));

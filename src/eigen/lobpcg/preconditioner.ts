@@ -53,7 +53,10 @@ export class ShiftedPreconditioner {
     } else {
       const { lowest, highest, least } = await inTurns(boundsOf(await entriesOf(pencil, context)), context);
       const bound = hasSign ? 0 : side > 0 ? lowest : highest;
-      await preconditioner.#moveTo(bound - side * least * (hasSign ? Math.sqrt(epsilonOf(dtype)) : CLEARANCE));
+      const root = Math.sqrt(epsilonOf(dtype));
+      // A shift that rounds to a penalty would leave its row empty, and the preconditioner blind to it.
+      const clearance = hasSign ? root * least : Math.max(CLEARANCE * least, root * Math.abs(bound));
+      await preconditioner.#moveTo(bound - side * clearance);
     }
     return preconditioner;
   }
