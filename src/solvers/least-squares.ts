@@ -16,7 +16,7 @@ import { inTurns } from '../runtime/event-loop.js';
 import { MatrixCopies } from '../system/copies.js';
 import { holding, reduce } from '../system/elimination.js';
 import { scaledBy } from '../system/equilibrate.js';
-import { augmented, type Fit, scalesOfFit, spreadOf } from '../system/fit.js';
+import { augmented, augmentingSize, type Fit, scalesOfFit, spreadOf } from '../system/fit.js';
 import { Problem } from '../system/problem.js';
 import { largestOf, normOf, productOf, sizesIn } from '../system/products.js';
 import { surveyRows } from '../system/survey.js';
@@ -100,14 +100,16 @@ interface Fitted {
 
 type Fitting = (b: Values, x0: Values | undefined, controls: Controls) => Promise<Fitted>;
 
-/** With more rows than columns, [[I, A], [Aᴴ, −damp²I]] gives r and x. With fewer, the same of Aᴴ gives x first. */
-function byFactors(fit: Fit, inner: InnerSolver): Fitting {
+/** With more rows than columns, [[αI, A], [Aᴴ, −damp²/α·I]] gives r/α and x. With fewer, the same of Aᴴ gives x first. */
+function byFactors(fit: Fit, alpha: number, inner: InnerSolver): Fitting {
   const { rows, cols, dtype } = fit.A;
   const [m, n] = [rows * partsOf(dtype), cols * partsOf(dtype)];
   return async (b, _, controls) => {
     const [{ history, failedRow }, z] = await inner.solve(b, rows >= cols ? 0 : n, controls);
     const [x, own] =
-      rows >= cols ? [z.subarray(m), recycledAs(Float64Array, z.subarray(0, m))] : [z.subarray(0, n), undefined];
+      rows >= cols
+        ? [z.subarray(m), recycledMap(recycledAs(Float64Array, z.subarray(0, m)), (part) => alpha * part)]
+        : [z.subarray(0, n), undefined];
     const verdict = await inTurns(verifyFit(fit, b, x, own, controls), controls.context);
     return { x, verdict, history, failure: failedRow === undefined ? 'stagnated' : 'breakdown' };
   };
@@ -288,12 +290,13 @@ export async function prepareAugmented(direct: Prepare, preparation: Preparation
   const fit = await fitOf(preparation);
   const { A, damp } = fit;
   const tall = A.rows >= A.cols ? A : ((await inTurns(transposing(A, true), context)) as CsrMatrix);
+  const alpha = await inTurns(augmentingSize(tall), context);
   const inner = await InnerSolver.create(
-    await inTurns(augmented(tall, 1, damp * damp), context),
+    await inTurns(augmented(tall, alpha, (damp / alpha) * damp), context),
     true,
     direct,
     preparation,
   );
   const kept = withOwnArrays(fit);
-  return new LeastSquaresSolver(problem, kept, inner, byFactors(kept, inner));
+  return new LeastSquaresSolver(problem, kept, inner, byFactors(kept, alpha, inner));
 }

@@ -12,6 +12,7 @@ import type { CsrMatrix } from '../matrix/types.js';
 import { nearestPower } from './equilibrate.js';
 import { largestOf, normOf } from './products.js';
 import { sizeAt } from './rows.js';
+import { surveyRows } from './survey.js';
 import { ALIKE } from './transformation.js';
 
 interface FitScales {
@@ -102,6 +103,27 @@ export function* scalesOfFit(A: CsrMatrix): Steps<FitScales> {
   const columns = recycledMap(yield* perRow(byColumns, cuts, (sizes) => normOf(sizes.length, (k) => sizes[k])), invert);
   if (spreadOf(columns) <= ALIKE) return { rowSizes, weights: rowSizes };
   return { rowSizes, columns, weights: yield* perRow(A, columns, largest) };
+}
+
+/**
+ * The α of [[αI, A], [Aᴴ, 0]] for a tall A: the size of the lightest of its heaviest rows that are as many as its columns. A
+ * far larger one loses rows that x needs, as the normal equations do, and a far smaller one hides a lack of rank.
+ */
+export function* augmentingSize(A: CsrMatrix): Steps<number> {
+  const [rows, counts] = [recycled(Float64Array, A.rows), new Map<number, number>()];
+  yield* surveyRows({ block: A }, { rows });
+  yield* inRanges(A.rows, STEP_ELEMENTS / 4, (first, end) => {
+    for (let i = first; i < end; i++) {
+      const power = rows[i] && nearestPower(rows[i], A.dtype);
+      if (power > 0) counts.set(power, (counts.get(power) ?? 0) + 1);
+    }
+  });
+  let [size, heavier] = [1, 0];
+  for (const [power, count] of [...counts].sort(([a], [b]) => b - a)) {
+    if (heavier < A.cols) size = power;
+    heavier += count;
+  }
+  return size;
 }
 
 /** [[upper·I, A], [Aᴴ, −lower·I]], or only the last rows [A; lower·I] if there is no `upper`. A zero is not stored. */

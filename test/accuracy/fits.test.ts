@@ -102,6 +102,26 @@ describeAtLength('least squares', (backend) => {
       );
     });
 
+    test.each([1, 2 ** 20, 2 ** 70, 2 ** -60])(
+      'slopes on a grid give heights without a mean, in units of %d',
+      async (unit) => {
+        const edges = gridEdges(SIDE, SIDE);
+        const entries = edges.flatMap(([i, j], e): Entry[] => [
+          [e, i, -1],
+          [e, j, 1],
+        ]);
+        const slopes = randomVector('f64', edges.length, 1);
+        const withMean = [...entries, ...Array.from({ length: COLS }, (_, j): Entry => [edges.length, j, 1])];
+        const heights = denseFit(matrixOf(edges.length + 1, COLS, withMean), [...slopes, 0]);
+        const A = scaled(matrixOf(edges.length, COLS, entries), () => unit);
+        await expectFit(
+          A,
+          slopes.map((slope) => unit * slope),
+          heights,
+        );
+      },
+    );
+
     test.each([1, 1e3])('a column that is %d times another gives the shortest x', async (factor) => {
       const { A, b } = surfaceFit();
       const copies = entriesOf(A)
