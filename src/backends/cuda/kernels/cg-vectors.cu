@@ -127,7 +127,7 @@ struct VectorsArgs {
 
 template <class Layout, class Matrix>
 DEVICE void iterate(const VectorsArgs<Matrix>& args) {
-  __shared__ Bulletin bulletin;
+  __shared__ SharedSums sharedSums;
   const CgState& state = args.state;
   const Division& division = args.division;
   if (state.stop->re != 0) return;
@@ -161,7 +161,7 @@ DEVICE void iterate(const VectorsArgs<Matrix>& args) {
     if (i < reach || i >= rows - reach) post(state.p + first + i, p, block.tag);
   };
 
-  Recurrence cg(state, bulletin);
+  Recurrence cg(state, sharedSums);
   forOwnRows([&](int from, int i) {
     publish(i, state.p[first + i]);
     holder(R, from)[i] = state.r[first + i];
@@ -188,7 +188,7 @@ DEVICE void iterate(const VectorsArgs<Matrix>& args) {
         addRow(sums, block.p[i], q[u], r[u], w[u]);
       }
     }
-    cg.judge(cg.offer(sums));
+    cg.collect(cg.postSums(sums));
     Real alpha, beta;
     if (!cg.step(alpha, beta)) break;
     block.tag ^= 1;

@@ -29,7 +29,7 @@ struct Rows {
 // its length.
 template <int R, int H, class Entries>
 DEVICE void iterate(const CgArgs& args) {
-  __shared__ Bulletin bulletin;
+  __shared__ SharedSums sharedSums;
   const CgState& state = args.state;
   if (state.stop->re != 0) return;
   const Share share = args.shares[blockIdx.x];
@@ -55,7 +55,7 @@ DEVICE void iterate(const CgArgs& args) {
     rows.haloW[k] = weightOf(state, rows.haloColumns[k]);
     if (placeOf(k) < share.haloSize) haloP[placeOf(k)] = state.p[rows.haloColumns[k]];
   }
-  Recurrence cg(state, bulletin);
+  Recurrence cg(state, sharedSums);
   __syncthreads();
   const Entries entries(local, extents, share.longestRow);
 
@@ -73,10 +73,10 @@ DEVICE void iterate(const CgArgs& args) {
       if (exists && !cg.isAlone) post(places + share.firstRow + placeOf(j), q[j], tag);
       addRow(sums, p[j], q[j], rows.r[j], rows.w[j]);
     }
-    const double sum = cg.offer(sums);
+    const double sum = cg.postSums(sums);
     Inbox<T, H> haloQ{};
     if (!cg.isAlone) haloQ.ask(places, rows.haloColumns);
-    cg.judge(sum);
+    cg.collect(sum);
     if (!cg.isAlone) haloQ.wait(places, rows.haloColumns, tag);
     Real alpha, beta;
     if (!cg.step(alpha, beta)) break;

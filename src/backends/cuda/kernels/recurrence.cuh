@@ -65,7 +65,7 @@ DEVICE double sumOfWarps(const Real (&ofWarp)[MAX_CG_WARPS]) {
 }
 
 // What the five warps tell their block. Each does the slow arithmetic that its own sum needs.
-struct alignas(16) Verdict {
+struct alignas(16) Totals {
   double sums[SUMS];
   double inverses[2];  // of p·q and r·Wr
   int stops[3];        // in the order that solvers/cg.ts tests: the norm, r·Wr, p·q
@@ -76,25 +76,25 @@ struct alignas(16) Verdict {
 // A predicted β below this is rounding error. Starting afresh from z loses nothing then.
 constexpr double LEAST_BETA = sizeof(Real) == 4 ? 0x1p-20 : 0x1p-49;
 
-struct Bulletin {
-  Verdict verdict;
+struct SharedSums {
+  Totals totals;
   alignas(16) Real ofWarp[SUMS][MAX_CG_WARPS];
 };
 
-// Every thread has one. An iteration calls `offer`, `judge` and `step`, and the block passes a barrier before the next.
+// Every thread has one. An iteration calls `postSums`, `collect` and `step`, and a barrier precedes the next.
 class Recurrence {
  public:
   const bool isAlone = gridDim.x == 1;
   int done = 0;
 
-  DEVICE Recurrence(const CgState& of, Bulletin& shared)
+  DEVICE Recurrence(const CgState& of, SharedSums& inBlock)
       : state(of),
-        board(shared),
+        shared(inBlock),
         target(of.target->re),
         before(of.iterations->re),
         limit(of.maxIterations->re),
         earlier(*of.exchanges) {
-    if (threadIdx.x < SUMS * MAX_CG_WARPS) board.ofWarp[threadIdx.x / MAX_CG_WARPS][threadIdx.x % MAX_CG_WARPS] = 0;
+    if (threadIdx.x < SUMS * MAX_CG_WARPS) shared.ofWarp[threadIdx.x / MAX_CG_WARPS][threadIdx.x % MAX_CG_WARPS] = 0;
     __threadfence();  // Another block overwrites the scalars when it finishes.
   }
 
@@ -102,39 +102,39 @@ class Recurrence {
   DEVICE unsigned side() const { return (earlier + done) & 1; }
   DEVICE unsigned tag() const { return ~(earlier + done) >> 1 & 1; }
 
-  // Sums over the block, and posts that. Returns what `judge` needs.
-  DEVICE double offer(const Real (&sums)[SUMS]) const {
-    sumWithinWarp(sums, board.ofWarp);
+  // Sums over the block, and posts that. Returns what `collect` needs.
+  DEVICE double postSums(const Real (&sums)[SUMS]) const {
+    sumWithinWarp(sums, shared.ofWarp);
     __syncthreads();
     if (warpIndex() >= SUMS) return 0;
-    const double sum = sumOfWarps(board.ofWarp[warpIndex()]);
+    const double sum = sumOfWarps(shared.ofWarp[warpIndex()]);
     if (!isAlone && laneIndex() == 0) post(&mailboxes()[blockIdx.x].number, sum, tag());
     return sum;
   }
 
   // Waits for the other blocks' sums, and draws the conclusions.
-  DEVICE void judge(double sum) const {
+  DEVICE void collect(double sum) const {
     const int which = warpIndex();
     if (which >= SUMS) return;
     if (!isAlone) sum = sumOverBlocks(mailboxes(), tag());
     if (laneIndex() != 0) return;
-    board.verdict.sums[which] = sum;
-    if (which == RR) board.verdict.stops[0] = judgeNorm(sqrt(sum));
+    shared.totals.sums[which] = sum;
+    if (which == RR) shared.totals.stops[0] = stopForNorm(sqrt(sum));
     if (which > RWR) return;
-    board.verdict.inverses[which] = 1 / sum;
-    board.verdict.stops[2 - which] = !isfinite(sum) ? BREAKDOWN : sum > 0 ? RUNNING : INDEFINITE;
+    shared.totals.inverses[which] = 1 / sum;
+    shared.totals.stops[2 - which] = !isfinite(sum) ? BREAKDOWN : sum > 0 ? RUNNING : INDEFINITE;
   }
 
   // Counts the iteration and gives its coefficients, unless the launch is over.
   DEVICE bool step(Real& alpha, Real& beta) {
     __syncthreads();
-    const Verdict verdict = board.verdict;
-    const double length = verdict.sums[RWR] * verdict.inverses[PQ];
-    const double predicted = fma(length, fma(length, verdict.sums[QWQ], -2 * verdict.sums[RWQ]), verdict.sums[RWR]);
-    const double ratio = predicted * verdict.inverses[RWR];
+    const Totals totals = shared.totals;
+    const double length = totals.sums[RWR] * totals.inverses[PQ];
+    const double predicted = fma(length, fma(length, totals.sums[QWQ], -2 * totals.sums[RWQ]), totals.sums[RWR]);
+    const double ratio = predicted * totals.inverses[RWR];
     alpha = length;
     beta = ratio < LEAST_BETA ? 0 : ratio;
-    if (verdict.stop() != RUNNING || done == state.count) return false;
+    if (totals.stop() != RUNNING || done == state.count) return false;
     done++;
     return true;
   }
@@ -143,21 +143,21 @@ class Recurrence {
     __threadfence();
     if (threadInGrid() != 0) return;
     *state.iterations = {double(before + done), 0};
-    *state.stop = {double(board.verdict.stop()), 0};
+    *state.stop = {double(shared.totals.stop()), 0};
     *state.exchanges = earlier + done + 1;
   }
 
  private:
   const CgState& state;
-  Bulletin& board;
+  SharedSums& shared;
   const double target;
   const int before, limit;
   const unsigned earlier;
 
   DEVICE Mailbox* mailboxes() const { return state.mailboxes + (side() * SUMS + warpIndex()) * gridDim.x; }
 
-  // The norm is that of the residual after `done` updates. One that an earlier launch has judged passes.
-  DEVICE int judgeNorm(double norm) const {
+  // The norm is that of the residual after `done` updates. One that an earlier launch has tested passes.
+  DEVICE int stopForNorm(double norm) const {
     if (done == 0) return RUNNING;
     const int iterations = before + done;
     if (blockIdx.x == 0) state.history[(iterations - 1) & (int(state.historyCapacity) - 1)] = norm;

@@ -213,10 +213,10 @@ DEVICE void forEachWide(const ReduceArgs& args, Body body) {
   });
 }
 
-DEVICE double modulus(f64 a) { return fabs(a); }
+DEVICE double modulusOrNan(f64 a) { return fabs(a); }
 
 // hypot alone would turn (NaN, ∞) into ∞.
-DEVICE double modulus(c128 a) { return a.re != a.re || a.im != a.im ? a.re + a.im : hypot(a.re, a.im); }
+DEVICE double modulusOrNan(c128 a) { return a.re != a.re || a.im != a.im ? a.re + a.im : hypot(a.re, a.im); }
 
 KERNEL(sum, ReduceArgs, THREADS, 4) {
   if (args.pass.guard.isClosed()) return;
@@ -229,7 +229,7 @@ template <class Merge>
 DEVICE void reduceModuli(const ReduceArgs& args, Merge merge) {
   if (args.pass.guard.isClosed()) return;
   double result[1] = {0};
-  forEachWide(args, [&](Wide value) { result[0] = merge(result[0], modulus(value)); });
+  forEachWide(args, [&](Wide value) { result[0] = merge(result[0], modulusOrNan(value)); });
   endWithSums(args.pass.ending, result, [&] { *args.into = {result[0], 0}; }, merge);
 }
 
