@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { type CsrMatrix, createSolver, fromTriplets, solve } from '../../dist/index.js';
 import type { Entry } from '../direct/support.js';
-import { distance } from '../direct/support.js';
+import { distance, gridEdges } from '../direct/support.js';
 import { describeAtLength } from '../solve/precision.js';
 import { product } from '../solve/systems.js';
 import { expectError } from '../support/errors.js';
