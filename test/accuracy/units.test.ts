@@ -114,3 +114,22 @@ test.each([
     expect(entrywiseError(x, exact)).toBeLessThan(1e-7);
   },
 );
+
+test.each([1, 2, 3, 4, 5, 6])(
+  'factors solve waves with scattered units on one side and regions on the other, with the seed %d',
+  async (seed) => {
+    const [next, plain] = [uniform(seed), add(GRID, identity(GRID.rows), { beta: -0.1 * seed })];
+    const scattered = tabulate(GRID.rows, () => 2 ** Math.floor(40 * next() - 20));
+    const regions = tabulate(GRID.rows, (i) => (4 * i < 3 * GRID.rows ? 1 : 2 ** (seed % 3 ? 44 : -44)));
+    const [rows, columns] = seed % 2 ? [scattered, regions] : [regions, scattered];
+    const A = scaled(
+      plain,
+      (i) => rows[i],
+      (j) => columns[j],
+    );
+    const exact = tabulate(A.rows, (j) => (2 + Math.sin(j)) / columns[j]);
+    const { x, solved, advice } = await solve(A, times(A, exact), { backend: 'cpu', method: 'lu' });
+    expect(solved, advice).toBe(true);
+    expect(entrywiseError(x, exact)).toBeLessThan(1e-7);
+  },
+);

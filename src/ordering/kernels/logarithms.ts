@@ -25,6 +25,8 @@ export class Sizes {
   logs: Ints;
   /** The logarithm of each diagonal entry. */
   diagonal: Ints;
+  /** How many of those are not zero. */
+  onDiagonal: i32;
   rowShifts: Ints;
   columnShifts: Ints;
   /** An entry within this of 1 is large enough to match. */
@@ -102,6 +104,7 @@ export function findDiagonal(sizes: Sizes, from: i32, to: i32): void {
     const end = sizes.rowPtr[i + 1];
     while (k < end && colIdx[k] < i) k++;
     if (k < end && colIdx[k] === i) sizes.diagonal[i] = sizes.logs[k];
+    sizes.onDiagonal += i32(sizes.diagonal[i] !== ZERO);
   }
 }
 

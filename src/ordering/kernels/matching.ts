@@ -22,8 +22,8 @@ import {
   shiftSymmetrically,
   writeScales,
 } from './logarithms';
-import { freeRegions, newRegions, type Regions, spreadShifts } from './regions';
-import { first, inOrder, isPresent, NONE, Phased, spanOf } from './sweep';
+import { first, inOrder, NONE, Phased, spanOf } from './sweep';
+import { freeUnits, newUnits, type Units, unitsByColumns, unitsByRegions } from './units';
 
 enum Phase {
   Diagonal,
@@ -33,10 +33,13 @@ enum Phase {
   HollowColumns,
   Rows,
   BetterStart,
-  /** A third start, which replaces that one if it leaves under half as many rows without a good diagonal entry. */
-  Regions,
-  ByRegions,
-  BestStart,
+  /**
+   * A guess of units.ts replaces that start only if it leaves no diagonal entry too small. A few such rows may be an
+   * interface, which does more harm than many scattered ones.
+   */
+  Guess,
+  TryGuess,
+  SettleGuess,
   MeasureColumns,
   Columns,
   Greedy,
@@ -50,9 +53,9 @@ enum Phase {
 class Matching extends Phased {
   sizes: Sizes;
   isSymmetric: bool;
-  /** Of the start that the one in hand has to beat. */
-  dominantBefore: i32;
-  regions: Regions;
+  dominantByRows: i32;
+  units: Units;
+  guesses: i32;
   columnOf: Ints;
   rowOf: Ints;
   rowScale: Reals;
@@ -97,15 +100,26 @@ function pass(sizes: Sizes, kernel: (sizes: Sizes, from: i32, to: i32) => void):
   return inOrder(sizes, sizes.n, spanOf(sizes.n, sizes.rowPtr[sizes.n]), kernel);
 }
 
-/** Exchanges the columns' shifts for those that the regions hold. */
+/** Exchanges the columns' shifts for those of the guess. */
 function swapStart(task: Matching): Next {
   const sizes = task.sizes;
   const shifts = sizes.columnShifts;
-  sizes.columnShifts = task.regions.shifts;
-  task.regions.shifts = shifts;
-  task.dominantBefore = sizes.dominant;
+  sizes.columnShifts = task.units.shifts;
+  task.units.shifts = shifts;
   sizes.dominant = 0;
   return pass(sizes, shiftRows);
+}
+
+function nextGuess(task: Matching): Next {
+  const sizes = task.sizes;
+  if (task.guesses > 0) freeUnits(task.units);
+  if (task.isSymmetric || task.guesses === 2 || sizes.dominant === sizes.onDiagonal) {
+    task.phase = Phase.MeasureColumns;
+    return Next.Again;
+  }
+  task.units = newUnits(sizes);
+  const span = spanOf(sizes.n, sizes.rowPtr[sizes.n]);
+  return inOrder(task.units, sizes.n, span, task.guesses++ === 0 ? unitsByColumns : unitsByRegions);
 }
 
 function step(task: Matching): Next {
@@ -121,7 +135,7 @@ function step(task: Matching): Next {
         task.phase = Phase.Greedy;
         return Next.Again;
       }
-      task.dominantBefore = sizes.dominant;
+      task.dominantByRows = sizes.dominant;
       sizes.dominant = 0;
       return pass(sizes, shiftByDiagonal);
     case Phase.HollowColumns:
@@ -130,25 +144,18 @@ function step(task: Matching): Next {
       return pass(sizes, shiftRows);
     case Phase.BetterStart:
       if (isDominant) task.phase = Phase.Greedy;
-      if (task.isSymmetric || sizes.dominant > task.dominantBefore) return Next.Again;
+      if (task.isSymmetric || sizes.dominant > task.dominantByRows) return Next.Again;
       fill(sizes.columnShifts, sizes.n, 0);
       sizes.dominant = 0;
       return pass(sizes, shiftRows);
-    case Phase.Regions:
-      if (task.isSymmetric) {
-        task.phase = Phase.MeasureColumns;
-        return Next.Again;
-      }
-      task.regions = newRegions(sizes);
-      return inOrder(task.regions, sizes.n, spanOf(sizes.n, sizes.rowPtr[sizes.n]), spreadShifts);
-    case Phase.ByRegions:
-      return task.regions.steps > 0 ? swapStart(task) : Next.Again;
-    case Phase.BestStart:
-      if (task.regions.steps === 0 || sizes.n - sizes.dominant < (sizes.n - task.dominantBefore + 1) / 2)
-        return Next.Again;
+    case Phase.Guess:
+      return nextGuess(task);
+    case Phase.TryGuess:
       return swapStart(task);
+    case Phase.SettleGuess:
+      task.phase = Phase.Guess;
+      return sizes.dominant === sizes.onDiagonal ? Next.Again : swapStart(task);
     case Phase.MeasureColumns:
-      if (isPresent(task.regions)) freeRegions(task.regions);
       return pass(sizes, measureColumns);
     case Phase.Columns:
       return pass(sizes, shiftColumns);
