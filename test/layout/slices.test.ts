@@ -242,7 +242,7 @@ describe.each([
   ['f32', 'a grid', 1e-6, () => gallery('diffusion3d:35')],
   [
     'f64',
-    'a band of two passes',
+    'a band of several passes',
     1e-14,
     () =>
       diagonals(

@@ -13,8 +13,8 @@ import { fill } from './vector';
 
 const DIAGONAL_BYTES: usize = 4 * Diagonal.Words;
 
-/** A pass over a paired piece takes about this many diagonals, which are half as many streams from memory. */
-const MOST_IN_PASS: u32 = 36;
+/** A pass over a paired piece takes about this many diagonals, each a stream. With 36, an EPYC took over twice as long. */
+const MOST_IN_PASS: u32 = 12;
 
 // @inline
 function isRounded<S>(valueBytes: usize): bool {
