@@ -162,8 +162,12 @@ export class DistributedSolver implements Disposable {
     using copies = new InputCopies();
     return this.#team.callWith(
       'solve',
-      () => [copies.of(b), copies.options(options, OPTIONS['solver.solve'], 'solver.solve')] as const,
-      (inputs) => this.solveInCall(...inputs),
+      () => [copies.ofPassing(b), copies.options(options, OPTIONS['solver.solve'], 'solver.solve')] as const,
+      async (inputs) => {
+        const result = await this.solveInCall(...inputs);
+        copies.recycle();
+        return result;
+      },
     );
   }
 
