@@ -12,7 +12,7 @@ class Job {
   pass: u32;
   /** How many threads have a share of the chunks that are running. */
   team: u16;
-  /** How many of them a thread claims at a time. */
+  /** The most of them that a thread claims at a time. */
   grain: u16;
   /**
    * With several threads, every other pass takes its chunks in reverse, and so starts on what the last left in cache.

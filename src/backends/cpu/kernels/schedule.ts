@@ -13,8 +13,8 @@ import { writeMasks } from './masks';
 /** The kibibytes that each thread moves in a turn: a millisecond when they stream, and ten when they are gathered. */
 const TURN_COST: u32 = 16384;
 /**
- * The kibibytes that a thread claims at a time: about 15 µs. Less is not worth taking over from a thread that has it in
- * its cache, and this gained 5% over single chunks.
+ * The most kibibytes that a thread claims at a time: about 15 µs. Always claiming single chunks was 5% slower, since
+ * threads then take over what another has in its cache.
  */
 const CLAIM_COST: u32 = 768;
 /** About 50 µs. Waking a thread takes as long, and longer spins starve others when threads outnumber cores. */
@@ -84,7 +84,8 @@ function claim(owner: u32): u32 {
   for (let range = atomic.load<u32>(box); holdsChunks(range); range = atomic.load<u32>(box)) {
     const first = range & 0xffff;
     const end = range >> 16;
-    const count = min<u32>(end - first, job().grain);
+    // Half is left, so that a faster core can take some of even a short share. That gained 3% on two threads.
+    const count = min<u32>((end - first + 1) >> 1, job().grain);
     const fromFront = (owner === thread) !== job().backwards;
     const cut = fromFront ? first + count : end - count;
     const front = rangeOf(first, cut);
