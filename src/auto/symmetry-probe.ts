@@ -38,6 +38,6 @@ export async function actsHermitian(system: LinearSystem, context: WorkContext):
     const gap = Math.abs(workspace.value(left) - workspace.value(right));
     return gap <= PROBE_ROUNDINGS * epsilonOf(dtype) * workspace.value(size);
   } finally {
-    if (system.connection.isOpen) workspace.dispose();
+    workspace.dispose();
   }
 }

@@ -147,7 +147,7 @@ export interface Backend {
   memory(): MemoryUse;
   /** Gives unused memory back to the system, where that is possible. */
   trim(): void;
-  /** Frees everything, including what was not released. */
+  /** Frees everything, including what was not released. Releasing or disposing of that later does nothing. */
   dispose(): void;
 }
 

@@ -74,7 +74,7 @@ export class ShiftedFactors implements Disposable {
   };
 
   [Symbol.dispose](): void {
-    if (this.#settings.device.isOpen) this.#onDevice?.dispose();
+    this.#onDevice?.dispose();
     this.#onHost?.dispose();
     this.#onDevice = this.#onHost = undefined;
   }

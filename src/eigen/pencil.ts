@@ -100,6 +100,6 @@ export async function withPencil<T>(
     const sizes = await sizesOf(problem.A, space, timesA);
     return await work({ problem, device, space, copies, timesA, timesM, sizes });
   } finally {
-    if (device.isOpen) workspace.dispose();
+    workspace.dispose();
   }
 }

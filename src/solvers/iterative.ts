@@ -86,7 +86,7 @@ async function prepareOn(
   try {
     return await (working.communicator?.together(build) ?? build());
   } catch (error) {
-    if (working.connection.isOpen) workspace.dispose();
+    workspace.dispose();
     throw error;
   }
 }

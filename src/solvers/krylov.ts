@@ -18,7 +18,6 @@ export class KrylovSolver implements PreparedSolver {
   readonly isTruncated: boolean | undefined;
   /** Throws if anything that it works with has been disposed. */
   readonly checkAlive: () => void;
-  readonly #connection: Connection;
   readonly #driver: Driver;
 
   /** Takes the workspace of `rounds` over. */
@@ -36,7 +35,6 @@ export class KrylovSolver implements PreparedSolver {
     this.symbolic = symbolic;
     this.isTruncated = isTruncated;
     this.checkAlive = checkAlive;
-    this.#connection = connection;
     this.#driver = new Driver(rounds, options);
   }
 
@@ -55,6 +53,6 @@ export class KrylovSolver implements PreparedSolver {
   }
 
   dispose(): void {
-    if (this.#connection.isOpen) this.rounds.workspace.dispose();
+    this.rounds.workspace.dispose();
   }
 }

@@ -102,6 +102,6 @@ export class Lanes {
   }
 
   dispose(): void {
-    if (this.connection.isOpen) this.#workspace.dispose();
+    this.#workspace.dispose();
   }
 }

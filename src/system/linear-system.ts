@@ -119,7 +119,7 @@ export class LinearSystem {
 
   dispose(): void {
     this.#isDisposed = true;
-    if (this.connection.isOpen) this.#joined?.dispose();
+    this.#joined?.dispose();
     if (this.#ownsMatrix) this.matrix.dispose();
   }
 }

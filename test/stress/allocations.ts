@@ -1,13 +1,14 @@
-/** Watches every allocation of the process, in WebAssembly memories and on CUDA, and can make them fail. */
+/** Watches every allocation of the process, in WebAssembly memories and on GPUs, and can make them fail. */
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { vi } from 'vitest';
-import { Pool } from '../../dist/backends/cuda/pool.js';
+import { Pool as CudaPool } from '../../dist/backends/cuda/pool.js';
+import { Pool as WebGpuPool } from '../../dist/backends/webgpu/pool.js';
 import { type Device, SparsolveError } from '../../dist/index.js';
 import { WasmMemory } from '../../dist/runtime/memory.js';
 
 const memories = new Set<WasmMemory>();
 const disposed = new WeakSet<WasmMemory>();
-const pools = new Set<Pool>();
+const pools = new Set<CudaPool | WebGpuPool>();
 let isRefused = () => false;
 
 // Set-ups and factors make memories of their own, which only their class leads to.
@@ -21,12 +22,14 @@ WasmMemory.prototype.dispose = function () {
   disposed.add(this);
   dispose.call(this);
 };
-const allocateOnCuda = Pool.prototype.allocate;
-Pool.prototype.allocate = function (bytes) {
-  pools.add(this);
-  if (isRefused()) throw new SparsolveError('out-of-memory', 'no room');
-  return allocateOnCuda.call(this, bytes);
-};
+for (const { prototype } of [CudaPool, WebGpuPool]) {
+  const allocateOnGpu = prototype.allocate;
+  prototype.allocate = function (...given) {
+    pools.add(this);
+    if (isRefused()) throw new SparsolveError('out-of-memory', 'no room');
+    return allocateOnGpu.apply(this, given);
+  };
+}
 
 function bytesInUse(): number {
   const all = [...[...memories].map(({ heap }) => heap.usedBytes()), ...[...pools].map((pool) => pool.memory().used)];
@@ -52,7 +55,7 @@ export function refuseAfter(count: number, most = Infinity): Disposable & { requ
   return state;
 }
 
-/** The same as `refuseAfter` on WebGPU, which gives an invalid buffer, and an error for the scope. */
+/** The same as `refuseAfter` in the way of WebGPU itself, which gives an invalid buffer, and an error for the scope. */
 export function refuseBuffersAfter(count: number, device: Device): Disposable & { requests: number } {
   const gpu = device.gpuDevice as GPUDevice;
   const [create, pop] = [gpu.createBuffer.bind(gpu), gpu.popErrorScope.bind(gpu)];

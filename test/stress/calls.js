@@ -11,9 +11,10 @@ import {
   multiplySync,
   scale,
   solve,
+  toCsr,
 } from '../../dist/index.js';
 
-const wave = (length, seed = 0) => Float64Array.from({ length }, (_, i) => Math.sin(i * i + seed));
+const wave = (length, seed = 0) => Array.from({ length }, (_, i) => Math.sin(i * i + seed));
 const rowSums = (A) => multiplySync(A, new Float64Array(A.cols).fill(1));
 
 const GRID = gallery('diffusion2d:11');
@@ -35,13 +36,12 @@ const finding = (A, options) => ({ A, run: (a, given) => eigs(a, { k: 2, rtol: 1
 
 /** Whatever matrix an interrupted run has left in the solver, the next gives the same result. */
 async function updateAndSolve(solver, watchers) {
-  await solver.update(GRID, watchers);
-  await solver.update(MESH, watchers);
+  for (const A of [GRID, MESH]) await solver.update(toCsr(A, { dtype: solver.dtype }), watchers);
   return solver.solve(wave(rows), watchers);
 }
 
 /** `run` gets A and the options, or a solver made with `solver` and the watchers. */
-export const CALLS = {
+const BY_FACTORS = {
   'cholesky by nested dissection': solving(gallery('diffusion3d:7'), {
     method: 'cholesky',
     ordering: 'nested-dissection',
@@ -55,6 +55,13 @@ export const CALLS = {
     run: (solver, watchers) => solver.solveMany([wave(rows), wave(rows, 1), wave(rows, 2)], watchers),
   },
   'a new pattern for factors': { A: GRID, solver: { method: 'direct' }, run: updateAndSolve },
+  equilibration: solving(scale(GRID, { rows: UNITS, cols: UNITS }), { method: 'direct' }),
+  nullSpace: solving(FLOATING, { nullSpace: 'constant', method: 'direct' }),
+  'least squares by factors': solving(TALL, { method: 'direct' }),
+  'eigs by Lanczos': finding(GRID, { M: MASS, fixed: [3], method: 'lanczos' }),
+};
+
+const BY_ITERATIONS = {
   'a new pattern for multigrid': { A: GRID, solver: { preconditioner: 'amg', rtol: 0.01 }, run: updateAndSolve },
   auto: solving(GRID, {}),
   "auto's later attempts": solving(add(LINKS, scale(identity(LINKS.rows), 1.1)), {
@@ -62,17 +69,23 @@ export const CALLS = {
     rtol: 0.1,
   }),
   fixed: solving(GRID, { fixed: [0, 7], fixedValues: [1, 2] }),
-  equilibration: solving(scale(GRID, { rows: UNITS, cols: UNITS }), { method: 'direct' }),
-  nullSpace: solving(FLOATING, { nullSpace: 'constant', method: 'direct' }),
   'a singular system with no solution': solving(FLOATING, {}),
-  'least squares by factors': solving(TALL, { method: 'direct' }),
   'damped least squares': solving(TALL, { method: 'lsqr', damp: 9, rtol: 1e-3 }),
   schur: solving(gallery('stokes3d:4'), { method: 'minres', preconditioner: 'schur', maxIterations: 2 }),
   'a factored last level': solving(GRID, { method: 'cg', preconditioner: { type: 'amg', nearNullSpace: MODES } }),
-  'eigs by Lanczos': finding(GRID, { M: MASS, fixed: [3], method: 'lanczos' }),
-  'eigs by LOBPCG': finding(GRID, { M: MASS, method: 'lobpcg', preconditioner: 'amg', maxIterations: 2 }),
-  'eigs by inner solves': finding(gallery('diffusion2d:4'), { k: 1, which: { near: 1 }, preconditioner: 'jacobi' }),
 };
+
+function byLobpcg(dtype) {
+  const options = { M: toCsr(MASS, { dtype }), method: 'lobpcg', preconditioner: 'amg', maxIterations: 2 };
+  return { 'eigs by LOBPCG': finding(toCsr(GRID, { dtype }), options) };
+}
+
+/** WebGPU has no factors. It solves from host arrays in f64, and finds eigenpairs only in f32. */
+export function callsOn(backend) {
+  if (backend === 'webgpu') return { ...BY_ITERATIONS, ...byLobpcg('f32') };
+  const inside = finding(gallery('diffusion2d:4'), { k: 1, which: { near: 1 }, preconditioner: 'jacobi' });
+  return { ...BY_FACTORS, ...BY_ITERATIONS, ...byLobpcg('f64'), 'eigs by inner solves': inside };
+}
 
 const threaded = (name, options) => ({ ...solving(gallery(name), { ...options, threads: 2 }), threads: 2 });
 
@@ -91,7 +104,7 @@ export function summaryOf(result) {
 
 /** Sets a call up, to be run many times. Its matrix is on `device`, if there is one. */
 export async function prepare({ A, solver: settings, run }, backend, device) {
-  const matrix = await device?.matrix(A);
+  const matrix = await device?.matrix(backend === 'webgpu' ? toCsr(A, { dtype: 'f32' }) : A);
   const solver = settings && (await createSolver(matrix ?? A, { ...settings, backend }));
   const dispose = () => {
     solver?.dispose();

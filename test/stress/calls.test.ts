@@ -3,10 +3,11 @@ import { getEventListeners } from 'node:events';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { createSolver, multiplySync, openDevice, type Solver } from '../../dist/index.js';
 import { range } from '../conformance/matrices.js';
-import { describeBackends, describeOnly } from '../support/backends.js';
+import { describeAll } from '../solve/precision.js';
+import { describeOnly } from '../support/backends.js';
 import { REAL_GPU } from '../support/targets.js';
 import { bytesHeld, leaveOnly, refuseAfter, withoutCollections } from './allocations.js';
-import { CALLS, prepare, summaryOf, THREADED_CALLS } from './calls.js';
+import { callsOn, prepare, summaryOf, THREADED_CALLS } from './calls.js';
 import { systemOn } from './jobs.js';
 import { hurryClock, interrupt, isEmulated, scribble, turnsOf } from './support.js';
 
@@ -24,15 +25,18 @@ WebAssembly.Memory = new Proxy(WebAssembly.Memory, {
 
 /** How many points of each call are tried. */
 const POINTS = Number(process.env.SPARSOLVE_TEST_POINTS ?? (REAL_GPU ? 6 : 2));
-/** What differs most on CUDA. Unless more points are asked for, the stand-in driver gets only these. */
-const ON_STAND_IN = ['a new pattern for factors', 'a factored last level', 'eigs by LOBPCG'];
+/** What differs most on a GPU. Unless more points are asked for, an emulated one gets only these. */
+const EMULATED = {
+  cuda: ['a new pattern for factors', 'a factored last level', 'eigs by LOBPCG'],
+  webgpu: ['a new pattern for multigrid', 'eigs by LOBPCG'],
+};
 
 /** Points spread over the counts below `total`. */
 const pointsBelow = (total: number) => new Set(range(total && POINTS, (k) => Math.floor(((k + 0.4) * total) / POINTS)));
 
-describeBackends('a call', (backend) => {
-  const calls = backend === 'cpu' ? { ...CALLS, ...THREADED_CALLS } : CALLS;
-  const names = isEmulated(backend) && !process.env.SPARSOLVE_TEST_POINTS ? ON_STAND_IN : Object.keys(calls);
+describeAll('a call', (backend) => {
+  const calls = { ...callsOn(backend), ...(backend === 'cpu' && THREADED_CALLS) };
+  const names = isEmulated(backend) && !process.env.SPARSOLVE_TEST_POINTS ? EMULATED[backend] : Object.keys(calls);
 
   describe.each(names)('of %s', (name) => {
     let call: Awaited<ReturnType<typeof prepare>>;
@@ -130,6 +134,16 @@ describeBackends('a call', (backend) => {
     });
   });
 
+  test("frees a preconditioner's factors when its solver outlasts its device", async () => {
+    const { A } = systemOn(backend);
+    const held = await bytesHeld();
+    const device = await openDevice(backend);
+    const solver = await createSolver(await device.matrix(A), { method: 'gmres', preconditioner: 'lu' });
+    device.dispose();
+    solver.dispose();
+    expect(await bytesHeld(held)).toBeLessThanOrEqual(held);
+  });
+
   test('gives the bits that it gives alone while all the others run', async () => {
     const all = await Promise.all(names.map((name) => prepare(calls[name], backend)));
     const alone = [];
@@ -170,7 +184,7 @@ describeOnly('cpu', 'a synchronous frame', () => {
     using solver = await createSolver(A, { ...choices[1], backend: 'cpu' });
     const expected = frame(solver);
     for (const name of ['schur', 'eigs by Lanczos', 'multigrid on threads']) {
-      using call = await prepare({ ...CALLS, ...THREADED_CALLS }[name], 'cpu');
+      using call = await prepare({ ...callsOn('cpu'), ...THREADED_CALLS }[name], 'cpu');
       const alone = summaryOf(await call.run());
       using _ = hurryClock(HURRY_MS);
       const running = call.run();

@@ -128,9 +128,9 @@ const STEADY_HEAP = [
   '--no-lazy-feedback-allocation',
 ];
 
-describeBackends('any work that is repeated', (backend) => {
+describeAll('any work that is repeated', (backend) => {
   test('holds no more memory, listeners, threads or files', async () => {
-    const only = isEmulated(backend) ? 'factors' : '';
+    const only = isEmulated(backend) ? { cuda: 'factors', webgpu: 'update with' }[backend] : '';
     const growth = await runScriptWith(STEADY_HEAP, 'repeats.js', backend, only);
     expect(Object.keys(growth).length).toBeGreaterThan(2);
     for (const [name, { heap, ...others }] of Object.entries(growth)) {

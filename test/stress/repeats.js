@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import * as library from '../../dist/index.js';
 import { readMatrix, readVector } from '../../dist/io/index.js';
 import { Arena } from '../../dist/runtime/arena.js';
-import { CALLS, prepare } from './calls.js';
+import { callsOn, prepare } from './calls.js';
 
 /** Runs are measured in spans. A leak shows in every span, and a cache that fills only in the first few. */
 const [RUNS, MOST_SPANS] = [8, 12];
@@ -23,12 +23,12 @@ const { connection } = await library.createSolver(A, { backend, method: 'cg', pr
 
 /** Each sets up, and returns its run. */
 const WORK = {};
-for (const [name, call] of Object.entries(CALLS)) {
+for (const [name, call] of Object.entries(callsOn(backend))) {
   WORK[name] = async () => (await prepare(call, backend)).run.bind(undefined, watchers);
 }
 for (const choice of [
   ...['jacobi', 'amg', 'ic0', 'lu'].map((type) => ({ preconditioner: type })),
-  { method: 'direct' },
+  ...(backend === 'webgpu' ? [] : [{ method: 'direct' }]),
 ]) {
   const name = Object.values(choice)[0];
   WORK[`update with ${name}`] = async () => {
