@@ -69,9 +69,10 @@ export function hasDoubles({ dtypes }: BackendTraits): boolean {
 /** @internal Refuses a type that the back end would have to round. `what` is in the plural. */
 export function checkComputable({ name, dtypes, alternatives }: BackendTraits, what: string, dtype: DType): DType {
   if (dtypes.includes(dtype)) return dtype;
-  const rounded = isComplex(dtype) ? '' : `give dtype '${dtypes[0]}', solve from host arrays, or `;
+  const rounded = isComplex(dtype) ? '' : `give dtype '${dtypes[0]}', or `;
+  const refined = isComplex(dtype) ? '' : `; only a linear system from host arrays can be ${dtype}`;
   const cause = `${name} computes in ${dtypes.join(', ')}, and has no ${dtype} ${what}`;
-  throw new SparsolveError('not-implemented', `${cause}: ${rounded}use ${alternatives?.forType}`);
+  throw new SparsolveError('not-implemented', `${cause}: ${rounded}use ${alternatives?.forType}${refined}`);
 }
 
 /** @internal Refuses a matrix that is too large for the back end. */
