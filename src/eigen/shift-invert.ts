@@ -140,8 +140,8 @@ export async function shiftInvert(
     locked = somePairs(found, passing);
     start = [...found.vectors.filter((_, j) => !passing.includes(j)), ...run.rest.vectors];
     keepOnly(locked.vectors, start);
-    widest = found.values.length - passing.length;
     const failing = found.values.filter((_, j) => !passing.includes(j));
+    widest = failing.length;
     if (moves < MOST_MOVES && (await hasApproached(pencil, inverse, failing, locked))) {
       moves++;
       continue;

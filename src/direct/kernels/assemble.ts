@@ -2,7 +2,7 @@
  * Sums a front from the entries of B and the updates of its children, which are always taken in the same order.
  * Threads share a large front by ranges of columns. Each entry of an update is read once.
  */
-import { type Ints, ints } from '../../runtime/kernels/arrays';
+import { type Ints, ints, lowerBound } from '../../runtime/kernels/arrays';
 import { add, loadOne, loadWide, narrow, storeOne } from '../../runtime/kernels/lanes';
 import { columnOf, type Elimination, entryOf, frontOf, sideBytes, sidesOf, updateRowsOf } from './records';
 import { at, clear } from './values';
@@ -35,19 +35,6 @@ function scatterAdd<S>(target: usize, source: usize, map: Ints, from: i32, to: i
   }
 }
 
-/** The first index at which an ascending list reaches a value. */
-// @inline
-function lowerBound(list: Ints, length: i32, value: i32): i32 {
-  if (value <= 0) return 0;
-  let low = 0;
-  for (let high = length; low < high; ) {
-    const middle = (low + high) >> 1;
-    if (list[middle] < value) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
-
 /** Adds what the children have for the columns `from` up to `to` of a side. */
 export function addChildren<S>(task: Elimination, side: i32, target: usize, from: i32, to: i32): void {
   const tree = task.tree;
@@ -68,7 +55,8 @@ export function addChildren<S>(task: Elimination, side: i32, target: usize, from
       for (let i = 0; i < count; i++) addOne<S>(at<S>(column, shift + map[i]), at<S>(source, delayed + i));
     }
     place += delayed;
-    for (let j = lowerBound(map, count, from - shift); j < count && shift + map[j] < to; j++) {
+    const first = from > shift ? lowerBound(map, 0, count, from - shift) : 0;
+    for (let j = first; j < count && shift + map[j] < to; j++) {
       const column = entryOf<S>(target, order, shift, shift + map[j]);
       scatterAdd<S>(column, entryOf<S>(update, size, delayed, delayed + j), map, j, count);
     }

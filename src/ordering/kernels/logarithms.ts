@@ -2,7 +2,7 @@
  * The sizes of a matrix's entries as logarithms in fixed point, and scales that equilibrate it. All arithmetic is on
  * integers, so ties are exact and nothing overflows. Each kernel is one pass over a range of rows.
  */
-import type { Ints, Reals } from '../../runtime/kernels/arrays';
+import { type Ints, lowerBound, type Reals } from '../../runtime/kernels/arrays';
 import { free } from '../../runtime/kernels/heap';
 import { filledInts } from './graph';
 import { newRecord } from './sweep';
@@ -79,13 +79,8 @@ export function takeLogarithms(values: Reals, count: i32, parts: i32, logs: Ints
 
 /** Of entry (i, j), which is ZERO if it is not stored. */
 export function logAt(sizes: Sizes, i: i32, j: i32): i32 {
-  let low = sizes.rowPtr[i];
-  for (let high = sizes.rowPtr[i + 1]; low < high; ) {
-    const middle = (low + high) >>> 1;
-    if (sizes.colIdx[middle] < j) low = middle + 1;
-    else high = middle;
-  }
-  return low < sizes.rowPtr[i + 1] && sizes.colIdx[low] === j ? sizes.logs[low] : ZERO;
+  const k = lowerBound(sizes.colIdx, sizes.rowPtr[i], sizes.rowPtr[i + 1], j);
+  return k < sizes.rowPtr[i + 1] && sizes.colIdx[k] === j ? sizes.logs[k] : ZERO;
 }
 
 /** Makes all entries zeros in some rows, but for one in each. */

@@ -2,7 +2,7 @@
  * The `reshaped` of `device/sparse-editing.ts`: one pass counts a chunk's entries, and another copies them. Runs of rows
  * that stay as they are move as one block.
  */
-import { type Ints, ints } from '../../../runtime/kernels/arrays';
+import { type Ints, ints, lowerBound } from '../../../runtime/kernels/arrays';
 import type { Csr } from './csr';
 
 /** The words that `host/editing.ts` writes. */
@@ -20,13 +20,7 @@ export class Reshaping {
 
 /** The first of the added rows that goes to row i or a later one. */
 function firstAdded(job: Reshaping, i: i32): i32 {
-  let low = 0;
-  for (let high = job.count; low < high; ) {
-    const middle = (low + high) >>> 1;
-    if (job.at[middle] < i) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+  return lowerBound(job.at, 0, job.count, i);
 }
 
 // @inline
