@@ -1,7 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { createSolver, type Device, openDevice, type Solver } from '../../dist/index.js';
 import { describeAll } from '../solve/precision.js';
-import { describeBackends, describeOnly } from '../support/backends.js';
+import { describeOnly } from '../support/backends.js';
 import { deviceForEachTest } from '../support/devices.js';
 import { kindsOn, systemOn } from './jobs.js';
 import { collectUntil, isEmulated, runScript, runScriptWith } from './support.js';
