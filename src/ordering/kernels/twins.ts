@@ -16,7 +16,10 @@ export class Groups {
   groupOf: Ints;
 }
 
-/** A vertex is compared with this many earlier ones at most, so that the neighbours of a hub cost no more than others. */
+/**
+ * A vertex is compared with two earlier ones for each of its edges, and with this many at most, so that the neighbours
+ * of a hub cost no more than others.
+ */
 const MOST_CANDIDATES = 16;
 
 @unmanaged
@@ -84,7 +87,7 @@ function groupRows(task: TwinSearch, from: i32, to: i32): void {
   for (let v = from; v < to; v++) {
     const least = links[v];
     let u = task.heads[least];
-    let tries = MOST_CANDIDATES;
+    let tries = min(MOST_CANDIDATES, 2 * task.graph.degree(v));
     while (u !== NONE && (hashes[u] !== hashes[v] || !areTwins(task.graph, u, v, task.marks))) {
       u = --tries > 0 ? links[u] : NONE;
     }
