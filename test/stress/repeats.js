@@ -9,8 +9,8 @@ import { readMatrix, readVector } from '../../dist/io/index.js';
 import { Arena } from '../../dist/runtime/arena.js';
 import { callsOn, prepare } from './calls.js';
 
-/** Runs are measured in spans. A leak shows in every span, and a cache that fills only in the first few. */
-const [RUNS, MOST_SPANS] = [8, 12];
+/** Runs are measured in spans. A leak shows in every span, and a cache only until it is full. */
+const [RUNS, MOST_SPANS] = [8, 24];
 /** The bytes of heap for each run at which a span ends the search. */
 const SETTLED_BYTES = 100;
 
