@@ -64,10 +64,10 @@ async function* measure(device: Device, suite: string, options: Options): AsyncG
   const copyGbPerSecond = hasRates && (await copyBandwidth(device));
   console.log(`${backend}: ${hardware}${copyGbPerSecond ? `; a copy moves ${figure(copyGbPerSecond)} GB/s` : ''}`);
   const timing = { repeat: options.repeat, warmMs: WARM_MS, ...TIMING[backend === 'cpu' ? 'cpu' : 'gpu'] };
-  const start = performance.now();
+  const [start, scale] = [performance.now(), options.scale === 1 ? undefined : options.scale];
   for (const { name, dtype, run } of chosen) {
     try {
-      yield { suite, backend, hardware, ...hostAndDate(), copyGbPerSecond, ...(await run(timing)) };
+      yield { suite, backend, hardware, ...hostAndDate(), scale, copyGbPerSecond, ...(await run(timing)) };
     } catch (error) {
       console.log(`${name} ${dtype} ${error instanceof Skip ? 'skipped' : 'FAILED'}: ${messageOf(error)}`);
       if (!(error instanceof Skip)) process.exitCode = 1;

@@ -10,6 +10,8 @@ export interface Measurement extends Outcome {
   readonly hardware: string;
   readonly host: string;
   readonly date: string;
+  /** The run's `--scale`, unless that was 1. */
+  readonly scale?: number;
   /** Of a copy on that device, in the same run. Solves have none. */
   readonly copyGbPerSecond?: number;
 }

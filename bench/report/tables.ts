@@ -68,7 +68,7 @@ export class Log {
 }
 
 function section(measurements: readonly Measurement[]): string[] {
-  const [{ suite, backend, copyGbPerSecond }] = measurements;
+  const [{ suite, backend, scale, copyGbPerSecond }] = measurements;
   const rows = measurements.map(cellsOf);
   const titles = [...new Set(rows.flatMap(Object.keys))].filter((title) => rows.some((row) => row[title]));
   const hardware = [
@@ -77,7 +77,7 @@ function section(measurements: readonly Measurement[]): string[] {
   const copy = copyGbPerSecond ? ` A copy moves ${figure(copyGbPerSecond)} GB/s.` : '';
   return [
     `## ${suiteOf(measurements[0]).title} (${backend})`,
-    `\`npm run bench -- ${suite} --backend ${backend}\` on ${hardware}.${copy}`,
+    `\`npm run bench -- ${suite} --backend ${backend}${scale ? ` --scale ${scale}` : ''}\` on ${hardware}.${copy}`,
     markdownTable([titles, ...rows.map((row) => titles.map((title) => row[title] ?? ''))]),
     ...remarksOf(measurements),
   ];
