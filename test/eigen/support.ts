@@ -65,21 +65,26 @@ export function inType(A: CsrMatrix, dtype: DType): CsrMatrix {
   return copy;
 }
 
-/** Ax and |A||x|, in double precision. */
+/** Ax and |A||x|, in double precision, and what the additions of Ax have lost to rounding. */
 function times({ rows, rowPtr, colIdx, values, dtype }: CsrMatrix, x: ArrayLike<number>) {
   const parts = isComplex(dtype) ? 2 : 1;
-  const [product, terms] = [new Float64Array(parts * rows), new Float64Array(rows)];
+  const [product, lost, terms] = [parts * rows, parts * rows, rows].map((length) => new Float64Array(length));
+  const addTo = (at: number, term: number) => {
+    const sum = product[at] + term;
+    lost[at] += Math.abs(term) > Math.abs(product[at]) ? term - sum + product[at] : product[at] - sum + term;
+    product[at] = sum;
+  };
   for (let i = 0; i < rows; i++) {
     for (let k = rowPtr[i]; k < rowPtr[i + 1]; k++) {
       const j = parts * colIdx[k];
       const re = values[parts * k] * x[j] - (parts === 2 ? values[2 * k + 1] * x[j + 1] : 0);
       const im = parts === 2 ? values[2 * k] * x[j + 1] + values[2 * k + 1] * x[j] : 0;
-      product[parts * i] += re;
-      if (parts === 2) product[2 * i + 1] += im;
+      addTo(parts * i, re);
+      if (parts === 2) addTo(2 * i + 1, im);
       terms[i] += parts === 2 ? Math.hypot(re, im) : Math.abs(re);
     }
   }
-  return { product, terms };
+  return { product, lost, terms };
 }
 
 export function asFunction(A: CsrMatrix): HostOperator {
@@ -122,10 +127,13 @@ export function expectHonest(
     : Math.min(Number.MAX_VALUE, ...sizes.filter((size) => size > 0));
   const passing = V.map((v, j) => {
     expect(norm(free(v))).toBe(norm(v));
-    const [{ product, terms }, value] = [times(A, v), result.values[j]];
+    const [{ product, lost, terms }, value] = [times(A, v), result.values[j]];
     const residual = norm(free(product.map((part, at) => part - value * images[j][at])));
     const rounding = 100 * epsilon * (norm(free(terms)) + rowSize * norm(v));
-    expect(Math.abs(result.residuals[j] - residual)).toBeLessThanOrEqual(0.01 * residual + 0.1 * rounding);
+    // A GPU adds a long row up as a tree, and so comes nearer to the exact sum than this product does.
+    const exact = norm(free(product.map((part, at) => part - value * images[j][at] + lost[at])));
+    const apart = Math.min(...[residual, exact].map((reference) => Math.abs(result.residuals[j] - reference)));
+    expect(apart).toBeLessThanOrEqual(0.01 * residual + 0.1 * rounding);
     return residual <= (rtol ?? (isSingle(dtype) ? 1e-5 : 1e-8)) * Math.abs(value) * norm(images[j]) + rounding;
   });
   expect(result.converged).toBe(result.status === 'converged');
