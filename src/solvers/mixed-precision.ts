@@ -13,6 +13,7 @@ import type { Workspace } from '../device/workspace.js';
 import { unitScale, type Values, zeros } from '../matrix/dtype.js';
 import { MAX_INDEX, type Matrix } from '../matrix/types.js';
 import { alsoChecking, UNWATCHED } from '../runtime/context.js';
+import { nextTurn } from '../runtime/event-loop.js';
 import { LinearSystem } from '../system/linear-system.js';
 import { unitOf, type WorkingMatrix } from '../system/problem.js';
 import { isHostMatrix } from '../system/shape.js';
@@ -300,6 +301,9 @@ export async function prepareMixed(
     device = await prepareOn(copy.copy, unitScale(Math.fround(copy.scale * matrix.largest), 'f32'));
     if (device.rounds.iteration.leastSquares && working.hasEntries)
       await working.matrix.prepareTranspose('conjugate', context);
+    // What follows takes tens of milliseconds for a million rows, as the end of the set-up may have done.
+    await nextTurn();
+    context.check();
     workspace = given.workspace();
     const measuring = await measuringFor(problem.transformation, workspace, context);
     device.checkAlive();

@@ -107,6 +107,7 @@ export function* isFloating({ G, C }: Blocks, dtype: DType): Steps<boolean> {
   const ones = recycled(Float64Array, G.cols).fill(1);
   for (const block of [G, C]) {
     const felt = squaresOf(yield* applying(block, ones));
+    yield;
     if (felt > (ROUNDINGS * epsilonOf(dtype)) ** 2 * squaresOf(block.values)) return false;
   }
   return G.colIdx.length > 0;

@@ -14,6 +14,7 @@ import { type Resident, SLOT_BYTES, type Span } from '../../device/storage.js';
 import type { Workspace } from '../../device/workspace.js';
 import { bytesOf } from '../../matrix/dtype.js';
 import { recycled } from '../../matrix/recycling.js';
+import { inRanges, STEP_ELEMENTS, type Steps } from '../../matrix/steps.js';
 import { transposing } from '../../matrix/transpose.js';
 import type { CsrMatrix } from '../../matrix/types.js';
 import { inTurns, takingTurns } from '../../runtime/event-loop.js';
@@ -97,22 +98,26 @@ function assemble({ gathers, scatters, ofK, ofS, coupling, isFloating }: Parts, 
  * The matrices that pick each part's values out of a vector, and undo its `scales`. The largest weight of a primal unknown
  * is `size`, and that of constraint k is `factorOf(k)` times what a primal one would have.
  */
-function selections(
+function* selections(
   { primal, constraints }: Partition,
   cols: number,
   scales: Float64Array | undefined,
   size: number,
   factorOf: (k: number) => number,
-): CsrMatrix[] {
+): Steps<CsrMatrix[]> {
   const least = scales ? primal.rows.reduce((found, i) => Math.min(found, scales[i]), Infinity) : 1;
-  return [primal, constraints].map(({ rows: colIdx }, part) => {
+  const matrices: CsrMatrix[] = [];
+  for (const [part, { rows: colIdx }] of [primal, constraints].entries()) {
     const [rowPtr, values] = [recycled(Int32Array, colIdx.length + 1), recycled(Float64Array, colIdx.length)];
-    for (let k = 0; k < colIdx.length; k++) {
-      rowPtr[k + 1] = k + 1;
-      values[k] = size * (scales ? least / scales[colIdx[k]] : 1) * (part === 0 ? 1 : factorOf(k));
-    }
-    return { format: 'csr', dtype: 'f64', rows: colIdx.length, cols, rowPtr, colIdx, values };
-  });
+    yield* inRanges(colIdx.length, STEP_ELEMENTS, (from, to) => {
+      for (let k = from; k < to; k++) {
+        rowPtr[k + 1] = k + 1;
+        values[k] = size * (scales ? least / scales[colIdx[k]] : 1) * (part === 0 ? 1 : factorOf(k));
+      }
+    });
+    matrices.push({ format: 'csr', dtype: 'f64', rows: colIdx.length, cols, rowPtr, colIdx, values });
+  }
+  return matrices;
 }
 
 /** With much convection a smoothed prolongator makes coarse levels on which Jacobi diverges. A plain one keeps them upwind. */
@@ -171,8 +176,8 @@ export async function build(
 
   const { rows, columns } = (scalesIterations && scales) || {};
   const signOf = (k: number): number => (needsDefinite ? 1 : -outline.signs[k]);
-  const from = selections(partition, A.rows, rows, 1, (k) => signOf(k) * blocks.rowScale);
-  const to = selections(partition, A.rows, columns, unit, () => blocks.columnScale);
+  const from = await run(selections(partition, A.rows, rows, 1, (k) => signOf(k) * blocks.rowScale));
+  const to = await run(selections(partition, A.rows, columns, unit, () => blocks.columnScale));
   const scatter = async (part: number): Promise<Resident> =>
     inverses.upload((await run(transposing(to[part]))) as CsrMatrix);
   const parts: Parts = {
