@@ -27,14 +27,14 @@ const MOST_SWEEPS = 12;
 const WEAK_DIAGONAL = 2 ** -8;
 
 const BITS = new DataView(new ArrayBuffer(8));
-/** By the exponent field of a double. */
-const POWERS = new Float64Array(2047).map((_, k) => 2 ** (k - 1023));
 
 /** The power of two that is nearest to a positive number, within the type's range. */
 export function nearestPower(value: number, dtype: DType): number {
   const limit = maxExponentOf(dtype);
   BITS.setFloat64(0, value * Math.SQRT2);
-  return POWERS[Math.max(1023 - limit, Math.min(BITS.getUint16(0) >> 4, 1023 + limit))];
+  BITS.setUint32(0, Math.max(1023 - limit, Math.min(BITS.getUint16(0) >> 4, 1023 + limit)) << 20);
+  BITS.setUint32(4, 0);
+  return BITS.getFloat64(0);
 }
 
 /** Raises `maxima` to the largest scaled entries of some rows. With `ofLarger`, an entry counts only for its larger scale. */
