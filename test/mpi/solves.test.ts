@@ -31,6 +31,26 @@ describeLibraries('solves', (library) => {
       expect(places).toEqual(starts.slice(1).map((_, rank) => [rank, rank, ranks, library]));
     });
 
+    test('a long b is read at each call, though its copy takes the memory of the last', async () => {
+      const errors = await job.run(async ({ world }) => {
+        const [rows, errors] = [20_000, []];
+        const rowPtr = Int32Array.from({ length: rows + 1 }, (_, i) => i);
+        const colIdx = rowPtr.slice(0, rows).map((i) => world.rank * rows + i);
+        const A = await world.csr({ rows, cols: world.size * rows, rowPtr, colIdx, values: Array(rows).fill(2) });
+        const solver = await world.createSolver(A);
+        const [b, results] = [new Float64Array(rows), []];
+        for (const value of [2, 4, 6]) {
+          const solving = solver.solve(b.fill(value));
+          b.fill(Number.NaN);
+          results.push(await solving);
+        }
+        solver.dispose();
+        for (const [k, { x }] of results.entries()) errors.push(Math.max(...x.map((one) => Math.abs(one - k - 1))));
+        return Math.max(...errors);
+      });
+      expect(Math.max(...errors)).toBeLessThan(1e-12);
+    });
+
     test.each(METHODS)("%s with Jacobi takes one process's iterations, and repeats bit for bit", async (method) => {
       const name = method === 'cg' || method === 'minres' ? 'diffusion2d:24' : 'convection2d:12';
       const [A, options] = [gallery(name), { method, preconditioner: 'jacobi' } as const];
